@@ -1,0 +1,17 @@
+# Each folder uses only those before it.
+add_library(memquay-base OBJECT
+  base/error.c base/failure.c base/log.c base/machine.c base/process.c base/range_map.c
+  base/setting_values.c base/settings.c base/workers.c)
+target_link_libraries(memquay-base PUBLIC Threads::Threads)
+
+memquay_library(memquay memquay
+  queue/command.c queue/completion.c queue/event.c queue/port.c queue/queue.c
+  pool/pool.c pool/slabs.c
+  transfer/defaults.c transfer/dtype.c transfer/file.c transfer/file_read.c transfer/pipeline.c
+  transfer/staged_copy.c transfer/staging.c
+  memory/buffer.c memory/buffer_commands.c memory/file_commands.c memory/hazards.c memory/plan.c
+  memory/remnants.c memory/transfers.c memory/validity.c memory/view.c
+  runtime/context.c runtime/ports.c runtime/startup.c)
+target_link_libraries(memquay PRIVATE memquay-base memquay-loader)
+# Its threads and its exit hook outlive a dlclose.
+target_link_options(memquay PRIVATE LINKER:-z,nodelete)

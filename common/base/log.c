@@ -1,0 +1,42 @@
+#include "base/log.h"
+
+#include "base/text.h"
+
+#include <stdarg.h>
+
+static mqy_log_level threshold; /* set once, while the settings are read */
+
+static MQY_PRINTF(2, 0) void print_line(mqy_log_level level, const char *format, va_list values)
+{
+    static const char *const labels[] = {"note", "error", "warning", "info", "debug"};
+    char line[2048];
+    vsnprintf(line, sizeof line, format, values);
+    flockfile(stderr);
+    fprintf(stderr, "memquay: %s: ", labels[level]);
+    text_print(stderr, line);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+void log_set_level(mqy_log_level level)
+{
+    threshold = level;
+}
+
+void log_line(mqy_log_level level, const char *format, ...)
+{
+    if (level > threshold || level == MQY_LOG_OFF)
+        return;
+    va_list values;
+    va_start(values, format);
+    print_line(level, format, values);
+    va_end(values);
+}
+
+void log_bad_setting(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    print_line(MQY_LOG_WARNING, format, values);
+    va_end(values);
+}

@@ -1,0 +1,12 @@
+/* Lines on stderr, up to the level in MQY_LOG. */
+#ifndef MEMQUAY_BASE_LOG_H
+#define MEMQUAY_BASE_LOG_H
+
+#include <memquay/adapter.h>
+
+void log_set_level(mqy_log_level level);
+void log_line(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
+/* Printed at every level: a setting that is silently ignored costs its user hours. */
+void log_bad_setting(const char *format, ...) MQY_PRINTF(1, 2);
+
+#endif

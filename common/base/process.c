@@ -1,0 +1,135 @@
+#include "base/process.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define EAGER_NS UINT64_C(50000)
+#define LONGEST_PAUSE_NS UINT64_C(1000000)
+/* A thread stuck in a driver or on a dead file system must not stop the process from ending. */
+#define EXIT_PATIENCE_NS UINT64_C(2000000000)
+
+typedef struct thread_start {
+    const char *name;
+    void (*run)(void *);
+    void *argument;
+} thread_start;
+
+static atomic_bool forked;
+static atomic_bool exiting;
+static atomic_uint driver_calls; /* by our own threads */
+static _Thread_local bool is_our_thread;
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+static void leave_drivers(void)
+{
+    exiting = true;
+    backoff wait = {0};
+    while (!forked && driver_calls > 0 && backoff_pause(&wait) < EXIT_PATIENCE_NS)
+        continue;
+}
+
+void process_watch_fork(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+void process_watch_exit(void)
+{
+    atexit(leave_drivers);
+}
+
+bool process_is_usable(void)
+{
+    return !forked && !exiting;
+}
+
+mqy_result process_check(void)
+{
+    if (forked)
+        return FAIL(MQY_ERROR_UNSUPPORTED,
+                    "Memquay cannot be used in a child forked after its first use; exec, or fork earlier");
+    if (exiting)
+        return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and its devices are closed to new work");
+    return MQY_OK;
+}
+
+bool process_enter_driver(void)
+{
+    if (is_our_thread)
+        driver_calls++;
+    if (process_is_usable())
+        return true;
+    process_leave_driver(MQY_OK);
+    return false;
+}
+
+mqy_result process_leave_driver(mqy_result result)
+{
+    if (is_our_thread)
+        driver_calls--;
+    return result;
+}
+
+static void *thread_main(void *argument)
+{
+    thread_start start = *(thread_start *)argument;
+    free(argument);
+    is_our_thread = true;
+    pthread_setname_np(pthread_self(), start.name);
+    /* The thread that started this one may be pinned to a single core. */
+    cpu_set_t cpus;
+    if (sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0)
+        sched_setaffinity(0, sizeof cpus, &cpus);
+    start.run(start.argument);
+    return NULL;
+}
+
+mqy_result process_start_thread(const char *name, void (*run)(void *), void *argument)
+{
+    thread_start *start = malloc(sizeof *start);
+    if (!start)
+        return FAIL_NO_MEMORY("a thread");
+    *start = (thread_start){name, run, argument};
+
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, thread_main, start);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error != 0) {
+        free(start);
+        errno = error;
+        fail_errno(name, "start the thread");
+        return MQY_ERROR_OUT_OF_MEMORY;
+    }
+    pthread_detach(thread);
+    return MQY_OK;
+}
+
+uint64_t backoff_pause(backoff *wait)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    if (wait->start_ns == 0)
+        wait->start_ns = now_ns;
+    uint64_t waited = now_ns - wait->start_ns;
+    if (waited < EAGER_NS) {
+        sched_yield();
+    } else {
+        struct timespec pause = {.tv_nsec = (long)min_u64(waited / 8, LONGEST_PAUSE_NS)};
+        nanosleep(&pause, NULL);
+    }
+    return waited;
+}

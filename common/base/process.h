@@ -1,0 +1,32 @@
+/* The life of the process: fork, exit, and the threads that we start in it. */
+#ifndef MEMQUAY_BASE_PROCESS_H
+#define MEMQUAY_BASE_PROCESS_H
+
+#include "base/support.h"
+
+/* Call before taking any lock or starting any driver. */
+void process_watch_fork(void);
+/* Call after the drivers have started, so that our exit hook runs before theirs. */
+void process_watch_exit(void);
+
+/* False in a forked child, and once exit has begun. */
+bool process_is_usable(void);
+/* The same as a result. Every public call starts with it, before any lock. */
+mqy_result process_check(void);
+
+/* These bracket each call into an adapter. Exit waits for our threads to leave, and lets none enter. */
+bool process_enter_driver(void);
+mqy_result process_leave_driver(mqy_result result);
+
+/* Starts a detached thread that takes no signals and may run on all of the process's CPUs. */
+mqy_result process_start_thread(const char *name, void (*run)(void *), void *argument);
+
+/* Polling that starts eagerly and costs almost nothing once a wait has grown long. Start it zeroed. */
+typedef struct backoff {
+    uint64_t start_ns;
+} backoff;
+
+/* Returns how long the wait has lasted, in nanoseconds. */
+uint64_t backoff_pause(backoff *wait);
+
+#endif

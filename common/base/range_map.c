@@ -1,0 +1,200 @@
+/* A treap, ordered by range and balanced by random priorities. */
+#include "base/range_map.h"
+
+#include <stdlib.h>
+
+enum {
+    NODES_PER_ASSIGNMENT = 2, /* one for the range, and one for the far part of an entry that it splits */
+    SPARES_KEPT = 4           /* so that a steady use allocates nothing */
+};
+
+struct range_node {
+    range_entry entry;
+    uint64_t priority;
+    range_node *left, *right;
+};
+
+static void push_spare(range_map *map, range_node *node)
+{
+    node->right = map->spare;
+    map->spare = node;
+    map->spare_count++;
+}
+
+static range_node *pop_spare(range_map *map)
+{
+    range_node *node = map->spare;
+    map->spare = node->right;
+    map->spare_count--;
+    return node;
+}
+
+static uint64_t next_priority(range_map *map)
+{
+    map->seed = map->seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return map->seed >> 16;
+}
+
+static range_node *first_ending_after(const range_map *map, uint64_t offset)
+{
+    range_node *found = NULL;
+    for (range_node *node = map->root; node;) {
+        if (node->entry.end > offset) {
+            found = node;
+            node = node->left;
+        } else {
+            node = node->right;
+        }
+    }
+    return found;
+}
+
+static void retain_value(const range_map *map, uint64_t value)
+{
+    if (map->ops)
+        map->ops->retain(value);
+}
+
+/* Takes over one reference to the entry's value. */
+static void insert(range_map *map, range_entry entry)
+{
+    range_node *node = pop_spare(map);
+    node->entry = entry;
+    node->priority = next_priority(map);
+
+    range_node **link = &map->root;
+    while (*link && (*link)->priority > node->priority)
+        link = entry.begin < (*link)->entry.begin ? &(*link)->left : &(*link)->right;
+
+    range_node **lower = &node->left;
+    range_node **higher = &node->right;
+    for (range_node *rest = *link; rest;) {
+        if (rest->entry.begin < entry.begin) {
+            *lower = rest;
+            lower = &rest->right;
+            rest = rest->right;
+        } else {
+            *higher = rest;
+            higher = &rest->left;
+            rest = rest->left;
+        }
+    }
+    *lower = NULL;
+    *higher = NULL;
+    *link = node;
+    map->count++;
+}
+
+static void erase(range_map *map, range_node *node)
+{
+    range_node **link = &map->root;
+    while (*link != node)
+        link = node->entry.begin < (*link)->entry.begin ? &(*link)->left : &(*link)->right;
+
+    range_node *lower = node->left;
+    range_node *higher = node->right;
+    while (lower && higher) {
+        if (lower->priority > higher->priority) {
+            *link = lower;
+            link = &lower->right;
+            lower = lower->right;
+        } else {
+            *link = higher;
+            link = &higher->left;
+            higher = higher->left;
+        }
+    }
+    *link = lower ? lower : higher;
+    map->count--;
+
+    if (map->ops)
+        map->ops->release(node->entry.value);
+    if (map->spare_count < SPARES_KEPT)
+        push_spare(map, node);
+    else
+        free(node);
+}
+
+static void vacate(range_map *map, uint64_t begin, uint64_t end)
+{
+    range_node *node;
+    while ((node = first_ending_after(map, begin)) && node->entry.begin < end) {
+        range_entry old = node->entry;
+        if (old.begin < begin) {
+            node->entry.end = begin;
+            if (old.end > end) {
+                retain_value(map, old.value);
+                insert(map, (range_entry){end, old.end, old.value});
+            }
+        } else if (old.end > end) {
+            node->entry.begin = end;
+        } else {
+            erase(map, node);
+        }
+    }
+}
+
+void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
+{
+    range_entry now = range_map_stretch(map, begin, end);
+    if (begin == end || (now.end == end && now.value == value))
+        return;
+    if (value != 0)
+        retain_value(map, value);
+    vacate(map, begin, end);
+    if (value == 0)
+        return;
+
+    range_node *before = begin > 0 ? first_ending_after(map, begin - 1) : NULL;
+    if (before && before->entry.end == begin && before->entry.value == value) {
+        begin = before->entry.begin;
+        erase(map, before);
+    }
+    range_node *after = first_ending_after(map, end);
+    if (after && after->entry.begin == end && after->entry.value == value) {
+        end = after->entry.end;
+        erase(map, after);
+    }
+    insert(map, (range_entry){begin, end, value});
+}
+
+mqy_result range_map_reserve(range_map *map, size_t assignments)
+{
+    size_t wanted = assignments * NODES_PER_ASSIGNMENT;
+    while (map->spare_count > wanted + SPARES_KEPT)
+        free(pop_spare(map));
+    while (map->spare_count < wanted) {
+        range_node *node = malloc(sizeof *node);
+        if (!node)
+            return FAIL_NO_MEMORY("a range map");
+        push_spare(map, node);
+    }
+    return MQY_OK;
+}
+
+bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_entry *entry)
+{
+    const range_node *node = begin < end ? first_ending_after(map, begin) : NULL;
+    if (!node || node->entry.begin >= end)
+        return false;
+    *entry = node->entry;
+    return true;
+}
+
+range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end)
+{
+    range_entry entry;
+    if (!range_map_find(map, begin, end, &entry))
+        return (range_entry){begin, end, 0};
+    if (entry.begin > begin)
+        return (range_entry){begin, entry.begin, 0};
+    return (range_entry){begin, min_u64(entry.end, end), entry.value};
+}
+
+void range_map_clear(range_map *map)
+{
+    while (map->root)
+        erase(map, map->root);
+    while (map->spare)
+        free(pop_spare(map));
+}

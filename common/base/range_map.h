@@ -1,0 +1,46 @@
+/* Disjoint byte ranges, each with a value that is not zero. Neighbours with equal values merge.
+ * Operations take logarithmic time, plus the entries that they remove. It has no lock of its own. */
+#ifndef MEMQUAY_BASE_RANGE_MAP_H
+#define MEMQUAY_BASE_RANGE_MAP_H
+
+#include "base/support.h"
+
+typedef struct range_entry {
+    uint64_t begin, end;
+    uint64_t value;
+} range_entry;
+
+/* For values that are counted references: each entry holds one. */
+typedef struct range_value_ops {
+    void (*retain)(uint64_t value);
+    void (*release)(uint64_t value);
+} range_value_ops;
+
+typedef struct range_node range_node;
+
+/* Zeroed, it is an empty map of plain values. */
+typedef struct range_map {
+    const range_value_ops *ops;
+    range_node *root;
+    range_node *spare;
+    size_t count;
+    size_t spare_count;
+    uint64_t seed;
+} range_map;
+
+/* Empties the map and frees all of its memory. */
+void range_map_clear(range_map *map);
+
+/* The first entry that overlaps [begin, end), whole. */
+bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_entry *entry);
+
+/* The longest stretch from begin, up to end, that has one value. In a gap the value is zero. */
+range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end);
+
+/* Sets aside memory for that many assignments, in place of any earlier reservation. */
+mqy_result range_map_reserve(range_map *map, size_t assignments);
+
+/* Gives the range a value; zero erases it. Needs a reservation, unless it erases whole entries. */
+void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value);
+
+#endif

@@ -1,0 +1,58 @@
+/* Opening and reading regular files, with errors that name them. */
+#ifndef MEMQUAY_BASE_REGULAR_FILE_H
+#define MEMQUAY_BASE_REGULAR_FILE_H
+
+#include "base/support.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static inline mqy_result regular_file_size(int descriptor, const char *path, uint64_t *size)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return fail_errno(path, "get its size");
+    if (!S_ISREG(status.st_mode))
+        return FAIL(MQY_ERROR_IO, "%s: is %s", path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    *size = (uint64_t)status.st_size;
+    return MQY_OK;
+}
+
+static inline mqy_result regular_file_open(const char *path, int flags, int *descriptor, uint64_t *size)
+{
+    int opened;
+    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. Regular files ignore it. */
+    do
+        opened = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+    while (opened < 0 && errno == EINTR);
+    if (opened < 0)
+        return fail_errno(path, "open");
+    mqy_result result = regular_file_size(opened, path, size);
+    if (result != MQY_OK) {
+        close(opened);
+        return result;
+    }
+    *descriptor = opened;
+    return MQY_OK;
+}
+
+/* Reads all size bytes, through short reads and interruptions. */
+static inline mqy_result regular_file_read(int descriptor, const char *path, uint64_t offset, uint64_t size,
+                                           void *to)
+{
+    for (uint64_t done = 0; done < size;) {
+        ssize_t got = pread(descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno != EINTR)
+            return fail_errno(path, "read");
+        if (got == 0)
+            return FAIL(MQY_ERROR_END_OF_FILE, "%s: has no byte %" PRIu64 ". Did it shrink while being read?",
+                        path, offset + done);
+        if (got > 0)
+            done += (uint64_t)got;
+    }
+    return MQY_OK;
+}
+
+#endif

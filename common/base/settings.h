@@ -1,0 +1,33 @@
+/* The settings table. It is read from the environment once, and never changes after that. */
+#ifndef MEMQUAY_BASE_SETTINGS_H
+#define MEMQUAY_BASE_SETTINGS_H
+
+#include <memquay/settings.h>
+
+typedef enum setting_id {
+    SETTING_ADAPTERS,
+    SETTING_ADAPTER_PATH,
+    SETTING_DEVICES,
+    SETTING_HOST_DEVICES,
+    SETTING_HOST_HANDLES,
+    SETTING_IO_THREADS,
+    SETTING_LOG,
+    SETTING_POOL_MAX_CACHED,
+    SETTING_SLOT_SIZE,
+    SETTING_COUNT
+} setting_id;
+
+enum {
+    MOST_IO_THREADS = 64
+};
+
+uint64_t setting_number(setting_id id);
+/* "" where it is unset. */
+const char *setting_text(setting_id id);
+mqy_result setting_number_by_name(const char *name, uint64_t *value);
+mqy_result setting_describe(size_t index, mqy_setting_info *info);
+
+/* For text that only its reader can check: warns, and goes back to the default. Call it during start-up. */
+void setting_reject(setting_id id, const char *accepted);
+
+#endif

@@ -1,0 +1,144 @@
+/* Opening a checkpoint, and listing what it holds. */
+#include "base/sized_struct.h"
+#include "checkpoint/model.h"
+
+#include <stdlib.h>
+
+static mqy_result read_files(mqy_checkpoint *checkpoint, const char *path)
+{
+    checkpoint->numbers = json_object();
+    checkpoint->metadata = json_object();
+    if (!checkpoint->numbers || !checkpoint->metadata)
+        return FAIL_NO_MEMORY("a checkpoint");
+    TRY(layout_add(checkpoint, path));
+
+    checkpoint->metadata_keys = calloc(json_object_size(checkpoint->metadata) + 1, sizeof(const char *));
+    if (!checkpoint->metadata_keys)
+        return FAIL_NO_MEMORY("metadata");
+    size_t count = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach (checkpoint->metadata, key, value)
+        checkpoint->metadata_keys[count++] = key;
+    return MQY_OK;
+}
+
+static void checkpoint_destroy(mqy_checkpoint *checkpoint)
+{
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        free(checkpoint->tensors[i].name);
+        free(checkpoint->tensors[i].shape);
+    }
+    for (size_t i = 0; i < checkpoint->shard_count; i++) {
+        free(checkpoint->shards[i].path);
+        mqy_file_release(checkpoint->shards[i].file);
+    }
+    free(checkpoint->tensors);
+    free(checkpoint->shards);
+    free(checkpoint->metadata_keys);
+    json_decref(checkpoint->metadata);
+    json_decref(checkpoint->numbers);
+    mqy_context_release(checkpoint->context);
+    free(checkpoint);
+}
+
+mqy_result mqy_checkpoint_open(mqy_context *context, const char *path, mqy_checkpoint **checkpoint)
+{
+    REQUIRE(checkpoint);
+    *checkpoint = NULL;
+    REQUIRE(path);
+    mqy_checkpoint *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_NO_MEMORY("a checkpoint");
+    atomic_init(&opened->references, 1);
+    mqy_context_retain(context);
+    opened->context = context;
+    mqy_result result = read_files(opened, path);
+    if (result == MQY_OK)
+        *checkpoint = opened;
+    else
+        checkpoint_destroy(opened);
+    return result;
+}
+
+void mqy_checkpoint_retain(mqy_checkpoint *checkpoint)
+{
+    if (checkpoint)
+        checkpoint->references++;
+}
+
+void mqy_checkpoint_release(mqy_checkpoint *checkpoint)
+{
+    if (checkpoint && --checkpoint->references == 0)
+        checkpoint_destroy(checkpoint);
+}
+
+mqy_result mqy_checkpoint_describe(const mqy_checkpoint *checkpoint, mqy_checkpoint_info *info)
+{
+    REQUIRE(checkpoint);
+    REQUIRE(info);
+    mqy_checkpoint_info ours = {
+        .struct_size = sizeof ours,
+        .file_count = checkpoint->shard_count,
+        .tensor_count = checkpoint->tensor_count,
+        .metadata_count = json_object_size(checkpoint->metadata),
+        .size = checkpoint->size,
+    };
+    for (size_t i = 0; checkpoint->context && i < checkpoint->shard_count; i++) {
+        mqy_file_info file = {.struct_size = sizeof file};
+        TRY(mqy_file_describe(checkpoint->shards[i].file, &file));
+        ours.bytes_read += file.bytes_read;
+        ours.route = file.route ? file.route : ours.route;
+    }
+    return STRUCT_WRITE(mqy_checkpoint_info, info, &ours);
+}
+
+mqy_result mqy_checkpoint_tensor(const mqy_checkpoint *checkpoint, size_t index, mqy_tensor_info *info)
+{
+    REQUIRE(checkpoint);
+    REQUIRE(info);
+    if (index >= checkpoint->tensor_count)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "there is no tensor %zu: the checkpoint has %zu", index,
+                    checkpoint->tensor_count);
+    const tensor *found = &checkpoint->tensors[index];
+    mqy_tensor_info ours = {
+        .struct_size = sizeof ours,
+        .name = found->name,
+        .type_name = found->type->name,
+        .shape = found->shape,
+        .rank = found->rank,
+        .path = checkpoint->shards[found->shard].path,
+        .file_offset = found->offset,
+        .file_size = found->size,
+        .type = found->type->dtype,
+        .element_bits = found->type->bits,
+    };
+    return STRUCT_WRITE(mqy_tensor_info, info, &ours);
+}
+
+mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *name, size_t *index)
+{
+    REQUIRE(checkpoint);
+    REQUIRE(name);
+    REQUIRE(index);
+    const json_t *number = json_object_get(checkpoint->numbers, name);
+    if (!number)
+        return FAIL(MQY_ERROR_NOT_FOUND, "the checkpoint has no tensor \"%s\"", name);
+    *index = (size_t)json_integer_value(number);
+    return MQY_OK;
+}
+
+mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
+                                   const char **value)
+{
+    REQUIRE(checkpoint);
+    REQUIRE(key);
+    REQUIRE(value);
+    size_t count = json_object_size(checkpoint->metadata);
+    if (index >= count)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "there is no metadata entry %zu: the checkpoint has %zu", index,
+                    count);
+    *key = checkpoint->metadata_keys[index];
+    *value = json_string_value(json_object_get(checkpoint->metadata, *key));
+    return MQY_OK;
+}

@@ -1,0 +1,64 @@
+/* An open checkpoint. Nothing in it changes once it is open. */
+#ifndef MEMQUAY_CHECKPOINT_MODEL_H
+#define MEMQUAY_CHECKPOINT_MODEL_H
+
+#include "base/support.h"
+
+#include <memquay/checkpoint.h>
+
+#include <jansson.h>
+#include <stdatomic.h>
+
+/* The format's limit on a header. An index file has the same. */
+#define LARGEST_JSON UINT64_C(100000000)
+
+typedef struct tensor_type {
+    const char *name;
+    uint32_t bits;
+    mqy_dtype dtype;
+} tensor_type;
+
+typedef struct tensor {
+    char *name;
+    const tensor_type *type;
+    uint64_t *shape;
+    size_t rank;
+    size_t shard;
+    uint64_t offset, size; /* in its file */
+} tensor;
+
+typedef struct shard {
+    char *path;
+    mqy_file *file; /* NULL without a context */
+} shard;
+
+struct mqy_checkpoint {
+    atomic_size_t references;
+    mqy_context *context;
+    shard *shards;
+    size_t shard_count;
+    tensor *tensors;
+    size_t tensor_count;
+    uint64_t size;
+    json_t *numbers; /* of the tensors, by name */
+    json_t *metadata;
+    const char **metadata_keys;
+};
+
+/* Adds a safetensors file. With an index's weight_map and the file's name in it, tensors that the
+ * index takes from another file are left out. */
+mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t *weight_map,
+                     const char *listed_name);
+
+/* Adds the files of a .safetensors file, an index file or a model folder. */
+mqy_result layout_add(mqy_checkpoint *checkpoint, const char *path);
+
+/* Parses size bytes of a file as a JSON object, which what names in messages. */
+mqy_result json_read_object(int descriptor, const char *path, uint64_t offset, uint64_t size,
+                            const char *what, json_t **object);
+
+/* Reads one entry of a header into parsed, whose offset then counts from the start of the data. The
+ * caller frees its name and shape, whatever the result. */
+mqy_result tensor_parse(const char *name, const json_t *entry, tensor *parsed);
+
+#endif

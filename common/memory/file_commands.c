@@ -1,0 +1,173 @@
+/* The command that reads a file into buffers. */
+#include "base/regular_file.h"
+#include "base/sized_struct.h"
+#include "memory/plan.h"
+#include "transfer/dtype.h"
+#include "transfer/file.h"
+
+/* What a segment in partial mode reports. */
+typedef struct segment_outcome {
+    uint64_t *transferred; /* the caller's; NULL in full mode */
+    uint64_t file_bytes;
+    uint64_t buffer_bytes;
+} segment_outcome;
+
+typedef struct file_command {
+    object object;
+    mqy_file *file;
+    size_t count; /* of segments that are not empty */
+    bool converts;
+    mqy_file_segment *segments;
+    segment_outcome *outcomes;
+} file_command;
+
+static void file_command_destroy(object *self)
+{
+    file_command *read = (file_command *)self;
+    mqy_file_release(read->file);
+    free(read->outcomes);
+    free(read->segments);
+    free(read);
+}
+
+/* Shortens partial segments to what the file has now, and drops those that it leaves empty. */
+static mqy_result fit_to_file(file_command *read, size_t *kept)
+{
+    uint64_t size;
+    TRY(regular_file_size(read->file->descriptor, read->file->path, &size));
+    for (size_t i = 0; i < read->count; i++) {
+        mqy_file_segment segment = read->segments[i];
+        uint64_t available = size - min_u64(size, segment.file_offset);
+        if (available < segment.file_size && !read->outcomes[i].transferred)
+            return FAIL(MQY_ERROR_END_OF_FILE,
+                        "%s: a read of %" PRIu64 " bytes ends at byte %" PRIu64 ", but the file has %" PRIu64,
+                        read->file->path, segment.file_size, segment.file_offset + segment.file_size, size);
+        segment.file_size =
+            min_u64(segment.file_size, available - available % mqy_dtype_size(segment.from_type));
+        read->outcomes[i].file_bytes = segment.file_size;
+        read->outcomes[i].buffer_bytes =
+            dtype_converted_size(segment.file_size, segment.from_type, segment.to_type);
+        if (segment.file_size > 0)
+            read->segments[(*kept)++] = segment;
+    }
+    return MQY_OK;
+}
+
+static mqy_result run_file_read(command *self)
+{
+    file_command *read = (file_command *)self->kept;
+    size_t count = 0;
+    mqy_result result = fit_to_file(read, &count);
+    if (result == MQY_OK && count > 0)
+        result = file_read_now(read->file, self->queue->port, read->segments, count);
+    for (size_t i = 0; i < read->count; i++) {
+        if (read->outcomes[i].transferred)
+            *read->outcomes[i].transferred = result == MQY_OK ? read->outcomes[i].file_bytes : 0;
+    }
+    memory_space *space = space_of(self->queue);
+    atomic_fetch_add(read->converts ? &space->compute_commands : &space->copy_commands, 1);
+    return result;
+}
+
+static mqy_result check_segment(const mqy_queue *queue, const mqy_segment *segment)
+{
+    TRY(dtype_check_pair(segment->file_type, segment->buffer_type));
+    if (segment->file_size % mqy_dtype_size(segment->file_type) != 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%" PRIu64 " bytes are not whole %s elements",
+                    segment->file_size, dtype_name(segment->file_type));
+    /* The first limit keeps the converted size from overflowing. */
+    if (segment->file_size > INT64_MAX / 8 || segment->file_offset > INT64_MAX - segment->file_size)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%" PRIu64 " bytes at offset %" PRIu64 " are beyond any file",
+                    segment->file_size, segment->file_offset);
+    uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
+    return buffer_check_range("its destination", queue, segment->buffer, segment->buffer_offset, size);
+}
+
+static mqy_result segment_at(const mqy_segment *segments, size_t index, mqy_segment *segment)
+{
+    size_t stride = segments->struct_size;
+    return struct_read_sized("mqy_segment", segment, sizeof *segment, (const char *)segments + index * stride,
+                             stride);
+}
+
+static void add_segment(file_command *read, buffer_use *uses, const mqy_segment *segment)
+{
+    size_t i = read->count++;
+    uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
+    read->converts |= segment->file_type != segment->buffer_type;
+    read->segments[i] = (mqy_file_segment){.file_offset = segment->file_offset,
+                                           .file_size = segment->file_size,
+                                           .from_type = segment->file_type,
+                                           .to_type = segment->buffer_type};
+    read->outcomes[i].transferred = segment->transferred;
+    uses[i] = (buffer_use){segment->buffer,
+                           segment->buffer_offset,
+                           segment->buffer_offset + size,
+                           .writes = true,
+                           .location = &read->segments[i].to,
+                           .written = segment->transferred ? &read->outcomes[i].buffer_bytes : NULL};
+}
+
+static mqy_result check_and_submit(mqy_queue *queue, file_command *read, buffer_use *uses,
+                                   const mqy_segment *segments, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        mqy_segment segment;
+        mqy_result result = segment_at(segments, i, &segment);
+        if (result == MQY_OK)
+            result = check_segment(queue, &segment);
+        if (result != MQY_OK)
+            return FAIL(result, "%s: segment %zu: %s", read->file->path, i, mqy_last_error());
+        if (segment.file_size > 0)
+            add_segment(read, uses, &segment);
+    }
+    if (read->count == 0)
+        return MQY_OK;
+    command *self;
+    TRY(command_create(queue, ROLE_WORK, &self));
+    self->mode = RUN_ON_HOST;
+    self->run = run_file_read;
+    self->kept = object_retain(&read->object);
+    return plan_and_submit(read->file->path, self, uses, read->count);
+}
+
+static void report_empty_segments(const mqy_segment *segments, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        mqy_segment segment;
+        if (segment_at(segments, i, &segment) == MQY_OK && segment.file_size == 0 && segment.transferred)
+            *segment.transferred = 0;
+    }
+}
+
+mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count)
+{
+    REQUIRE_QUEUE(queue);
+    REQUIRE(file);
+    if (file->owner != queue->owner)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened in another context than the queue's",
+                    file->path);
+    if (!(file->flags & MQY_FILE_READ))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened without MQY_FILE_READ", file->path);
+    if (count == 0)
+        return MQY_OK;
+    REQUIRE(segments);
+
+    file_command *read = calloc(1, sizeof *read);
+    if (!read)
+        return FAIL_NO_MEMORY("a file read");
+    object_init(&read->object, file_command_destroy);
+    mqy_file_retain(file);
+    read->file = file;
+    read->segments = calloc(count, sizeof *read->segments);
+    read->outcomes = calloc(count, sizeof *read->outcomes);
+    buffer_use *uses = calloc(count, sizeof *uses);
+    mqy_result result = read->segments && read->outcomes && uses
+                            ? check_and_submit(queue, read, uses, segments, count)
+                            : FAIL_NO_MEMORY("a file read's segments");
+    free(uses);
+    object_release(&read->object);
+    if (result == MQY_OK)
+        report_empty_segments(segments, count);
+    return result;
+}

@@ -1,0 +1,160 @@
+#include "pool/pool.h"
+
+#include "base/log.h"
+
+/* Drivers hand out device memory in pages of this size. */
+#define SLAB_GRANULE (2 * MIB)
+
+enum {
+    BUSY_BLOCKS_PER_LOOK = 4 /* so that a stalled queue's blocks do not slow every later call */
+};
+
+void pool_init(pool *self, mqy_port *port, uint64_t most_unused_bytes)
+{
+    *self = (pool){.port = port, .most_unused_bytes = most_unused_bytes};
+}
+
+/* Returns whether it gave any slab back to the driver. */
+static bool trim(pool *self, uint64_t most_unused_bytes)
+{
+    for (bool trimmed = false;; trimmed = true) {
+        latch_lock(&self->lock);
+        pool_block *slab =
+            self->slabs.unused_bytes > most_unused_bytes ? slabs_take_unused(&self->slabs) : NULL;
+        latch_unlock(&self->lock);
+        if (!slab)
+            return trimmed;
+        (void)PORT_CALL(deallocate, self->port, slab->location.memory, slab->size);
+        free(slab);
+    }
+}
+
+static pool_block *take_deferred(pool *self)
+{
+    latch_lock(&self->lock);
+    pool_block *block = self->first_deferred;
+    if (block)
+        self->first_deferred = block->next;
+    latch_unlock(&self->lock);
+    return block;
+}
+
+/* Makes the block free if its users are complete, else defers it. Returns whether it is free. */
+static bool free_or_defer(pool *self, pool_block *block)
+{
+    bool idle = true;
+    for (size_t i = 0; idle && i < block->users.count; i++)
+        idle = command_poll(block->users.links[i].command);
+    if (idle)
+        command_list_free(&block->users);
+
+    latch_lock(&self->lock);
+    if (idle) {
+        slabs_give(&self->slabs, block);
+    } else {
+        block->next = NULL;
+        *(self->first_deferred ? &self->last_deferred->next : &self->first_deferred) = block;
+        self->last_deferred = block;
+    }
+    latch_unlock(&self->lock);
+    return idle;
+}
+
+static void collect_deferred(pool *self)
+{
+    pool_block *block;
+    for (int busy = 0; busy < BUSY_BLOCKS_PER_LOOK && (block = take_deferred(self));)
+        busy += !free_or_defer(self, block);
+}
+
+/* Returns false where nothing is deferred. */
+static bool await_one_deferred(pool *self)
+{
+    pool_block *block = take_deferred(self);
+    if (!block)
+        return false;
+    for (size_t i = 0; i < block->users.count; i++)
+        command_await(block->users.links[i].command);
+    free_or_defer(self, block);
+    return true;
+}
+
+static pool_block *take_free(pool *self, uint64_t size)
+{
+    latch_lock(&self->lock);
+    pool_block *block = slabs_take(&self->slabs, size);
+    latch_unlock(&self->lock);
+    return block;
+}
+
+static mqy_result take_from_new_slab(pool *self, uint64_t size, uint64_t slab_size, pool_block **block)
+{
+    void *memory = NULL;
+    TRY(PORT_CALL(allocate, self->port, slab_size, &memory));
+    log_line(MQY_LOG_DEBUG, "pool: a new slab of %" PRIu64 " bytes", slab_size);
+    *block = slabs_wrap(memory, slab_size);
+    if (!*block) {
+        (void)PORT_CALL(deallocate, self->port, memory, slab_size);
+        return FAIL_NO_MEMORY("a block");
+    }
+    latch_lock(&self->lock);
+    slabs_shorten(&self->slabs, *block, size);
+    latch_unlock(&self->lock);
+    return MQY_OK;
+}
+
+/* Room for the first request, and for as many of those after it as fit whole. */
+static uint64_t slab_size_for(const pool_request *requests, size_t count)
+{
+    uint64_t total = round_up(requests[0].size, BLOCK_ALIGNMENT);
+    for (size_t i = 1; i < count && total + requests[i].size <= LARGEST_SHARED_SLAB; i++)
+        total += round_up(requests[i].size, BLOCK_ALIGNMENT);
+    return round_up(total, SLAB_GRANULE);
+}
+
+static mqy_result allocate_first(pool *self, const pool_request *requests, size_t count)
+{
+    uint64_t size = round_up(requests->size, BLOCK_ALIGNMENT);
+    pool_block **block = requests->block;
+    for (;;) {
+        *block = take_free(self, size);
+        if (*block)
+            return MQY_OK;
+        mqy_result result = take_from_new_slab(self, size, slab_size_for(requests, count), block);
+        if (result != MQY_ERROR_OUT_OF_MEMORY)
+            return result;
+        if (count > 1)
+            count = 1;
+        else if (!trim(self, 0) && !await_one_deferred(self))
+            return result;
+    }
+}
+
+mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)
+{
+    collect_deferred(self);
+    mqy_result result = MQY_OK;
+    size_t served = 0;
+    while (served < count && (result = allocate_first(self, requests + served, count - served)) == MQY_OK)
+        served++;
+    while (result != MQY_OK && served-- > 0) {
+        free_or_defer(self, *requests[served].block);
+        *requests[served].block = NULL;
+    }
+    trim(self, result == MQY_OK ? self->most_unused_bytes : 0);
+    return result;
+}
+
+void pool_free(pool *self, pool_block *block)
+{
+    collect_deferred(self);
+    free_or_defer(self, block);
+    trim(self, self->most_unused_bytes);
+}
+
+void pool_destroy(pool *self)
+{
+    while (await_one_deferred(self))
+        continue;
+    trim(self, 0);
+}

@@ -1,0 +1,30 @@
+/* A device's memory pool. A freed block is reused only after the commands that use it have completed. */
+#ifndef MEMQUAY_POOL_POOL_H
+#define MEMQUAY_POOL_POOL_H
+
+#include "base/latch.h"
+#include "pool/slabs.h"
+
+typedef struct pool {
+    mqy_port *port;
+    uint64_t most_unused_bytes;
+    latch lock; /* guards the rest; never held across a call to the driver */
+    slabs slabs;
+    pool_block *first_deferred, *last_deferred;
+} pool;
+
+typedef struct pool_request {
+    uint64_t size; /* not zero */
+    pool_block **block;
+} pool_request;
+
+void pool_init(pool *self, mqy_port *port, uint64_t most_unused_bytes);
+/* Every block has been freed, and its users are complete. */
+void pool_destroy(pool *self);
+
+/* All or nothing. Requests that come together share slabs, and so need few calls to the driver. When
+ * the device is full, it gives back unused slabs and waits for deferred blocks before it fails. */
+mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count);
+void pool_free(pool *self, pool_block *block);
+
+#endif

@@ -1,0 +1,123 @@
+#include "pool/slabs.h"
+
+enum {
+    CANDIDATES_PER_BIN = 16 /* keeps a search short, however many blocks are free */
+};
+
+static size_t bin_of(uint64_t size)
+{
+    return (size_t)(63 - __builtin_clzll(size));
+}
+
+static bool is_whole_slab(const pool_block *block)
+{
+    return block->size == block->slab_size;
+}
+
+static void add_to_bin(slabs *set, pool_block *block)
+{
+    pool_block **bin = &set->bins[bin_of(block->size)];
+    block->is_free = true;
+    block->previous = NULL;
+    block->next = *bin;
+    if (*bin)
+        (*bin)->previous = block;
+    *bin = block;
+    set->unused_bytes += is_whole_slab(block) ? block->size : 0;
+}
+
+static void remove_from_bin(slabs *set, pool_block *block)
+{
+    *(block->previous ? &block->previous->next : &set->bins[bin_of(block->size)]) = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    block->is_free = false;
+    block->next = NULL;
+    set->unused_bytes -= is_whole_slab(block) ? block->size : 0;
+}
+
+static void absorb_above(pool_block *block)
+{
+    pool_block *above = block->above;
+    block->size += above->size;
+    block->above = above->above;
+    if (block->above)
+        block->above->below = block;
+    free(above);
+}
+
+/* A small block stays out of a huge slab, which it would keep from ever being freed. */
+static bool suits(const pool_block *block, uint64_t size)
+{
+    return block->size >= size && (block->slab_size <= LARGEST_SHARED_SLAB || block->slab_size / 2 < size);
+}
+
+pool_block *slabs_wrap(void *memory, uint64_t size)
+{
+    pool_block *block = malloc(sizeof *block);
+    if (block)
+        *block = (pool_block){.location = {memory, 0}, .size = size, .slab_size = size};
+    return block;
+}
+
+void slabs_shorten(slabs *set, pool_block *block, uint64_t size)
+{
+    pool_block *rest = block->size > size ? slabs_wrap(block->location.memory, block->slab_size) : NULL;
+    if (!rest)
+        return; /* without host memory, the block merely stays larger than it need be */
+    rest->location.offset = block->location.offset + size;
+    rest->size = block->size - size;
+    rest->below = block;
+    rest->above = block->above;
+    if (rest->above)
+        rest->above->below = rest;
+    block->above = rest;
+    block->size = size;
+    add_to_bin(set, rest);
+}
+
+pool_block *slabs_take(slabs *set, uint64_t size)
+{
+    for (size_t bin = bin_of(size); bin < COUNT_OF(set->bins); bin++) {
+        pool_block *best = NULL;
+        pool_block *block = set->bins[bin];
+        for (int tried = 0; block && tried < CANDIDATES_PER_BIN; tried++) {
+            if (suits(block, size) && (!best || block->size < best->size))
+                best = block;
+            block = block->next;
+        }
+        if (best) {
+            remove_from_bin(set, best);
+            slabs_shorten(set, best, size);
+            return best;
+        }
+    }
+    return NULL;
+}
+
+void slabs_give(slabs *set, pool_block *block)
+{
+    if (block->above && block->above->is_free) {
+        remove_from_bin(set, block->above);
+        absorb_above(block);
+    }
+    if (block->below && block->below->is_free) {
+        block = block->below;
+        remove_from_bin(set, block);
+        absorb_above(block);
+    }
+    add_to_bin(set, block);
+}
+
+pool_block *slabs_take_unused(slabs *set)
+{
+    for (size_t bin = COUNT_OF(set->bins); bin-- > 0 && set->unused_bytes > 0;) {
+        for (pool_block *block = set->bins[bin]; block; block = block->next) {
+            if (is_whole_slab(block)) {
+                remove_from_bin(set, block);
+                return block;
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* The bookkeeping that cuts slabs of device memory into blocks, and joins them again. It has no lock. */
+#ifndef MEMQUAY_POOL_SLABS_H
+#define MEMQUAY_POOL_SLABS_H
+
+#include "queue/command.h"
+
+#define BLOCK_ALIGNMENT UINT64_C(256)
+/* The most that blocks share, and so the most that one live block can keep from being freed. */
+#define LARGEST_SHARED_SLAB (256 * MIB)
+
+typedef struct pool_block {
+    mqy_location location;
+    uint64_t size;
+    uint64_t slab_size;
+    command_list users; /* each queue's latest command that uses it; its owner guards this */
+    bool is_free;
+    struct pool_block *below, *above;   /* its neighbours in the slab */
+    struct pool_block *previous, *next; /* in a bin; while it is in none, next is the pool's to use */
+} pool_block;
+
+/* Zeroed, it is empty. */
+typedef struct slabs {
+    pool_block *bins[64];  /* free blocks, by the highest bit of their size */
+    uint64_t unused_bytes; /* in slabs that are wholly free */
+} slabs;
+
+/* A block that is all of a new slab, or NULL without host memory. */
+pool_block *slabs_wrap(void *memory, uint64_t size);
+/* Keeps the first size bytes of a block that is in use, and makes the rest free. */
+void slabs_shorten(slabs *set, pool_block *block, uint64_t size);
+/* A free block of that size, or NULL. */
+pool_block *slabs_take(slabs *set, uint64_t size);
+void slabs_give(slabs *set, pool_block *block);
+/* Takes a wholly free slab, large ones first, or NULL. Its memory and its block are then the caller's to
+ * free. */
+pool_block *slabs_take_unused(slabs *set);
+
+#endif

@@ -1,0 +1,175 @@
+#include "queue/queue.h"
+
+enum {
+    LINKS_SEARCHED = 8, /* a repeated link is harmless, so looking for one stays cheap */
+    LINKS_KEPT = 16     /* by a command on the free list */
+};
+
+mqy_result command_list_reserve(command_list *list)
+{
+    if (list->count < list->capacity)
+        return MQY_OK;
+    size_t capacity = list->capacity ? 2 * list->capacity : 2;
+    command_link *links = realloc(list->links, capacity * sizeof *links);
+    if (!links)
+        return FAIL_NO_MEMORY("a list of commands");
+    list->links = links;
+    list->capacity = capacity;
+    return MQY_OK;
+}
+
+void command_list_append(command_list *list, command *added, uint64_t read_end)
+{
+    list->links[list->count++] = (command_link){command_retain(added), read_end};
+}
+
+void command_list_keep_latest(command_list *list, command *added)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        command *listed = list->links[i].command;
+        if (listed->queue == added->queue || command_is_complete(listed))
+            command_release(listed);
+        else
+            list->links[kept++] = list->links[i];
+    }
+    list->count = kept;
+    command_list_append(list, added, 0);
+}
+
+static void command_list_empty(command_list *list)
+{
+    while (list->count > 0)
+        command_release(list->links[--list->count].command);
+}
+
+void command_list_free(command_list *list)
+{
+    command_list_empty(list);
+    free(list->links);
+    *list = (command_list){0};
+}
+
+static command *take_spare(mqy_queue *queue)
+{
+    latch_lock(&queue->spares_lock);
+    command *spare = queue->spares;
+    if (spare) {
+        queue->spares = spare->next;
+        queue->spare_count--;
+    }
+    latch_unlock(&queue->spares_lock);
+    return spare;
+}
+
+static bool keep_as_spare(command *self)
+{
+    mqy_queue *queue = self->queue;
+    latch_lock(&queue->spares_lock);
+    bool kept = queue->spare_count < queue->most_spares;
+    if (kept) {
+        self->next = queue->spares;
+        queue->spares = self;
+        queue->spare_count++;
+    }
+    latch_unlock(&queue->spares_lock);
+    return kept;
+}
+
+static void command_free(command *self)
+{
+    mqy_queue *queue = self->queue;
+    fence_destroy(queue->port, &self->done);
+    free(self->dependencies.links);
+    free(self);
+    object_release(&queue->storage);
+}
+
+void command_free_spares(mqy_queue *queue)
+{
+    latch_lock(&queue->spares_lock);
+    queue->most_spares = 0;
+    latch_unlock(&queue->spares_lock);
+    for (command *spare; (spare = take_spare(queue));)
+        command_free(spare);
+}
+
+mqy_result command_create(mqy_queue *queue, command_role role, command **created)
+{
+    /* Only a stream that the caller has can be under graph capture. */
+    if (queue->stream_is_lent)
+        TRY(PORT_CALL(check, queue->port, queue->stream));
+    command *self = take_spare(queue);
+    if (!self) {
+        self = calloc(1, sizeof *self + COMMAND_ARGUMENTS_SIZE);
+        if (!self)
+            return FAIL_NO_MEMORY("a command");
+        object_retain(&queue->storage);
+    }
+    /* A spare keeps its native event, and the memory of its list. */
+    fence done = {.event = self->done.event, .has_event = self->done.has_event};
+    command_list dependencies = self->dependencies;
+    *self =
+        (command){.references = 1, .queue = queue, .role = role, .dependencies = dependencies, .done = done};
+    *created = self;
+    return MQY_OK;
+}
+
+command *command_retain(command *self)
+{
+    atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
+    return self;
+}
+
+void command_drop_resources(command *self)
+{
+    if (self->dependencies.capacity > LINKS_KEPT)
+        command_list_free(&self->dependencies);
+    else
+        command_list_empty(&self->dependencies);
+    object_release(self->kept);
+    self->kept = NULL;
+}
+
+void command_release(command *self)
+{
+    if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) != 1)
+        return;
+    command_drop_resources(self);
+    failure_release(self->failure);
+    if (!keep_as_spare(self))
+        command_free(self);
+}
+
+mqy_result command_depend(command *self, command *earlier, uint64_t read_end)
+{
+    bool ordered_by_queue = earlier->queue == self->queue && read_end == 0;
+    if (ordered_by_queue || command_is_settled(earlier, read_end))
+        return MQY_OK;
+    command_list *list = &self->dependencies;
+    for (size_t back = 1; back <= min_u64(list->count, LINKS_SEARCHED); back++) {
+        command_link *link = &list->links[list->count - back];
+        if (link->command == earlier) {
+            link->read_end = max_u64(link->read_end, read_end);
+            return MQY_OK;
+        }
+    }
+    TRY(command_list_reserve(list));
+    command_list_append(list, earlier, read_end);
+    return MQY_OK;
+}
+
+void command_fail(command *self, mqy_result result)
+{
+    if (result != MQY_OK && !self->failure)
+        self->failure = failure_capture(result);
+}
+
+void command_inherit_failure(command *self)
+{
+    for (size_t i = 0; i < self->dependencies.count && !self->failure; i++) {
+        const command_link *link = &self->dependencies.links[i];
+        if (command_lost(link->command, link->read_end))
+            self->failure = failure_inherit(link->command->failure);
+    }
+}

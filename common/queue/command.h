@@ -1,0 +1,119 @@
+/* Commands. The queue layer orders them and passes failures on; it does not know what they do. */
+#ifndef MEMQUAY_QUEUE_COMMAND_H
+#define MEMQUAY_QUEUE_COMMAND_H
+
+#include "base/failure.h"
+#include "queue/port.h"
+
+typedef struct command command;
+
+typedef enum command_state {
+    COMMAND_HELD,      /* waiting in software */
+    COMMAND_SUBMITTED, /* on the native stream, or done and not yet noticed */
+    COMMAND_COMPLETE   /* its result is final */
+} command_state;
+
+typedef enum command_mode {
+    RUN_ON_STREAM, /* run puts work on the stream, and returns */
+    RUN_WHEN_IDLE, /* run may block behind earlier work, so it is called when there is none */
+    RUN_ON_HOST    /* the same, but run is long, does all of the work, and has the queue's thread */
+} command_mode;
+
+typedef enum command_role {
+    ROLE_WORK,    /* its failure is the queue's */
+    ROLE_SUPPORT, /* its failure matters only to its readers */
+    ROLE_FETCH,   /* the same, and it only duplicates bytes, so its failure loses nothing */
+    ROLE_RECORD,  /* takes over the queue's first failure since the last of its role */
+    ROLE_FINISH   /* the same */
+} command_role;
+
+typedef struct command_link {
+    command *command;
+    uint64_t read_end; /* where the range read from it ends in its buffer; 0 if only order matters */
+} command_link;
+
+/* Each link holds a reference. Zeroed, it is empty. */
+typedef struct command_list {
+    command_link *links;
+    size_t count, capacity;
+} command_list;
+
+struct command {
+    atomic_size_t references;
+    mqy_queue *queue; /* its struct stays valid for as long as the command does */
+    uint64_t sequence;
+    _Atomic(command_state) state;
+    _Atomic(failure *) failure;
+    /* Bytes of the buffer below this are good even if it failed. Set before the failure is. */
+    uint64_t intact_below;
+
+    command_mode mode;
+    command_role role;
+    void (*prepare)(command *self);   /* optional; called even where its sources have failed */
+    mqy_result (*run)(command *self); /* optional; skipped where its sources have failed */
+    object *kept;                     /* released at completion */
+    command_list dependencies;        /* emptied at completion */
+    fence done;
+    command *next;
+    max_align_t arguments[];
+};
+
+enum {
+    COMMAND_ARGUMENTS_SIZE = 64
+};
+
+static inline void *command_arguments(command *self)
+{
+    return self->arguments;
+}
+
+/* A command that does nothing yet, from the queue's free list. */
+mqy_result command_create(mqy_queue *queue, command_role role, command **created);
+command *command_retain(command *self);
+void command_release(command *self);
+/* Frees the queue's free list, for good. */
+void command_free_spares(mqy_queue *queue);
+
+static inline bool command_is_complete(const command *self)
+{
+    return self->state == COMMAND_COMPLETE;
+}
+
+/* Whether it is known to have failed to write bytes below end. */
+static inline bool command_lost(const command *self, uint64_t end)
+{
+    return end > 0 && self->failure && end > self->intact_below;
+}
+
+/* Whether nothing needs to remember it: it is complete, and its bytes below end are good. */
+static inline bool command_is_settled(const command *self, uint64_t end)
+{
+    return command_is_complete(self) && !command_lost(self, end);
+}
+
+/* Orders self, which is not yet submitted, behind earlier. See command_link for read_end. */
+mqy_result command_depend(command *self, command *earlier, uint64_t read_end);
+/* Keeps the thread's last error as its failure, unless it has one or result is MQY_OK. */
+void command_fail(command *self, mqy_result result);
+/* Fails it if it reads bytes that a dependency is known to have lost. */
+void command_inherit_failure(command *self);
+/* Releases what it needed only in order to run. */
+void command_drop_resources(command *self);
+
+/* Makes room for one more link. */
+mqy_result command_list_reserve(command_list *list);
+void command_list_append(command_list *list, command *added, uint64_t read_end);
+/* Appends it, and drops links that it makes needless: complete commands, and those of its queue. */
+void command_list_keep_latest(command_list *list, command *added);
+/* Releases the commands, and frees the list's memory. */
+void command_list_free(command_list *list);
+
+/* Completes what has finished, up to self. Never blocks; call it without any queue's lock. */
+bool command_poll(command *self);
+void command_wait_submitted(command *self);
+/* For callers' threads: waits in the driver, and returns the command's result. */
+mqy_result command_wait(command *self);
+/* For our own threads: polls until it is complete. */
+void command_await(command *self);
+
+#endif

@@ -1,0 +1,114 @@
+/* Noticing that commands have finished. Whoever asks does the work; an idle queue costs nothing. */
+#include "base/log.h"
+#include "queue/queue.h"
+
+static void keep_first(failure **first, failure *latest)
+{
+    if (!*first)
+        *first = failure_retain(latest);
+}
+
+static void collect(command *marker, failure **first)
+{
+    if (*first) {
+        failure_release(atomic_exchange(&marker->failure, *first));
+        *first = NULL;
+    }
+}
+
+static void report(mqy_queue *queue, command *self)
+{
+    if (self->role == ROLE_FINISH) {
+        collect(self, &queue->since_finish);
+    } else if (self->role == ROLE_RECORD) {
+        collect(self, &queue->since_record);
+    } else if (self->role == ROLE_WORK && self->failure) {
+        log_line(MQY_LOG_ERROR, "a command failed: %s", self->failure->message);
+        keep_first(&queue->since_finish, self->failure);
+        keep_first(&queue->since_record, self->failure);
+    }
+}
+
+static command *incomplete_dependency(const command *self)
+{
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        if (!command_is_complete(self->dependencies.links[i].command))
+            return self->dependencies.links[i].command;
+    }
+    return NULL;
+}
+
+/* Completes the oldest command if it can. Its result depends on those of its dependencies, so one of
+ * them may have to complete first: that one is then left in *blocker. */
+static bool complete_oldest(mqy_queue *queue, command **blocker)
+{
+    command *self = queue->oldest;
+    if (self->state == COMMAND_HELD)
+        return false;
+    mqy_result result = fence_query(queue->port, &self->done);
+    if (result == MQY_NOT_READY)
+        return false;
+    *blocker = incomplete_dependency(self);
+    if (*blocker)
+        return false;
+
+    command_fail(self, result);
+    command_inherit_failure(self);
+    report(queue, self);
+    command_drop_resources(self);
+    queue->oldest = self->next;
+    if (!queue->oldest)
+        queue->newest = NULL;
+    self->state = COMMAND_COMPLETE;
+    command_release(self);
+    return true;
+}
+
+/* The recursion visits a queue at most once, since each step goes to an earlier command. */
+bool command_poll(command *self)
+{
+    mqy_queue *queue = self->queue;
+    while (!command_is_complete(self)) {
+        command *blocker = NULL;
+        pthread_mutex_lock(&queue->lock);
+        while (!command_is_complete(self) && complete_oldest(queue, &blocker))
+            continue;
+        if (blocker)
+            command_retain(blocker);
+        pthread_mutex_unlock(&queue->lock);
+
+        bool unblocked = blocker && command_poll(blocker);
+        command_release(blocker);
+        if (!unblocked)
+            break;
+    }
+    return command_is_complete(self);
+}
+
+void command_wait_submitted(command *self)
+{
+    if (self->state != COMMAND_HELD)
+        return;
+    mqy_queue *queue = self->queue;
+    pthread_mutex_lock(&queue->lock);
+    while (self->state == COMMAND_HELD)
+        pthread_cond_wait(&queue->thread_progressed, &queue->lock);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void command_await(command *self)
+{
+    command_wait_submitted(self);
+    backoff wait = {0};
+    while (!command_poll(self))
+        backoff_pause(&wait);
+}
+
+mqy_result command_wait(command *self)
+{
+    command_wait_submitted(self);
+    if (!command_is_complete(self) && self->done.armed)
+        (void)PORT_CALL(event_wait, self->queue->port, self->done.event); /* the poll reads the result */
+    command_await(self);
+    return failure_raise(self->failure);
+}

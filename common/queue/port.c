@@ -1,0 +1,48 @@
+#include "queue/port.h"
+
+static mqy_result record(mqy_port *port, fence *mark, void *stream)
+{
+    if (!mark->has_event)
+        TRY(PORT_CALL(event_create, port, &mark->event));
+    mark->has_event = true;
+    return PORT_CALL(event_record, port, mark->event, stream);
+}
+
+mqy_result fence_arm(mqy_port *port, fence *mark, void *stream)
+{
+    mqy_result result = record(port, mark, stream);
+    mark->armed = result == MQY_OK;
+    if (!mark->armed)
+        TRY(stream_await(port, stream));
+    return result;
+}
+
+mqy_result fence_query(mqy_port *port, const fence *mark)
+{
+    return mark->armed ? PORT_CALL(event_query, port, mark->event) : MQY_OK;
+}
+
+void fence_destroy(mqy_port *port, fence *mark)
+{
+    if (mark->has_event)
+        (void)PORT_CALL(event_destroy, port, mark->event);
+    *mark = (fence){0};
+}
+
+mqy_result fence_await(mqy_port *port, const fence *mark)
+{
+    backoff wait = {0};
+    mqy_result result;
+    while ((result = fence_query(port, mark)) == MQY_NOT_READY)
+        backoff_pause(&wait);
+    return result;
+}
+
+mqy_result stream_await(mqy_port *port, void *stream)
+{
+    backoff wait = {0};
+    mqy_result result;
+    while ((result = PORT_CALL(stream_query, port, stream)) == MQY_NOT_READY)
+        backoff_pause(&wait);
+    return result;
+}

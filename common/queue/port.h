@@ -1,0 +1,31 @@
+/* Calls into an open device, and fences: native events that tell when a stream has reached a point. */
+#ifndef MEMQUAY_QUEUE_PORT_H
+#define MEMQUAY_QUEUE_PORT_H
+
+#include "base/process.h"
+
+#include <memquay/adapter.h>
+
+/* PORT_CALL(slot, port, arguments...). Once the process is exiting, it fails without calling. */
+#define PORT_CALL(slot, port, ...) PORT_GUARD((port)->table->slot((port), __VA_ARGS__))
+#define PORT_GUARD(call) (process_enter_driver() ? process_leave_driver(call) : process_check())
+
+/* Zeroed, it is a fence that has been reached. */
+typedef struct fence {
+    void *event;
+    bool has_event;
+    bool armed;
+} fence;
+
+/* Sets the fence behind the stream's work. Where that fails, it waits for that work instead. */
+mqy_result fence_arm(mqy_port *port, fence *mark, void *stream);
+/* MQY_NOT_READY, MQY_OK, or the failure of the work before it. */
+mqy_result fence_query(mqy_port *port, const fence *mark);
+void fence_destroy(mqy_port *port, fence *mark);
+
+/* Waits for our own threads. They poll: a driver's wait may spin on a core for as long as the caller's
+ * kernel runs, and would hold up the process's exit. */
+mqy_result fence_await(mqy_port *port, const fence *mark);
+mqy_result stream_await(mqy_port *port, void *stream);
+
+#endif

@@ -1,0 +1,70 @@
+#include "runtime/ports.h"
+
+#include "base/log.h"
+#include "transfer/staging.h"
+
+typedef struct shared_port {
+    staged_port staged;
+    const mqy_device *device;
+    size_t contexts;
+    struct shared_port *next;
+} shared_port;
+
+/* Guards the list and its counts. It is taken with no other lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shared_port *open_ports;
+
+static mqy_result find_or_open(const mqy_device *device, shared_port **found)
+{
+    for (*found = open_ports; *found; *found = (*found)->next) {
+        if ((*found)->device == device && PORT_CALL(check, &(*found)->staged.port, NULL) == MQY_OK)
+            return MQY_OK;
+    }
+    shared_port *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_NO_MEMORY("a device");
+    mqy_result result =
+        staged_port_open(&opened->staged, device->table, device->index, device->traits.staging_streams);
+    if (result != MQY_OK) {
+        free(opened);
+        return FAIL(result, "cannot open %s: %s", device->selector, mqy_last_error());
+    }
+    log_line(MQY_LOG_INFO, "opened %s, with staging slots of %" PRIu64 " bytes", device->selector,
+             opened->staged.port.slot_size);
+    opened->device = device;
+    opened->next = open_ports;
+    open_ports = opened;
+    *found = opened;
+    return MQY_OK;
+}
+
+mqy_result port_acquire(const mqy_device *device, mqy_port **port)
+{
+    shared_port *shared;
+    pthread_mutex_lock(&lock);
+    mqy_result result = find_or_open(device, &shared);
+    if (result == MQY_OK) {
+        shared->contexts++;
+        *port = &shared->staged.port;
+    }
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
+void port_release(mqy_port *port)
+{
+    shared_port *shared = (shared_port *)port;
+    pthread_mutex_lock(&lock);
+    bool last = --shared->contexts == 0;
+    if (last) {
+        shared_port **link = &open_ports;
+        while (*link != shared)
+            link = &(*link)->next;
+        *link = shared->next;
+    }
+    pthread_mutex_unlock(&lock);
+    if (last) {
+        staged_port_close(&shared->staged);
+        free(shared);
+    }
+}

@@ -1,0 +1,92 @@
+#include "transfer/file.h"
+
+#include "base/log.h"
+#include "base/regular_file.h"
+#include "base/sized_struct.h"
+#include "queue/port.h"
+
+#include <memquay/file.h>
+
+typedef struct counted_request {
+    mqy_file_request request;
+    mqy_file *file;
+} counted_request;
+
+static void file_destroy(object *self)
+{
+    mqy_file *file = (mqy_file *)self;
+    close(file->descriptor);
+    object_release(file->owner);
+    free(file);
+}
+
+mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_file **opened)
+{
+    static const int modes[] = {
+        [MQY_FILE_READ] = O_RDONLY, [MQY_FILE_WRITE] = O_WRONLY, [MQY_FILE_READ | MQY_FILE_WRITE] = O_RDWR};
+    mqy_file_flags access = flags & ~MQY_FILE_CREATE;
+    if (access == 0 || access >= COUNT_OF(modes))
+        return FAIL(
+            MQY_ERROR_INVALID_ARGUMENT,
+            "%s: the flags are 0x%x; give MQY_FILE_READ, MQY_FILE_WRITE or both, and MQY_FILE_CREATE at will",
+            path, flags);
+    mqy_file *file = calloc(1, sizeof *file + strlen(path) + 1);
+    if (!file)
+        return FAIL_NO_MEMORY("a file");
+    uint64_t size;
+    int mode = modes[access] | (flags & MQY_FILE_CREATE ? O_CREAT : 0);
+    mqy_result result = regular_file_open(path, mode, &file->descriptor, &size);
+    if (result != MQY_OK) {
+        free(file);
+        return result;
+    }
+    object_init(&file->object, file_destroy);
+    file->owner = object_retain(owner);
+    file->flags = flags;
+    memcpy(file->path, path, strlen(path) + 1);
+    *opened = file;
+    return MQY_OK;
+}
+
+static void count_bytes(mqy_file_request *request, uint64_t bytes)
+{
+    ((counted_request *)request)->file->bytes_read += bytes;
+}
+
+mqy_result file_read_now(mqy_file *file, mqy_port *port, const mqy_file_segment *segments, size_t count)
+{
+    counted_request counted = {
+        .request = {.struct_size = sizeof(mqy_file_request),
+                    .path = file->path,
+                    .segments = segments,
+                    .count = count,
+                    .advance = count_bytes,
+                    .route = "the adapter's own",
+                    .descriptor = file->descriptor},
+        .file = file,
+    };
+    TRY(PORT_CALL(file_read, port, &counted.request));
+    file->route = counted.request.route;
+    log_line(MQY_LOG_DEBUG, "%s: read %zu segment(s); route: %s", file->path, count, counted.request.route);
+    return MQY_OK;
+}
+
+mqy_result mqy_file_describe(mqy_file *file, mqy_file_info *info)
+{
+    TRY(process_check());
+    REQUIRE(file);
+    REQUIRE(info);
+    mqy_file_info ours = {.struct_size = sizeof ours, .bytes_read = file->bytes_read, .route = file->route};
+    TRY(regular_file_size(file->descriptor, file->path, &ours.size));
+    return STRUCT_WRITE(mqy_file_info, info, &ours);
+}
+
+void mqy_file_retain(mqy_file *file)
+{
+    object_retain((object *)file);
+}
+
+void mqy_file_release(mqy_file *file)
+{
+    object_release((object *)file);
+}

@@ -1,0 +1,24 @@
+/* Open files. */
+#ifndef MEMQUAY_TRANSFER_FILE_H
+#define MEMQUAY_TRANSFER_FILE_H
+
+#include "base/object.h"
+
+#include <memquay/adapter.h>
+
+struct mqy_file {
+    object object;
+    object *owner; /* the context */
+    int descriptor;
+    mqy_file_flags flags;
+    atomic_uint_least64_t bytes_read;
+    _Atomic(const char *) route;
+    char path[];
+};
+
+mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_file **opened);
+
+/* Reads the segments by the port's own route, and returns when they are on the device. */
+mqy_result file_read_now(mqy_file *file, mqy_port *port, const mqy_file_segment *segments, size_t count);
+
+#endif

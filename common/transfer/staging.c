@@ -1,0 +1,115 @@
+#include "transfer/staging.h"
+
+#include "base/log.h"
+#include "base/workers.h"
+
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
+#define LARGEST_BASE_PAGE (64 * KIB)
+
+static uint64_t lane_size(const mqy_port *port)
+{
+    return SLOTS_PER_LANE * port->slot_size;
+}
+
+/* Our own pages, which a driver's reset cannot unmap. Huge pages take half the time to pin. */
+static mqy_result map_pages(uint64_t size, char **pages)
+{
+    char *mapped = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return FAIL_NO_MEMORY("staging slots");
+    uint64_t skipped = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
+    *pages = mapped + skipped;
+    if (skipped > 0)
+        munmap(mapped, skipped);
+    munmap(*pages + size, HUGE_PAGE - skipped);
+    madvise(*pages, size, MADV_HUGEPAGE);
+    madvise(*pages, size, MADV_DONTFORK); /* copy-on-write would part them from what the device sees */
+    /* Faulted in here, by all workers at once, and not under the driver's lock. */
+    for (uint64_t offset = 0; offset < size; offset += 4 * KIB)
+        (*pages)[offset] = 0;
+    return MQY_OK;
+}
+
+static mqy_result open_stream(mqy_port *port, staging_stream *stream)
+{
+    pthread_mutex_lock(&stream->lock);
+    mqy_result result = stream->exists ? MQY_OK : PORT_CALL(stream_create, port, &stream->native);
+    stream->exists = result == MQY_OK;
+    pthread_mutex_unlock(&stream->lock);
+    return result;
+}
+
+static mqy_result make_lane(staged_port *self, staging_lane *lane, staging_stream *stream)
+{
+    mqy_port *port = &self->port;
+    char *pages;
+    TRY(open_stream(port, stream));
+    TRY(map_pages(lane_size(port), &pages));
+    void *pin = NULL;
+    if (PORT_CALL(pin, port, pages, lane_size(port), &pin) != MQY_OK) {
+        log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
+        pin = NULL;
+    }
+    if (!pin)
+        self->pinning_failed = true;
+    for (uint64_t i = 0; i < SLOTS_PER_LANE; i++) {
+        uint64_t offset = i * port->slot_size;
+        lane->slots[i] = (mqy_slot){sizeof(mqy_slot), pages + offset, pin, offset, stream->native};
+    }
+    lane->stream = stream;
+    self->slot_bytes += lane_size(port);
+    return MQY_OK;
+}
+
+static void destroy_lane(mqy_port *port, staging_lane *lane)
+{
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
+        fence_destroy(port, &lane->fences[i]);
+    const mqy_slot *first = &lane->slots[0];
+    if (first->pin)
+        (void)PORT_CALL(unpin, port, first->host, first->pin);
+    munmap(first->host, lane_size(port));
+}
+
+mqy_result staging_lane_of(mqy_port *port, staging_lane **lane)
+{
+    staged_port *self = staged_port_of(port);
+    unsigned worker = workers_current();
+    *lane = &self->lanes[worker];
+    return (*lane)->stream ? MQY_OK : make_lane(self, *lane, &self->streams[worker % self->stream_count]);
+}
+
+mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
+                            unsigned stream_count)
+{
+    uint64_t largest_slot = MOST_STAGING_BYTES / SLOTS_PER_LANE / workers_count();
+    uint64_t slot_size = min_u64(setting_number(SETTING_SLOT_SIZE), largest_slot);
+    self->port = (mqy_port){
+        .struct_size = sizeof(mqy_port),
+        .table = table,
+        .slot_size = slot_size - slot_size % LARGEST_BASE_PAGE,
+        .device_index = device_index,
+    };
+    TRY(PORT_GUARD(table->open(&self->port)));
+    self->stream_count = (unsigned)min_u64(max_u64(stream_count, 1), MOST_IO_THREADS);
+    for (unsigned i = 0; i < self->stream_count; i++)
+        pthread_mutex_init(&self->streams[i].lock, NULL);
+    return MQY_OK;
+}
+
+void staged_port_close(staged_port *self)
+{
+    mqy_port *port = &self->port;
+    for (size_t i = 0; i < COUNT_OF(self->lanes); i++) {
+        if (self->lanes[i].stream)
+            destroy_lane(port, &self->lanes[i]);
+    }
+    for (unsigned i = 0; i < self->stream_count; i++) {
+        if (self->streams[i].exists)
+            (void)PORT_CALL(stream_destroy, port, self->streams[i].native);
+        pthread_mutex_destroy(&self->streams[i].lock);
+    }
+    (void)PORT_GUARD(port->table->close(port));
+}

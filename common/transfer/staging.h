@@ -1,0 +1,53 @@
+/* An open device with its staging slots. Each worker has a lane of slots on each port, made when it is
+ * first needed and then kept, so a worker never waits for a slot that another one holds. */
+#ifndef MEMQUAY_TRANSFER_STAGING_H
+#define MEMQUAY_TRANSFER_STAGING_H
+
+#include "base/object.h"
+#include "base/settings.h"
+#include "queue/port.h"
+
+#include <pthread.h>
+
+#define MOST_STAGING_BYTES (120 * MIB)
+
+enum {
+    SLOTS_PER_LANE = 3 /* one being filled, one on the link, and one queued for it */
+};
+
+typedef struct staging_stream {
+    pthread_mutex_t lock; /* held while work is put on it */
+    void *native;
+    bool exists;
+} staging_stream;
+
+typedef struct staging_lane {
+    mqy_slot slots[SLOTS_PER_LANE];
+    fence fences[SLOTS_PER_LANE];
+    staging_stream *stream; /* NULL until the lane is made */
+} staging_lane;
+
+/* Every mqy_port is the first member of one of these. */
+typedef struct staged_port {
+    mqy_port port;
+    atomic_uint_least64_t slot_bytes;
+    atomic_bool pinning_failed;
+    unsigned stream_count;
+    staging_stream streams[MOST_IO_THREADS];
+    staging_lane lanes[MOST_IO_THREADS];
+} staged_port;
+
+static inline staged_port *staged_port_of(mqy_port *port)
+{
+    return (staged_port *)port;
+}
+
+/* self is zeroed. */
+mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
+                            unsigned stream_count);
+void staged_port_close(staged_port *self);
+
+/* The calling worker's lane. */
+mqy_result staging_lane_of(mqy_port *port, staging_lane **lane);
+
+#endif

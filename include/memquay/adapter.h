@@ -1,0 +1,215 @@
+/* For adapter authors.
+ *
+ * An adapter is a shared object, libmemquay-adapter-NAME.so, that exports mqy_adapter_entry and links
+ * nothing of Memquay. The loader agrees a version, then sends it the table with a working default in
+ * each optional slot. The adapter sets the required slots, and replaces the defaults that it beats.
+ *
+ * - A slot that fails first says why, through services->set_error.
+ * - Slots are called from any thread, but one thread at a time puts work on a stream.
+ * - Memory, streams, events and pins are handles that only the adapter looks into.
+ * - Segment lists are never empty, hold no empty segment, and last only for the call. Segment
+ *   structs never grow. */
+#ifndef MEMQUAY_ADAPTER_H
+#define MEMQUAY_ADAPTER_H
+
+#include <memquay/device.h>
+#include <memquay/file.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Another major version is skipped. A minor version adds slots and services at the end. */
+#define MQY_ADAPTER_MAJOR 1
+#define MQY_ADAPTER_MINOR 0
+
+/* Whether a table or services struct from the loader is new enough to have the member. */
+#define MQY_HAS_MEMBER(type, pointer, member) (offsetof(type, member) < (pointer)->struct_size)
+
+/* The most that the write and read slots are given in pageable memory on a queue's stream. */
+#define MQY_SMALL_TRANSFER 65536u
+
+typedef struct mqy_adapter_table mqy_adapter_table;
+
+/* An open device. The loader owns the struct. */
+typedef struct mqy_port {
+    size_t struct_size;
+    const mqy_adapter_table *table;
+    void *state;           /* the adapter's own, set by open */
+    uint64_t slot_size;    /* of each staging slot */
+    uint32_t device_index; /* among the adapter's devices */
+    uint32_t flags;        /* zero */
+} mqy_port;
+
+typedef struct mqy_device_traits {
+    size_t struct_size;
+    char name[128];
+    uint64_t memory_size;
+    mqy_device_kind kind;
+    uint32_t staging_streams; /* streams over which staged transfers are spread; 0 means 1 */
+} mqy_device_traits;
+
+typedef struct mqy_location {
+    void *memory;
+    uint64_t offset;
+} mqy_location;
+
+typedef struct mqy_zero_segment {
+    mqy_location to;
+    uint64_t size;
+} mqy_zero_segment;
+
+typedef struct mqy_host_segment {
+    mqy_location device;
+    void *host; /* a write only reads it */
+    uint64_t size;
+} mqy_host_segment;
+
+typedef struct mqy_copy_segment {
+    mqy_location to, from;
+    uint64_t size;
+} mqy_copy_segment;
+
+/* A staging slot: host memory that the port has pinned, and the stream that its work goes on. */
+typedef struct mqy_slot {
+    size_t struct_size;
+    void *host;
+    void *pin; /* from the pin slot; NULL where the memory is not pinned */
+    uint64_t pin_offset;
+    void *stream;
+} mqy_slot;
+
+typedef struct mqy_convert_segment {
+    mqy_location to;      /* of any alignment */
+    uint64_t slot_offset; /* a multiple of 256; the slot extends to the next one past the elements */
+    uint64_t size;        /* of the elements in the slot */
+    mqy_dtype from_type, to_type;
+} mqy_convert_segment;
+
+typedef struct mqy_file_segment {
+    mqy_location to;
+    uint64_t file_offset;
+    uint64_t file_size;
+    mqy_dtype from_type, to_type;
+} mqy_file_segment;
+
+typedef struct mqy_file_request {
+    size_t struct_size;
+    const char *path; /* for messages */
+    const mqy_file_segment *segments;
+    size_t count;
+    /* To be called, from any thread, with each amount of file bytes that has reached the device. */
+    void (*advance)(struct mqy_file_request *request, uint64_t bytes);
+    const char *route; /* out: a static name for the way that the bytes went */
+    int descriptor;
+    uint32_t flags; /* zero */
+} mqy_file_request;
+
+struct mqy_adapter_table {
+    size_t struct_size;
+
+    /* ---- Required ---- */
+
+    mqy_result (*device_count)(uint32_t *count);
+    /* traits arrives zeroed, but for its struct_size. */
+    mqy_result (*device_describe)(uint32_t index, mqy_device_traits *traits);
+    mqy_result (*open)(mqy_port *port);
+    /* Called once everything made through the port has been destroyed. */
+    mqy_result (*close)(mqy_port *port);
+
+    /* Aligned to 256 bytes. A full device is MQY_ERROR_OUT_OF_MEMORY. */
+    mqy_result (*allocate)(mqy_port *port, uint64_t size, void **memory);
+    /* No work uses the memory any more. */
+    mqy_result (*deallocate)(mqy_port *port, void *memory, uint64_t size);
+
+    /* A stream runs its work in order. It is destroyed only when Memquay's work on it is done. */
+    mqy_result (*stream_create)(mqy_port *port, void **stream);
+    mqy_result (*stream_destroy)(mqy_port *port, void *stream);
+    /* MQY_OK when the stream has no work left, else MQY_NOT_READY. */
+    mqy_result (*stream_query)(mqy_port *port, void *stream);
+    /* Later work on the stream waits for an event that is recorded on another stream of the port. */
+    mqy_result (*stream_wait)(mqy_port *port, void *stream, void *event);
+
+    /* An event is recorded again, or destroyed, only after it and the waits for it have completed. */
+    mqy_result (*event_create)(mqy_port *port, void **event);
+    mqy_result (*event_destroy)(mqy_port *port, void *event);
+    mqy_result (*event_record)(mqy_port *port, void *event, void *stream);
+    /* MQY_NOT_READY, MQY_OK, or the failure of work put on the stream since the record before. */
+    mqy_result (*event_query)(mqy_port *port, void *event);
+    /* Blocks until event_query would not give MQY_NOT_READY. */
+    mqy_result (*event_wait)(mqy_port *port, void *event);
+
+    /* Host memory stays valid until the work has completed. With pageable memory, read may block until
+     * it is done; an adapter whose read does so may also take write's bytes during the call. */
+    mqy_result (*write)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
+    mqy_result (*read)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
+    mqy_result (*copy)(mqy_port *port, void *stream, const mqy_copy_segment *segments, size_t count);
+
+    /* ---- Optional ---- */
+
+    /* Fails if the device is lost, or the stream (which may be NULL) cannot take work now.
+     * Default: MQY_OK. */
+    mqy_result (*check)(mqy_port *port, void *stream);
+    /* Where kernels find the memory. Default: NULL, for memory that has only handles. */
+    mqy_result (*address)(mqy_port *port, void *memory, void **address);
+    /* Makes whole pages of host memory fast for transfers. Default: a NULL pin, for "not pinned". */
+    mqy_result (*pin)(mqy_port *port, void *host, uint64_t size, void **pin);
+    mqy_result (*unpin)(mqy_port *port, void *host, void *pin);
+    /* Default: writes zeros from the host. */
+    mqy_result (*zero)(mqy_port *port, void *stream, const mqy_zero_segment *segments, size_t count);
+    /* Converts from a pinned slot into device memory, on the slot's stream. It may block.
+     * Default: converts on the host, then writes. */
+    mqy_result (*convert)(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
+                          size_t count);
+    /* Reads every segment whole, and returns when the bytes are on the device. It is called on a thread
+     * of Memquay's, after all work that conflicts has completed. Default: pread into staging slots. */
+    mqy_result (*file_read)(mqy_port *port, mqy_file_request *request);
+};
+
+/* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,
+ * for many chunks at once and in any order. fill and drain may be NULL. */
+typedef struct mqy_pipeline {
+    size_t struct_size;
+    void *argument;
+    uint64_t chunk_count;
+    mqy_result (*fill)(void *argument, uint64_t chunk, const mqy_slot *slot);   /* host work before */
+    mqy_result (*submit)(void *argument, uint64_t chunk, const mqy_slot *slot); /* work on slot->stream */
+    mqy_result (*drain)(void *argument, uint64_t chunk, const mqy_slot *slot);  /* host work after it */
+} mqy_pipeline;
+
+typedef enum mqy_log_level {
+    MQY_LOG_OFF = 0,
+    MQY_LOG_ERROR,
+    MQY_LOG_WARNING,
+    MQY_LOG_INFO,
+    MQY_LOG_DEBUG
+} mqy_log_level;
+
+/* It lasts as long as the process. */
+typedef struct mqy_services {
+    size_t struct_size;
+    void (*set_error)(const char *format, ...) MQY_PRINTF(1, 2);
+    void (*log)(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
+    /* The value of a numeric or boolean setting, by its MQY_* name. */
+    mqy_result (*setting)(const char *name, uint64_t *value);
+    /* Runs a pipeline to its end, on the workers and the port's slots. For use in file_read. */
+    mqy_result (*run_pipeline)(mqy_port *port, const mqy_pipeline *pipeline);
+} mqy_services;
+
+/* The version fields keep their places in every major version. */
+typedef struct mqy_adapter {
+    size_t struct_size;
+    uint32_t major, minor;
+    const char *name; /* lower case, as selectors spell it */
+    /* Finds the driver and fills in the table. On failure the adapter is skipped, for that reason. */
+    mqy_result (*attach)(mqy_adapter_table *table, const mqy_services *services);
+} mqy_adapter;
+
+/* The adapter's one export. Given the loader's version, it returns its static description. */
+MQY_API const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_minor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

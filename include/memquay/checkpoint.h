@@ -1,0 +1,74 @@
+/* libmemquay-checkpoint: loads safetensors checkpoints. It follows the conventions in memquay.h. */
+#ifndef MEMQUAY_CHECKPOINT_H
+#define MEMQUAY_CHECKPOINT_H
+
+#include <memquay/memquay.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct mqy_checkpoint mqy_checkpoint;
+
+/* Opens a .safetensors file, an index file (*.json) or a model folder, and checks every header
+ * against its file. With a NULL context, the checkpoint can be listed but not loaded. */
+MQY_API mqy_result mqy_checkpoint_open(mqy_context *context, const char *path, mqy_checkpoint **checkpoint);
+MQY_API void mqy_checkpoint_retain(mqy_checkpoint *checkpoint);
+MQY_API void mqy_checkpoint_release(mqy_checkpoint *checkpoint);
+
+typedef struct mqy_checkpoint_info {
+    size_t struct_size;
+    size_t file_count;
+    size_t tensor_count;
+    size_t metadata_count;
+    uint64_t size;       /* of all tensors, in the files */
+    uint64_t bytes_read; /* as in mqy_file_info, over all its files */
+    const char *route;   /* as in mqy_file_info */
+} mqy_checkpoint_info;
+
+/* Fills in info, whose struct_size the caller has set. */
+MQY_API mqy_result mqy_checkpoint_describe(const mqy_checkpoint *checkpoint, mqy_checkpoint_info *info);
+
+/* Its pointers last as long as the checkpoint. */
+typedef struct mqy_tensor_info {
+    size_t struct_size;
+    const char *name;
+    const char *type_name; /* as in the file: "BF16", "I64" */
+    const uint64_t *shape;
+    size_t rank;
+    const char *path; /* the file that holds it */
+    uint64_t file_offset;
+    uint64_t file_size;
+    mqy_dtype type; /* MQY_DTYPE_BYTES for a type that is never converted */
+    uint32_t element_bits;
+} mqy_tensor_info;
+
+/* Describes a tensor. Tensors are numbered from 0, in the order in which they lie in the files. */
+MQY_API mqy_result mqy_checkpoint_tensor(const mqy_checkpoint *checkpoint, size_t index,
+                                         mqy_tensor_info *info);
+/* A tensor's number, or MQY_ERROR_NOT_FOUND. */
+MQY_API mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *name, size_t *index);
+/* An entry of the files' __metadata__; where files disagree, the first one's. The strings last as
+ * long as the checkpoint. */
+MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
+                                           const char **value);
+
+typedef struct mqy_checkpoint_load_desc {
+    size_t struct_size;
+    const size_t *tensors; /* the numbers of the tensors to load; NULL: all, in order */
+    size_t tensor_count;   /* of tensors; 0 when that is NULL */
+    mqy_dtype type;        /* tensors of the six floating types become this; MQY_DTYPE_BYTES: none do */
+    uint32_t flags;        /* must be zero */
+} mqy_checkpoint_load_desc;
+
+/* Makes a buffer for each chosen tensor, and queues the reads. A NULL desc loads all, unconverted.
+ * buffers has room for one a tensor, and the caller releases them. They may be used at once, and
+ * mqy_queue_finish tells whether the reads succeeded. On failure, no buffer is returned. */
+MQY_API mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
+                                       const mqy_checkpoint_load_desc *desc, mqy_buffer **buffers);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

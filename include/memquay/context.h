@@ -1,0 +1,46 @@
+/* A context is a set of devices that share buffers. */
+#ifndef MEMQUAY_CONTEXT_H
+#define MEMQUAY_CONTEXT_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct mqy_context_desc {
+    size_t struct_size;
+    mqy_device *const *devices; /* 1 to 32 different devices, of any mix of adapters */
+    size_t device_count;
+    /* Reserved for spilling and for borrowed contexts. Any value but zero is MQY_ERROR_UNSUPPORTED. */
+    uint64_t device_soft_limit;
+    uint64_t pinned_soft_limit;
+    uint64_t system_soft_limit;
+    const char *cache_folder;
+    void *const *native_contexts;
+} mqy_context_desc;
+
+/* Opens the devices. A CUDA device uses its primary context, as cudart and PyTorch do. */
+MQY_API mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **context);
+MQY_API void mqy_context_retain(mqy_context *context);
+MQY_API void mqy_context_release(mqy_context *context);
+
+typedef struct mqy_stats {
+    size_t struct_size;
+    uint64_t migrated_bytes; /* copied between places to make a range valid, per hop; not zeros */
+    uint64_t spilled_bytes;  /* contents written to a cache folder */
+    uint64_t device_bytes;   /* held now by live buffers, over all devices */
+    uint64_t peak_device_bytes;
+    uint64_t copy_engine_commands;    /* transfers that only copy */
+    uint64_t compute_engine_commands; /* transfers that convert */
+    uint64_t staging_bytes;           /* staging slots of its devices, which contexts share */
+} mqy_stats;
+
+/* Fills in stats, whose struct_size the caller has set. */
+MQY_API mqy_result mqy_context_stats(mqy_context *context, mqy_stats *stats);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,59 @@
+/* Adapters and their devices. Adapters are loaded by the first call that needs them. */
+#ifndef MEMQUAY_DEVICE_H
+#define MEMQUAY_DEVICE_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum mqy_device_kind {
+    MQY_DEVICE_CPU = 0,
+    MQY_DEVICE_GPU
+} mqy_device_kind;
+
+/* Its strings last as long as the library. */
+typedef struct mqy_device_info {
+    size_t struct_size;
+    const char *selector; /* selects this device alone: "cuda:0" */
+    const char *adapter;
+    const char *name;
+    uint64_t memory_size;
+    uint32_t index; /* among its adapter's devices */
+    mqy_device_kind kind;
+} mqy_device_info;
+
+/* Lists the devices that match, GPUs first.
+ *
+ * A selector is terms joined by ';', each "[!]adapter[:device[,device]...]". The adapter may be '*';
+ * a device is '*', an index, "cpu" or "gpu". Terms with '!' discard, and win; alone, they discard
+ * from all devices. An unknown adapter matches nothing. NULL or "" uses MQY_DEVICES, else
+ * ONEAPI_DEVICE_SELECTOR, else all devices.
+ *
+ * *count is the number that match, which may exceed capacity or be zero. Devices are not counted
+ * objects: they last as long as the library. */
+MQY_API mqy_result mqy_device_list(const char *selector, mqy_device **devices, size_t capacity,
+                                   size_t *count);
+
+/* Fills in info, whose struct_size the caller has set. */
+MQY_API mqy_result mqy_device_describe(const mqy_device *device, mqy_device_info *info);
+
+/* Its strings last as long as the library. */
+typedef struct mqy_adapter_info {
+    size_t struct_size;
+    const char *name;
+    const char *path;
+    const char *skip_reason; /* NULL: the adapter is in use */
+    size_t device_count;
+} mqy_adapter_info;
+
+/* Describes the index-th adapter that was tried, skipped ones included. MQY_ERROR_NOT_FOUND follows
+ * the last. */
+MQY_API mqy_result mqy_adapter_describe(size_t index, mqy_adapter_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

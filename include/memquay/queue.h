@@ -1,0 +1,57 @@
+/* Queues and events.
+ *
+ * A queue runs its commands in order, after whatever the caller has put on its native stream.
+ * Two uses of a buffer conflict when they overlap and one of them writes. Across queues, conflicting
+ * commands take effect in the order of the calls, so callers need no wait lists for that. Host
+ * pointers and files are not tracked: order their uses across queues with events.
+ *
+ * When an accepted command fails, the range that it was writing is lost. Later commands still run,
+ * except those that read a lost range: they fail with the same result, until it is written again. */
+#ifndef MEMQUAY_QUEUE_H
+#define MEMQUAY_QUEUE_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct mqy_queue_desc {
+    size_t struct_size;
+} mqy_queue_desc;
+
+/* Makes a queue on one of the context's devices. A NULL desc means the defaults. */
+MQY_API mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
+                                    mqy_queue **queue);
+MQY_API void mqy_queue_retain(mqy_queue *queue);
+/* Does not wait: pending commands still run. */
+MQY_API void mqy_queue_release(mqy_queue *queue);
+
+/* Waits, and returns the first failure since the last finish. The queue stays usable. */
+MQY_API mqy_result mqy_queue_finish(mqy_queue *queue);
+
+/* Waits only until the commands so far are on the native stream, so that native work may follow. */
+MQY_API mqy_result mqy_queue_flush(mqy_queue *queue);
+
+/* Flushes, and lends the native stream (a CUstream on CUDA) for as long as the queue lives. After
+ * further commands, flush again before putting work on it. */
+MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
+
+/* The event completes with the commands so far, and keeps the first failure since the last record. */
+MQY_API mqy_result mqy_queue_record(mqy_queue *queue, mqy_event **event);
+
+/* Later commands wait for an event of the same context. It only orders, and passes on no failure. */
+MQY_API mqy_result mqy_queue_wait(mqy_queue *queue, mqy_event *event);
+
+/* MQY_OK, MQY_NOT_READY or the failure that the event keeps. */
+MQY_API mqy_result mqy_event_query(mqy_event *event);
+/* Waits, and returns MQY_OK or the failure that the event keeps. */
+MQY_API mqy_result mqy_event_wait(mqy_event *event);
+MQY_API void mqy_event_retain(mqy_event *event);
+MQY_API void mqy_event_release(mqy_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

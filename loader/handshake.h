@@ -1,0 +1,18 @@
+/* Opening one adapter file. */
+#ifndef MEMQUAY_LOADER_HANDSHAKE_H
+#define MEMQUAY_LOADER_HANDSHAKE_H
+
+#include <memquay/adapter.h>
+
+enum {
+    LONGEST_ADAPTER_NAME = 31
+};
+
+/* Loads the file and agrees a version. The file stays loaded for good, whatever the result. */
+mqy_result handshake_open(const char *path, const mqy_adapter **adapter);
+
+/* Sends the table, which holds the defaults, and checks that every slot is filled afterwards. */
+mqy_result handshake_attach(const mqy_adapter *adapter, mqy_adapter_table *table,
+                            const mqy_services *services);
+
+#endif

@@ -1,0 +1,21 @@
+/* Finds and opens the adapters, and lists their devices. Nothing changes after loader_start. */
+#ifndef MEMQUAY_LOADER_LOADER_H
+#define MEMQUAY_LOADER_LOADER_H
+
+#include <memquay/adapter.h>
+
+struct mqy_device {
+    const mqy_adapter_table *table;
+    const char *adapter;
+    uint32_t index;
+    char selector[48];
+    mqy_device_traits traits;
+};
+
+/* Call it once. Each adapter is sent its own copy of defaults. */
+void loader_start(const mqy_adapter_table *defaults, const mqy_services *services);
+
+mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count);
+mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info);
+
+#endif

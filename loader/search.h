@@ -1,0 +1,12 @@
+/* Where adapters are looked for. */
+#ifndef MEMQUAY_LOADER_SEARCH_H
+#define MEMQUAY_LOADER_SEARCH_H
+
+#define ADAPTER_FILE_PREFIX "libmemquay-adapter-"
+#define ADAPTER_FILE_SUFFIX ".so"
+
+/* Calls found with each adapter file to try, in order of precedence. A name in MQY_ADAPTERS that no
+ * folder has is passed on as the file that it would be beside the library. */
+void search_adapters(void (*found)(const char *path));
+
+#endif
