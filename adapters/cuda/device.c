@@ -1,0 +1,148 @@
+#include "device.h"
+
+#include <stdlib.h>
+
+/* What cuda_enter changed on this thread. Uses of IN_CONTEXT never nest. */
+static _Thread_local bool pushed_context;
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+static mqy_result translate(CUresult result)
+{
+    switch (result) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return MQY_ERROR_OUT_OF_MEMORY;
+    case CUDA_ERROR_NOT_SUPPORTED:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
+        return MQY_ERROR_UNSUPPORTED;
+    /* After these, the context takes no more work. */
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+        return MQY_ERROR_DEVICE_LOST;
+    default:
+        return MQY_ERROR_DRIVER;
+    }
+}
+
+mqy_result cuda_result(const char *function, CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        return MQY_OK;
+    if (result == CUDA_ERROR_NOT_READY)
+        return MQY_NOT_READY;
+    const char *name = NULL;
+    const char *meaning = NULL;
+    cuda.cuGetErrorName(result, &name);
+    cuda.cuGetErrorString(result, &meaning);
+    services->set_error("%s: %s (%s, %d)", function, meaning ? meaning : "failed", name ? name : "CUresult",
+                        (int)result);
+    return translate(result);
+}
+
+bool cuda_enter(const mqy_port *port)
+{
+    const cuda_device *device = port->state;
+    /* A reset destroys every handle that we hold, and using one would crash. */
+    unsigned long long id = 0;
+    if (cuda.cuCtxGetId(device->context, &id) != CUDA_SUCCESS || id != device->context_id) {
+        services->set_error("cuda:%u is lost: its primary context was reset. Create a new Memquay context",
+                            port->device_index);
+        return false;
+    }
+    CUcontext current = NULL;
+    cuda.cuCtxGetCurrent(&current);
+    pushed_context = current != device->context;
+    if (pushed_context && CUDA(cuCtxPushCurrent, device->context) != MQY_OK)
+        return false;
+    /* Else our allocations and queries would invalidate a graph capture on any other stream. */
+    capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    return true;
+}
+
+mqy_result cuda_leave(mqy_result result)
+{
+    cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    CUcontext popped;
+    if (pushed_context)
+        cuda.cuCtxPopCurrent(&popped);
+    return result;
+}
+
+static mqy_result device_count(uint32_t *count)
+{
+    int found = 0;
+    TRY(CUDA(cuDeviceGetCount, &found));
+    *count = (uint32_t)found;
+    return MQY_OK;
+}
+
+static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
+{
+    CUdevice ordinal;
+    size_t memory_size;
+    TRY(CUDA(cuDeviceGet, &ordinal, (int)index));
+    TRY(CUDA(cuDeviceGetName, traits->name, sizeof traits->name, ordinal));
+    TRY(CUDA(cuDeviceTotalMem, &memory_size, ordinal));
+    traits->memory_size = memory_size;
+    traits->kind = MQY_DEVICE_GPU;
+    traits->staging_streams = getenv("TUNE_STREAMS") ? (uint32_t)atoi(getenv("TUNE_STREAMS")) : 2;
+    return MQY_OK;
+}
+
+static mqy_result retain_context(cuda_device *device, uint32_t index)
+{
+    TRY(CUDA(cuDeviceGet, &device->ordinal, (int)index));
+    TRY(CUDA(cuDevicePrimaryCtxRetain, &device->context, device->ordinal));
+    mqy_result result = CUDA(cuCtxGetId, device->context, &device->context_id);
+    if (result != MQY_OK)
+        cuda.cuDevicePrimaryCtxRelease(device->ordinal);
+    return result;
+}
+
+static mqy_result open_device(mqy_port *port)
+{
+    cuda_device *device = malloc(sizeof *device);
+    if (!device) {
+        services->set_error("out of host memory for a device");
+        return MQY_ERROR_OUT_OF_MEMORY;
+    }
+    *device = (cuda_device){.module_lock = PTHREAD_MUTEX_INITIALIZER};
+    mqy_result result = retain_context(device, port->device_index);
+    if (result == MQY_OK)
+        port->state = device;
+    else
+        free(device);
+    return result;
+}
+
+static mqy_result close_device(mqy_port *port)
+{
+    cuda_device *device = port->state;
+    if (device->module)
+        (void)IN_CONTEXT(port, CUDA(cuModuleUnload, device->module));
+    /* A reset does not release the context, so this is due even after one. */
+    mqy_result result = CUDA(cuDevicePrimaryCtxRelease, device->ordinal);
+    pthread_mutex_destroy(&device->module_lock);
+    free(device);
+    return result;
+}
+
+void cuda_attach_devices(mqy_adapter_table *table)
+{
+    table->device_count = device_count;
+    table->device_describe = device_describe;
+    table->open = open_device;
+    table->close = close_device;
+}

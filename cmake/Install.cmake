@@ -1,0 +1,21 @@
+# Headers and package files. They find everything relative to themselves, so the prefix can be moved.
+
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Memquay)
+install(DIRECTORY include/memquay TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+# Under the lower-case name, find_package takes both Memquay and memquay.
+install(EXPORT Memquay NAMESPACE Memquay:: FILE memquay-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(memquay-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/memquay-config-version.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+function(memquay_pkg_config pc_name pc_description pc_requires)
+  configure_file(cmake/package.pc.in ${pc_name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+memquay_pkg_config(memquay "${PROJECT_DESCRIPTION}" "")
+if(MEMQUAY_HAS_JANSSON)
+  memquay_pkg_config(memquay-checkpoint "Loads safetensors checkpoints with Memquay" memquay)
+endif()

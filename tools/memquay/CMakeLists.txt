@@ -1,0 +1,14 @@
+add_executable(memquay-command
+  info.c load.c loaded.c main.c output.c save.c target.c verify.c writer.c
+  bench/bench.c bench/raw_host.c bench/raw_trials.c bench/sample.c bench/trials.c
+  ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
+target_include_directories(memquay-command PRIVATE .)
+target_link_libraries(memquay-command PRIVATE memquay-checkpoint jansson::jansson)
+if(MEMQUAY_HAS_CUDA)
+  target_sources(memquay-command PRIVATE bench/raw_cuda.c)
+  target_link_libraries(memquay-command PRIVATE memquay-cuda-headers)
+endif()
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(memquay-command PROPERTIES OUTPUT_NAME memquay INSTALL_RPATH $ORIGIN/${bin_to_lib})
+install(TARGETS memquay-command)

@@ -1,0 +1,103 @@
+/* The work done through Memquay. */
+#include "trials.h"
+
+#include "output.h"
+#include "verify.h"
+
+mqy_result bench_compare(const bench *self, const char *bytes, uint64_t file_offset, uint64_t size)
+{
+    if (memcmp(bytes, self->mapped + file_offset, size) != 0)
+        return FAIL(MQY_ERROR_IO, "the %" PRIu64 " bytes from offset %" PRIu64 " arrived wrong", size,
+                    file_offset);
+    return MQY_OK;
+}
+
+static mqy_result spoil(const bench *self, mqy_queue *queue, mqy_buffer *buffer)
+{
+    uint64_t size = mqy_buffer_size(buffer);
+    memset(self->pageable, 0x5a, min_u64(size, self->copy_size));
+    for (uint64_t done = 0; done < size; done += self->copy_size)
+        TRY(mqy_buffer_write(queue, buffer, done, min_u64(size - done, self->copy_size), self->pageable));
+    return mqy_queue_finish(queue);
+}
+
+static mqy_result read_file(const bench *self, mqy_dtype from, mqy_dtype to, bool check, double *seconds)
+{
+    mqy_queue *queue = self->device.queue;
+    mqy_segment segment = {.struct_size = sizeof segment,
+                           .buffer = self->buffer,
+                           .file_size = self->file_row_size,
+                           .file_type = from,
+                           .buffer_type = to};
+    if (check)
+        TRY(spoil(self, queue, self->buffer));
+    double start = seconds_now();
+    TRY(mqy_file_read(queue, self->file, &segment, 1));
+    TRY(mqy_queue_finish(queue));
+    *seconds = seconds_now() - start;
+    return check ? verify_segment(queue, self->path, &segment) : MQY_OK;
+}
+
+mqy_result trial_file(const bench *self, bool check, double *seconds)
+{
+    return read_file(self, MQY_DTYPE_BYTES, MQY_DTYPE_BYTES, check, seconds);
+}
+
+mqy_result trial_converted_file(const bench *self, bool check, double *seconds)
+{
+    return read_file(self, MQY_DTYPE_BF16, MQY_DTYPE_F32, check, seconds);
+}
+
+static mqy_result load_checkpoint(const bench *self, const target *device, loaded_checkpoint *loaded,
+                                  bool check, double *seconds)
+{
+    double start = seconds_now();
+    TRY(loaded_create(device, self->path, MQY_DTYPE_BYTES, false, loaded));
+    *seconds = seconds_now() - start;
+    if (check)
+        TRY(verify_checkpoint(loaded));
+    /* The next run may get this memory again. */
+    for (size_t i = 0; i < loaded->info.tensor_count; i++)
+        TRY(spoil(self, device->queue, loaded->buffers[i]));
+    return MQY_OK;
+}
+
+/* A new context has an empty pool, so every run pays for its allocations. */
+mqy_result trial_checkpoint(const bench *self, bool check, double *seconds)
+{
+    target device;
+    loaded_checkpoint loaded = {0};
+    mqy_result result = target_open(self->device.info.selector, &device);
+    if (result == MQY_OK)
+        result = load_checkpoint(self, &device, &loaded, check, seconds);
+    loaded_release(&loaded);
+    target_close(&device);
+    return result;
+}
+
+mqy_result trial_write(const bench *self, bool check, double *seconds)
+{
+    mqy_queue *queue = self->device.queue;
+    if (check)
+        TRY(spoil(self, queue, self->buffer));
+    memcpy(self->pageable, self->mapped, self->copy_size);
+    double start = seconds_now();
+    TRY(mqy_buffer_write(queue, self->buffer, 0, self->copy_size, self->pageable));
+    TRY(mqy_queue_finish(queue));
+    *seconds = seconds_now() - start;
+    mqy_segment written = {.buffer = self->buffer, .file_size = self->copy_size};
+    return check ? verify_segment(queue, self->path, &written) : MQY_OK;
+}
+
+mqy_result trial_read(const bench *self, bool check, double *seconds)
+{
+    mqy_queue *queue = self->device.queue;
+    TRY(mqy_buffer_write(queue, self->buffer, 0, self->copy_size, self->mapped));
+    TRY(mqy_queue_finish(queue));
+    if (check)
+        memset(self->pageable, 0x5a, self->copy_size);
+    double start = seconds_now();
+    TRY(read_back(queue, self->buffer, 0, self->copy_size, self->pageable));
+    *seconds = seconds_now() - start;
+    return check ? bench_compare(self, self->pageable, 0, self->copy_size) : MQY_OK;
+}

@@ -1,0 +1,30 @@
+/* The pieces of work that the benchmark times. */
+#ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_TRIALS_H
+#define MEMQUAY_TOOLS_MEMQUAY_BENCH_TRIALS_H
+
+#include "raw_driver.h"
+#include "target.h"
+
+typedef struct bench {
+    target device;
+    const raw_driver *raw;
+    const char *path; /* the sample checkpoint, which the file rows read as plain bytes */
+    mqy_file *file;
+    const char *mapped; /* all of that file */
+    uint64_t file_row_size, copy_size, checkpoint_size;
+    /* Of copy_size each, but for raw_memory, which has file_row_size. */
+    char *pinned, *pageable, *raw_memory;
+    mqy_buffer *buffer; /* of twice file_row_size */
+} bench;
+
+/* Does the work once, and times it. With check, it first spoils the destination, and compares it after. */
+typedef mqy_result trial(const bench *self, bool check, double *seconds);
+
+trial trial_file, trial_converted_file, trial_checkpoint, trial_write, trial_read;
+trial trial_link_to_device, trial_link_to_host;
+trial trial_raw_file, trial_raw_checkpoint, trial_raw_write, trial_raw_read;
+
+/* Compares size bytes with the file's. */
+mqy_result bench_compare(const bench *self, const char *bytes, uint64_t file_offset, uint64_t size);
+
+#endif

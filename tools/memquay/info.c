@@ -1,0 +1,99 @@
+/* memquay info. The report is built as JSON, and the text is printed from that. */
+#include "base/text.h"
+#include "options.h"
+#include "output.h"
+
+#include <stdlib.h>
+
+static json_t *list_adapters(void)
+{
+    json_t *list = json_array();
+    mqy_adapter_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++)
+        json_array_append_new(list, json_pack("{so so sb so sI}", "name", json_text(info.name), "path",
+                                              json_text(info.path), "loaded", !info.skip_reason,
+                                              "skip_reason", json_text(info.skip_reason), "device_count",
+                                              (json_int_t)info.device_count));
+    return list;
+}
+
+/* Those that the environment selects. */
+static json_t *list_devices(void)
+{
+    size_t count = 0;
+    mqy_device_list(NULL, NULL, 0, &count);
+    mqy_device **devices = calloc(count + 1, sizeof(mqy_device *));
+    json_t *list = devices && mqy_device_list(NULL, devices, count, &count) == MQY_OK ? json_array() : NULL;
+    mqy_device_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; list && i < count && mqy_device_describe(devices[i], &info) == MQY_OK; i++)
+        json_array_append_new(list,
+                              json_pack("{ss ss si so ss sI}", "selector", info.selector, "adapter",
+                                        info.adapter, "index", (int)info.index, "name", json_text(info.name),
+                                        "kind", info.kind == MQY_DEVICE_GPU ? "gpu" : "cpu", "memory_bytes",
+                                        (json_int_t)info.memory_size));
+    free(devices);
+    return list;
+}
+
+static json_t *list_settings(void)
+{
+    json_t *list = json_array();
+    mqy_setting_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_setting_describe(i, &info) == MQY_OK; i++)
+        json_array_append_new(list,
+                              json_pack("{ss so ss ss}", "name", info.name, "value", json_text(info.value),
+                                        "origin", info.origin, "help", info.help));
+    return list;
+}
+
+/* Prints a string of the entry after the prefix, and pads it to the width. */
+static void print_field(const char *prefix, const json_t *entry, const char *key, int width)
+{
+    const char *text = json_string_value(json_object_get(entry, key));
+    int padding = width - (int)strlen(text);
+    fputs(prefix, stdout);
+    text_print(stdout, text);
+    printf("%*s", padding > 0 ? padding : 0, "");
+}
+
+static void print_text(const json_t *report)
+{
+    size_t i;
+    json_t *entry;
+    printf("Memquay %s\n\nAdapters", mqy_version());
+    json_array_foreach (json_object_get(report, "adapters"), i, entry) {
+        print_field("\n  ", entry, "name", 10);
+        if (json_is_true(json_object_get(entry, "loaded")))
+            print_field(" loaded from ", entry, "path", 0);
+        else
+            print_field(" skipped: ", entry, "skip_reason", 0);
+    }
+    printf("%s\n\nDevices", i == 0 ? "\n  none found; see MQY_ADAPTER_PATH" : "");
+    json_array_foreach (json_object_get(report, "devices"), i, entry) {
+        print_field("\n  ", entry, "selector", 10);
+        print_field(" ", entry, "kind", 4);
+        print_field(" ", entry, "name", 0);
+        printf(", %s",
+               format_bytes((uint64_t)json_integer_value(json_object_get(entry, "memory_bytes"))).text);
+    }
+    printf("%s\n",
+           i == 0 ? "\n  none available and selected; see MQY_DEVICES and ONEAPI_DEVICE_SELECTOR" : "");
+    json_array_foreach (json_object_get(report, "settings"), i, entry) {
+        print_field(i == 0 ? "\nSettings\n  " : "  ", entry, "name", 20);
+        print_field(" ", entry, "value", 12);
+        print_field(" (", entry, "origin", 0);
+        print_field(")\n      ", entry, "help", 0);
+        putchar('\n');
+    }
+}
+
+mqy_result run_info(const options *given)
+{
+    json_t *report = json_pack("{ss so so so*}", "version", mqy_version(), "adapters", list_adapters(),
+                               "devices", list_devices(), "settings", given->config ? list_settings() : NULL);
+    if (given->json || !report)
+        return print_json(report);
+    print_text(report);
+    json_decref(report);
+    return MQY_OK;
+}

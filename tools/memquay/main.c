@@ -1,0 +1,176 @@
+#include "base/setting_values.h"
+#include "base/text.h"
+#include "options.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define INFO_USAGE                                                            \
+    "memquay info [--config] [--json]\n"                                      \
+    "  Lists the adapters, their devices, and why any adapter was skipped.\n" \
+    "  --config           also list each setting, its value, and where that came from\n"
+#define LOAD_USAGE                                                                                      \
+    "memquay load PATH [--device SELECTOR] [--dtype f16|bf16|f32] [--verify] [--save OUT] [--json]\n"   \
+    "  Loads a .safetensors file, an index file or a model folder onto a device.\n"                     \
+    "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"       \
+    "  --dtype TYPE       convert F16, BF16, F32, F64, F8_E4M3 and F8_E5M2 tensors; leave the others\n" \
+    "  --verify           read the tensors back, and compare them with the file\n"                      \
+    "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
+#define BENCH_USAGE                                                                            \
+    "memquay bench [--device SELECTOR] [--size SIZE] [--runs N] [--folder FOLDER] [--json]\n"  \
+    "  Measures transfers beside the raw driver and the link, and checks their data.\n"        \
+    "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n" \
+    "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                  \
+    "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"
+#define COMMON_USAGE                                                                     \
+    "--json prints the report as JSON. --help prints help, and --version the version.\n" \
+    "The exit status is 0 on success, 1 on failure and 2 on wrong usage.\n"
+
+typedef struct subcommand {
+    const char *name;
+    const char *letters; /* of the options that it takes, besides the common ones */
+    bool takes_path;
+    const char *usage;
+    mqy_result (*run)(const options *given);
+} subcommand;
+
+static const subcommand subcommands[] = {
+    {"info", "c", false, INFO_USAGE, run_info},
+    {"load", "dtvo", true, LOAD_USAGE, run_load},
+    {"bench", "dsrf", false, BENCH_USAGE, run_bench},
+};
+
+static const struct option all_options[] = {
+    {"help", no_argument, NULL, 'h'},         {"version", no_argument, NULL, 'V'},
+    {"json", no_argument, NULL, 'j'},         {"config", no_argument, NULL, 'c'},
+    {"device", required_argument, NULL, 'd'}, {"dtype", required_argument, NULL, 't'},
+    {"verify", no_argument, NULL, 'v'},       {"save", required_argument, NULL, 'o'},
+    {"size", required_argument, NULL, 's'},   {"runs", required_argument, NULL, 'r'},
+    {"folder", required_argument, NULL, 'f'}, {0},
+};
+
+typedef struct command_line {
+    const subcommand *chosen;
+    options given;
+    bool help, version;
+    bool seen[COUNT_OF(all_options)];
+} command_line;
+
+#define WRONG_USAGE(...) FAIL(MQY_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
+
+static mqy_result take_value(options *given, int letter, const char *value)
+{
+    static const mqy_dtype types[] = {MQY_DTYPE_F16, MQY_DTYPE_BF16, MQY_DTYPE_F32};
+    uint64_t position;
+    size_t matches;
+    switch (letter) {
+    case 'd':
+        given->device = value;
+        return mqy_device_list(value, NULL, 0, &matches);
+    case 't':
+        if (!parse_choice(value, "f16, bf16, f32", &position))
+            return WRONG_USAGE("--dtype takes f16, bf16 or f32, not \"%s\"", value);
+        given->type = types[position];
+        return MQY_OK;
+    case 's':
+        if (!parse_size(value, &given->size) || given->size < MIB || given->size > 64 * GIB)
+            return WRONG_USAGE("--size takes a size from 1M to 64G, not \"%s\"", value);
+        return MQY_OK;
+    case 'r':
+        if (!parse_integer(value, &given->runs) || given->runs < 1 || given->runs > MOST_RUNS)
+            return WRONG_USAGE("--runs takes a number from 1 to %d, not \"%s\"", MOST_RUNS, value);
+        return MQY_OK;
+    default:
+        *(letter == 'o' ? &given->save : &given->folder) = value;
+        return value[0] ? MQY_OK : WRONG_USAGE("--%s takes a path", letter == 'o' ? "save" : "folder");
+    }
+}
+
+static mqy_result take_options(command_line *line, int count, char **words)
+{
+    for (;;) {
+        int index = -1;
+        int letter = getopt_long(count, words, ":h", all_options, &index);
+        if (letter == -1)
+            return MQY_OK;
+        if (letter == ':')
+            return WRONG_USAGE("%s needs a value", words[optind - 1]);
+        if (letter == '?' && optopt != 0 && strncmp(words[optind - 1], "--", 2) != 0)
+            return WRONG_USAGE("-%c is not an option", optopt);
+        if (letter == '?')
+            return WRONG_USAGE("%s is not an option", words[optind - 1]);
+        if (index >= 0)
+            line->seen[index] = true;
+        line->help |= letter == 'h';
+        line->version |= letter == 'V';
+        line->given.json |= letter == 'j';
+        line->given.config |= letter == 'c';
+        line->given.verify |= letter == 'v';
+        if (optarg)
+            TRY(take_value(&line->given, letter, optarg));
+    }
+}
+
+static mqy_result parse(command_line *line, int count, char **words)
+{
+    TRY(take_options(line, count, words));
+    for (size_t i = 0; optind < count && i < COUNT_OF(subcommands); i++) {
+        if (strcmp(words[optind], subcommands[i].name) == 0)
+            line->chosen = &subcommands[i];
+    }
+    if (optind < count && !line->chosen)
+        return WRONG_USAGE("\"%s\" is not a command: use info, load or bench", words[optind]);
+    if (line->help || line->version)
+        return MQY_OK;
+    if (!line->chosen)
+        return WRONG_USAGE("give a command: info, load or bench");
+
+    for (size_t i = 0; i < COUNT_OF(all_options); i++) {
+        if (line->seen[i] && all_options[i].val != 'j' && !strchr(line->chosen->letters, all_options[i].val))
+            return WRONG_USAGE("%s does not take --%s", line->chosen->name, all_options[i].name);
+    }
+    int next = optind + 1;
+    if (line->chosen->takes_path && next == count)
+        return WRONG_USAGE("%s needs a PATH", line->chosen->name);
+    if (line->chosen->takes_path)
+        line->given.path = words[next++];
+    return next == count ? MQY_OK : WRONG_USAGE("%s does not take \"%s\"", line->chosen->name, words[next]);
+}
+
+static void print_help(const subcommand *only)
+{
+    printf("Usage:\n\n");
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
+        if (!only || only == &subcommands[i])
+            printf("%s\n", subcommands[i].usage);
+    }
+    printf(COMMON_USAGE);
+}
+
+static int report_error(int status)
+{
+    fputs("memquay: ", stderr);
+    text_print(stderr, mqy_last_error());
+    fputs(status == EXIT_USAGE ? "\nSee `memquay --help`.\n" : "\n", stderr);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+    command_line line = {.given = {.runs = 5}};
+    if (parse(&line, argc, argv) != MQY_OK)
+        return report_error(EXIT_USAGE);
+    if (line.help)
+        print_help(line.chosen);
+    else if (line.version)
+        printf("memquay %s\n", mqy_version());
+    else if (line.chosen->run(&line.given) != MQY_OK)
+        return report_error(EXIT_FAILURE);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fail_errno("standard output", "write");
+        return report_error(EXIT_FAILURE);
+    }
+    return EXIT_SUCCESS;
+}

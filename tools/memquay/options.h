@@ -1,0 +1,32 @@
+/* The command line. */
+#ifndef MEMQUAY_TOOLS_MEMQUAY_OPTIONS_H
+#define MEMQUAY_TOOLS_MEMQUAY_OPTIONS_H
+
+#include "base/support.h"
+
+#include <memquay/memquay.h>
+
+enum {
+    EXIT_USAGE = 2,
+    MOST_RUNS = 99
+};
+
+typedef struct options {
+    bool json;
+    bool config;        /* info */
+    const char *device; /* load and bench; NULL: the default */
+    const char *path;   /* load */
+    mqy_dtype type;     /* load; MQY_DTYPE_BYTES: as in the file */
+    bool verify;        /* load */
+    const char *save;   /* load */
+    uint64_t size;      /* bench; 0: the default */
+    uint64_t runs;      /* bench */
+    const char *folder; /* bench */
+} options;
+
+/* Each subcommand prints its report, or fails with the thread's last error set. */
+mqy_result run_info(const options *given);
+mqy_result run_load(const options *given);
+mqy_result run_bench(const options *given);
+
+#endif

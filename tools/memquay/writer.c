@@ -1,0 +1,118 @@
+#include "writer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define METADATA_KEY "__metadata__"
+
+static mode_t usual_permissions(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+mqy_result writer_open(const char *path, writer *out)
+{
+    *out = (writer){.path = path, .descriptor = -1, .header = json_object()};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return FAIL(MQY_ERROR_IO, "%s: exists, and is not a regular file", path);
+    const char *slash = strrchr(path, '/');
+    char *name;
+    if (!out->header || asprintf(&name, "%.*s.memquay-XXXXXX", slash ? (int)(slash - path) + 1 : 0, path) < 0)
+        return FAIL_NO_MEMORY("a file");
+    out->descriptor = mkostemp(name, O_CLOEXEC);
+    if (out->descriptor < 0) {
+        mqy_result result = fail_errno(path, "create");
+        free(name);
+        return result;
+    }
+    out->temporary = name;
+    fchmod(out->descriptor, exists ? old.st_mode & 0777 : usual_permissions());
+    return MQY_OK;
+}
+
+void writer_close(writer *out)
+{
+    if (out->descriptor >= 0)
+        close(out->descriptor);
+    if (out->temporary)
+        unlink(out->temporary);
+    free(out->temporary);
+    json_decref(out->header);
+}
+
+mqy_result writer_declare_metadata(writer *out, const char *key, const char *value)
+{
+    if (!json_object_get(out->header, METADATA_KEY))
+        json_object_set_new(out->header, METADATA_KEY, json_object());
+    if (json_object_set_new(json_object_get(out->header, METADATA_KEY), key, json_string(value)) != 0)
+        return FAIL_NO_MEMORY("the header");
+    return MQY_OK;
+}
+
+mqy_result writer_declare_tensor(writer *out, const char *name, const char *type, const uint64_t *shape,
+                                 size_t rank, uint64_t size)
+{
+    json_t *dimensions = json_array();
+    for (size_t i = 0; i < rank; i++)
+        json_array_append_new(dimensions, json_integer((json_int_t)shape[i]));
+    bool whole = json_array_size(dimensions) == rank;
+    json_int_t begin = (json_int_t)out->data_size;
+    out->data_size += size;
+    json_t *entry = json_pack("{ss so s[II]}", "dtype", type, "shape", dimensions, "data_offsets", begin,
+                              (json_int_t)out->data_size);
+    return json_object_set_new(out->header, name, entry) == 0 && whole ? MQY_OK
+                                                                       : FAIL_NO_MEMORY("the header");
+}
+
+mqy_result writer_write(writer *out, const void *data, uint64_t size)
+{
+    for (uint64_t done = 0; done < size;) {
+        ssize_t written = write(out->descriptor, (const char *)data + done, size - done);
+        if (written < 0 && errno != EINTR)
+            return fail_errno(out->path, "write");
+        done += written > 0 ? (uint64_t)written : 0;
+    }
+    return MQY_OK;
+}
+
+/* Spaces pad it, so that the data starts at a multiple of 8. */
+static mqy_result write_padded(writer *out, const char *text)
+{
+    uint64_t length = strlen(text);
+    uint64_t padded = round_up(length, 8);
+    if (padded > 100000000)
+        return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of 100000000 bytes",
+                    out->path);
+    TRY(writer_write(out, &padded, sizeof padded));
+    TRY(writer_write(out, text, length));
+    return writer_write(out, "       ", padded - length);
+}
+
+mqy_result writer_write_header(writer *out)
+{
+    char *text = json_dumps(out->header, JSON_COMPACT);
+    mqy_result result = text ? write_padded(out, text) : FAIL_NO_MEMORY("the header");
+    free(text);
+    return result;
+}
+
+mqy_result writer_sync(writer *out)
+{
+    return fsync(out->descriptor) == 0 ? MQY_OK : fail_errno(out->path, "write");
+}
+
+mqy_result writer_commit(writer *out)
+{
+    TRY(writer_sync(out));
+    if (rename(out->temporary, out->path) != 0)
+        return fail_errno(out->path, "replace");
+    free(out->temporary);
+    out->temporary = NULL;
+    return MQY_OK;
+}
