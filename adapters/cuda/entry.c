@@ -19,10 +19,4 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     return MQY_OK;
 }
 
-const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_minor)
-{
-    (void)loader_major;
-    (void)loader_minor;
-    static const mqy_adapter adapter = {sizeof adapter, MQY_ADAPTER_MAJOR, MQY_ADAPTER_MINOR, "cuda", attach};
-    return &adapter;
-}
+MQY_DEFINE_ADAPTER("cuda", attach)

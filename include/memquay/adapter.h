@@ -208,6 +208,17 @@ typedef struct mqy_adapter {
 /* The adapter's one export. Given the loader's version, it returns its static description. */
 MQY_API const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_minor);
 
+/* Defines it for an adapter that offers just the version of this header. */
+#define MQY_DEFINE_ADAPTER(name, attach)                                                                \
+    const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_minor)                  \
+    {                                                                                                   \
+        static const mqy_adapter adapter = {sizeof adapter, MQY_ADAPTER_MAJOR, MQY_ADAPTER_MINOR, name, \
+                                            attach};                                                    \
+        (void)loader_major;                                                                             \
+        (void)loader_minor;                                                                             \
+        return &adapter;                                                                                \
+    }
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,115 @@
+#include "faulty.h"
+
+#include "base/support.h"
+#include "host/host.h"
+#include "host/stream.h"
+
+#include <unistd.h>
+
+MQY_API faulty_controls faulty;
+
+static mqy_adapter_table host;
+static const mqy_services *services;
+static atomic_ulong allocated;
+static _Atomic(void *) doomed_stream, doomed_event;
+
+static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
+{
+    if (faulty.memory_limit && allocated + size > faulty.memory_limit) {
+        services->set_error("past the limit");
+        return MQY_ERROR_OUT_OF_MEMORY;
+    }
+    TRY(host.allocate(port, size, memory));
+    faulty.allocations++;
+    allocated += size;
+    return MQY_OK;
+}
+
+static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
+{
+    allocated -= size;
+    return host.deallocate(port, memory, size);
+}
+
+static void pause_step(const void *unused)
+{
+    (void)unused;
+    while (faulty.paused)
+        usleep(200);
+}
+
+static mqy_result write_segments(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
+{
+    host_stream_push(stream, pause_step, "", 1, 1);
+    if (!atomic_exchange(&faulty.drop_next_write, false))
+        return host.write(port, stream, segments, count);
+    doomed_stream = stream;
+    return MQY_OK;
+}
+
+static mqy_result event_record(mqy_port *port, void *event, void *stream)
+{
+    void *expected = event;
+    atomic_compare_exchange_strong(&doomed_event, &expected, NULL);
+    expected = stream;
+    if (atomic_compare_exchange_strong(&doomed_stream, &expected, NULL))
+        doomed_event = event;
+    return host.event_record(port, event, stream);
+}
+
+static mqy_result event_query(mqy_port *port, void *event)
+{
+    TRY(host.event_query(port, event));
+    if (event != doomed_event)
+        return MQY_OK;
+    services->set_error("the device dropped a write");
+    return MQY_ERROR_DRIVER;
+}
+
+typedef struct own_read {
+    mqy_port *port;
+    mqy_file_request *request;
+} own_read;
+
+static mqy_result read_and_submit(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    const own_read *job = argument;
+    const mqy_file_segment *segment = &job->request->segments[chunk];
+    if (segment->file_size > job->port->slot_size ||
+        pread(job->request->descriptor, slot->host, segment->file_size, (off_t)segment->file_offset) < 0) {
+        services->set_error("%s: cannot read it into one slot", job->request->path);
+        return MQY_ERROR_IO;
+    }
+    job->request->advance(job->request, segment->file_size);
+    return host.write(job->port, slot->stream,
+                      &(mqy_host_segment){segment->to, slot->host, segment->file_size}, 1);
+}
+
+static mqy_result file_read(mqy_port *port, mqy_file_request *request)
+{
+    if (!faulty.own_file_route)
+        return host.file_read(port, request);
+    own_read job = {port, request};
+    mqy_pipeline steps = {.struct_size = sizeof steps,
+                          .argument = &job,
+                          .chunk_count = request->count,
+                          .submit = read_and_submit};
+    request->route = "a segment a slot";
+    return services->run_pipeline(port, &steps);
+}
+
+static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
+{
+    services = offered;
+    TRY(host_attach(table, offered));
+    host = *table;
+    table->allocate = allocate;
+    table->deallocate = deallocate;
+    table->write = write_segments;
+    table->event_record = event_record;
+    table->event_query = event_query;
+    table->file_read = file_read;
+    return MQY_OK;
+}
+
+MQY_DEFINE_ADAPTER("faulty", attach)

@@ -1,0 +1,15 @@
+/* A host adapter that misbehaves on request. It exports its controls as "faulty". */
+#ifndef MEMQUAY_CONFORMANCE_ADAPTERS_FAULTY_H
+#define MEMQUAY_CONFORMANCE_ADAPTERS_FAULTY_H
+
+#include <stdatomic.h>
+
+typedef struct faulty_controls {
+    atomic_bool paused;          /* streams stop before each write */
+    atomic_bool drop_next_write; /* it is accepted, and its event then reports a failure */
+    atomic_bool own_file_route;
+    atomic_ulong memory_limit; /* 0: none */
+    atomic_uint allocations;   /* counts calls */
+} faulty_controls;
+
+#endif

@@ -1,0 +1,52 @@
+/* An adapter that is unusual in the way that the variable MISFIT names, for the loader's tests. */
+#include "base/support.h"
+#include "host/host.h"
+
+#include <stdlib.h>
+
+static mqy_adapter_table host;
+
+static bool is(const char *kind)
+{
+    const char *chosen = getenv("MISFIT");
+    return chosen && strcmp(chosen, kind) == 0;
+}
+
+static mqy_result describe_as_gpu(uint32_t index, mqy_device_traits *traits)
+{
+    TRY(host.device_describe(index, traits));
+    traits->kind = MQY_DEVICE_GPU;
+    return MQY_OK;
+}
+
+static mqy_result copy_wrongly(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
+{
+    *(char *)segments->host ^= 1;
+    return host.write(port, stream, segments, count);
+}
+
+static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
+{
+    if (is("other-major"))
+        abort();
+    if (is("no-driver")) {
+        services->set_error("its driver is missing");
+        return MQY_ERROR_NOT_FOUND;
+    }
+    TRY(host_attach(table, services));
+    host = *table;
+    table->device_describe = describe_as_gpu;
+    if (is("empty-slot"))
+        table->copy = NULL;
+    if (is("wrong-bytes"))
+        table->write = copy_wrongly;
+    return MQY_OK;
+}
+
+const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_minor)
+{
+    static mqy_adapter adapter = {sizeof adapter, 0, 0, "misfit", attach};
+    adapter.major = loader_major + is("other-major");
+    adapter.minor = loader_minor + 7;
+    return &adapter;
+}

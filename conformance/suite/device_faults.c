@@ -1,0 +1,144 @@
+/* What only a device can do wrong, on the adapter that does it on request. */
+#include "adapters/faulty.h"
+#include "fixture.h"
+#include "topics.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static faulty_controls *controls(void)
+{
+    mqy_adapter_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++) {
+        if (strcmp(info.name, "faulty") == 0)
+            return dlsym(dlopen(info.path, RTLD_NOW | RTLD_NOLOAD), "faulty");
+    }
+    return NULL;
+}
+
+TEST(readers_already_on_the_device_fail_with_their_writer)
+{
+    mqy_buffer *source = new_buffer_with("stale", 5);
+    mqy_buffer *copy = new_buffer(5);
+    controls()->paused = true;
+    controls()->drop_next_write = true;
+    OK(mqy_buffer_write(the.queue, source, 0, 5, "fresh"));
+    OK(mqy_buffer_copy(the.second_queue, copy, 0, source, 0, 5));
+    OK(mqy_queue_flush(the.second_queue)); /* returns, because the device does the waiting */
+    mqy_event *copied = record(the.second_queue);
+    assert_stays_pending(copied);
+    controls()->paused = false;
+    FAILS(mqy_event_wait(copied), MQY_ERROR_DRIVER, "lost");
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_lost(the.partner_queue, copy, 0, 5, MQY_ERROR_DRIVER);
+}
+
+TEST(a_dropped_chunk_fails_the_whole_file_read)
+{
+    uint64_t size = 9 * MIB;
+    mqy_buffer *buffer = new_buffer(size);
+    controls()->drop_next_write = true;
+    read_file(the.queue, new_file(random_bytes(size), size), buffer, 0, 0, size);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_lost(the.queue, buffer, size - 1, 1, MQY_ERROR_DRIVER);
+}
+
+TEST(a_failed_migration_loses_nothing)
+{
+    mqy_buffer *buffer = new_buffer(4);
+    OK(mqy_buffer_write(the.partner_queue, buffer, 0, 4, "safe"));
+    controls()->drop_next_write = true;
+    OK(mqy_buffer_read(the.queue, buffer, 0, 4, zero_bytes(4)));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_contents(the.partner_queue, buffer, 0, 4, "safe");
+    assert_contents(the.queue, buffer, 0, 4, "safe");
+}
+
+TEST(another_adapter_waits_for_unfinished_work)
+{
+    mqy_buffer *buffer = new_buffer(4);
+    controls()->paused = true;
+    OK(mqy_buffer_write(the.queue, buffer, 0, 4, "1111"));
+    OK(mqy_buffer_write(the.partner_queue, buffer, 0, 2, "22"));
+    assert_stays_pending(record(the.partner_queue));
+    controls()->paused = false;
+    assert_contents(the.partner_queue, buffer, 0, 4, "2211");
+}
+
+static void *resume_soon(void *unused)
+{
+    usleep(30000);
+    controls()->paused = false;
+    return unused;
+}
+
+TEST(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails)
+{
+    controls()->memory_limit = 16 * MIB;
+    mqy_buffer *cached = create_buffer(the.context, 6 * MIB, NULL);
+    mqy_buffer *deferred = create_buffer(the.context, 8 * MIB, NULL);
+    OK(mqy_buffer_write(the.queue, cached, 0, 1, "x"));
+    OK(mqy_queue_finish(the.queue));
+    controls()->paused = true;
+    OK(mqy_buffer_write(the.queue, deferred, 0, 1, "x"));
+    mqy_buffer_release(cached);
+    mqy_buffer_release(deferred);
+
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, resume_soon, NULL), 0);
+    mqy_buffer *large = new_buffer(12 * MIB);
+    OK(mqy_buffer_write(the.second_queue, large, 0, 4, "fits"));
+    pthread_join(thread, NULL);
+    FAILS(mqy_buffer_write(the.queue, new_buffer(12 * MIB), 0, 1, "x"), MQY_ERROR_OUT_OF_MEMORY, "limit");
+    assert_contents(the.queue, large, 0, 4, "fits");
+    controls()->memory_limit = 0;
+}
+
+TEST(buffers_of_one_read_share_a_slab_and_a_freed_one_is_reused)
+{
+    enum {
+        COUNT = 50
+    };
+    mqy_file *file = new_file("x", 1);
+    unsigned before = controls()->allocations;
+    for (int round = 0; round < 2; round++) {
+        mqy_segment segments[COUNT];
+        for (size_t i = 0; i < COUNT; i++)
+            segments[i] = plain_segment(create_buffer(the.context, MIB + i, NULL), 0, 0, 1);
+        OK(mqy_file_read(the.queue, file, segments, COUNT));
+        OK(mqy_queue_finish(the.queue));
+        for (size_t i = 0; i < COUNT; i++)
+            mqy_buffer_release(segments[i].buffer);
+    }
+    assert_int_equal(controls()->allocations - before, 1);
+}
+
+TEST(an_adapter_can_bring_its_own_file_route)
+{
+    mqy_file *file = new_file("0123456789", 10);
+    mqy_buffer *buffer = new_buffer(8);
+    controls()->own_file_route = true;
+    mqy_segment segments[] = {plain_segment(buffer, 0, 6, 4), plain_segment(buffer, 4, 0, 4)};
+    OK(mqy_file_read(the.queue, file, segments, 2));
+    assert_contents(the.queue, buffer, 0, 8, "67890123");
+    controls()->own_file_route = false;
+    mqy_file_info info = {.struct_size = sizeof info};
+    OK(mqy_file_describe(file, &info));
+    assert_string_equal(info.route, "a segment a slot");
+    assert_int_equal(info.bytes_read, 8);
+}
+
+int run_device_faults(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(readers_already_on_the_device_fail_with_their_writer),
+        CASE(a_dropped_chunk_fails_the_whole_file_read),
+        CASE(a_failed_migration_loses_nothing),
+        CASE(another_adapter_waits_for_unfinished_work),
+        CASE(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails),
+        CASE(buffers_of_one_read_share_a_slab_and_a_freed_one_is_reused),
+        CASE(an_adapter_can_bring_its_own_file_route),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,125 @@
+#include "fixture.h"
+#include "topics.h"
+
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_SKIPPED = 77
+};
+
+typedef enum topic_kind {
+    ONE_DEVICE,
+    TWO_DEVICES,
+    SCENARIO
+} topic_kind;
+
+typedef struct topic {
+    const char *name;
+    int (*run)(void);
+    topic_kind kind;
+    const char *adapter; /* the only one that it is for, or NULL */
+} topic;
+
+static const topic topics[] = {
+    {"buffers", run_buffers, ONE_DEVICE, NULL},
+    {"queues", run_queues, ONE_DEVICE, NULL},
+    {"views", run_views, ONE_DEVICE, NULL},
+    {"files", run_files, ONE_DEVICE, NULL},
+    {"conversion", run_conversion, ONE_DEVICE, NULL},
+    {"failures", run_failures, ONE_DEVICE, NULL},
+    {"devices", run_devices, TWO_DEVICES, NULL},
+    {"model", run_model, TWO_DEVICES, NULL},
+    {"checkpoints", run_checkpoints, ONE_DEVICE, NULL},
+    {"process", run_process, ONE_DEVICE, NULL},
+    {"device-faults", run_device_faults, TWO_DEVICES, "faulty"},
+    {"exit-with-work-pending", exit_with_work_pending, SCENARIO, NULL},
+    {"release-in-exit-handlers", release_in_exit_handlers, SCENARIO, NULL},
+    {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
+#ifdef HAVE_CUDA
+    {"interop", run_cuda, ONE_DEVICE, "cuda"},
+    {"reset-primary-context", reset_primary_context, SCENARIO, "cuda"},
+#endif
+};
+
+void assert_scenario_succeeds(const char *name)
+{
+    char program[4096] = "";
+    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    /* The child keeps its files in this test's folder, since it may not live to remove them. */
+    char *arguments[] = {program, "--device", (char *)the.selector, (char *)name, (char *)path_of(""), NULL};
+    pid_t child;
+    int status = -1;
+    assert_int_equal(posix_spawn(&child, program, NULL, NULL, arguments, environ), 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+static int skip_topic(const topic *chosen, const char *reason)
+{
+    printf("SKIPPED %s on %s: %s\n", chosen->name, the.selector, reason);
+    mqy_adapter_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++) {
+        if (info.skip_reason)
+            printf("  adapter %s: %s\n", info.name, info.skip_reason);
+    }
+    return EXIT_SKIPPED;
+}
+
+/* A host device, so that a GPU is tested against another adapter. */
+static mqy_device *find_partner(void)
+{
+    mqy_device *hosts[2] = {NULL, NULL};
+    size_t count;
+    mqy_device_list("host:*", hosts, 2, &count);
+    return hosts[0] != the.device ? hosts[0] : hosts[1];
+}
+
+static int run_topic(const topic *chosen)
+{
+    size_t count;
+    if (mqy_device_list(the.selector, &the.device, 1, &count) != MQY_OK) {
+        fprintf(stderr, "%s\n", mqy_last_error());
+        return EXIT_USAGE;
+    }
+    mqy_device_info info = {.struct_size = sizeof info};
+    if (count == 0 || mqy_device_describe(the.device, &info) != MQY_OK)
+        return skip_topic(chosen, "no such device");
+    if (chosen->adapter && strcmp(chosen->adapter, info.adapter) != 0)
+        return skip_topic(chosen, "the topic is for another adapter");
+    the.partner = chosen->kind == TWO_DEVICES ? find_partner() : NULL;
+    if (chosen->kind == TWO_DEVICES && !the.partner)
+        return skip_topic(chosen, "no host device to pair it with");
+    if (chosen->kind == SCENARIO)
+        return chosen->run();
+
+    printf("%s on %s (%s)\n", chosen->name, info.selector, info.name);
+    mqy_context *keeps_device_open = open_context();
+    int failed = chosen->run();
+    mqy_context_release(keeps_device_open);
+    return failed > 0;
+}
+
+int main(int argc, char **argv)
+{
+    setenv("MQY_HOST_DEVICES", "2", 0);
+    if (argc == 5)
+        setenv("TMPDIR", argv[4], 1);
+    for (size_t i = 0; (argc == 4 || argc == 5) && strcmp(argv[1], "--device") == 0 && i < COUNT_OF(topics);
+         i++) {
+        the.selector = argv[2];
+        if (strcmp(argv[3], topics[i].name) == 0)
+            return run_topic(&topics[i]);
+    }
+    fprintf(stderr, "usage: memquay-conformance --device SELECTOR TOPIC [FOLDER]\ntopics:");
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        if (topics[i].kind != SCENARIO)
+            fprintf(stderr, " %s", topics[i].name);
+    }
+    fputc('\n', stderr);
+    return EXIT_USAGE;
+}

@@ -1,0 +1,28 @@
+/* Each topic runs its tests, and returns how many failed. */
+#ifndef MEMQUAY_CONFORMANCE_SUITE_TOPICS_H
+#define MEMQUAY_CONFORMANCE_SUITE_TOPICS_H
+
+int run_buffers(void);
+int run_queues(void);
+int run_views(void);
+int run_files(void);
+int run_conversion(void);
+int run_failures(void);
+int run_devices(void);
+int run_model(void);
+int run_checkpoints(void);
+int run_process(void);
+int run_device_faults(void);
+int run_cuda(void);
+
+/* The process topic starts the suite again with one of these in place of a topic. Each is a whole
+ * program, and returns its exit status. */
+int exit_with_work_pending(void);
+int release_in_exit_handlers(void);
+int first_reads_at_once(void);
+int reset_primary_context(void);
+
+/* Runs one of them in a new process, and asserts exit status 0. */
+void assert_scenario_succeeds(const char *name);
+
+#endif

@@ -1,0 +1,136 @@
+/* The parts of common/base that the public API cannot reach in full. */
+#include "base/machine.h"
+#include "base/range_map.h"
+#include "base/setting_values.h"
+
+#include <limits.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum {
+    SPAN = 200,
+    VALUES = 4
+};
+
+static int references[VALUES];
+
+static void retain(uint64_t value)
+{
+    references[value]++;
+}
+
+static void release(uint64_t value)
+{
+    references[value]--;
+}
+
+static void assert_map_is(const range_map *map, const uint8_t *plain)
+{
+    int runs[VALUES] = {0};
+    for (uint64_t at = 0; at < SPAN;) {
+        uint64_t end = at;
+        while (end < SPAN && plain[end] == plain[at])
+            end++;
+        range_entry stretch = range_map_stretch(map, at, SPAN);
+        assert_int_equal(stretch.value, plain[at]);
+        assert_int_equal(stretch.end, end);
+        runs[plain[at]] += plain[at] != 0;
+        at = end;
+    }
+    assert_memory_equal(references, runs, sizeof runs);
+}
+
+static void the_range_map_matches_an_array_and_merges_neighbours(void **state)
+{
+    (void)state;
+    static const range_value_ops counted = {retain, release};
+    range_map map = {.ops = &counted};
+    uint8_t plain[SPAN] = {0};
+    unsigned seed = 1;
+    for (int batch = 0; batch < 3000; batch++) {
+        assert_int_equal(range_map_reserve(&map, 10), MQY_OK);
+        for (int i = 0; i < 10; i++) {
+            uint64_t begin = (uint64_t)rand_r(&seed) % SPAN;
+            uint64_t end = min_u64(SPAN, begin + (uint64_t)rand_r(&seed) % (batch % 9 ? 5 : 90));
+            int value = rand_r(&seed) % VALUES;
+            range_map_assign(&map, begin, end, (uint64_t)value);
+            memset(plain + begin, value, end - begin);
+            assert_map_is(&map, plain);
+        }
+    }
+    range_map_clear(&map);
+    assert_map_is(&map, memset(plain, 0, SPAN));
+}
+
+static void sizes_and_booleans_take_their_usual_spellings(void **state)
+{
+    (void)state;
+    const struct {
+        const char *text;
+        uint64_t value;
+    } sizes[] = {{"0", 0},          {"4096", 4096},      {"7b", 7},
+                 {"64k", 65536},    {"512M", 512 * MIB}, {"1.5GiB", 1536 * MIB},
+                 {"2 gb", 2 * GIB}, {"1T", 1024 * GIB}};
+    const char *not_sizes[] = {"",         "-1", "M", "1.5", "1,5G", "2X", "1 G B", "99999999999999999999",
+                               "17000000T"};
+    const char *booleans[] = {"0", "1", "OFF", "On", "false", "TRUE", "No", "yes"};
+    uint64_t value;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        assert_true(parse_size(sizes[i].text, &value));
+        assert_int_equal(value, sizes[i].value);
+    }
+    for (size_t i = 0; i < COUNT_OF(not_sizes); i++)
+        assert_false(parse_size(not_sizes[i], &value));
+    for (size_t i = 0; i < COUNT_OF(booleans); i++) {
+        assert_true(parse_boolean(booleans[i], &value));
+        assert_int_equal(value, i % 2);
+    }
+    assert_false(parse_boolean("2", &value));
+    assert_int_equal(edit_distance("kitten", "sitting"), 3);
+}
+
+static void put(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs(text, file);
+    fclose(file);
+}
+
+/* It works in the current folder, which CTest puts in the build tree. */
+static void the_tightest_cgroup_quota_counts(void **state)
+{
+    (void)state;
+    const char *folders[] = {"cgroup", "cgroup/pod", "cgroup/pod/job", "cgroup/cpu"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        mkdir(folders[i], 0700);
+    put("cgroup/pod/job/cpu.max", "max 100000\n");
+    put("cgroup/pod/cpu.max", "250000 100000\n");
+    put("cgroup/self", "0::/pod/job\n");
+    assert_int_equal(machine_cpu_quota("cgroup/self", "cgroup"), 3);
+
+    /* Version 1, as a container sees it: its own group is the top of the mount. */
+    put("cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+    put("cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    put("cgroup/self", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/abc\n");
+    assert_int_equal(machine_cpu_quota("cgroup/self", "cgroup"), 2);
+    put("cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+    assert_int_equal(machine_cpu_quota("cgroup/self", "cgroup"), UINT_MAX);
+    assert_int_equal(machine_cpu_quota("cgroup/absent", "cgroup"), UINT_MAX);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_range_map_matches_an_array_and_merges_neighbours),
+        cmocka_unit_test(sizes_and_booleans_take_their_usual_spellings),
+        cmocka_unit_test(the_tightest_cgroup_quota_counts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
