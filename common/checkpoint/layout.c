@@ -123,13 +123,15 @@ static mqy_result add_from_folder(mqy_checkpoint *checkpoint, const listing *fil
  * vouches for the next, and the last for the first. */
 static mqy_result check_next_shard(const listing *files, const char *name)
 {
-    const char *of = strstr(name, "-of-");
+    const char *of = NULL; /* the last, as the model's own name may have one */
+    for (const char *found = name; (found = strstr(found, "-of-")); found++)
+        of = found;
     const char *digits = of;
     while (of && digits > name && strchr("0123456789", digits[-1]))
         digits--;
     unsigned long total = digits != of ? strtoul(of + strlen("-of-"), NULL, 10) : 0;
     unsigned long number = total > 0 ? strtoul(digits, NULL, 10) : 0;
-    if (number == 0 || number > total)
+    if (total == 0 || number > total)
         return MQY_OK;
     char next[2 * NAME_MAX];
     char zeroth[2 * NAME_MAX];
