@@ -1,0 +1,41 @@
+"""memquay bench, on a small file: the form of its report, and never its speed."""
+
+import os
+
+from support import WITH_MISFIT, CommandTest
+
+SMALL = ("bench", "--size", "4M", "--runs", "2", "--folder", ".")
+
+
+class Bench(CommandTest):
+    def test_each_row_is_checked_and_stands_beside_its_baseline_and_the_link(self):
+        report = self.report(*SMALL)
+        self.assertEqual((report["device"], report["runs"]), ("host:0", 2))
+        rows = {row["name"]: row for row in report["rows"]}
+        self.assertEqual(len(rows), len(report["rows"]))
+        self.assertEqual(rows["cached file"]["bytes"], 4 << 20)
+        for name, row in rows.items():
+            with self.subTest(name):
+                self.assertIs(row["checked"], True)
+                self.assertRegex(row["baseline"], r"\w")
+                for other in ("link", "baseline"):
+                    ratio = row["gb_per_second"] / row[f"{other}_gb_per_second"]
+                    self.assertGreater(ratio, 0)
+                    self.assertAlmostEqual(row[f"of_{other}"] / ratio, 1, places=3)
+
+    def test_the_table_has_the_rows_of_the_json(self):
+        text = self.memquay(*SMALL).stdout
+        self.assertIn("checked", text)
+        for row in self.report(*SMALL)["rows"]:
+            self.assertIn(row["name"], text)
+
+    def test_the_test_file_is_not_left_behind(self):
+        self.memquay(*SMALL)
+        self.assertEqual(os.listdir(self.folder), [])
+
+    def test_a_missing_folder_is_named(self):
+        self.assert_fails([*SMALL, "--folder", "absent"], "absent/", "No such file")
+        self.assert_fails(["bench", "--size", "1M"], "absent/", "No such file", env={"TMPDIR": "absent"})
+
+    def test_an_adapter_without_a_baseline_is_named(self):
+        self.assert_fails(SMALL, "baseline", "misfit", env=WITH_MISFIT)

@@ -1,0 +1,111 @@
+"""Settings: how they may be spelt, what a mistake does, and the limits that none can lift."""
+
+import json
+import os
+
+from support import CommandTest, entry, frame
+
+MIB = 1 << 20
+
+
+def settings_in(report):
+    return {setting["name"]: (setting["value"], setting["origin"]) for setting in report["settings"]}
+
+
+class Settings(CommandTest):
+    def settings(self, env=None, **options):
+        return settings_in(self.report("info", "--config", env=env, **options))
+
+    def assert_one_warning(self, env, *phrases):
+        """And the settings are then as they are without the variable."""
+        done = self.memquay("info", "--config", "--json", env=env)
+        self.assertRegex(done.stderr, r"\Amemquay: warning: .*\n\Z")
+        for phrase in phrases:
+            self.assertIn(phrase, done.stderr)
+        self.assertEqual(settings_in(json.loads(done.stdout)), self.settings())
+
+    def staging_bytes(self, file_size, **env):
+        path = self.write("zeros.safetensors", frame({"w": entry("U8", [file_size], 0, file_size)}))
+        os.truncate(path, path.stat().st_size + file_size)
+        return self.report("load", path, env=env)["staging_bytes"]
+
+    def test_each_setting_is_listed_with_its_help(self):
+        text = self.memquay("info", "--config").stdout
+        listed = self.report("info", "--config")["settings"]
+        self.assertIn("MQY_IO_THREADS", [setting["name"] for setting in listed])
+        for setting in listed:
+            self.assertRegex(setting["help"], r"\w")
+            self.assertIn(setting["name"], text)
+            self.assertIn(setting["help"], text)
+
+    def test_a_value_says_where_it_came_from(self):
+        settings = self.settings({"MQY_IO_THREADS": 3, "ONEAPI_DEVICE_SELECTOR": "host:0"})
+        self.assertEqual(settings["MQY_IO_THREADS"], ("3", "MQY_IO_THREADS"))
+        self.assertEqual(settings["MQY_DEVICES"], ("host:0", "ONEAPI_DEVICE_SELECTOR"))
+        self.assertEqual(settings["MQY_LOG"], ("off", "default"))
+
+    def test_an_empty_value_is_as_if_unset(self):
+        defaults = self.settings()
+        for blank in ("", " ", '""'):
+            blanks = {name: blank for name in defaults if name != "MQY_ADAPTERS"}
+            self.assertEqual(self.settings(blanks), defaults)
+
+    def test_booleans_take_the_usual_spellings(self):
+        on, off = ["1", "on", "ON", "True", "yes", " on\r", "'on'"], ["0", "off", "FALSE", "No"]
+        for spelling in on + off:
+            with self.subTest(spelling):
+                device = self.report("info", env={"MQY_HOST_HANDLES": spelling})["devices"][0]
+                self.assertEqual("handles" in device["name"], spelling in on)
+
+    def test_sizes_take_the_usual_spellings(self):
+        def staging(spelling):
+            return self.staging_bytes(1, MQY_IO_THREADS=1, MQY_SLOT_SIZE=spelling)
+
+        expected = 3 * staging(MIB // 2)
+        self.assertGreater(expected, 0)
+        for spelling in ("1572864", "1572864B", "1536K", "1536kb", "1.5M", "1.5 MiB"):
+            with self.subTest(spelling):
+                self.assertEqual(staging(spelling), expected)
+
+    def test_a_bad_value_gets_one_warning_and_the_default(self):
+        for name, values, accepted in [
+            ("MQY_IO_THREADS", ["0", "-1", "many", "2.5", "100000", str(2**64 + 4)], "a whole number"),
+            ("MQY_SLOT_SIZE", ["1", "1T", "2X", "1,5M"], "a size"),
+            ("MQY_POOL_MAX_CACHED", ["-1", f"{2**24}T"], "a size"),
+            ("MQY_HOST_HANDLES", ["2", "maybe"], "on/off"),
+            ("MQY_LOG", ["loud"], "debug"),
+            ("MQY_DEVICES", ["host:first"], "takes"),
+            ("ONEAPI_DEVICE_SELECTOR", [":"], "takes"),
+        ]:
+            for value in values:
+                with self.subTest(name, value=value):
+                    self.assert_one_warning({name: value}, f'{name} is "{value}"', accepted)
+
+    def test_a_misspelt_name_gets_one_warning_with_the_right_name(self):
+        self.assert_one_warning({"MQY_IO_THREAD": 3}, "MQY_IO_THREAD is not", "did you mean MQY_IO_THREADS?")
+        self.assert_one_warning({"MQY_DEVICE": "host"}, "did you mean MQY_DEVICES?")
+        self.assert_one_warning({"MQY_XYZZY_PLUGH": 1}, "MQY_XYZZY_PLUGH is not", "info --config")
+
+    def test_the_log_goes_to_stderr_from_its_level_up(self):
+        done = self.memquay("info", "--json", env={"MQY_LOG": "INFO"})
+        self.assertIn("memquay: info: adapter host", done.stderr)
+        self.assertEqual(json.loads(done.stdout), self.report("info", env={"MQY_LOG": "warning"}))
+
+    def default_threads(self, cpu_count):
+        cpus = sorted(os.sched_getaffinity(0))[:cpu_count]
+        return int(self.settings(preexec_fn=lambda: os.sched_setaffinity(0, cpus))["MQY_IO_THREADS"][0])
+
+    def test_one_cpu_still_gets_two_threads(self):
+        self.assertEqual(self.default_threads(1), 2)
+
+    def test_default_threads_follow_the_affinity_mask(self):
+        if self.default_threads(None) < 4:
+            self.skipTest("it needs 4 CPUs, within the CPU quota")
+        self.assertEqual([self.default_threads(count) for count in (2, 3, 4)], [2, 3, 4])
+
+    def test_staging_stays_under_128_mib_whatever_the_settings(self):
+        for threads, slot_size in [(None, None), (1, "32M"), (2, "32M"), (7, "32M"), (64, "32M"), (64, None)]:
+            with self.subTest(threads=threads, slot_size=slot_size):
+                staging = self.staging_bytes(256 * MIB, MQY_IO_THREADS=threads, MQY_SLOT_SIZE=slot_size)
+                self.assertGreater(staging, 0)
+                self.assertLess(staging, 128 * MIB)
