@@ -6,12 +6,13 @@
 #include <link.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
-#define EACH_SLOT(X)                                                                                 \
-    X(device_count)                                                                                  \
-    X(device_describe)                                                                               \
-    X(open) X(close) X(allocate) X(deallocate) X(stream_create) X(stream_destroy) X(stream_query)    \
-        X(stream_wait) X(event_create) X(event_destroy) X(event_record) X(event_query) X(event_wait) \
-            X(write) X(read) X(copy) X(check) X(address) X(pin) X(unpin) X(zero) X(convert) X(file_read)
+/* clang-format off */
+#define EACH_SLOT(X) \
+    X(device_count) X(device_describe) X(open) X(close) X(allocate) X(deallocate) X(stream_create) \
+    X(stream_destroy) X(stream_query) X(stream_wait) X(event_create) X(event_destroy) X(event_record) \
+    X(event_query) X(event_wait) X(write) X(read) X(copy) X(check) X(address) X(pin) X(unpin) X(zero) \
+    X(convert) X(file_read)
+/* clang-format on */
 
 /* dlopen maps a file that was cut short without complaint, and the process then dies of SIGBUS. */
 static mqy_result check_segments(int descriptor, const char *path, uint64_t size)

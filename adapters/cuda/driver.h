@@ -10,22 +10,19 @@
 #include <string.h>
 
 /* cuda.h defines many of these names as macros for their current versions, and we follow it. */
-#define EACH_CUDA_FUNCTION(X)                                                                               \
-    X(cuInit)                                                                                               \
-    X(cuGetErrorName)                                                                                       \
-    X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem)           \
-        X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxReset)                 \
-            X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetId)                         \
-                X(cuThreadExchangeStreamCaptureMode) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc)           \
-                    X(cuMemFreeHost) X(cuMemHostRegister) X(cuMemHostUnregister)                            \
-                        X(cuMemHostGetDevicePointer) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)              \
-                            X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) X(cuStreamDestroy)    \
-                                X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                \
-                                    X(cuStreamIsCapturing) X(cuStreamBeginCapture) X(cuStreamEndCapture)    \
-                                        X(cuGraphDestroy) X(cuLaunchHostFunc) X(cuEventCreate)              \
-                                            X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)              \
-                                                X(cuEventSynchronize) X(cuModuleLoadData) X(cuModuleUnload) \
-                                                    X(cuModuleGetFunction) X(cuLaunchKernel)
+/* clang-format off */
+#define EACH_CUDA_FUNCTION(X) \
+    X(cuInit) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) \
+    X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+    X(cuDevicePrimaryCtxReset) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetId) \
+    X(cuThreadExchangeStreamCaptureMode) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
+    X(cuMemHostRegister) X(cuMemHostUnregister) X(cuMemHostGetDevicePointer) X(cuMemcpyHtoDAsync) \
+    X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) X(cuStreamDestroy) \
+    X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamIsCapturing) \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy) X(cuLaunchHostFunc) X(cuEventCreate) \
+    X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuModuleLoadData) \
+    X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+/* clang-format on */
 
 #define CUDA_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define CUDA_STRING(name) #name

@@ -34,8 +34,11 @@ static inline object *object_retain(object *self)
 /* After a fork or during exit nothing is destroyed: locks may be held, and devices may still be busy. */
 static inline void object_release(object *self)
 {
-    if (self && process_is_usable() &&
-        atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1)
+    if (!self)
+        return;
+    if (!process_is_usable())
+        process_abandon(self);
+    else if (atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) == 1)
         self->destroy(self);
 }
 

@@ -19,6 +19,12 @@ typedef struct thread_start {
     void *argument;
 } thread_start;
 
+typedef struct abandoned {
+    void *memory;
+    struct abandoned *next;
+} abandoned;
+
+static _Atomic(abandoned *) last_abandoned;
 static atomic_bool forked;
 static atomic_bool exiting;
 static atomic_uint driver_calls; /* by our own threads */
@@ -60,6 +66,15 @@ mqy_result process_check(void)
     if (exiting)
         return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and its devices are closed to new work");
     return MQY_OK;
+}
+
+void process_abandon(void *memory)
+{
+    abandoned *entry = forked ? NULL : malloc(sizeof *entry);
+    if (!entry)
+        return;
+    entry->memory = memory;
+    entry->next = atomic_exchange(&last_abandoned, entry);
 }
 
 bool process_enter_driver(void)

@@ -14,6 +14,9 @@ bool process_is_usable(void);
 /* The same as a result. Every public call starts with it, before any lock. */
 mqy_result process_check(void);
 
+/* For memory that cannot be freed once the process is unusable. Keeps it from leak checkers' reports. */
+void process_abandon(void *memory);
+
 /* These bracket each call into an adapter. Exit waits for our threads to leave, and lets none enter. */
 bool process_enter_driver(void);
 mqy_result process_leave_driver(mqy_result result);

@@ -78,9 +78,9 @@ static mqy_result add_file(mqy_checkpoint *checkpoint, const char *path)
 {
     if (!text_ends_with(path, ".json"))
         return shard_add(checkpoint, path, NULL, NULL);
-    int descriptor;
-    uint64_t size;
-    json_t *index;
+    int descriptor = -1;
+    uint64_t size = 0;
+    json_t *index = NULL;
     TRY(regular_file_open(path, O_RDONLY, &descriptor, &size));
     mqy_result result = json_read_object(descriptor, path, 0, size, "index", &index);
     close(descriptor);

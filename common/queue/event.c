@@ -74,8 +74,12 @@ void mqy_event_retain(mqy_event *event)
 
 void mqy_event_release(mqy_event *event)
 {
-    if (!event || !process_is_usable())
+    if (!event)
         return;
+    if (!process_is_usable()) {
+        process_abandon(event);
+        return;
+    }
     object *owner = command_of(event)->queue->owner;
     command_release(command_of(event));
     object_release(owner);

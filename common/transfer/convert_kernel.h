@@ -20,12 +20,15 @@ typedef unsigned long element_bits; /* 64 bits in all three languages */
 #define FORMAT_F8_E5M2 5, 2
 
 /* Calls X(from, to) for each conversion. */
-#define EACH_CONVERSION(X)                                                                              \
-    X(F16, BF16)                                                                                        \
-    X(F16, F32)                                                                                         \
-    X(F16, F64) X(BF16, F16) X(BF16, F32) X(BF16, F64) X(F32, F16) X(F32, BF16) X(F32, F64) X(F64, F16) \
-        X(F64, BF16) X(F64, F32) X(F8_E4M3, F16) X(F8_E4M3, BF16) X(F8_E4M3, F32) X(F8_E4M3, F64)       \
-            X(F8_E5M2, F16) X(F8_E5M2, BF16) X(F8_E5M2, F32) X(F8_E5M2, F64)
+/* clang-format off */
+#define EACH_CONVERSION(X) \
+    X(F16, BF16) X(F16, F32) X(F16, F64) \
+    X(BF16, F16) X(BF16, F32) X(BF16, F64) \
+    X(F32, F16) X(F32, BF16) X(F32, F64) \
+    X(F64, F16) X(F64, BF16) X(F64, F32) \
+    X(F8_E4M3, F16) X(F8_E4M3, BF16) X(F8_E4M3, F32) X(F8_E4M3, F64) \
+    X(F8_E5M2, F16) X(F8_E5M2, BF16) X(F8_E5M2, F32) X(F8_E5M2, F64)
+/* clang-format on */
 
 /* One number for a pair of types, for a switch. */
 #define CONVERSION_KEY(from_type, to_type) ((int)(from_type)*16 + (int)(to_type))

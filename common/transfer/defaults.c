@@ -77,9 +77,11 @@ mqy_result default_convert(mqy_port *port, const mqy_slot *slot, const mqy_conve
     mqy_result result = MQY_OK;
     for (size_t i = 0; i < count && result == MQY_OK; i++)
         result = convert_through(scratch, port, slot, &segments[i]);
-    if (process_is_usable()) /* during exit, the device may still be reading it */
+    if (process_is_usable())
         free(scratch);
-    return result; /* NOLINT(clang-analyzer-unix.Malloc) */
+    else
+        process_abandon(scratch); /* the device may still be reading it */
+    return result;
 }
 
 const mqy_adapter_table default_table = {

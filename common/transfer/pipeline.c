@@ -35,6 +35,9 @@ static bool start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uin
 {
     const mqy_pipeline *steps = &job->steps;
     const mqy_slot *slot = &lane->slots[index];
+    /* Once exit has begun, waits end early, so the device may still be reading the slot. */
+    if (!note(job, process_check()))
+        return false;
     if (steps->fill && !note(job, steps->fill(steps->argument, chunk, slot)))
         return false;
     pthread_mutex_lock(&lane->stream->lock);
