@@ -97,7 +97,7 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     TRY(CUDA(cuDeviceTotalMem, &memory_size, ordinal));
     traits->memory_size = memory_size;
     traits->kind = MQY_DEVICE_GPU;
-    traits->staging_streams = getenv("TUNE_STREAMS") ? (uint32_t)atoi(getenv("TUNE_STREAMS")) : 2;
+    traits->staging_streams = 4; /* so that one slot's conversion starts before another's has ended */
     return MQY_OK;
 }
 

@@ -12,7 +12,7 @@
 #define MOST_STAGING_BYTES (120 * MIB)
 
 enum {
-    SLOTS_PER_LANE = 3 /* one being filled, one on the link, and one queued for it */
+    SLOTS_PER_LANE = 2 /* one being filled and one on the link; more would crowd the CPU's cache */
 };
 
 typedef struct staging_stream {
