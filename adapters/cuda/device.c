@@ -97,7 +97,9 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     TRY(CUDA(cuDeviceTotalMem, &memory_size, ordinal));
     traits->memory_size = memory_size;
     traits->kind = MQY_DEVICE_GPU;
-    traits->staging_streams = 4; /* so that one slot's conversion starts before another's has ended */
+    /* The copy engine pauses when it changes streams, while kernels on several hide each other's gaps. */
+    traits->copy_streams = 1;
+    traits->convert_streams = 4;
     return MQY_OK;
 }
 

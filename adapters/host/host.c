@@ -60,7 +60,9 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     snprintf(traits->name, sizeof traits->name, "Host memory%s", handle_mask ? " behind handles" : "");
     traits->memory_size = physical_memory();
     traits->kind = MQY_DEVICE_CPU;
-    traits->staging_streams = UINT32_MAX; /* a stream is a thread, so each worker gets its own */
+    /* A stream is a thread, so each worker gets its own. */
+    traits->copy_streams = UINT32_MAX;
+    traits->convert_streams = UINT32_MAX;
     return MQY_OK;
 }
 

@@ -23,8 +23,7 @@ static mqy_result find_or_open(const mqy_device *device, shared_port **found)
     shared_port *opened = calloc(1, sizeof *opened);
     if (!opened)
         return FAIL_NO_MEMORY("a device");
-    mqy_result result =
-        staged_port_open(&opened->staged, device->table, device->index, device->traits.staging_streams);
+    mqy_result result = staged_port_open(&opened->staged, device->table, device->index, &device->traits);
     if (result != MQY_OK) {
         free(opened);
         return FAIL(result, "cannot open %s: %s", device->selector, mqy_last_error());

@@ -140,7 +140,16 @@ static mqy_result run(file_job *job)
     job->chunk_starts = calloc(find_chunks(job), sizeof *job->chunk_starts);
     if (!job->chunk_starts)
         return FAIL_NO_MEMORY("a file read");
-    mqy_pipeline steps = {sizeof steps, job, find_chunks(job), file_to_slot, slot_to_device, report_progress};
+    mqy_pipeline steps = {.struct_size = sizeof steps,
+                          .argument = job,
+                          .chunk_count = find_chunks(job),
+                          .fill = file_to_slot,
+                          .submit = slot_to_device,
+                          .drain = report_progress};
+    for (size_t i = 0; i < count; i++) {
+        if (job->segments[i].from_type != job->segments[i].to_type)
+            steps.flags = MQY_PIPELINE_CONVERTS;
+    }
     return pipeline_run(job->port, &steps);
 }
 

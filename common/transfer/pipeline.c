@@ -67,7 +67,8 @@ static bool work(void *argument, const worker_job *workers)
 {
     pipeline_job *job = argument;
     staging_lane *lane = NULL;
-    if (!has_chunks_left(job) || !note(job, staging_lane_of(job->port, &lane)))
+    bool converts = (job->steps.flags & MQY_PIPELINE_CONVERTS) != 0;
+    if (!has_chunks_left(job) || !note(job, staging_lane_of(job->port, converts, &lane)))
         return true;
 
     uint64_t in_flight[SLOTS_PER_LANE];

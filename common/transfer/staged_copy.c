@@ -63,7 +63,7 @@ static mqy_result source_to_slot(void *argument, uint64_t chunk, const mqy_slot 
     const staged_copy *copy = argument;
     mqy_port *port = copy->source_port;
     staging_lane *lane;
-    TRY(staging_lane_of(port, &lane));
+    TRY(staging_lane_of(port, false, &lane));
     mqy_host_segment segment = chunk_segment(copy, copy->source, chunk, slot);
     pthread_mutex_lock(&lane->stream->lock);
     mqy_result read = PORT_CALL(read, port, lane->stream->native, &segment, 1);

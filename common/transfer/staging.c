@@ -41,11 +41,10 @@ static mqy_result open_stream(mqy_port *port, staging_stream *stream)
     return result;
 }
 
-static mqy_result make_lane(staged_port *self, staging_lane *lane, staging_stream *stream)
+static mqy_result make_lane(staged_port *self, staging_lane *lane)
 {
     mqy_port *port = &self->port;
     char *pages;
-    TRY(open_stream(port, stream));
     TRY(map_pages(lane_size(port), &pages));
     void *pin = NULL;
     if (PORT_CALL(pin, port, pages, lane_size(port), &pin) != MQY_OK) {
@@ -56,9 +55,8 @@ static mqy_result make_lane(staged_port *self, staging_lane *lane, staging_strea
         self->pinning_failed = true;
     for (uint64_t i = 0; i < SLOTS_PER_LANE; i++) {
         uint64_t offset = i * port->slot_size;
-        lane->slots[i] = (mqy_slot){sizeof(mqy_slot), pages + offset, pin, offset, stream->native};
+        lane->slots[i] = (mqy_slot){sizeof(mqy_slot), pages + offset, pin, offset, NULL};
     }
-    lane->stream = stream;
     self->slot_bytes += lane_size(port);
     return MQY_OK;
 }
@@ -73,16 +71,25 @@ static void destroy_lane(mqy_port *port, staging_lane *lane)
     munmap(first->host, lane_size(port));
 }
 
-mqy_result staging_lane_of(mqy_port *port, staging_lane **lane)
+mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
 {
     staged_port *self = staged_port_of(port);
     unsigned worker = workers_current();
     *lane = &self->lanes[worker];
-    return (*lane)->stream ? MQY_OK : make_lane(self, *lane, &self->streams[worker % self->stream_count]);
+    staging_stream *stream = &self->streams[worker % (converts ? self->convert_streams : self->copy_streams)];
+    if ((*lane)->stream == stream)
+        return MQY_OK;
+    TRY(open_stream(port, stream));
+    if (!(*lane)->stream)
+        TRY(make_lane(self, *lane));
+    (*lane)->stream = stream;
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
+        (*lane)->slots[i].stream = stream->native;
+    return MQY_OK;
 }
 
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
-                            unsigned stream_count)
+                            const mqy_device_traits *traits)
 {
     uint64_t largest_slot = MOST_STAGING_BYTES / SLOTS_PER_LANE / workers_count();
     uint64_t slot_size = min_u64(setting_number(SETTING_SLOT_SIZE), largest_slot);
@@ -93,8 +100,9 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
         .device_index = device_index,
     };
     TRY(PORT_GUARD(table->open(&self->port)));
-    self->stream_count = (unsigned)min_u64(max_u64(stream_count, 1), MOST_IO_THREADS);
-    for (unsigned i = 0; i < self->stream_count; i++)
+    self->copy_streams = (unsigned)max_u64(traits->copy_streams, 1);
+    self->convert_streams = (unsigned)max_u64(traits->convert_streams, 1);
+    for (size_t i = 0; i < COUNT_OF(self->streams); i++)
         pthread_mutex_init(&self->streams[i].lock, NULL);
     return MQY_OK;
 }
@@ -106,7 +114,7 @@ void staged_port_close(staged_port *self)
         if (self->lanes[i].stream)
             destroy_lane(port, &self->lanes[i]);
     }
-    for (unsigned i = 0; i < self->stream_count; i++) {
+    for (size_t i = 0; i < COUNT_OF(self->streams); i++) {
         if (self->streams[i].exists)
             (void)PORT_CALL(stream_destroy, port, self->streams[i].native);
         pthread_mutex_destroy(&self->streams[i].lock);

@@ -24,7 +24,7 @@ typedef struct staging_stream {
 typedef struct staging_lane {
     mqy_slot slots[SLOTS_PER_LANE];
     fence fences[SLOTS_PER_LANE];
-    staging_stream *stream; /* NULL until the lane is made */
+    staging_stream *stream; /* the one that its slots are on now; NULL until the lane is made */
 } staging_lane;
 
 /* Every mqy_port is the first member of one of these. */
@@ -32,7 +32,7 @@ typedef struct staged_port {
     mqy_port port;
     atomic_uint_least64_t slot_bytes;
     atomic_bool pinning_failed;
-    unsigned stream_count;
+    unsigned copy_streams, convert_streams; /* how many of the streams each kind of work uses */
     staging_stream streams[MOST_IO_THREADS];
     staging_lane lanes[MOST_IO_THREADS];
 } staged_port;
@@ -44,10 +44,10 @@ static inline staged_port *staged_port_of(mqy_port *port)
 
 /* self is zeroed. */
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
-                            unsigned stream_count);
+                            const mqy_device_traits *traits);
 void staged_port_close(staged_port *self);
 
-/* The calling worker's lane. */
-mqy_result staging_lane_of(mqy_port *port, staging_lane **lane);
+/* The calling worker's lane, which is idle, set to a stream for that kind of work. */
+mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
 
 #endif

@@ -46,7 +46,9 @@ typedef struct mqy_device_traits {
     char name[128];
     uint64_t memory_size;
     mqy_device_kind kind;
-    uint32_t staging_streams; /* streams over which staged transfers are spread; 0 means 1 */
+    /* The streams over which staged copies, and staged conversions, are spread. 0 means 1. */
+    uint32_t copy_streams, convert_streams;
+    uint32_t flags; /* zero */
 } mqy_device_traits;
 
 typedef struct mqy_location {
@@ -175,7 +177,10 @@ typedef struct mqy_pipeline {
     mqy_result (*fill)(void *argument, uint64_t chunk, const mqy_slot *slot);   /* host work before */
     mqy_result (*submit)(void *argument, uint64_t chunk, const mqy_slot *slot); /* work on slot->stream */
     mqy_result (*drain)(void *argument, uint64_t chunk, const mqy_slot *slot);  /* host work after it */
+    uint64_t flags;
 } mqy_pipeline;
+
+#define MQY_PIPELINE_CONVERTS 1u /* submit runs kernels, so the slots are on the streams for conversion */
 
 typedef enum mqy_log_level {
     MQY_LOG_OFF = 0,
