@@ -46,6 +46,11 @@ mqy_result hazards_order_read(mqy_buffer *buffer, unsigned device, uint64_t begi
     return depend_on_all(&buffer->replicas[device].writers, begin, end, reader, true);
 }
 
+mqy_result hazards_order_fetch(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *fetch)
+{
+    return depend_on_all(&buffer->replicas[fetch->queue->device].writers, begin, end, fetch, false);
+}
+
 mqy_result hazards_order_write(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *writer)
 {
     for (unsigned device = 0; device < buffer->space->device_count; device++)

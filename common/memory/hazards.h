@@ -15,6 +15,8 @@ void hazards_free(mqy_buffer *buffer);
 /* A read comes after the writers of its bytes on that device, and fails if they do. */
 mqy_result hazards_order_read(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end,
                               command *reader);
+/* A fetch comes after the failed one that it repeats. */
+mqy_result hazards_order_fetch(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *fetch);
 /* A write comes after every reader and writer of its bytes, on any device. */
 mqy_result hazards_order_write(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *writer);
 

@@ -19,8 +19,15 @@ static void find_intact_bytes(command *self)
     if (part->partial_write->failure)
         return;
     self->intact_below = part->write_begin + *part->written;
-    for (size_t i = 0; i < self->dependencies.count; i++)
-        self->intact_below = max_u64(self->intact_below, self->dependencies.links[i].command->intact_below);
+    if (self->intact_below >= part->end)
+        return;
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        const command *earlier = self->dependencies.links[i].command;
+        self->intact_below = max_u64(self->intact_below, earlier->intact_below);
+        /* Nobody else reports a fetch's own failure, and here it loses bytes. */
+        if (earlier->role == ROLE_FETCH && earlier->failure && !earlier->failure->inherited)
+            self->role = ROLE_WORK;
+    }
 }
 
 static mqy_result add_remnant(command *partial_write, const buffer_use *use, range_entry earlier,

@@ -47,18 +47,18 @@ void validity_note_write(mqy_buffer *buffer, unsigned device, uint64_t begin, ui
 /* A fetch that failed leaves its destination invalid, so the next use tries again. */
 static mqy_result undo_failed_fetches(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end)
 {
-    range_map *writers = &buffer->replicas[device].writers;
+    const range_map *writers = &buffer->replicas[device].writers;
     for (range_entry entry; range_map_find(writers, begin, end, &entry); begin = entry.end) {
         const command *writer = hazard_command(entry);
-        if (writer->role != ROLE_FETCH || !command_is_complete(writer) || !writer->failure)
+        if (writer->role != ROLE_FETCH || !command_lost(writer, entry.end))
             continue;
+        entry.begin = max_u64(entry.begin, writer->intact_below); /* a view may be writing to the rest */
         for (uint64_t at = entry.begin; at < entry.end;) {
             range_entry stretch = range_map_stretch(&buffer->validity, at, entry.end);
             TRY(range_map_reserve(&buffer->validity, 1));
             range_map_assign(&buffer->validity, at, stretch.end, stretch.value & ~device_bit(device));
             at = stretch.end;
         }
-        range_map_assign(writers, entry.begin, entry.end, 0);
     }
     return MQY_OK;
 }
@@ -111,6 +111,7 @@ static mqy_result submit_fetch(command *fetch, mqy_buffer *buffer, range_entry r
         TRY(command_list_reserve(source_users));
         TRY(hazards_order_read(buffer, source, range.begin, range.end, fetch));
     }
+    TRY(hazards_order_fetch(buffer, range.begin, range.end, fetch));
     TRY(command_list_reserve(users));
     TRY(range_map_reserve(&buffer->validity, 1));
     TRY(hazards_reserve(buffer, fetch->queue, 0, 1));

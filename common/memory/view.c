@@ -129,6 +129,7 @@ mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset
 
 static mqy_result submit_closing(mqy_view *view, command *closing)
 {
+    closing->answers_from = view->opening->sequence + 1;
     TRY(command_depend(closing, view->opening, UINT64_MAX));
     latch_lock(&view->use.buffer->lock);
     mqy_result result = plan_commit(closing, &view->use, 1);

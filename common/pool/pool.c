@@ -14,18 +14,27 @@ void pool_init(pool *self, mqy_port *port, uint64_t most_unused_bytes)
     *self = (pool){.port = port, .most_unused_bytes = most_unused_bytes};
 }
 
-/* Returns whether it gave any slab back to the driver. */
-static bool trim(pool *self, uint64_t most_unused_bytes)
+static void end_transit(pool *self, bool became_free)
 {
-    for (bool trimmed = false;; trimmed = true) {
+    latch_lock(&self->lock);
+    self->in_transit--;
+    self->returns += became_free;
+    latch_unlock(&self->lock);
+}
+
+static void trim(pool *self, uint64_t most_unused_bytes)
+{
+    for (;;) {
         latch_lock(&self->lock);
         pool_block *slab =
             self->slabs.unused_bytes > most_unused_bytes ? slabs_take_unused(&self->slabs) : NULL;
+        self->in_transit += slab != NULL;
         latch_unlock(&self->lock);
         if (!slab)
-            return trimmed;
+            return;
         (void)PORT_CALL(deallocate, self->port, slab->location.memory, slab->size);
         free(slab);
+        end_transit(self, true);
     }
 }
 
@@ -35,6 +44,7 @@ static pool_block *take_deferred(pool *self)
     pool_block *block = self->first_deferred;
     if (block)
         self->first_deferred = block->next;
+    self->in_transit += block != NULL;
     latch_unlock(&self->lock);
     return block;
 }
@@ -51,6 +61,7 @@ static bool free_or_defer(pool *self, pool_block *block)
     latch_lock(&self->lock);
     if (idle) {
         slabs_give(&self->slabs, block);
+        self->returns++;
     } else {
         block->next = NULL;
         *(self->first_deferred ? &self->last_deferred->next : &self->first_deferred) = block;
@@ -63,8 +74,10 @@ static bool free_or_defer(pool *self, pool_block *block)
 static void collect_deferred(pool *self)
 {
     pool_block *block;
-    for (int busy = 0; busy < BUSY_BLOCKS_PER_LOOK && (block = take_deferred(self));)
+    for (int busy = 0; busy < BUSY_BLOCKS_PER_LOOK && (block = take_deferred(self));) {
         busy += !free_or_defer(self, block);
+        end_transit(self, false);
+    }
 }
 
 /* Returns false where nothing is deferred. */
@@ -76,12 +89,30 @@ static bool await_one_deferred(pool *self)
     for (size_t i = 0; i < block->users.count; i++)
         command_await(block->users.links[i].command);
     free_or_defer(self, block);
+    end_transit(self, false);
     return true;
 }
 
-static pool_block *take_free(pool *self, uint64_t size)
+/* Returns whether another try may succeed, given the count of returns before the last one. */
+static bool make_room(pool *self, uint64_t returns_before)
+{
+    for (backoff wait = {0};; backoff_pause(&wait)) {
+        trim(self, 0);
+        latch_lock(&self->lock);
+        bool returned = self->returns != returns_before;
+        bool more_to_come = self->in_transit > 0 || self->first_deferred;
+        latch_unlock(&self->lock);
+        if (returned || !more_to_come)
+            return returned;
+        if (await_one_deferred(self))
+            return true;
+    }
+}
+
+static pool_block *take_free(pool *self, uint64_t size, uint64_t *returns)
 {
     latch_lock(&self->lock);
+    *returns = self->returns;
     pool_block *block = slabs_take(&self->slabs, size);
     latch_unlock(&self->lock);
     return block;
@@ -117,7 +148,8 @@ static mqy_result allocate_first(pool *self, const pool_request *requests, size_
     uint64_t size = round_up(requests->size, BLOCK_ALIGNMENT);
     pool_block **block = requests->block;
     for (;;) {
-        *block = take_free(self, size);
+        uint64_t returns;
+        *block = take_free(self, size, &returns);
         if (*block)
             return MQY_OK;
         mqy_result result = take_from_new_slab(self, size, slab_size_for(requests, count), block);
@@ -125,7 +157,7 @@ static mqy_result allocate_first(pool *self, const pool_request *requests, size_
             return result;
         if (count > 1)
             count = 1;
-        else if (!trim(self, 0) && !await_one_deferred(self))
+        else if (!make_room(self, returns))
             return result;
     }
 }

@@ -48,7 +48,9 @@ struct command {
     uint64_t intact_below;
 
     command_mode mode;
-    command_role role;
+    _Atomic(command_role) role;
+    /* If not 0, it fails along with any work on its stream from the command of this number on. */
+    uint64_t answers_from;
     void (*prepare)(command *self);   /* optional; called even where its sources have failed */
     mqy_result (*run)(command *self); /* optional; skipped where its sources have failed */
     object *kept;                     /* released at completion */

@@ -16,6 +16,28 @@ static void collect(command *marker, failure **first)
     }
 }
 
+static void blame_queue(mqy_queue *queue, failure *cause)
+{
+    log_line(MQY_LOG_ERROR, "a command failed: %s", cause->message);
+    keep_first(&queue->since_finish, cause);
+    keep_first(&queue->since_record, cause);
+}
+
+/* A fence shows a failure once, and on a lent stream the cause may be any kernel since the fence before. */
+static void note_fence(mqy_queue *queue, command *self, mqy_result result)
+{
+    command_fail(self, result);
+    if (result != MQY_OK) {
+        failure_release(queue->stream_failure);
+        queue->stream_failure = failure_capture(result);
+        queue->stream_failure_sequence = self->sequence;
+        if (queue->stream_is_lent && self->role != ROLE_WORK)
+            blame_queue(queue, queue->stream_failure);
+    }
+    if (self->answers_from && queue->stream_failure_sequence >= self->answers_from && !self->failure)
+        self->failure = failure_retain(queue->stream_failure);
+}
+
 static void report(mqy_queue *queue, command *self)
 {
     if (self->role == ROLE_FINISH) {
@@ -23,9 +45,7 @@ static void report(mqy_queue *queue, command *self)
     } else if (self->role == ROLE_RECORD) {
         collect(self, &queue->since_record);
     } else if (self->role == ROLE_WORK && self->failure) {
-        log_line(MQY_LOG_ERROR, "a command failed: %s", self->failure->message);
-        keep_first(&queue->since_finish, self->failure);
-        keep_first(&queue->since_record, self->failure);
+        blame_queue(queue, self->failure);
     }
 }
 
@@ -52,7 +72,7 @@ static bool complete_oldest(mqy_queue *queue, command **blocker)
     if (*blocker)
         return false;
 
-    command_fail(self, result);
+    note_fence(queue, self, result);
     command_inherit_failure(self);
     report(queue, self);
     command_drop_resources(self);

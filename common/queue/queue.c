@@ -198,6 +198,7 @@ static void free_storage(object *storage)
     mqy_queue *queue = (mqy_queue *)((char *)storage - offsetof(mqy_queue, storage));
     failure_release(queue->since_finish);
     failure_release(queue->since_record);
+    failure_release(queue->stream_failure);
     pthread_cond_destroy(&queue->thread_progressed);
     pthread_cond_destroy(&queue->thread_has_work);
     pthread_mutex_destroy(&queue->lock);

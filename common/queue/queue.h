@@ -29,6 +29,8 @@ struct mqy_queue {
     command *oldest, *first_held, *newest; /* one list of all that are not complete */
     uint64_t next_sequence;
     failure *since_finish, *since_record;
+    failure *stream_failure; /* the latest that a fence has shown */
+    uint64_t stream_failure_sequence;
     bool has_thread, thread_is_busy;
     bool thread_must_close, closed;
 

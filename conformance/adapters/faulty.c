@@ -11,7 +11,7 @@ MQY_API faulty_controls faulty;
 static mqy_adapter_table host;
 static const mqy_services *services;
 static atomic_ulong allocated;
-static _Atomic(void *) doomed_stream, doomed_event;
+static _Atomic(void *) doomed_event;
 
 static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 {
@@ -40,10 +40,14 @@ static void pause_step(const void *unused)
 
 static mqy_result write_segments(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
 {
+    if (atomic_exchange(&faulty.refuse_next_write, false)) {
+        services->set_error("the device refused a write");
+        return MQY_ERROR_DRIVER;
+    }
     host_stream_push(stream, pause_step, "", 1, 1);
     if (!atomic_exchange(&faulty.drop_next_write, false))
         return host.write(port, stream, segments, count);
-    doomed_stream = stream;
+    faulty.doomed_stream = stream;
     return MQY_OK;
 }
 
@@ -52,7 +56,7 @@ static mqy_result event_record(mqy_port *port, void *event, void *stream)
     void *expected = event;
     atomic_compare_exchange_strong(&doomed_event, &expected, NULL);
     expected = stream;
-    if (atomic_compare_exchange_strong(&doomed_stream, &expected, NULL))
+    if (atomic_compare_exchange_strong(&faulty.doomed_stream, &expected, NULL))
         doomed_event = event;
     return host.event_record(port, event, stream);
 }

@@ -55,6 +55,78 @@ TEST(a_failed_migration_loses_nothing)
     assert_contents(the.queue, buffer, 0, 4, "safe");
 }
 
+TEST(an_acquire_tries_a_failed_migration_again)
+{
+    mqy_buffer *buffer = new_buffer(4);
+    OK(mqy_buffer_write(the.partner_queue, buffer, 0, 4, "safe"));
+    mqy_buffer *initialised = create_buffer(the.context, 4, "safe");
+    for (mqy_buffer *tried = buffer; tried; tried = tried == buffer ? initialised : NULL) {
+        mqy_view *view;
+        controls()->refuse_next_write = true;
+        FAILS(mqy_buffer_acquire(the.queue, tried, 0, 4, MQY_ACCESS_READ, &view), MQY_ERROR_DRIVER,
+              "refused");
+        OK(mqy_buffer_acquire(the.queue, tried, 0, 4, MQY_ACCESS_READ, &view));
+        OK(mqy_view_end(view));
+        assert_contents(the.queue, tried, 0, 4, "safe");
+    }
+    mqy_buffer_release(initialised);
+}
+
+TEST(a_partial_read_reports_the_bytes_that_its_failed_migration_loses)
+{
+    mqy_buffer *buffer = create_buffer(the.context, 8, "01234567");
+    uint64_t transferred;
+    mqy_segment segment = plain_segment(buffer, 0, 0, 8);
+    segment.transferred = &transferred;
+    controls()->drop_next_write = true;
+    OK(mqy_file_read(the.queue, new_file("file", 4), &segment, 1));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_contents(the.queue, buffer, 0, 4, "file");
+    mqy_buffer_release(buffer);
+}
+
+TEST(bytes_saved_from_a_failed_migration_are_not_fetched_over_a_view)
+{
+    mqy_buffer *buffer = new_buffer(8);
+    uint64_t transferred;
+    mqy_segment segment = plain_segment(buffer, 0, 0, 8);
+    segment.transferred = &transferred;
+    stall(the.partner_queue);
+    fail_late(the.partner_queue, buffer, 0, 8);
+    OK(mqy_file_read(the.partner_queue, new_file("file", 4), &segment, 1));
+    OK(mqy_buffer_read(the.queue, buffer, 0, 8, zero_bytes(8)));
+    open_gate();
+
+    mqy_view *first;
+    mqy_view *second;
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 4, MQY_ACCESS_WRITE, &first));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "lost");
+    memcpy(mqy_view_address(first), "mine", 4);
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 4, MQY_ACCESS_READ, &second));
+    OK(mqy_view_end(second));
+    OK(mqy_view_end(first));
+    assert_contents(the.queue, buffer, 0, 4, "mine");
+}
+
+TEST(a_failed_kernel_loses_every_view_that_it_was_writing)
+{
+    mqy_buffer *buffer = new_buffer_with("01234567", 8);
+    mqy_view *views[3];
+    void *stream;
+    OK(mqy_queue_native(the.queue, &stream));
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 2, MQY_ACCESS_WRITE, &views[0]));
+    OK(mqy_buffer_acquire(the.queue, buffer, 2, 2, MQY_ACCESS_WRITE, &views[1]));
+    controls()->doomed_stream = stream;
+    OK(mqy_buffer_acquire(the.queue, buffer, 4, 4, MQY_ACCESS_READ, &views[2]));
+    OK(mqy_view_cancel(views[2]));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    OK(mqy_view_end(views[0]));
+    OK(mqy_view_end(views[1]));
+    assert_lost(the.second_queue, buffer, 0, 2, MQY_ERROR_DRIVER);
+    assert_lost(the.second_queue, buffer, 2, 2, MQY_ERROR_DRIVER);
+    assert_contents(the.second_queue, buffer, 4, 4, "4567");
+}
+
 TEST(another_adapter_waits_for_unfinished_work)
 {
     mqy_buffer *buffer = new_buffer(4);
@@ -92,6 +164,31 @@ TEST(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails)
     pthread_join(thread, NULL);
     FAILS(mqy_buffer_write(the.queue, new_buffer(12 * MIB), 0, 1, "x"), MQY_ERROR_OUT_OF_MEMORY, "limit");
     assert_contents(the.queue, large, 0, 4, "fits");
+    controls()->memory_limit = 0;
+}
+
+static void *write_one_byte(void *buffer)
+{
+    return (void *)(intptr_t)mqy_buffer_write(the.second_queue, buffer, 0, 1, "x");
+}
+
+TEST(two_threads_can_wait_for_the_same_deferred_memory)
+{
+    controls()->memory_limit = 8 * MIB;
+    mqy_buffer *deferred = create_buffer(the.context, 8 * MIB, NULL);
+    controls()->paused = true;
+    OK(mqy_buffer_write(the.queue, deferred, 0, 1, "x"));
+    mqy_buffer_release(deferred);
+
+    pthread_t threads[2];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, write_one_byte, new_buffer(4 * MIB)), 0);
+    resume_soon(NULL);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        assert_int_equal((intptr_t)result, MQY_OK);
+    }
     controls()->memory_limit = 0;
 }
 
@@ -135,8 +232,13 @@ int run_device_faults(void)
         CASE(readers_already_on_the_device_fail_with_their_writer),
         CASE(a_dropped_chunk_fails_the_whole_file_read),
         CASE(a_failed_migration_loses_nothing),
+        CASE(an_acquire_tries_a_failed_migration_again),
+        CASE(a_partial_read_reports_the_bytes_that_its_failed_migration_loses),
+        CASE(bytes_saved_from_a_failed_migration_are_not_fetched_over_a_view),
+        CASE(a_failed_kernel_loses_every_view_that_it_was_writing),
         CASE(another_adapter_waits_for_unfinished_work),
         CASE(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails),
+        CASE(two_threads_can_wait_for_the_same_deferred_memory),
         CASE(buffers_of_one_read_share_a_slab_and_a_freed_one_is_reused),
         CASE(an_adapter_can_bring_its_own_file_route),
     };

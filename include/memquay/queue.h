@@ -27,7 +27,7 @@ MQY_API void mqy_queue_retain(mqy_queue *queue);
 /* Does not wait: pending commands still run. */
 MQY_API void mqy_queue_release(mqy_queue *queue);
 
-/* Waits, and returns the first failure since the last finish. The queue stays usable. */
+/* Waits, and returns the first failure since the last finish, by any thread. The queue stays usable. */
 MQY_API mqy_result mqy_queue_finish(mqy_queue *queue);
 
 /* Waits only until the commands so far are on the native stream, so that native work may follow. */
@@ -37,7 +37,8 @@ MQY_API mqy_result mqy_queue_flush(mqy_queue *queue);
  * further commands, flush again before putting work on it. */
 MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
 
-/* The event completes with the commands so far, and keeps the first failure since the last record. */
+/* The event completes with the commands so far, and keeps the first failure since the last record, by
+ * any thread. Threads that must each see their own failures need a queue each. */
 MQY_API mqy_result mqy_queue_record(mqy_queue *queue, mqy_event **event);
 
 /* Later commands wait for an event of the same context. It only orders, and passes on no failure. */
