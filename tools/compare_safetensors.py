@@ -45,7 +45,15 @@ def compare_bits(build: Path, selector: str, checkpoint: Path, folder: Path) -> 
     original = load_file(checkpoint)
     saved = folder / "saved.safetensors"
     for name in [None, *TYPES]:
-        command = [build / "bin/memquay", "load", checkpoint, "--device", selector, "--save", saved]
+        command = [
+            f"{build}/bin/memquay",
+            "load",
+            str(checkpoint),
+            "--device",
+            selector,
+            "--save",
+            str(saved),
+        ]
         subprocess.run([*command, *(["--dtype", name] if name else [])], check=True, capture_output=True)
         ours = load_file(saved)
         if ours.keys() != original.keys() or metadata(saved) != metadata(checkpoint):
@@ -152,7 +160,8 @@ def compare_rates(build: Path, folder: Path, runs: int) -> None:
     print(f"{size / 1e9:.2f} GB in {len(tensors)} tensors, cached, open to ready, data checked")
     for label, runs_taken in (("first load", slice(1)), (f"median of the next {runs}", slice(1, None))):
         our_rate, their_rate = (size / 1e9 / statistics.median(times[runs_taken]) for times in (ours, theirs))
-        print(f"{label}: Memquay {our_rate:.1f} GB/s, safetensors {their_rate:.1f}, {our_rate / their_rate:.1f}x")
+        ratio = our_rate / their_rate
+        print(f"{label}: Memquay {our_rate:.1f} GB/s, safetensors {their_rate:.1f}, {ratio:.1f}x")
 
 
 def main() -> None:

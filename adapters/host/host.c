@@ -26,8 +26,8 @@ typedef struct conversion {
 
 static const mqy_services *services;
 static uint64_t device_total;
-/* A handle is its address with these bits flipped. With MQY_HOST_HANDLES, using one as an address faults. */
-static uintptr_t handle_mask;
+/* With MQY_HOST_HANDLES, a handle points to a cell that holds the address. Else it is the address. */
+static uint64_t handles_only;
 static atomic_uint_least64_t allocated_bytes;
 
 static mqy_result no_memory(const char *what)
@@ -38,7 +38,7 @@ static mqy_result no_memory(const char *what)
 
 static char *address_of(mqy_location location)
 {
-    return (char *)((uintptr_t)location.memory ^ handle_mask) + location.offset;
+    return (handles_only ? *(char **)location.memory : (char *)location.memory) + location.offset;
 }
 
 static uint64_t physical_memory(void)
@@ -57,7 +57,7 @@ static mqy_result device_count(uint32_t *count)
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
     (void)index;
-    snprintf(traits->name, sizeof traits->name, "Host memory%s", handle_mask ? " behind handles" : "");
+    snprintf(traits->name, sizeof traits->name, "Host memory%s", handles_only ? " behind handles" : "");
     traits->memory_size = physical_memory();
     traits->kind = MQY_DEVICE_CPU;
     /* A stream is a thread, so each worker gets its own. */
@@ -85,7 +85,14 @@ static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
         return MQY_ERROR_OUT_OF_MEMORY;
     }
     madvise(address, size, MADV_HUGEPAGE);
-    *memory = (void *)((uintptr_t)address ^ handle_mask);
+    *memory = handles_only ? malloc(sizeof address) : address;
+    if (!*memory) {
+        free(address);
+        allocated_bytes -= size;
+        return no_memory("a handle");
+    }
+    if (handles_only)
+        *(void **)*memory = address;
     return MQY_OK;
 }
 
@@ -93,6 +100,8 @@ static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
 {
     (void)port;
     free(address_of((mqy_location){memory, 0}));
+    if (handles_only)
+        free(memory);
     allocated_bytes -= size;
     return MQY_OK;
 }
@@ -282,12 +291,9 @@ static mqy_result convert_segments(mqy_port *port, const mqy_slot *slot, const m
 mqy_result host_attach(mqy_adapter_table *table, const mqy_services *offered)
 {
     services = offered;
-    uint64_t handles_only;
     TRY(services->setting("MQY_HOST_DEVICES", &device_total));
     TRY(services->setting("MQY_HOST_HANDLES", &handles_only));
-    if (handles_only)
-        handle_mask = UINTPTR_MAX;
-    else
+    if (!handles_only)
         table->address = address;
 
     table->device_count = device_count;
