@@ -1,4 +1,8 @@
-memquay_adapter(host host/entry.c host/host.c host/stream.c)
+# The test adapters build on these parts too.
+add_library(memquay-host-parts OBJECT host/events.c host/host.c host/stream.c host/transfers.c)
+target_include_directories(memquay-host-parts INTERFACE .)
+memquay_adapter(host host/entry.c)
+target_link_libraries(memquay-adapter-host PRIVATE memquay-host-parts)
 add_dependencies(memquay memquay-adapter-host)
 install(TARGETS memquay-adapter-host LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
@@ -10,10 +14,13 @@ if(MEMQUAY_HAS_CUDA)
             -I${PROJECT_SOURCE_DIR}/common -o ${fatbin} ${CMAKE_CURRENT_SOURCE_DIR}/cuda/kernels.cu
     DEPENDS cuda/kernels.cu cuda/kernels.h ${PROJECT_SOURCE_DIR}/common/transfer/convert_kernel.h
     VERBATIM)
-  memquay_adapter(cuda cuda/convert.c cuda/device.c cuda/entry.c cuda/memory.c cuda/streams.c)
-  set_source_files_properties(cuda/convert.c PROPERTIES OBJECT_DEPENDS ${fatbin}
-                                                        COMPILE_DEFINITIONS KERNEL_IMAGE="${fatbin}")
-  target_link_libraries(memquay-adapter-cuda PRIVATE memquay-cuda-headers)
+  add_library(memquay-cuda-parts OBJECT cuda/convert.c cuda/device.c cuda/fill.c cuda/interop.c cuda/memory.c
+                                        cuda/module.c cuda/rects.c cuda/streams.c)
+  set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS ${fatbin}
+                                                       COMPILE_DEFINITIONS KERNEL_IMAGE="${fatbin}")
+  target_link_libraries(memquay-cuda-parts PUBLIC memquay-cuda-headers)
+  memquay_adapter(cuda cuda/entry.c)
+  target_link_libraries(memquay-adapter-cuda PRIVATE memquay-cuda-parts)
   add_dependencies(memquay memquay-adapter-cuda)
   install(TARGETS memquay-adapter-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -1,21 +1,17 @@
 # Adapters that exist for tests. They lie apart, so that only a test that asks for them finds them.
 set(test_adapters ${PROJECT_BINARY_DIR}/test-adapters)
-foreach(name IN ITEMS faulty minimal misfit)
-  memquay_adapter(${name} adapters/${name}.c ../adapters/host/host.c ../adapters/host/stream.c)
-  target_include_directories(memquay-adapter-${name} PRIVATE ${PROJECT_SOURCE_DIR}/adapters)
+foreach(name IN ITEMS faulty integrated minimal misfit)
+  memquay_adapter(${name} adapters/${name}.c)
+  target_link_libraries(memquay-adapter-${name} PRIVATE memquay-host-parts)
   set_target_properties(memquay-adapter-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${test_adapters})
 endforeach()
 
 add_executable(memquay-conformance
   suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c
   suite/buffers.c suite/checkpoints.c suite/conversion.c suite/device_faults.c suite/devices.c suite/failures.c
-  suite/files.c suite/model.c suite/process.c suite/queues.c suite/views.c)
+  suite/files.c suite/process.c suite/queues.c suite/views.c)
 target_include_directories(memquay-conformance PRIVATE .)
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
-if(MEMQUAY_HAS_CUDA)
-  target_sources(memquay-conformance PRIVATE suite/cuda.c)
-  target_link_libraries(memquay-conformance PRIVATE memquay-cuda-headers)
-endif()
 
 # One entry for each topic, named LABEL.TOPIC.
 function(add_conformance label selector environment)
@@ -23,7 +19,7 @@ function(add_conformance label selector environment)
     add_test(NAME ${label}.${topic} COMMAND memquay-conformance --device ${selector} ${topic})
     set_tests_properties(${label}.${topic} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
     # Only real hardware may be absent. For the others, a skip would hide a broken adapter.
-    if(label STREQUAL cuda)
+    if(label MATCHES ^cuda)
       set_tests_properties(${label}.${topic} PROPERTIES SKIP_RETURN_CODE 77)
     endif()
   endforeach()
@@ -34,10 +30,12 @@ add_conformance(host host:0 "MQY_ADAPTERS=host" ${topics})
 # Handles without addresses, and more threads than any machine gets by default.
 add_conformance(host-handles host:0 "MQY_ADAPTERS=host;MQY_HOST_HANDLES=on;MQY_IO_THREADS=64" ${topics})
 add_conformance(minimal minimal:0 "MQY_ADAPTERS=minimal,host;MQY_ADAPTER_PATH=${test_adapters};MQY_SLOT_SIZE=192K" ${topics})
+add_conformance(integrated integrated:0 "MQY_ADAPTERS=integrated,host;MQY_ADAPTER_PATH=${test_adapters}" ${topics})
 add_conformance(faulty faulty:0 "MQY_ADAPTERS=faulty,host;MQY_ADAPTER_PATH=${test_adapters}" device-faults)
 add_conformance(cuda cuda:0 "" ${topics})
+add_subdirectory(suite/model)
 if(MEMQUAY_HAS_CUDA)
-  add_conformance(cuda cuda:0 "" interop)
+  add_subdirectory(suite/cuda)
 endif()
 
 add_executable(memquay-base-test unit/base_test.c)

@@ -49,6 +49,7 @@ static mqy_result read_devices(adapter_record *record)
         device->adapter = record->name;
         device->index = i;
         device->traits.struct_size = sizeof device->traits;
+        device->traits.native = (void *)(uintptr_t)i;
         snprintf(device->selector, sizeof device->selector, "%s:%u", record->name, i);
         TRY(record->table.device_describe(i, &device->traits));
         device->traits.name[sizeof device->traits.name - 1] = '\0';
@@ -137,6 +138,20 @@ mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_
     TRY(selector_check(selector));
     TRY(list_kind(true, selector, devices, capacity, count));
     return list_kind(false, selector, devices, capacity, count);
+}
+
+mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device)
+{
+    for (const adapter_record *record = records; record; record = record->next) {
+        for (uint32_t i = 0; i < record->device_count && strcmp(record->name, adapter) == 0; i++) {
+            if (record->devices[i].traits.native == native) {
+                *device = &record->devices[i];
+                return MQY_OK;
+            }
+        }
+    }
+    return FAIL(MQY_ERROR_NOT_FOUND, "no adapter named \"%s\" has the native device 0x%" PRIxPTR, adapter,
+                (uintptr_t)native);
 }
 
 mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info)

@@ -16,6 +16,7 @@ struct mqy_device {
 void loader_start(const mqy_adapter_table *defaults, const mqy_services *services);
 
 mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count);
+mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device);
 mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+cuda_driver cuda;
+const mqy_services *services;
+
 /* What cuda_enter changed on this thread. Uses of IN_CONTEXT never nest. */
 static _Thread_local bool pushed_context;
 static _Thread_local CUstreamCaptureMode capture_mode;
@@ -56,7 +59,7 @@ bool cuda_enter(const mqy_port *port)
     /* A reset destroys every handle that we hold, and using one would crash. */
     unsigned long long id = 0;
     if (cuda.cuCtxGetId(device->context, &id) != CUDA_SUCCESS || id != device->context_id) {
-        services->set_error("cuda:%u is lost: its primary context was reset. Create a new Memquay context",
+        services->set_error("cuda:%u is lost: its context was reset. Create a new Memquay context",
                             port->device_index);
         return false;
     }
@@ -97,18 +100,34 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     TRY(CUDA(cuDeviceTotalMem, &memory_size, ordinal));
     traits->memory_size = memory_size;
     traits->kind = MQY_DEVICE_GPU;
+    traits->native = (void *)(intptr_t)ordinal;
     /* The copy engine pauses when it changes streams, while kernels on several hide each other's gaps. */
     traits->copy_streams = 1;
     traits->convert_streams = 4;
     return MQY_OK;
 }
 
-static mqy_result retain_context(cuda_device *device, uint32_t index)
+static mqy_result check_borrowed_context(const cuda_device *device, uint32_t index)
 {
-    TRY(CUDA(cuDeviceGet, &device->ordinal, (int)index));
-    TRY(CUDA(cuDevicePrimaryCtxRetain, &device->context, device->ordinal));
+    CUdevice owner;
+    CUcontext popped;
+    TRY(CUDA(cuCtxPushCurrent, device->context));
+    mqy_result result = CUDA(cuCtxGetDevice, &owner);
+    cuda.cuCtxPopCurrent(&popped);
+    if (result != MQY_OK || owner == device->ordinal)
+        return result;
+    services->set_error("the context is of CUDA device %d, not %u", (int)owner, index);
+    return MQY_ERROR_INVALID_ARGUMENT;
+}
+
+static mqy_result take_context(cuda_device *device, const mqy_port *port)
+{
+    TRY(CUDA(cuDeviceGet, &device->ordinal, (int)port->device_index));
+    device->context = port->borrowed_context;
+    TRY(port->borrowed_context ? check_borrowed_context(device, port->device_index)
+                               : CUDA(cuDevicePrimaryCtxRetain, &device->context, device->ordinal));
     mqy_result result = CUDA(cuCtxGetId, device->context, &device->context_id);
-    if (result != MQY_OK)
+    if (result != MQY_OK && !port->borrowed_context)
         cuda.cuDevicePrimaryCtxRelease(device->ordinal);
     return result;
 }
@@ -120,31 +139,54 @@ static mqy_result open_device(mqy_port *port)
         services->set_error("out of host memory for a device");
         return MQY_ERROR_OUT_OF_MEMORY;
     }
-    *device = (cuda_device){.module_lock = PTHREAD_MUTEX_INITIALIZER};
-    mqy_result result = retain_context(device, port->device_index);
-    if (result == MQY_OK)
-        port->state = device;
-    else
+    *device =
+        (cuda_device){.module_result = CUDA_ERROR_NOT_INITIALIZED, .clock_lock = PTHREAD_MUTEX_INITIALIZER};
+    mqy_result result = take_context(device, port);
+    if (result != MQY_OK) {
         free(device);
-    return result;
+        return result;
+    }
+    port->state = device;
+    port->native_context = device->context;
+    if (cuda_enter(port)) {
+        cuda_load_kernels(device);
+        cuda_leave(MQY_OK);
+    }
+    return MQY_OK;
 }
 
 static mqy_result close_device(mqy_port *port)
 {
     cuda_device *device = port->state;
+    if (device->anchor)
+        (void)IN_CONTEXT(port, CUDA(cuEventDestroy, device->anchor));
     if (device->module)
         (void)IN_CONTEXT(port, CUDA(cuModuleUnload, device->module));
     /* A reset does not release the context, so this is due even after one. */
-    mqy_result result = CUDA(cuDevicePrimaryCtxRelease, device->ordinal);
-    pthread_mutex_destroy(&device->module_lock);
+    mqy_result result = port->borrowed_context ? MQY_OK : CUDA(cuDevicePrimaryCtxRelease, device->ordinal);
+    pthread_mutex_destroy(&device->clock_lock);
     free(device);
     return result;
 }
 
-void cuda_attach_devices(mqy_adapter_table *table)
+mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered)
 {
+    services = offered;
+    const char *missing = cuda_driver_open(&cuda);
+    if (missing) {
+        services->set_error("no NVIDIA driver for CUDA 12 or later: %s", missing);
+        return MQY_ERROR_NOT_FOUND;
+    }
+    TRY(CUDA(cuInit, 0));
     table->device_count = device_count;
     table->device_describe = device_describe;
     table->open = open_device;
     table->close = close_device;
+    cuda_attach_streams(table);
+    cuda_attach_memory(table);
+    cuda_attach_conversion(table);
+    cuda_attach_fill(table);
+    cuda_attach_rects(table);
+    cuda_attach_interop(table);
+    return MQY_OK;
 }

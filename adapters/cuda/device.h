@@ -1,4 +1,4 @@
-/* An open CUDA device: its primary context, which cudart and PyTorch use too. */
+/* An open CUDA device: the caller's context, or else the primary one, which cudart and PyTorch use too. */
 #ifndef MEMQUAY_ADAPTERS_CUDA_DEVICE_H
 #define MEMQUAY_ADAPTERS_CUDA_DEVICE_H
 
@@ -8,14 +8,28 @@
 #include <memquay/adapter.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
+
+typedef enum kernel_name {
+    KERNEL_CONVERT,
+    KERNEL_FILL,
+    KERNEL_RECT,
+    KERNEL_COUNT
+} kernel_name;
 
 typedef struct cuda_device {
     CUdevice ordinal;
     CUcontext context;
     unsigned long long context_id; /* changes when somebody resets the context */
-    pthread_mutex_t module_lock;
-    CUmodule module; /* loaded at the first conversion */
-    CUfunction convert_kernel;
+    CUmodule module;
+    CUresult module_result; /* why the kernels are not there, if they are not */
+    CUfunction kernels[KERNEL_COUNT];
+
+    /* The driver gives only differences, as floats, so times count from a recent event. */
+    pthread_mutex_t clock_lock;
+    _Atomic(CUevent) anchor;
+    uint64_t anchor_time;
+    bool anchor_is_orphan; /* it has been destroyed, for all that the library knows */
 } cuda_device;
 
 extern cuda_driver cuda;
@@ -30,11 +44,20 @@ mqy_result cuda_result(const char *function, CUresult result);
 bool cuda_enter(const mqy_port *port);
 mqy_result cuda_leave(mqy_result result);
 
+/* These two need the context to be current. */
+void cuda_load_kernels(cuda_device *device);
+mqy_result cuda_launch(const mqy_port *port, kernel_name kernel, uint64_t blocks, void *stream,
+                       void **arguments);
+
 /* Each of these sets its slots. */
-void cuda_attach_devices(mqy_adapter_table *table);
 void cuda_attach_streams(mqy_adapter_table *table);
 void cuda_attach_memory(mqy_adapter_table *table);
 void cuda_attach_conversion(mqy_adapter_table *table);
+void cuda_attach_fill(mqy_adapter_table *table);
+void cuda_attach_rects(mqy_adapter_table *table);
+void cuda_attach_interop(mqy_adapter_table *table);
+/* All of them. A test adapter builds on it too. */
+mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered);
 
 static inline CUdeviceptr cuda_pointer(mqy_location location)
 {

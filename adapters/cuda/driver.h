@@ -9,6 +9,12 @@
 #include <stddef.h>
 #include <string.h>
 
+/* Its second version came with CUDA 12.8, and the first serves as well. */
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+#endif
+
 /* cuda.h defines many of these names as macros for their current versions, and we follow it. */
 /* clang-format off */
 #define EACH_CUDA_FUNCTION(X) \
@@ -21,7 +27,10 @@
     X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamIsCapturing) \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphDestroy) X(cuLaunchHostFunc) X(cuEventCreate) \
     X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuModuleLoadData) \
-    X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+    X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel) X(cuMemsetD16Async) X(cuMemsetD32Async) \
+    X(cuMemcpy3DAsync) X(cuMemcpyPeerAsync) X(cuDeviceCanAccessPeer) X(cuCtxEnablePeerAccess) \
+    X(cuMemAllocManaged) X(cuPointerGetAttributes) X(cuStreamGetCtx) X(cuCtxGetDevice) \
+    X(cuEventElapsedTime)
 /* clang-format on */
 
 #define CUDA_MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -35,7 +35,7 @@ KERNEL_FUNCTION void convert_tile(uint8_t *to, const void *tile, unsigned tile_s
     int to_size = format_size(to_exponent_width, to_fraction_width);
     to += (uint64_t)blockIdx.x * (CONVERT_TILE_SIZE / from_size) * to_size;
 #pragma unroll 1
-    for (unsigned i = threadIdx.x; i < tile_size / from_size; i += CONVERT_THREADS) {
+    for (unsigned i = threadIdx.x; i < tile_size / from_size; i += BLOCK_THREADS) {
         element_bits bits = load_aligned(tile, i, from_size);
         bits = convert_element(bits, from_exponent_width, from_fraction_width, to_exponent_width,
                                to_fraction_width);
@@ -45,14 +45,14 @@ KERNEL_FUNCTION void convert_tile(uint8_t *to, const void *tile, unsigned tile_s
 
 /* The source is a pinned slot, read across the link, so nothing is staged on the device. Only wide loads
  * fill the link; shared memory lets the stores be contiguous too, whatever the two sizes are. */
-extern "C" __global__ void __launch_bounds__(CONVERT_THREADS)
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
     convert(uint8_t *to, const uint4 *from, uint64_t from_size, int conversion)
 {
-    __shared__ uint4 tile[CONVERT_THREADS];
+    __shared__ uint4 tile[BLOCK_THREADS];
     uint64_t left = from_size - (uint64_t)blockIdx.x * CONVERT_TILE_SIZE;
     unsigned tile_size = left < CONVERT_TILE_SIZE ? (unsigned)left : CONVERT_TILE_SIZE;
     if (threadIdx.x * sizeof(uint4) < tile_size)
-        tile[threadIdx.x] = from[(uint64_t)blockIdx.x * CONVERT_THREADS + threadIdx.x];
+        tile[threadIdx.x] = from[(uint64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x];
     __syncthreads();
 
 #define CONVERT_CASE(source, target)                                         \
@@ -62,4 +62,101 @@ extern "C" __global__ void __launch_bounds__(CONVERT_THREADS)
     switch (conversion) {
         EACH_CONVERSION(CONVERT_CASE)
     }
+}
+
+/* Each thread meets the pattern at the same point in every round, so it builds its vector once. */
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) fill(const fill_job job)
+{
+    __shared__ uint8_t pattern[LONGEST_KERNEL_PATTERN + VECTOR_SIZE];
+    if (threadIdx.x < job.pattern_size + VECTOR_SIZE)
+        pattern[threadIdx.x] = job.pattern[threadIdx.x % job.pattern_size];
+    __syncthreads();
+
+    uint8_t *to = (uint8_t *)job.to;
+    uint64_t head = min((uint64_t)(-job.to % VECTOR_SIZE), job.size);
+    uint64_t vectors = (job.size - head) / VECTOR_SIZE;
+    uint64_t tail = head + vectors * VECTOR_SIZE;
+    if (blockIdx.x == 0 && threadIdx.x < head)
+        to[threadIdx.x] = pattern[threadIdx.x];
+    if (blockIdx.x == 0 && tail + threadIdx.x < job.size)
+        to[tail + threadIdx.x] = pattern[tail % job.pattern_size + threadIdx.x];
+
+    unsigned block_start = blockIdx.x % job.pattern_size * BLOCK_THREADS * VECTOR_SIZE;
+    unsigned phase = (block_start + (unsigned)head + threadIdx.x * VECTOR_SIZE) % job.pattern_size;
+    uint4 vector;
+    memcpy(&vector, pattern + phase, VECTOR_SIZE);
+    uint64_t stride = (uint64_t)gridDim.x * BLOCK_THREADS;
+    for (uint64_t i = (uint64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x; i < vectors; i += stride)
+        ((uint4 *)(to + head))[i] = vector;
+}
+
+/* Where a block's tile starts in the rect. */
+struct rect_corner {
+    uint64_t y, z;
+    uint32_t x;
+};
+
+template <bool stores, typename word> KERNEL_FUNCTION void move_word(word *in_tile, uint64_t address)
+{
+    if (stores)
+        *(word *)address = *in_tile;
+    else
+        *in_tile = *(const word *)address;
+}
+
+/* A side that is packed may lie across the link, which only wide accesses fill. */
+template <bool stores, typename unit>
+KERNEL_FUNCTION void move_tile(uint4 *tile, unsigned size, const rect_job &job, const rect_side &side,
+                               const rect_corner &corner)
+{
+    bool is_packed = side.row_pitch == job.width && side.slice_pitch == job.height * job.width;
+    if (is_packed && side.start % VECTOR_SIZE == 0 && size == RECT_TILE_SIZE) {
+        move_word<stores>(tile + threadIdx.x,
+                          side.start + (uint64_t)blockIdx.x * RECT_TILE_SIZE + threadIdx.x * VECTOR_SIZE);
+        return;
+    }
+#pragma unroll
+    for (unsigned round = 0; round < VECTOR_SIZE / sizeof(unit); round++) {
+        unsigned index = round * BLOCK_THREADS + threadIdx.x;
+        unsigned x = corner.x + index * (unsigned)sizeof(unit);
+        uint64_t y = corner.y + x / job.width;
+        uint64_t slices =
+            y < job.height ? 0 : (unsigned)(y - job.height) / (unsigned)min(job.height, 1ul << 31) + 1;
+        uint64_t offset = x % job.width + (y - slices * job.height) * side.row_pitch +
+                          (corner.z + slices) * side.slice_pitch;
+        if (index * sizeof(unit) < size)
+            move_word<stores>((unit *)tile + index, side.start + offset);
+    }
+}
+
+template <typename unit>
+KERNEL_FUNCTION void copy_tile(uint4 *tile, const rect_job &job, const rect_corner &corner)
+{
+    unsigned size = (unsigned)min(job.size - (uint64_t)blockIdx.x * RECT_TILE_SIZE, (uint64_t)RECT_TILE_SIZE);
+    move_tile<false, unit>(tile, size, job, job.from, corner);
+    __syncthreads();
+    move_tile<true, unit>(tile, size, job, job.to, corner);
+}
+
+/* A block moves one tile of the packed bytes through shared memory, so each side is accessed as it suits. */
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_rect(const rect_job job)
+{
+    __shared__ uint4 tile[BLOCK_THREADS];
+    __shared__ rect_corner corner;
+    if (threadIdx.x == 0) {
+        uint64_t first = (uint64_t)blockIdx.x * RECT_TILE_SIZE;
+        uint64_t row = first / job.width;
+        corner = {row % job.height, row / job.height, (uint32_t)(first % job.width)};
+    }
+    __syncthreads();
+    if (job.unit == 16)
+        copy_tile<uint4>(tile, job, corner);
+    else if (job.unit == 8)
+        copy_tile<uint64_t>(tile, job, corner);
+    else if (job.unit == 4)
+        copy_tile<uint32_t>(tile, job, corner);
+    else if (job.unit == 2)
+        copy_tile<uint16_t>(tile, job, corner);
+    else
+        copy_tile<uint8_t>(tile, job, corner);
 }

@@ -11,6 +11,14 @@ static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
     return result;
 }
 
+static mqy_result allocate_shared(mqy_port *port, uint64_t size, void **memory)
+{
+    CUdeviceptr pointer = 0;
+    TRY(IN_CONTEXT(port, CUDA(cuMemAllocManaged, &pointer, size, CU_MEM_ATTACH_GLOBAL)));
+    *memory = (void *)(uintptr_t)pointer;
+    return MQY_OK;
+}
+
 static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
 {
     (void)size;
@@ -70,11 +78,26 @@ static mqy_result copy_each(CUstream stream, const mqy_copy_segment *segments, s
     return MQY_OK;
 }
 
-static mqy_result zero_each(CUstream stream, const mqy_zero_segment *segments, size_t count)
+static mqy_result copy_each_from_peer(const cuda_device *device, CUstream stream, const cuda_device *peer,
+                                      const mqy_copy_segment *segments, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        TRY(CUDA(cuMemsetD8Async, cuda_pointer(segments[i].to), 0, segments[i].size, stream));
+        TRY(CUDA(cuMemcpyPeerAsync, cuda_pointer(segments[i].to), device->context,
+                 cuda_pointer(segments[i].from), peer->context, segments[i].size, stream));
     return MQY_OK;
+}
+
+/* Access stays enabled, since the rest of the process may rely on it by now. */
+static mqy_result enable_peer(const cuda_device *device, const cuda_device *peer)
+{
+    if (device->ordinal == peer->ordinal)
+        return MQY_OK;
+    int reachable = 0;
+    TRY(CUDA(cuDeviceCanAccessPeer, &reachable, device->ordinal, peer->ordinal));
+    CUresult result =
+        reachable ? cuda.cuCtxEnablePeerAccess(peer->context, 0) : CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    return result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED ? MQY_OK
+                                                            : cuda_result("cuCtxEnablePeerAccess", result);
 }
 
 static mqy_result write_segments(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
@@ -92,9 +115,16 @@ static mqy_result copy_segments(mqy_port *port, void *stream, const mqy_copy_seg
     return IN_CONTEXT(port, copy_each(stream, segments, count));
 }
 
-static mqy_result zero_segments(mqy_port *port, void *stream, const mqy_zero_segment *segments, size_t count)
+static mqy_result connect_peer(mqy_port *port, mqy_port *peer)
 {
-    return IN_CONTEXT(port, zero_each(stream, segments, count));
+    return IN_CONTEXT(port, enable_peer(port->state, peer->state));
+}
+
+static mqy_result copy_from_peer(mqy_port *port, void *stream, mqy_port *peer,
+                                 const mqy_copy_segment *segments, size_t count)
+{
+    TRY(IN_CONTEXT(peer, MQY_OK)); /* its context may have been reset */
+    return IN_CONTEXT(port, copy_each_from_peer(port->state, stream, peer->state, segments, count));
 }
 
 void cuda_attach_memory(mqy_adapter_table *table)
@@ -107,5 +137,7 @@ void cuda_attach_memory(mqy_adapter_table *table)
     table->write = write_segments;
     table->read = read_segments;
     table->copy = copy_segments;
-    table->zero = zero_segments;
+    table->allocate_shared = allocate_shared;
+    table->connect = connect_peer;
+    table->copy_from_peer = copy_from_peer;
 }

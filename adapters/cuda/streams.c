@@ -1,6 +1,11 @@
 /* Streams and events. Their handles are the driver's own. */
 #include "device.h"
 
+/* A float holds milliseconds up to this to a tenth of a microsecond. */
+#define LONGEST_PRECISE_MS 1000.0f
+/* The first anchor's time. Events may lie before it too. */
+#define CLOCK_START (UINT64_C(1) << 60)
+
 static mqy_result stream_create(mqy_port *port, void **stream)
 {
     return IN_CONTEXT(port, CUDA(cuStreamCreate, (CUstream *)stream, CU_STREAM_NON_BLOCKING));
@@ -42,9 +47,50 @@ static mqy_result event_create(mqy_port *port, void **event)
     return IN_CONTEXT(port, CUDA(cuEventCreate, (CUevent *)event, CU_EVENT_DISABLE_TIMING));
 }
 
+static mqy_result event_create_timed(mqy_port *port, void **event)
+{
+    return IN_CONTEXT(port, CUDA(cuEventCreate, (CUevent *)event, CU_EVENT_DEFAULT));
+}
+
+static mqy_result time_from_anchor(cuda_device *device, CUevent event, uint64_t *nanoseconds)
+{
+    float elapsed = 0;
+    if (device->anchor)
+        TRY(CUDA(cuEventElapsedTime, &elapsed, device->anchor, event));
+    *nanoseconds = device->anchor ? device->anchor_time + (uint64_t)(int64_t)(elapsed * 1e6) : CLOCK_START;
+    if (device->anchor && elapsed < LONGEST_PRECISE_MS && elapsed > -LONGEST_PRECISE_MS)
+        return MQY_OK;
+    if (device->anchor_is_orphan)
+        cuda.cuEventDestroy(device->anchor);
+    device->anchor = event;
+    device->anchor_time = *nanoseconds;
+    device->anchor_is_orphan = false;
+    return MQY_OK;
+}
+
+static mqy_result event_time(mqy_port *port, void *event, uint64_t *nanoseconds)
+{
+    cuda_device *device = port->state;
+    pthread_mutex_lock(&device->clock_lock);
+    mqy_result result = IN_CONTEXT(port, time_from_anchor(device, event, nanoseconds));
+    pthread_mutex_unlock(&device->clock_lock);
+    return result;
+}
+
+static bool keep_if_anchor(cuda_device *device, CUevent event)
+{
+    if (device->anchor != event)
+        return false;
+    pthread_mutex_lock(&device->clock_lock);
+    bool is_anchor = device->anchor == event;
+    device->anchor_is_orphan |= is_anchor;
+    pthread_mutex_unlock(&device->clock_lock);
+    return is_anchor;
+}
+
 static mqy_result event_destroy(mqy_port *port, void *event)
 {
-    return IN_CONTEXT(port, CUDA(cuEventDestroy, event));
+    return keep_if_anchor(port->state, event) ? MQY_OK : IN_CONTEXT(port, CUDA(cuEventDestroy, event));
 }
 
 static mqy_result event_record(mqy_port *port, void *event, void *stream)
@@ -74,4 +120,6 @@ void cuda_attach_streams(mqy_adapter_table *table)
     table->event_record = event_record;
     table->event_query = event_query;
     table->event_wait = event_wait;
+    table->event_create_timed = event_create_timed;
+    table->event_time = event_time;
 }

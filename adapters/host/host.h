@@ -1,9 +1,18 @@
-/* The host adapter: devices that are ordinary memory with asynchronous streams. */
+/* The host adapter: devices that are ordinary memory, with asynchronous streams. */
 #ifndef MEMQUAY_ADAPTERS_HOST_HOST_H
 #define MEMQUAY_ADAPTERS_HOST_HOST_H
 
+#include "base/support.h"
+
 #include <memquay/adapter.h>
 
+/* Its attach function, which the test adapters build on. */
 mqy_result host_attach(mqy_adapter_table *table, const mqy_services *offered);
+
+/* Shared by its parts. */
+mqy_result host_no_memory(const char *what);
+char *host_address(mqy_location location);
+void host_attach_streams(mqy_adapter_table *table);
+void host_attach_transfers(mqy_adapter_table *table, bool has_peers);
 
 #endif

@@ -1,5 +1,7 @@
 #include "stream.h"
 
+#include "host.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -80,11 +82,12 @@ bool host_stream_is_idle(host_stream *stream)
     return idle;
 }
 
-bool host_stream_push(host_stream *stream, host_step *step, const void *items, size_t item_size, size_t count)
+mqy_result host_stream_push(host_stream *stream, host_step *step, const void *items, size_t item_size,
+                            size_t count)
 {
     batch *work = malloc(sizeof *work + item_size * count);
     if (!work)
-        return false;
+        return host_no_memory("work on a stream");
     *work = (batch){.step = step, .item_size = item_size, .count = count};
     memcpy(work->items, items, item_size * count);
     pthread_mutex_lock(&stream->lock);
@@ -92,5 +95,5 @@ bool host_stream_push(host_stream *stream, host_step *step, const void *items, s
     stream->last = work;
     pthread_cond_signal(&stream->changed);
     pthread_mutex_unlock(&stream->lock);
-    return true;
+    return MQY_OK;
 }

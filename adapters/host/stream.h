@@ -16,8 +16,8 @@ host_stream *host_stream_create(void);
 void host_stream_destroy(host_stream *stream);
 bool host_stream_is_idle(host_stream *stream);
 
-/* Copies the items, and queues a call of step with each. False without memory. */
-bool host_stream_push(host_stream *stream, host_step *step, const void *items, size_t item_size,
-                      size_t count);
+/* Copies the items, and queues a call of step with each. */
+mqy_result host_stream_push(host_stream *stream, host_step *step, const void *items, size_t item_size,
+                            size_t count);
 
 #endif

@@ -5,6 +5,10 @@
 #include "base/support.h"
 
 #define STRUCT_READ(type, ours, theirs) struct_read(#type, (ours), sizeof(type), (theirs))
+/* From an array, whose first struct_size is its stride. */
+#define STRUCT_READ_AT(type, ours, array, index)                                                           \
+    struct_read_sized(#type, (ours), sizeof(type), (const char *)(array) + (index) * (array)->struct_size, \
+                      (array)->struct_size)
 #define STRUCT_WRITE(type, theirs, ours) struct_write(#type, (theirs), (ours), sizeof(type))
 
 enum {

@@ -1,62 +1,137 @@
 #include "memory/buffer.h"
 
 #include "base/sized_struct.h"
+#include "memory/backlog.h"
 #include "memory/hazards.h"
+#include "memory/loan.h"
+#include "memory/mapping.h"
+#include "memory/transfers.h"
 #include "memory/validity.h"
+#include "pool/host_memory.h"
 
 #include <stdio.h>
 
-/* Beyond any machine, and small enough that sums of sizes and offsets cannot overflow. */
-#define LARGEST_BUFFER (UINT64_C(1) << 56)
-
-static void buffer_destroy(object *self)
+void root_count_device_block(root_buffer *root)
 {
-    mqy_buffer *buffer = (mqy_buffer *)self;
-    memory_space *space = buffer->space;
-    hazards_free(buffer);
-    for (unsigned device = 0; device < space->device_count; device++) {
-        if (buffer->replicas[device].block) {
-            pool_free(&space->pools[device], buffer->replicas[device].block);
-            space->device_bytes -= buffer->size;
-        }
-    }
-    range_map_clear(&buffer->validity);
-    object_release((object *)buffer->system);
-    free(buffer->label);
-    free(buffer);
+    memory_space *space = root->space;
+    root->counted_bytes += root->whole.size;
+    uint64_t now = atomic_fetch_add(&space->device_bytes, root->whole.size) + root->whole.size;
+    uint64_t peak = space->peak_device_bytes;
+    while (peak < now && !atomic_compare_exchange_weak(&space->peak_device_bytes, &peak, now))
+        continue;
+}
+
+static void uncount_device_blocks(root_buffer *root)
+{
+    root->space->device_bytes -= root->counted_bytes;
+    root->counted_bytes = 0;
+}
+
+void root_free(root_buffer *root)
+{
+    memory_space *space = root->space;
+    uncount_device_blocks(root);
+    backlog_free(root);
+    hazards_free(root);
+    for (place where = 0; where < place_count(root); where++)
+        pool_free(root->replicas[where].block);
+    range_map_clear(&root->validity);
+    free(root->label);
+    free(root);
     object_release(&space->object);
+}
+
+static void root_destroy(object *self)
+{
+    root_buffer *root = (root_buffer *)self;
+    mappings_close_all(&root->whole);
+    if (root->loan) {
+        uncount_device_blocks(root); /* the loan may end later, but the buffer is no longer live */
+        loan_end(root);
+    } else {
+        root_free(root);
+    }
+}
+
+mqy_result root_create(memory_space *space, uint64_t size, const char *name, uint64_t flags,
+                       root_buffer **created)
+{
+    if (size > LARGEST_BUFFER)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "a buffer of %" PRIu64 " bytes is more than the limit of 2^56",
+                    size);
+    root_buffer *root =
+        calloc(1, sizeof *root + (PLACE_FIRST_DEVICE + space->device_count) * sizeof(replica));
+    if (!root || (name && asprintf(&root->label, "buffer \"%s\"", name) < 0)) {
+        free(root);
+        return FAIL_NO_MEMORY("a buffer");
+    }
+    object_init(&root->whole.object, root_destroy);
+    object_retain(&space->object);
+    root->whole.root = root;
+    root->whole.size = size;
+    root->space = space;
+    root->serial = space->next_serial++;
+    root->kernel_read_only = (flags & MQY_BUFFER_KERNEL_READ_ONLY) != 0;
+    hazards_init(root);
+    *created = root;
+    return MQY_OK;
+}
+
+move_end root_end(const root_buffer *root, place where)
+{
+    if (where == PLACE_ZERO)
+        return host_end(NULL);
+    const pool_block *block = root->replicas[where].block;
+    return where == PLACE_HOST ? end_of_host_block(block)
+                               : end_on_device(root->space, where - PLACE_FIRST_DEVICE, block->location);
 }
 
 static mqy_result check_desc(const mqy_buffer_desc *desc)
 {
-    if (desc->flags != 0)
+    if (desc->flags & ~(MQY_BUFFER_KERNEL_READ_ONLY | MQY_BUFFER_HOST_ALLOCATED))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_create: 0x%x is no set of flags", desc->flags);
     if ((unsigned)desc->policy > MQY_POLICY_SCRATCH)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_create: %d is not an mqy_policy",
                     (int)desc->policy);
     if (desc->policy != MQY_POLICY_NORMAL)
         return FAIL(MQY_ERROR_UNSUPPORTED, "mqy_buffer_create: this version has only MQY_POLICY_NORMAL");
-    if (desc->size > LARGEST_BUFFER)
-        return FAIL(MQY_ERROR_OUT_OF_MEMORY,
-                    "mqy_buffer_create: %" PRIu64 " bytes is more than the limit of 2^56", desc->size);
     return MQY_OK;
 }
 
-static mqy_result copy_name_and_data(mqy_buffer *buffer, const mqy_buffer_desc *desc)
+static mqy_result allocate_in(root_buffer *root, place where, pool *source, char **address)
 {
-    if (desc->name && asprintf(&buffer->label, "buffer \"%s\"", desc->name) < 0) {
-        buffer->label = NULL;
-        return FAIL_NO_MEMORY("a buffer's name");
+    pool_block **block = &root->replicas[where].block;
+    TRY(pool_allocate(source, &(pool_request){root->whole.size, block}, 1));
+    if (where != PLACE_HOST)
+        root_count_device_block(root);
+    move_end start = root_end(root, where);
+    return end_address(&start, (void **)address);
+}
+
+/* An integrated device's memory is host memory already. */
+static mqy_result allocate_home(root_buffer *root)
+{
+    memory_space *space = root->space;
+    if (!space->integrated) {
+        root->home = PLACE_HOST;
+        return allocate_in(root, root->home, &space->pinned_pool, &root->home_address);
     }
-    if (!desc->initial_data || desc->size == 0)
+    unsigned device = (unsigned)__builtin_ctz(space->integrated);
+    root->home = PLACE_FIRST_DEVICE + device;
+    return allocate_in(root, root->home, &space->pools[device], &root->home_address);
+}
+
+static mqy_result allocate_and_initialise(root_buffer *root, const mqy_buffer_desc *desc)
+{
+    if (desc->flags & MQY_BUFFER_HOST_ALLOCATED)
+        TRY(allocate_home(root));
+    if (!desc->initial_data)
         return MQY_OK;
-    buffer->system = malloc(sizeof *buffer->system + desc->size);
-    if (!buffer->system)
-        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " bytes of initial data",
-                    desc->size);
-    object_init(&buffer->system->object, object_free);
-    memcpy(buffer->system->bytes, desc->initial_data, desc->size);
-    return validity_start_in_system(buffer);
+    char *address = root->home_address;
+    if (!address)
+        TRY(allocate_in(root, PLACE_HOST, &root->space->system_pool, &address));
+    memcpy(address, desc->initial_data, desc->size);
+    return validity_start(root, root->home_address ? root->home : PLACE_HOST);
 }
 
 mqy_result buffer_create(memory_space *space, const mqy_buffer_desc *desc, mqy_buffer **created)
@@ -64,36 +139,59 @@ mqy_result buffer_create(memory_space *space, const mqy_buffer_desc *desc, mqy_b
     mqy_buffer_desc ours;
     TRY(STRUCT_READ(mqy_buffer_desc, &ours, desc));
     TRY(check_desc(&ours));
-    mqy_buffer *buffer = calloc(1, sizeof *buffer + space->device_count * sizeof(replica));
-    if (!buffer)
-        return FAIL_NO_MEMORY("a buffer");
-    object_init(&buffer->object, buffer_destroy);
-    object_retain(&space->object);
-    buffer->space = space;
-    buffer->serial = space->next_serial++;
-    buffer->size = ours.size;
-    hazards_init(buffer);
-    mqy_result result = copy_name_and_data(buffer, &ours);
+    root_buffer *root;
+    TRY(root_create(space, ours.size, ours.name, ours.flags, &root));
+    mqy_result result = ours.size > 0 ? allocate_and_initialise(root, &ours) : MQY_OK;
     if (result == MQY_OK)
-        *created = buffer;
+        *created = &root->whole;
     else
-        buffer_destroy(&buffer->object);
+        root_free(root);
     return result;
+}
+
+static void sub_buffer_destroy(object *self)
+{
+    mqy_buffer *buffer = (mqy_buffer *)self;
+    mappings_close_all(buffer);
+    mqy_buffer_release(&buffer->root->whole);
+    free(buffer);
+}
+
+mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size, mqy_buffer **buffer)
+{
+    REQUIRE(buffer);
+    *buffer = NULL;
+    TRY(process_check());
+    TRY(buffer_check_bounds(__func__, parent, offset, size));
+    mqy_buffer *window = malloc(sizeof *window);
+    if (!window)
+        return FAIL_NO_MEMORY("a sub-buffer");
+    *window = (mqy_buffer){.root = parent->root, .offset = parent->offset + offset, .size = size};
+    object_init(&window->object, sub_buffer_destroy);
+    mqy_buffer_retain(&parent->root->whole);
+    *buffer = window;
+    return MQY_OK;
+}
+
+mqy_result buffer_check_bounds(const char *what, const mqy_buffer *buffer, uint64_t offset, uint64_t size)
+{
+    if (!buffer)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the buffer is NULL", what);
+    if (offset > buffer->size || size > buffer->size - offset)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE,
+                    "%s: %" PRIu64 " bytes at offset %" PRIu64 " do not fit in %s%s, of %" PRIu64 " bytes",
+                    what, size, offset, buffer == &buffer->root->whole ? "" : "a sub-buffer of ",
+                    root_label(buffer->root), buffer->size);
+    return MQY_OK;
 }
 
 mqy_result buffer_check_range(const char *what, const mqy_queue *queue, const mqy_buffer *buffer,
                               uint64_t offset, uint64_t size)
 {
-    if (!buffer)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the buffer is NULL", what);
-    if (buffer->space != space_of(queue))
+    if (buffer && buffer->root->space != space_of(queue))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s belongs to another context than the queue", what,
-                    buffer_label(buffer));
-    if (offset > buffer->size || size > buffer->size - offset)
-        return FAIL(MQY_ERROR_OUT_OF_RANGE,
-                    "%s: %" PRIu64 " bytes at offset %" PRIu64 " do not fit in %s, of %" PRIu64 " bytes",
-                    what, size, offset, buffer_label(buffer), buffer->size);
-    return MQY_OK;
+                    root_label(buffer->root));
+    return buffer_check_bounds(what, buffer, offset, size);
 }
 
 uint64_t mqy_buffer_size(const mqy_buffer *buffer)

@@ -1,68 +1,120 @@
-/* Buffers. Each knows, by range, where its bytes are valid and which commands are still using them. */
+/* Buffers. Each is a window on a root, which knows by range where its bytes are valid and which commands
+ * are still using them. */
 #ifndef MEMQUAY_MEMORY_BUFFER_H
 #define MEMQUAY_MEMORY_BUFFER_H
 
-#include "base/range_map.h"
+#include "memory/footprint.h"
 #include "memory/space.h"
-#include "queue/queue.h"
+#include "transfer/move.h"
 
+#include <memquay/access.h>
 #include <memquay/buffer.h>
 
-/* The buffer on one device. */
+/* Beyond any machine, and small enough that sums of sizes and offsets cannot overflow. */
+#define LARGEST_BUFFER (UINT64_C(1) << 56)
+
+/* Somewhere that bytes can be valid. The devices follow in the context's order. */
+typedef unsigned place;
+
+enum {
+    PLACE_ZERO, /* has no memory: what is valid here reads as zeros */
+    PLACE_HOST,
+    PLACE_FIRST_DEVICE,
+    MOST_PLACES = PLACE_FIRST_DEVICE + MOST_DEVICES
+};
+
+/* The root in one place. */
 typedef struct replica {
-    pool_block *block; /* NULL before its first use there */
+    pool_block *block; /* on a device, NULL before its first use there */
     range_map writers; /* the command that makes the bytes; one that failed stays, and marks them lost */
 } replica;
 
-/* One queue's latest reader of each range, on any device. */
+/* One queue's latest reader of each range, in any place. */
 typedef struct reader_track {
     const mqy_queue *queue;
     range_map readers;
 } reader_track;
 
-/* The initial data, in ordinary host memory. */
-typedef struct system_copy {
-    object object;
-    char bytes[];
-} system_copy;
+typedef struct root_buffer root_buffer;
 
 struct mqy_buffer {
     object object;
+    root_buffer *root; /* a sub-buffer holds a reference to it */
+    uint64_t offset, size;
+};
+
+struct root_buffer {
+    mqy_buffer whole;
     memory_space *space;
     uint64_t serial;
-    uint64_t size;
     char *label; /* for messages; NULL without a name */
+    bool kernel_read_only;
+    place home; /* where its memory is for life, if it is wrapped or host-allocated; else PLACE_ZERO */
+    char *home_address; /* NULL unless the host can use that memory */
+    struct loan *loan;  /* NULL unless it is wrapped */
 
     latch lock; /* guards the rest */
     range_map validity;
-    system_copy *system;
-    mqy_view *views;
+    struct claim *claims;
+    struct backlog *backlog;
     reader_track *tracks;
     size_t track_count;
     size_t uses_until_sweep;
-    replica replicas[]; /* one a device */
+    uint64_t counted_bytes; /* its part of the context's device_bytes */
+    replica replicas[];     /* one a place */
 };
 
+/* What a command does with a root. */
+typedef struct buffer_use {
+    root_buffer *root;
+    footprint bytes; /* not empty */
+    place place;
+    bool reads, writes;
+    mqy_location *location; /* optional; out: where the first byte lies in that place */
+    /* For a write of one run that may stop early: by the time the command has run, how many bytes it
+     * wrote. The command has RUN_ON_HOST, and this points into what it keeps. Else NULL. */
+    const uint64_t *written;
+} buffer_use;
+
 mqy_result buffer_create(memory_space *space, const mqy_buffer_desc *desc, mqy_buffer **created);
+
+/* A root that is valid nowhere yet. Release it through its member whole. */
+mqy_result root_create(memory_space *space, uint64_t size, const char *name, uint64_t flags,
+                       root_buffer **created);
+/* Its last step, once nothing can use it. */
+void root_free(root_buffer *root);
+/* Adds the root's size to the context's device_bytes. */
+void root_count_device_block(root_buffer *root);
 
 /* Checks that the buffer is of the queue's context, and holds the range. what starts the message. */
 mqy_result buffer_check_range(const char *what, const mqy_queue *queue, const mqy_buffer *buffer,
                               uint64_t offset, uint64_t size);
+mqy_result buffer_check_bounds(const char *what, const mqy_buffer *buffer, uint64_t offset, uint64_t size);
 
-static inline mqy_location buffer_location(const mqy_buffer *buffer, unsigned device, uint64_t offset)
+/* The root's first byte in a place. In PLACE_ZERO it is no memory. */
+move_end root_end(const root_buffer *root, place where);
+
+static inline place place_of(const mqy_queue *queue)
 {
-    mqy_location start = buffer->replicas[device].block->location;
-    return (mqy_location){start.memory, start.offset + offset};
+    return PLACE_FIRST_DEVICE + queue->device;
 }
 
-static inline const char *buffer_label(const mqy_buffer *buffer)
+static inline place place_count(const root_buffer *root)
 {
-    return buffer->label ? buffer->label : "the buffer";
+    return PLACE_FIRST_DEVICE + root->space->device_count;
 }
 
-static inline memory_space *space_of(const mqy_queue *queue)
+static inline const char *root_label(const root_buffer *root)
 {
-    return (memory_space *)queue->owner;
+    return root->label ? root->label : "the buffer";
+}
+
+/* A use of a range on the queue's device, which neither reads nor writes yet. */
+static inline buffer_use use_of(const mqy_queue *queue, const mqy_buffer *buffer, uint64_t offset,
+                                uint64_t size)
+{
+    uint64_t begin = buffer->offset + offset;
+    return (buffer_use){buffer->root, footprint_linear(begin, begin + size), .place = place_of(queue)};
 }
 
 #endif

@@ -83,14 +83,8 @@ static mqy_result check_segment(const mqy_queue *queue, const mqy_segment *segme
     return buffer_check_range("its destination", queue, segment->buffer, segment->buffer_offset, size);
 }
 
-static mqy_result segment_at(const mqy_segment *segments, size_t index, mqy_segment *segment)
-{
-    size_t stride = segments->struct_size;
-    return struct_read_sized("mqy_segment", segment, sizeof *segment, (const char *)segments + index * stride,
-                             stride);
-}
-
-static void add_segment(file_command *read, buffer_use *uses, const mqy_segment *segment)
+static void add_segment(const mqy_queue *queue, file_command *read, buffer_use *uses,
+                        const mqy_segment *segment)
 {
     size_t i = read->count++;
     uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
@@ -100,12 +94,10 @@ static void add_segment(file_command *read, buffer_use *uses, const mqy_segment 
                                            .from_type = segment->file_type,
                                            .to_type = segment->buffer_type};
     read->outcomes[i].transferred = segment->transferred;
-    uses[i] = (buffer_use){segment->buffer,
-                           segment->buffer_offset,
-                           segment->buffer_offset + size,
-                           .writes = true,
-                           .location = &read->segments[i].to,
-                           .written = segment->transferred ? &read->outcomes[i].buffer_bytes : NULL};
+    uses[i] = use_of(queue, segment->buffer, segment->buffer_offset, size);
+    uses[i].writes = true;
+    uses[i].location = &read->segments[i].to;
+    uses[i].written = segment->transferred ? &read->outcomes[i].buffer_bytes : NULL;
 }
 
 static mqy_result check_and_submit(mqy_queue *queue, file_command *read, buffer_use *uses,
@@ -113,16 +105,19 @@ static mqy_result check_and_submit(mqy_queue *queue, file_command *read, buffer_
 {
     for (size_t i = 0; i < count; i++) {
         mqy_segment segment;
-        mqy_result result = segment_at(segments, i, &segment);
+        mqy_result result = STRUCT_READ_AT(mqy_segment, &segment, segments, i);
         if (result == MQY_OK)
             result = check_segment(queue, &segment);
         if (result != MQY_OK)
             return FAIL(result, "%s: segment %zu: %s", read->file->path, i, mqy_last_error());
         if (segment.file_size > 0)
-            add_segment(read, uses, &segment);
+            add_segment(queue, read, uses, &segment);
     }
     if (read->count == 0)
         return MQY_OK;
+    plan_sort(uses, read->count);
+    for (size_t i = 1; i < read->count; i++)
+        TRY(plan_refuse_overlap(read->file->path, &uses[i - 1], &uses[i]));
     command *self;
     TRY(command_create(queue, ROLE_WORK, &self));
     self->mode = RUN_ON_HOST;
@@ -135,7 +130,8 @@ static void report_empty_segments(const mqy_segment *segments, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         mqy_segment segment;
-        if (segment_at(segments, i, &segment) == MQY_OK && segment.file_size == 0 && segment.transferred)
+        if (STRUCT_READ_AT(mqy_segment, &segment, segments, i) == MQY_OK && segment.file_size == 0 &&
+            segment.transferred)
             *segment.transferred = 0;
     }
 }

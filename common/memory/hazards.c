@@ -16,94 +16,106 @@ static void release_command(uint64_t value)
 
 static const range_value_ops command_values = {retain_command, release_command};
 
-void hazards_init(mqy_buffer *buffer)
+void hazards_init(root_buffer *root)
 {
-    for (unsigned device = 0; device < buffer->space->device_count; device++)
-        buffer->replicas[device].writers.ops = &command_values;
-    buffer->uses_until_sweep = LEAST_USES_PER_SWEEP;
+    for (place where = 0; where < place_count(root); where++)
+        root->replicas[where].writers.ops = &command_values;
+    root->uses_until_sweep = LEAST_USES_PER_SWEEP;
 }
 
-void hazards_free(mqy_buffer *buffer)
+void hazards_free(root_buffer *root)
 {
-    for (unsigned device = 0; device < buffer->space->device_count; device++)
-        range_map_clear(&buffer->replicas[device].writers);
-    for (size_t i = 0; i < buffer->track_count; i++)
-        range_map_clear(&buffer->tracks[i].readers);
-    free(buffer->tracks);
+    for (place where = 0; where < place_count(root); where++)
+        range_map_clear(&root->replicas[where].writers);
+    for (size_t i = 0; i < root->track_count; i++)
+        range_map_clear(&root->tracks[i].readers);
+    free(root->tracks);
 }
 
-static mqy_result depend_on_all(const range_map *map, uint64_t begin, uint64_t end, command *later,
-                                bool reads)
+static mqy_result depend_on_all(const range_map *map, const footprint *bytes, command *later, bool reads)
 {
-    for (range_entry entry; range_map_find(map, begin, end, &entry); begin = entry.end)
-        TRY(command_depend(later, hazard_command(entry), reads ? min_u64(entry.end, end) : 0));
+    range_entry entry = {0};
+    while (map->count > 0 && footprint_find(bytes, map, entry.end, &entry))
+        TRY(command_depend(later, hazard_command(entry), reads ? footprint_end_below(bytes, entry.end) : 0));
     return MQY_OK;
 }
 
-mqy_result hazards_order_read(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end,
-                              command *reader)
+mqy_result hazards_order_read(root_buffer *root, place where, const footprint *bytes, command *reader)
 {
-    return depend_on_all(&buffer->replicas[device].writers, begin, end, reader, true);
+    return depend_on_all(&root->replicas[where].writers, bytes, reader, true);
 }
 
-mqy_result hazards_order_fetch(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *fetch)
+mqy_result hazards_order_fetch(root_buffer *root, place where, const footprint *bytes, command *fetch)
 {
-    return depend_on_all(&buffer->replicas[fetch->queue->device].writers, begin, end, fetch, false);
+    return depend_on_all(&root->replicas[where].writers, bytes, fetch, false);
 }
 
-mqy_result hazards_order_write(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *writer)
+mqy_result hazards_order_write(root_buffer *root, const footprint *bytes, command *writer)
 {
-    for (unsigned device = 0; device < buffer->space->device_count; device++)
-        TRY(depend_on_all(&buffer->replicas[device].writers, begin, end, writer, false));
-    for (size_t i = 0; i < buffer->track_count; i++)
-        TRY(depend_on_all(&buffer->tracks[i].readers, begin, end, writer, false));
+    for (place where = 0; where < place_count(root); where++)
+        TRY(depend_on_all(&root->replicas[where].writers, bytes, writer, false));
+    for (size_t i = 0; i < root->track_count; i++)
+        TRY(depend_on_all(&root->tracks[i].readers, bytes, writer, false));
     return MQY_OK;
 }
 
-/* Returns how many entries are left. */
-static size_t forget_settled(range_map *map, bool writers)
+/* Returns whether any entry that touches the bytes is left. */
+static bool forget_settled(range_map *map, const footprint *bytes, bool writers)
 {
-    range_entry entry;
-    for (uint64_t at = 0; range_map_find(map, at, UINT64_MAX, &entry); at = entry.end) {
+    bool any_left = false;
+    for (range_entry entry = {0}; footprint_find(bytes, map, entry.end, &entry);) {
         if (command_is_settled(hazard_command(entry), writers ? entry.end : 0))
             range_map_assign(map, entry.begin, entry.end, 0);
+        else
+            any_left = true;
     }
-    return map->count;
+    return any_left;
+}
+
+bool hazards_forget_settled(root_buffer *root, const footprint *bytes)
+{
+    bool any_writer_left = false;
+    for (place where = 0; where < place_count(root); where++)
+        any_writer_left |= forget_settled(&root->replicas[where].writers, bytes, true);
+    for (size_t i = 0; i < root->track_count; i++)
+        forget_settled(&root->tracks[i].readers, bytes, false);
+    return any_writer_left;
 }
 
 /* Sweeps are as far apart as they are long, so their cost per use is constant. */
-static void sweep(mqy_buffer *buffer)
+static void sweep(root_buffer *root)
 {
-    size_t left = 0;
-    for (unsigned device = 0; device < buffer->space->device_count; device++)
-        left += forget_settled(&buffer->replicas[device].writers, true);
-    for (size_t i = 0; i < buffer->track_count; i++)
-        left += forget_settled(&buffer->tracks[i].readers, false);
-    buffer->uses_until_sweep = LEAST_USES_PER_SWEEP + left;
+    footprint all = footprint_linear(0, root->whole.size);
+    hazards_forget_settled(root, &all);
+    root->uses_until_sweep = LEAST_USES_PER_SWEEP;
+    for (place where = 0; where < place_count(root); where++)
+        root->uses_until_sweep += root->replicas[where].writers.count;
+    for (size_t i = 0; i < root->track_count; i++)
+        root->uses_until_sweep += root->tracks[i].readers.count;
 }
 
-static reader_track *find_track(const mqy_buffer *buffer, const mqy_queue *queue)
+static reader_track *find_track(const root_buffer *root, const mqy_queue *queue)
 {
-    for (size_t i = 0; i < buffer->track_count; i++) {
-        if (buffer->tracks[i].queue == queue)
-            return &buffer->tracks[i];
+    for (size_t i = 0; i < root->track_count; i++) {
+        if (root->tracks[i].queue == queue)
+            return &root->tracks[i];
     }
     return NULL;
 }
 
-static mqy_result claim_track(mqy_buffer *buffer, const mqy_queue *queue)
+static mqy_result claim_track(root_buffer *root, const mqy_queue *queue)
 {
-    for (size_t i = 0; i < buffer->track_count; i++) {
-        if (buffer->tracks[i].readers.count == 0) {
-            buffer->tracks[i].queue = queue;
+    for (size_t i = 0; i < root->track_count; i++) {
+        if (root->tracks[i].readers.count == 0) {
+            root->tracks[i].queue = queue;
             return MQY_OK;
         }
     }
-    reader_track *tracks = realloc(buffer->tracks, (buffer->track_count + 1) * sizeof *tracks);
+    reader_track *tracks = realloc(root->tracks, (root->track_count + 1) * sizeof *tracks);
     if (!tracks)
         return FAIL_NO_MEMORY("a buffer's readers");
-    buffer->tracks = tracks;
-    tracks[buffer->track_count++] = (reader_track){.queue = queue, .readers = {.ops = &command_values}};
+    root->tracks = tracks;
+    tracks[root->track_count++] = (reader_track){.queue = queue, .readers = {.ops = &command_values}};
     return MQY_OK;
 }
 
@@ -113,41 +125,47 @@ static mqy_result reserve_in(range_map *map, size_t assignments, size_t erasures
     return assignments > 0 || map->count > 0 ? range_map_reserve(map, assignments + erasures) : MQY_OK;
 }
 
-mqy_result hazards_reserve(mqy_buffer *buffer, const mqy_queue *queue, size_t reads, size_t writes)
+mqy_result hazards_reserve(root_buffer *root, const mqy_queue *queue, size_t reads, place where,
+                           size_t writes)
 {
-    if (buffer->uses_until_sweep < reads + writes)
-        sweep(buffer);
+    if (root->uses_until_sweep < reads + writes)
+        sweep(root);
     else
-        buffer->uses_until_sweep -= reads + writes;
+        root->uses_until_sweep -= reads + writes;
 
-    if (reads > 0 && !find_track(buffer, queue))
-        TRY(claim_track(buffer, queue));
-    for (size_t i = 0; i < buffer->track_count; i++)
-        TRY(reserve_in(&buffer->tracks[i].readers, buffer->tracks[i].queue == queue ? reads : 0, writes));
-    for (unsigned device = 0; device < buffer->space->device_count; device++) {
-        bool own = device == queue->device;
-        TRY(reserve_in(&buffer->replicas[device].writers, own ? writes : 0, own ? 0 : writes));
-    }
+    if (reads > 0 && !find_track(root, queue))
+        TRY(claim_track(root, queue));
+    for (size_t i = 0; i < root->track_count; i++)
+        TRY(reserve_in(&root->tracks[i].readers, root->tracks[i].queue == queue ? reads : 0, writes));
+    for (place other = 0; other < place_count(root); other++)
+        TRY(reserve_in(&root->replicas[other].writers, other == where ? writes : 0,
+                       other == where ? 0 : writes));
     return MQY_OK;
 }
 
-void hazards_add_reader(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *reader)
+void hazards_set_writer(root_buffer *root, place where, uint64_t begin, uint64_t end, command *writer)
 {
-    range_map_assign(&find_track(buffer, reader->queue)->readers, begin, end, (uintptr_t)reader);
+    range_map_assign(&root->replicas[where].writers, begin, end, (uintptr_t)writer);
 }
 
-void hazards_set_writer(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *writer)
+static void erase_from(range_map *map, uint64_t begin, uint64_t end)
 {
-    range_map_assign(&buffer->replicas[writer->queue->device].writers, begin, end, (uintptr_t)writer);
+    if (map->count > 0)
+        range_map_assign(map, begin, end, 0);
 }
 
-void hazards_replace_all(mqy_buffer *buffer, uint64_t begin, uint64_t end, command *writer)
+void hazards_record(const buffer_use *use, uint64_t begin, uint64_t end, command *user)
 {
-    for (unsigned device = 0; device < buffer->space->device_count; device++) {
-        if (device != writer->queue->device)
-            range_map_assign(&buffer->replicas[device].writers, begin, end, 0);
+    root_buffer *root = use->root;
+    if (!use->writes) {
+        range_map_assign(&find_track(root, user->queue)->readers, begin, end, (uintptr_t)user);
+        return;
     }
-    for (size_t i = 0; i < buffer->track_count; i++)
-        range_map_assign(&buffer->tracks[i].readers, begin, end, 0);
-    hazards_set_writer(buffer, begin, end, writer);
+    for (place other = 0; other < place_count(root); other++) {
+        if (other != use->place)
+            erase_from(&root->replicas[other].writers, begin, end);
+    }
+    for (size_t i = 0; i < root->track_count; i++)
+        erase_from(&root->tracks[i].readers, begin, end);
+    hazards_set_writer(root, use->place, begin, end, user);
 }

@@ -1,46 +1,47 @@
 #include "memory/plan.h"
 
+#include "memory/backlog.h"
+#include "memory/claims.h"
+#include "memory/fetch.h"
 #include "memory/hazards.h"
 #include "memory/remnants.h"
 #include "memory/validity.h"
-#include "memory/view.h"
 
 enum {
-    FEW_USES = 2 /* a command with no more than these allocates no host memory */
+    FEW_USES = 8 /* a command with no more than these allocates no host memory */
 };
 
-static bool starts_buffer(const buffer_use *uses, size_t index)
+static bool starts_root(const buffer_use *uses, size_t index)
 {
-    return index == 0 || uses[index].buffer != uses[index - 1].buffer;
+    return index == 0 || uses[index].root != uses[index - 1].root;
 }
 
-static void count_device_bytes(memory_space *space, uint64_t added)
+static pool_block **block_of(const buffer_use *use)
 {
-    uint64_t now = atomic_fetch_add(&space->device_bytes, added) + added;
-    uint64_t peak = space->peak_device_bytes;
-    while (peak < now && !atomic_compare_exchange_weak(&space->peak_device_bytes, &peak, now))
-        continue;
+    return &use->root->replicas[use->place].block;
 }
 
-static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, size_t count)
+static mqy_result allocate_missing(const buffer_use *uses, size_t count)
 {
+    if (count == 0 || uses->place < PLACE_FIRST_DEVICE || (count == 1 && *block_of(uses)))
+        return MQY_OK;
     pool_request few[FEW_USES];
     pool_request *requests = count <= FEW_USES ? few : calloc(count, sizeof *requests);
     if (!requests)
         return FAIL_NO_MEMORY("a command's allocations");
     size_t missing = 0;
-    uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        pool_block **block = &uses[i].buffer->replicas[queue->device].block;
-        if (starts_buffer(uses, i) && !*block) {
-            requests[missing++] = (pool_request){uses[i].buffer->size, block};
-            bytes += uses[i].buffer->size;
+        if (starts_root(uses, i) && !*block_of(&uses[i]))
+            requests[missing++] = (pool_request){uses[i].root->whole.size, block_of(&uses[i])};
+    }
+    pool *source = &uses->root->space->pools[uses->place - PLACE_FIRST_DEVICE];
+    mqy_result result = missing > 0 ? pool_allocate(source, requests, missing) : MQY_OK;
+    for (size_t i = 0, served = 0; result == MQY_OK && served < missing; i++) {
+        if (requests[served].block == block_of(&uses[i])) {
+            root_count_device_block(uses[i].root);
+            served++;
         }
     }
-    memory_space *space = space_of(queue);
-    mqy_result result = missing > 0 ? pool_allocate(&space->pools[queue->device], requests, missing) : MQY_OK;
-    if (result == MQY_OK && missing > 0)
-        count_device_bytes(space, bytes);
     if (requests != few)
         free(requests);
     return result;
@@ -48,60 +49,70 @@ static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, siz
 
 mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count)
 {
-    mqy_queue *queue = self->queue;
-    TRY(allocate_missing(queue, uses, count));
+    TRY(allocate_missing(uses, count));
     for (const buffer_use *use = uses; use < uses + count; use++) {
-        *use->location = buffer_location(use->buffer, queue->device, use->begin);
+        TRY(backlog_prepare_for(use, self->queue));
+        if (use->location) {
+            *use->location = root_end(use->root, use->place).at;
+            use->location->offset += use->bytes.begin;
+        }
         if (use->reads || use->written)
-            TRY(validity_fetch(queue, use->buffer, use->begin, use->end));
+            TRY(fetch_missing(self->queue, use));
         if (use->reads)
-            TRY(hazards_order_read(use->buffer, queue->device, use->begin, use->end, self));
+            TRY(hazards_order_read(use->root, use->place, &use->bytes, self));
         if (use->writes)
-            TRY(hazards_order_write(use->buffer, use->begin, use->end, self));
+            TRY(hazards_order_write(use->root, &use->bytes, self));
     }
     return MQY_OK;
 }
 
+/* For uses of one root. */
 static mqy_result reserve(command *self, const buffer_use *uses, size_t count, command_list *remnants)
 {
-    for (size_t i = 0; i < count;) {
-        mqy_buffer *buffer = uses[i].buffer;
-        size_t reads = 0;
-        size_t writes = 0;
-        size_t earlier_remnants = remnants->count;
-        for (; i < count && uses[i].buffer == buffer; i++) {
-            reads += !uses[i].writes;
-            writes += uses[i].writes;
-            if (uses[i].written)
-                TRY(remnants_create(self, &uses[i], remnants));
-        }
-        TRY(range_map_reserve(&buffer->validity, writes));
-        TRY(hazards_reserve(buffer, self->queue, reads, writes + remnants->count - earlier_remnants));
-        TRY(command_list_reserve(&buffer->replicas[self->queue->device].block->users));
+    size_t reads = 0;
+    size_t writes = 0;
+    size_t strided = 0;
+    size_t changes = 0;
+    size_t earlier_remnants = remnants->count;
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        *(use->bytes.width ? &strided : use->writes ? &writes : &reads) += 1;
+        if (use->writes)
+            changes += validity_changes(use);
+        if (use->written)
+            TRY(remnants_create(self, use, remnants));
     }
-    return MQY_OK;
+    writes += remnants->count - earlier_remnants;
+    TRY(range_map_reserve(&uses->root->validity, changes));
+    TRY(hazards_reserve(uses->root, self->queue, reads, uses->place, writes));
+    TRY(backlog_reserve(uses->root, strided));
+    return *block_of(uses) ? command_list_reserve(&(*block_of(uses))->users) : MQY_OK;
 }
 
 static void record(command *self, const buffer_use *uses, size_t count)
 {
-    unsigned device = self->queue->device;
     for (size_t i = 0; i < count; i++) {
         const buffer_use *use = &uses[i];
-        if (starts_buffer(uses, i))
-            command_list_keep_latest(&use->buffer->replicas[device].block->users, self);
-        if (use->writes) {
-            hazards_replace_all(use->buffer, use->begin, use->end, self);
-            validity_note_write(use->buffer, device, use->begin, use->end);
-        } else {
-            hazards_add_reader(use->buffer, use->begin, use->end, self);
-        }
+        if (starts_root(uses, i) && *block_of(use))
+            command_list_keep_latest(&(*block_of(use))->users, self);
+        if (use->bytes.width)
+            backlog_add(use, self);
+        else
+            hazards_record(use, use->bytes.begin, use->bytes.end, self);
+        if (use->writes)
+            validity_note_write(use);
     }
 }
 
 mqy_result plan_commit(command *self, const buffer_use *uses, size_t count)
 {
     command_list remnants = {0};
-    mqy_result result = reserve(self, uses, count, &remnants);
+    mqy_result result = MQY_OK;
+    for (size_t first = 0, end = 1; result == MQY_OK && first < count; end++) {
+        if (end == count || starts_root(uses, end)) {
+            result = reserve(self, uses + first, end - first, &remnants);
+            first = end;
+        }
+    }
     if (result == MQY_OK)
         result = queue_submit(self);
     if (result == MQY_OK) {
@@ -113,49 +124,60 @@ mqy_result plan_commit(command *self, const buffer_use *uses, size_t count)
 }
 
 /* Serial numbers are the lock order, and put buffers that were made together into one slab. */
-static int by_buffer_and_offset(const void *a, const void *b)
+static int by_root_and_offset(const void *a, const void *b)
 {
     const buffer_use *first = a;
     const buffer_use *second = b;
-    int order = compare_u64(first->buffer->serial, second->buffer->serial);
-    return order != 0 ? order : compare_u64(first->begin, second->begin);
+    int order = compare_u64(first->root->serial, second->root->serial);
+    return order != 0 ? order : compare_u64(first->bytes.begin, second->bytes.begin);
 }
 
-static mqy_result refuse_overlaps(const char *what, const buffer_use *uses, size_t count)
+void plan_sort(buffer_use *uses, size_t count)
 {
-    for (size_t i = 1; i < count; i++) {
-        const buffer_use *lower = &uses[i - 1];
-        if (!starts_buffer(uses, i) && uses[i].begin < lower->end)
-            return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                        "%s: bytes [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") of %s overlap",
-                        what, lower->begin, lower->end, uses[i].begin, uses[i].end,
-                        buffer_label(lower->buffer));
+    if (count > 1)
+        qsort(uses, count, sizeof *uses, by_root_and_offset);
+}
+
+void plan_lock(const buffer_use *uses, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (starts_root(uses, i))
+            latch_lock(&uses[i].root->lock);
     }
-    return MQY_OK;
 }
 
-static mqy_result plan_locked(const char *what, command *self, const buffer_use *uses, size_t count)
+void plan_unlock(const buffer_use *uses, size_t count)
 {
-    TRY(refuse_overlaps(what, uses, count));
-    for (size_t i = 0; i < count; i++)
-        TRY(views_check_conflict(what, &uses[i], NULL));
-    TRY(plan_prepare(self, uses, count));
-    return plan_commit(self, uses, count);
+    for (size_t i = 0; i < count; i++) {
+        if (starts_root(uses, i))
+            latch_unlock(&uses[i].root->lock);
+    }
+}
+
+mqy_result plan_refuse_overlap(const char *what, const buffer_use *first, const buffer_use *second)
+{
+    if (first->root != second->root || !footprints_overlap(&first->bytes, &second->bytes))
+        return MQY_OK;
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                "%s: %s [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") of %s overlap", what,
+                first->bytes.width || second->bytes.width ? "rects in bytes" : "bytes", first->bytes.begin,
+                first->bytes.end, second->bytes.begin, second->bytes.end, root_label(first->root));
 }
 
 /* The locks are held across the submission, so that queues and hazards agree on the order of calls. */
 mqy_result plan_and_submit(const char *what, command *self, buffer_use *uses, size_t count)
 {
-    qsort(uses, count, sizeof *uses, by_buffer_and_offset);
-    for (size_t i = 0; i < count; i++) {
-        if (starts_buffer(uses, i))
-            latch_lock(&uses[i].buffer->lock);
-    }
-    mqy_result result = plan_locked(what, self, uses, count);
-    for (size_t i = 0; i < count; i++) {
-        if (starts_buffer(uses, i))
-            latch_unlock(&uses[i].buffer->lock);
-    }
+    plan_sort(uses, count);
+    plan_lock(uses, count);
+    /* A launch is its views, which do not conflict with the others on its queue. */
+    mqy_result result = claims_check(what, uses, count, self->mode == RUN_UNLOCKED ? self->queue : NULL);
+    if (result == MQY_OK)
+        result = plan_prepare(self, uses, count);
+    if (result == MQY_OK)
+        result = plan_commit(self, uses, count);
+    plan_unlock(uses, count);
+    if (result == MQY_OK)
+        queue_run_if_left(self);
     command_release(self);
     return result;
 }

@@ -1,27 +1,22 @@
 /* Turns the ranges that a command uses into allocations, fetches and dependencies. Everything that can
- * fail comes before the first change to a buffer's contents. */
+ * fail comes before the first change to a buffer's contents. All uses of a command are in one place. */
 #ifndef MEMQUAY_MEMORY_PLAN_H
 #define MEMQUAY_MEMORY_PLAN_H
 
 #include "memory/buffer.h"
 
-/* A range that is not empty. */
-typedef struct buffer_use {
-    mqy_buffer *buffer;
-    uint64_t begin, end;
-    bool reads, writes;
-    mqy_location *location; /* out: where the range starts on the queue's device */
-    /* For a write that may stop early: by the time the command has run, how many bytes it wrote. The
-     * command has RUN_ON_HOST, and this points into what it keeps. Else NULL. */
-    const uint64_t *written;
-} buffer_use;
-
-/* Plans and submits a command, and drops the caller's reference to it. Uses that overlap are refused,
- * in a message that starts with what. It reorders the uses. */
+/* Plans and submits a command, and drops the caller's reference to it. It sorts the uses. what starts any
+ * message. */
 mqy_result plan_and_submit(const char *what, command *self, buffer_use *uses, size_t count);
 
-/* Its two halves, for views. The caller holds the buffers' locks, and the uses are in order. */
+/* Refuses two uses that share a byte. */
+mqy_result plan_refuse_overlap(const char *what, const buffer_use *first, const buffer_use *second);
 
+/* Its steps, for views and mappings. All but the first need sorted uses. */
+
+void plan_sort(buffer_use *uses, size_t count);
+void plan_lock(const buffer_use *uses, size_t count);
+void plan_unlock(const buffer_use *uses, size_t count);
 /* Allocates, fetches, and orders the command behind what conflicts with it. */
 mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count);
 /* Submits the command, and records its uses. */

@@ -3,7 +3,8 @@
 #include "memory/hazards.h"
 
 typedef struct remnant {
-    mqy_buffer *buffer; /* valid only until it is submitted */
+    root_buffer *root; /* valid only until it is submitted */
+    place place;
     uint64_t begin, end;
     uint64_t write_begin;
     const uint64_t *written;
@@ -39,10 +40,11 @@ static mqy_result add_remnant(command *partial_write, const buffer_use *use, ran
     command_list_append(remnants, self, 0);
     command_release(self);
 
-    remnant part = {use->buffer,
-                    max_u64(earlier.begin, use->begin),
-                    min_u64(earlier.end, use->end),
-                    use->begin,
+    remnant part = {use->root,
+                    use->place,
+                    max_u64(earlier.begin, use->bytes.begin),
+                    min_u64(earlier.end, use->bytes.end),
+                    use->bytes.begin,
                     use->written,
                     partial_write};
     *(remnant *)command_arguments(self) = part;
@@ -55,9 +57,10 @@ static mqy_result add_remnant(command *partial_write, const buffer_use *use, ran
 
 mqy_result remnants_create(command *partial_write, const buffer_use *use, command_list *remnants)
 {
-    const range_map *writers = &use->buffer->replicas[partial_write->queue->device].writers;
+    const range_map *writers = &use->root->replicas[use->place].writers;
     range_entry entry;
-    for (uint64_t at = use->begin; range_map_find(writers, at, use->end, &entry); at = entry.end) {
+    for (uint64_t at = use->bytes.begin; range_map_find(writers, at, use->bytes.end, &entry);
+         at = entry.end) {
         if (!command_is_settled(hazard_command(entry), entry.end))
             TRY(add_remnant(partial_write, use, entry, remnants));
     }
@@ -70,6 +73,6 @@ void remnants_submit(const command_list *remnants)
         command *self = remnants->links[i].command;
         const remnant *part = command_arguments(self);
         (void)queue_submit(self); /* never refused: see queue_submit */
-        hazards_set_writer(part->buffer, part->begin, part->end, self);
+        hazards_set_writer(part->root, part->place, part->begin, part->end, self);
     }
 }

@@ -1,21 +1,50 @@
-/* What the buffers of one context share: its devices, their pools, and the counters. */
+/* What the buffers and pointers of one context share: its devices, their pools, and the counters. */
 #ifndef MEMQUAY_MEMORY_SPACE_H
 #define MEMQUAY_MEMORY_SPACE_H
 
+#include "base/range_map.h"
 #include "pool/pool.h"
-
-enum {
-    MOST_DEVICES = 32
-};
+#include "queue/queue.h"
 
 typedef struct memory_space {
     object object; /* the context's own: the owner of its queues and files */
     unsigned device_count;
-    pool *pools; /* one a device, in the context's order */
+    /* By position in the context. */
+    mqy_device *devices[MOST_DEVICES];
+    mqy_port *ports[MOST_DEVICES];
+    uint32_t reach[MOST_DEVICES]; /* a bit for the device, and for each of its peers */
+    uint32_t integrated;          /* a bit for each device that is */
+    pool *pools;
+    pool pinned_pool, system_pool;
+
+    latch pointers_lock;
+    range_map pointers; /* the plain allocations, by address */
+
+    /* For threads that wait until a view or mapping has closed. */
+    pthread_mutex_t claims_lock;
+    pthread_cond_t claim_closed;
+    atomic_uint_least64_t closed_claims;
+    atomic_uint claim_waiters;
+
     atomic_uint_least64_t next_serial;
     atomic_uint_least64_t migrated_bytes;
     atomic_uint_least64_t device_bytes, peak_device_bytes;
     atomic_uint_least64_t copy_commands, compute_commands;
 } memory_space;
+
+static inline memory_space *space_of(const mqy_queue *queue)
+{
+    return (memory_space *)queue->owner;
+}
+
+static inline uint32_t device_bit(unsigned device)
+{
+    return UINT32_C(1) << device;
+}
+
+static inline queue_site space_site(memory_space *space, unsigned device)
+{
+    return (queue_site){&space->object, space->ports[device], device, space->reach[device]};
+}
 
 #endif

@@ -1,58 +1,164 @@
 #include "memory/transfers.h"
 
-#include "memory/buffer.h"
+#include "pool/host_memory.h"
 #include "transfer/staged_copy.h"
+
+enum {
+    /* Drivers copy row by row, so many narrow rows go faster packed in a slot. */
+    MOST_UNSTAGED_ROWS = 4096,
+    NARROWEST_UNSTAGED_ROW = 512
+};
+
+typedef struct transfer {
+    move work;
+    bool is_staged;
+    char short_pattern[32];
+} transfer;
+
+typedef struct long_pattern {
+    object object;
+    char bytes[];
+} long_pattern;
 
 _Static_assert(sizeof(transfer) <= COMMAND_ARGUMENTS_SIZE, "a transfer must fit in its command");
 
-static mqy_result put_on_stream(mqy_port *port, void *stream, const transfer *move)
+move_end end_on_device(const memory_space *space, unsigned device, mqy_location at)
 {
-    if (move->kind == TRANSFER_ZERO)
-        return PORT_CALL(zero, port, stream, &(mqy_zero_segment){move->to, move->size}, 1);
-    if (move->kind == TRANSFER_WRITE)
-        return PORT_CALL(write, port, stream, &(mqy_host_segment){move->to, move->host, move->size}, 1);
-    if (move->kind == TRANSFER_READ)
-        return PORT_CALL(read, port, stream, &(mqy_host_segment){move->from, move->host, move->size}, 1);
-    return PORT_CALL(copy, port, stream, &(mqy_copy_segment){move->to, move->from, move->size}, 1);
+    return (move_end){.port = space->ports[device], .at = at, .devices = device_bit(device)};
 }
 
-static mqy_result stage(mqy_port *port, const transfer *move)
+move_end end_of_host_block(const pool_block *block)
 {
-    if (move->kind == TRANSFER_WRITE)
-        return staged_write(port, move->to, move->host, move->size);
-    if (move->kind == TRANSFER_READ)
-        return staged_read(port, move->host, move->from, move->size);
-    return staged_relay(port, move->to, move->from_port, move->from, move->size);
+    const host_slab *slab = block->location.memory;
+    return (move_end){.at = {slab->address, block->location.offset}, .devices = slab->pinned_for};
 }
 
-static mqy_result run_transfer(command *self)
+mqy_result end_address(const move_end *end, void **address)
 {
-    const transfer *move = command_arguments(self);
-    mqy_queue *queue = self->queue;
-    TRY(self->mode == RUN_ON_HOST ? stage(queue->port, move)
-                                  : put_on_stream(queue->port, queue->stream, move));
-    if (self->role == ROLE_WORK)
-        space_of(queue)->copy_commands++;
-    else if (move->kind != TRANSFER_ZERO)
-        space_of(queue)->migrated_bytes += move->size;
+    void *start = end->at.memory;
+    if (end->port)
+        TRY(PORT_CALL(address, end->port, end->at.memory, &start));
+    *address = start ? (char *)start + end->at.offset : NULL;
     return MQY_OK;
 }
 
-/* Drivers block on pageable memory: in any read, and in all but small writes. */
-static command_mode mode_of(transfer_kind kind, uint64_t size)
+static mqy_port *acting_port(const move *work)
 {
-    bool uses_host_memory = kind == TRANSFER_WRITE || kind == TRANSFER_READ;
-    if (kind == TRANSFER_RELAY || (uses_host_memory && size > MQY_SMALL_TRANSFER))
-        return RUN_ON_HOST;
-    return kind == TRANSFER_READ ? RUN_WHEN_IDLE : RUN_ON_STREAM;
+    return work->to.port ? work->to.port : work->from.port;
 }
 
-mqy_result transfer_create(mqy_queue *queue, command_role role, transfer_kind kind, uint64_t size,
-                           command **created)
+static mqy_result do_move(const command *self, const transfer *plan)
 {
-    TRY(command_create(queue, role, created));
-    (*created)->mode = mode_of(kind, size);
-    (*created)->run = run_transfer;
-    *(transfer *)command_arguments(*created) = (transfer){.kind = kind, .size = size};
+    mqy_port *port = acting_port(&plan->work);
+    if (!port) {
+        move_on_host(&plan->work);
+        return MQY_OK;
+    }
+    if (plan->is_staged)
+        return staged_copy_run(&plan->work);
+    return self->mode == RUN_ON_HOST ? staged_stream_run(port, &plan->work)
+                                     : move_on_stream(port, self->queue->stream, &plan->work, NULL);
+}
+
+mqy_result transfer_run(command *self)
+{
+    const transfer *plan = command_arguments(self);
+    memory_space *space = space_of(self->queue);
+    if (move_size(&plan->work) == 0)
+        return MQY_OK;
+    TRY(do_move(self, plan));
+    if (self->role != ROLE_FETCH)
+        space->copy_commands++;
+    if (plan->work.pieces && !plan->work.pattern)
+        space->migrated_bytes += move_size(&plan->work);
+    return MQY_OK;
+}
+
+static bool crosses_link(const move *work)
+{
+    return !work->pattern && !work->to.port != !work->from.port;
+}
+
+static bool is_pinned(const move *work)
+{
+    return (work->to.devices & work->from.devices) != 0;
+}
+
+static bool needs_staging(const mqy_queue *queue, const move *work)
+{
+    if (work->to.port && work->from.port && work->to.port != work->from.port)
+        return work->to.port != queue->port || !(queue->reach & work->from.devices) ||
+               work->extent.height > 1;
+    if (!crosses_link(work))
+        return false;
+    if (work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS &&
+        work->extent.width < NARROWEST_UNSTAGED_ROW)
+        return true;
+    return !is_pinned(work) && (move_size(work) > LARGEST_UNSTAGED || acting_port(work) != queue->port);
+}
+
+/* Drivers block on pageable memory: in any read, and in all but small linear writes. */
+static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
+{
+    const move *work = &plan->work;
+    bool is_small = move_size(work) <= MQY_SMALL_TRANSFER;
+    if (move_size(work) == 0)
+        return RUN_ON_STREAM;
+    if (!acting_port(work))
+        return is_small ? RUN_WHEN_IDLE : RUN_ON_HOST;
+    if (plan->is_staged || acting_port(work) != queue->port)
+        return RUN_ON_HOST;
+    if (crosses_link(work) && !is_pinned(work))
+        return work->to.port && is_small && work->extent.height == 1 ? RUN_ON_STREAM : RUN_WHEN_IDLE;
+    return work->pattern_size > MQY_SMALL_TRANSFER ? RUN_WHEN_IDLE : RUN_ON_STREAM;
+}
+
+static mqy_result keep_pattern(command *self, transfer *plan)
+{
+    char *copy = plan->short_pattern;
+    if (plan->work.pattern_size > sizeof plan->short_pattern) {
+        long_pattern *kept = malloc(sizeof *kept + plan->work.pattern_size);
+        if (!kept)
+            return FAIL_NO_MEMORY("a fill's pattern");
+        object_init(&kept->object, object_free);
+        self->kept = &kept->object;
+        copy = kept->bytes;
+    }
+    plan->work.pattern = memcpy(copy, plan->work.pattern, plan->work.pattern_size);
+    return MQY_OK;
+}
+
+mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
+{
+    command *self;
+    TRY(command_create(queue, role, &self));
+    transfer *plan = command_arguments(self);
+    plan->work = *work;
+    plan->is_staged = needs_staging(queue, work);
+    self->mode = mode_of(queue, plan);
+    self->is_brief = self->mode == RUN_ON_STREAM && move_size(work) <= MQY_SMALL_TRANSFER;
+    self->run = transfer_run;
+    mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
+    if (result == MQY_OK)
+        *created = self;
+    else
+        command_release(self);
+    return result;
+}
+
+move *transfer_move(command *self)
+{
+    return &((transfer *)command_arguments(self))->work;
+}
+
+mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size)
+{
+    if (!pattern || pattern_size == 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the pattern is %s", what,
+                    pattern ? "of 0 bytes" : "NULL");
+    if (size % pattern_size != 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: %" PRIu64 " bytes are not a multiple of the pattern's %zu", what, size,
+                    pattern_size);
     return MQY_OK;
 }

@@ -1,27 +1,25 @@
-/* Commands that move one run of bytes. */
+/* Commands that do one move, and the choice of its route. */
 #ifndef MEMQUAY_MEMORY_TRANSFERS_H
 #define MEMQUAY_MEMORY_TRANSFERS_H
 
-#include "queue/queue.h"
+#include "memory/space.h"
+#include "transfer/move.h"
 
-typedef enum transfer_kind {
-    TRANSFER_ZERO,  /* to */
-    TRANSFER_WRITE, /* to, from host */
-    TRANSFER_READ,  /* to host, from */
-    TRANSFER_COPY,  /* to, from */
-    TRANSFER_RELAY  /* to, from on from_port */
-} transfer_kind;
+/* Up to this size, staging pageable memory takes longer to start than the driver takes to finish. */
+#define LARGEST_UNSTAGED MIB
 
-/* A transfer's command_arguments. The caller fills in the ends that its kind has. */
-typedef struct transfer {
-    mqy_location to, from;
-    void *host;
-    mqy_port *from_port;
-    uint64_t size;
-    transfer_kind kind;
-} transfer;
+/* The move is copied, with its pattern, unless it has pieces: the caller then keeps both alive. A device
+ * end's location may be filled in later, through transfer_move. */
+mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created);
+move *transfer_move(command *self);
+/* The command's run function. It also works where the mode has since been set to RUN_ON_HOST. */
+mqy_result transfer_run(command *self);
 
-mqy_result transfer_create(mqy_queue *queue, command_role role, transfer_kind kind, uint64_t size,
-                           command **created);
+mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size);
+
+move_end end_on_device(const memory_space *space, unsigned device, mqy_location at);
+move_end end_of_host_block(const pool_block *block);
+/* NULL where the device has no addresses. */
+mqy_result end_address(const move_end *end, void **address);
 
 #endif

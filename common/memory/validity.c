@@ -1,155 +1,139 @@
 #include "memory/validity.h"
 
+#include "base/sized_struct.h"
+#include "memory/backlog.h"
 #include "memory/hazards.h"
-#include "memory/transfers.h"
 
-/* A value in the validity map has a bit for each device on which the range is valid, and above them its
- * origin: the place where it was last written, and where it therefore is valid too. A range that was
- * never written has no entry, and so has the origin zero. */
-enum {
-    ORIGIN_ZERO,
-    ORIGIN_SYSTEM,
-    ORIGIN_FIRST_DEVICE
-};
-
-static uint64_t device_bit(unsigned device)
+static uint64_t written_in(place where)
 {
-    return UINT64_C(1) << device;
+    return where == PLACE_ZERO ? 0 : (uint64_t)where << MOST_PLACES | place_bit(where);
 }
 
-static uint64_t with_origin(unsigned origin)
+mqy_result validity_start(root_buffer *root, place where)
 {
-    return (uint64_t)origin << MOST_DEVICES;
-}
-
-static unsigned origin_of(uint64_t value)
-{
-    return (unsigned)(value >> MOST_DEVICES);
-}
-
-mqy_result validity_start_in_system(mqy_buffer *buffer)
-{
-    TRY(range_map_reserve(&buffer->validity, 1));
-    range_map_assign(&buffer->validity, 0, buffer->size, with_origin(ORIGIN_SYSTEM));
+    TRY(range_map_reserve(&root->validity, 1));
+    range_map_assign(&root->validity, 0, root->whole.size, written_in(where));
     return MQY_OK;
 }
 
-void validity_note_write(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end)
+bool validity_covers(const root_buffer *root, place where, const footprint *bytes)
 {
-    range_map_assign(&buffer->validity, begin, end,
-                     with_origin(ORIGIN_FIRST_DEVICE + device) | device_bit(device));
-    if (end - begin == buffer->size) {
-        object_release((object *)buffer->system);
-        buffer->system = NULL;
+    for (range_entry run = {0}; footprint_next(bytes, run.end, &run);) {
+        run = range_map_stretch(&root->validity, run.begin, bytes->end);
+        if (!(run.value & place_bit(where)))
+            return false;
+    }
+    return true;
+}
+
+/* The next run from at onwards whose validity the write changes. */
+static bool next_change(const buffer_use *write, uint64_t at, range_entry *run)
+{
+    while (footprint_next(&write->bytes, at, run)) {
+        range_entry now = range_map_stretch(&write->root->validity, run->begin, write->bytes.end);
+        if (now.value != written_in(write->place) || now.end < run->end)
+            return true;
+        at = now.end;
+    }
+    return false;
+}
+
+size_t validity_changes(const buffer_use *write)
+{
+    if (!write->bytes.width)
+        return 1;
+    size_t count = 0;
+    for (range_entry run = {0}; next_change(write, run.end, &run);)
+        count++;
+    return count;
+}
+
+void validity_note_write(const buffer_use *write)
+{
+    root_buffer *root = write->root;
+    for (range_entry run = {0}; next_change(write, run.end, &run);)
+        range_map_assign(&root->validity, run.begin, run.end, written_in(write->place));
+
+    bool overwrites_all = !write->bytes.width && write->bytes.end - write->bytes.begin == root->whole.size;
+    if (overwrites_all && write->place != PLACE_HOST && root->home != PLACE_HOST) {
+        pool_free(root->replicas[PLACE_HOST].block); /* the initial data */
+        root->replicas[PLACE_HOST].block = NULL;
     }
 }
 
-/* A fetch that failed leaves its destination invalid, so the next use tries again. */
-static mqy_result undo_failed_fetches(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end)
+mqy_result validity_undo_failed_fetches(root_buffer *root, place where, const footprint *bytes)
 {
-    const range_map *writers = &buffer->replicas[device].writers;
-    for (range_entry entry; range_map_find(writers, begin, end, &entry); begin = entry.end) {
+    for (range_entry entry = {0}; footprint_find(bytes, &root->replicas[where].writers, entry.end, &entry);) {
         const command *writer = hazard_command(entry);
         if (writer->role != ROLE_FETCH || !command_lost(writer, entry.end))
             continue;
-        entry.begin = max_u64(entry.begin, writer->intact_below); /* a view may be writing to the rest */
-        for (uint64_t at = entry.begin; at < entry.end;) {
-            range_entry stretch = range_map_stretch(&buffer->validity, at, entry.end);
-            TRY(range_map_reserve(&buffer->validity, 1));
-            range_map_assign(&buffer->validity, at, stretch.end, stretch.value & ~device_bit(device));
+        /* A view may be writing to the intact bytes, and a rect in the backlog to any. */
+        for (uint64_t at = max_u64(entry.begin, writer->intact_below); at < entry.end;) {
+            range_entry stretch = range_map_stretch(&root->validity, at, entry.end);
+            TRY(range_map_reserve(&root->validity, 1));
+            if (origin_of(stretch.value) != where)
+                range_map_assign(&root->validity, at, stretch.end, stretch.value & ~place_bit(where));
             at = stretch.end;
         }
     }
     return MQY_OK;
 }
 
-/* Where a fetch from the device must stop, so that a writer's failure takes only its own bytes along. */
-static uint64_t end_of_shared_fate(const mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end)
+/* Whether the stretch starts with lost bytes. It shortens the stretch to those of which the same is true. */
+static bool starts_lost(const root_buffer *root, range_entry *stretch)
 {
-    range_entry entry;
-    for (uint64_t at = begin; range_map_find(&buffer->replicas[device].writers, at, end, &entry);
-         at = entry.end) {
-        if (!command_is_settled(hazard_command(entry), entry.end))
-            return entry.begin > begin ? entry.begin : min_u64(entry.end, end);
+    const range_map *writers = &root->replicas[origin_of(stretch->value)].writers;
+    uint64_t lost_end = stretch->begin;
+    for (range_entry entry = {.end = stretch->begin};
+         range_map_find(writers, entry.end, stretch->end, &entry);) {
+        const command *writer = hazard_command(entry);
+        if (!command_lost(writer, entry.end))
+            continue;
+        uint64_t lost_begin = max_u64(entry.begin, writer->intact_below);
+        if (lost_begin > lost_end) {
+            stretch->end = min_u64(stretch->end, lost_end > stretch->begin ? lost_end : lost_begin);
+            return lost_end > stretch->begin;
+        }
+        lost_end = entry.end;
     }
-    return end;
+    if (lost_end > stretch->begin)
+        stretch->end = min_u64(stretch->end, lost_end);
+    return lost_end > stretch->begin;
 }
 
-/* Where the source's writer has lost only its later bytes, the earlier ones still go across, for the
- * readers that want no more. */
-static void salvage_intact_bytes(command *fetch)
+static mqy_result locate(root_buffer *root, uint64_t begin, uint64_t end, mqy_range_info *info)
 {
-    transfer *move = command_arguments(fetch);
-    const command_link *source = fetch->dependencies.links;
-    if (fetch->dependencies.count == 0 || !command_lost(source->command, source->read_end))
-        return;
-    uint64_t begin = source->read_end - move->size;
-    uint64_t intact_below = source->command->intact_below;
-    if (intact_below <= begin)
-        return;
-    move->size = intact_below - begin;
-    if (fetch->run(fetch) == MQY_OK)
-        fetch->intact_below = intact_below;
-}
+    TRY(backlog_flush(root));
+    range_entry stretch = range_map_stretch(&root->validity, begin, end);
+    footprint bytes = footprint_linear(begin, stretch.end);
+    for (place where = PLACE_HOST; where < place_count(root); where++)
+        TRY(validity_undo_failed_fetches(root, where, &bytes));
+    stretch = range_map_stretch(&root->validity, begin, end);
 
-static mqy_result submit_fetch(command *fetch, mqy_buffer *buffer, range_entry range)
-{
-    unsigned device = fetch->queue->device;
-    transfer *move = command_arguments(fetch);
-    command_list *users = &buffer->replicas[device].block->users;
-    command_list *source_users = NULL;
-    move->to = buffer_location(buffer, device, range.begin);
-    if (move->kind == TRANSFER_WRITE) {
-        move->host = buffer->system->bytes + range.begin;
-        fetch->kept = object_retain(&buffer->system->object);
-    } else if (move->kind == TRANSFER_RELAY) {
-        unsigned source = origin_of(range.value) - ORIGIN_FIRST_DEVICE;
-        move->from = buffer_location(buffer, source, range.begin);
-        move->from_port = buffer->space->pools[source].port;
-        fetch->prepare = salvage_intact_bytes;
-        source_users = &buffer->replicas[source].block->users;
-        TRY(command_list_reserve(source_users));
-        TRY(hazards_order_read(buffer, source, range.begin, range.end, fetch));
+    place origin = origin_of(stretch.value);
+    if (origin >= PLACE_FIRST_DEVICE)
+        info->last_writer = root->space->devices[origin - PLACE_FIRST_DEVICE];
+    if (starts_lost(root, &stretch)) {
+        info->flags = MQY_RANGE_LOST;
+    } else {
+        info->devices = (uint32_t)(stretch.value >> PLACE_FIRST_DEVICE);
+        info->flags = (stretch.value & place_bit(PLACE_HOST) ? MQY_RANGE_ON_HOST : 0) |
+                      (origin == PLACE_ZERO ? MQY_RANGE_UNWRITTEN : 0);
     }
-    TRY(hazards_order_fetch(buffer, range.begin, range.end, fetch));
-    TRY(command_list_reserve(users));
-    TRY(range_map_reserve(&buffer->validity, 1));
-    TRY(hazards_reserve(buffer, fetch->queue, 0, 1));
-    TRY(queue_submit(fetch));
-
-    /* As a writer it also guards its source, since a write waits for the writers on every device. */
-    hazards_set_writer(buffer, range.begin, range.end, fetch);
-    range_map_assign(&buffer->validity, range.begin, range.end, range.value | device_bit(device));
-    command_list_keep_latest(users, fetch);
-    if (source_users)
-        command_list_keep_latest(source_users, fetch);
+    info->size = stretch.end - begin;
     return MQY_OK;
 }
 
-/* Fetches the start of the range, and shortens the range to that. */
-static mqy_result fetch_from_origin(mqy_queue *queue, mqy_buffer *buffer, range_entry *range)
+mqy_result mqy_buffer_locate(mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_range_info *info)
 {
-    unsigned origin = origin_of(range->value);
-    transfer_kind kind = origin == ORIGIN_ZERO ? TRANSFER_ZERO : TRANSFER_WRITE;
-    if (origin >= ORIGIN_FIRST_DEVICE) {
-        kind = TRANSFER_RELAY;
-        range->end = end_of_shared_fate(buffer, origin - ORIGIN_FIRST_DEVICE, range->begin, range->end);
-    }
-    command *fetch;
-    TRY(transfer_create(queue, ROLE_FETCH, kind, range->end - range->begin, &fetch));
-    mqy_result result = submit_fetch(fetch, buffer, *range);
-    command_release(fetch);
-    return result;
-}
-
-mqy_result validity_fetch(mqy_queue *queue, mqy_buffer *buffer, uint64_t begin, uint64_t end)
-{
-    TRY(undo_failed_fetches(buffer, queue->device, begin, end));
-    while (begin < end) {
-        range_entry range = range_map_stretch(&buffer->validity, begin, end);
-        if (!(range.value & device_bit(queue->device)))
-            TRY(fetch_from_origin(queue, buffer, &range));
-        begin = range.end;
-    }
-    return MQY_OK;
+    TRY(process_check());
+    REQUIRE(info);
+    TRY(buffer_check_bounds(__func__, buffer, offset, size));
+    mqy_range_info ours = {.struct_size = sizeof ours};
+    uint64_t begin = buffer->offset + offset;
+    latch_lock(&buffer->root->lock);
+    mqy_result result = size > 0 ? locate(buffer->root, begin, begin + size, &ours) : MQY_OK;
+    latch_unlock(&buffer->root->lock);
+    TRY(result);
+    return STRUCT_WRITE(mqy_range_info, info, &ours);
 }

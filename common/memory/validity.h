@@ -1,17 +1,34 @@
-/* Where each range of a buffer is valid, or will be once the commands so far have run. All of it needs
- * the buffer's lock. */
+/* Where each range of a root is valid, or will be once the commands so far have run. All of it needs the
+ * root's lock.
+ *
+ * A value in the map has a bit for each place with memory where the range is valid, and above them its
+ * origin: the place where it was last written, and where it therefore is valid too. A range that was
+ * never written has no entry, and so has the origin PLACE_ZERO. */
 #ifndef MEMQUAY_MEMORY_VALIDITY_H
 #define MEMQUAY_MEMORY_VALIDITY_H
 
 #include "memory/buffer.h"
 
-mqy_result validity_start_in_system(mqy_buffer *buffer);
+static inline uint64_t place_bit(place where)
+{
+    return UINT64_C(1) << where;
+}
 
-/* Queues the copies that make the range valid on the queue's device, which has its block already. The
- * contents stay the same, so a later refusal need not undo them. */
-mqy_result validity_fetch(mqy_queue *queue, mqy_buffer *buffer, uint64_t begin, uint64_t end);
+static inline place origin_of(uint64_t value)
+{
+    return (place)(value >> MOST_PLACES);
+}
 
-/* The range is now valid on that device alone. Needs a reservation in the validity map. */
-void validity_note_write(mqy_buffer *buffer, unsigned device, uint64_t begin, uint64_t end);
+/* For a new root, whose first contents lie in that place. */
+mqy_result validity_start(root_buffer *root, place where);
+bool validity_covers(const root_buffer *root, place where, const footprint *bytes);
+
+/* How many assignments validity_note_write needs reserved in the map. */
+size_t validity_changes(const buffer_use *write);
+/* Its bytes are now valid in its place alone. */
+void validity_note_write(const buffer_use *write);
+
+/* A fetch that is known to have failed leaves its destination invalid, so the next use tries again. */
+mqy_result validity_undo_failed_fetches(root_buffer *root, place where, const footprint *bytes);
 
 #endif

@@ -1,87 +1,126 @@
-/* A view is a use in two commands. The first waits for what conflicts, and records nothing, since later
- * conflicts are refused. The second comes behind the caller's kernels, and is recorded as the use. */
 #include "memory/view.h"
 
-struct mqy_view {
-    mqy_queue *queue;
-    buffer_use use;
-    mqy_location location;
-    void *address;
-    command *opening; /* NULL for an empty view, which is in no list */
-    mqy_view *next;
-};
+#include "base/sized_struct.h"
+#include "memory/backlog.h"
+#include "memory/plan.h"
+#include "memory/transfers.h"
 
-mqy_result views_check_conflict(const char *what, const buffer_use *use, const mqy_queue *exempt)
+/* The views of one call. */
+typedef struct acquisition {
+    const char *what;
+    mqy_queue *queue;
+    mqy_view **views;
+    size_t view_count;
+    buffer_use *uses; /* of those that are not empty */
+    size_t use_count;
+} acquisition;
+
+static bool is_empty(const mqy_view *view)
 {
-    for (const mqy_view *view = use->buffer->views; view; view = view->next) {
-        const buffer_use *open = &view->use;
-        bool overlaps = open->begin < use->end && use->begin < open->end;
-        if (overlaps && (open->writes || use->writes) && view->queue != exempt)
-            return FAIL(MQY_ERROR_BUSY,
-                        "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a view that %s; end it first",
-                        what, open->begin, open->end, buffer_label(use->buffer),
-                        open->writes ? "writes" : "reads");
+    return view->claim.use.bytes.begin == view->claim.use.bytes.end;
+}
+
+mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_view_desc *descs, size_t index,
+                         mqy_view *view, buffer_use *uses, size_t *use_count)
+{
+    mqy_view_desc desc;
+    TRY(STRUCT_READ_AT(mqy_view_desc, &desc, descs, index));
+    buffer_use *use = &view->claim.use;
+    TRY(claim_describe(what, queue, &desc, use));
+    if (use->writes && use->root->kernel_read_only)
+        return FAIL(MQY_ERROR_READ_ONLY, "%s: kernels may only read %s", what, root_label(use->root));
+    use->location = &view->location;
+    if (!is_empty(view))
+        uses[(*use_count)++] = *use;
+    return MQY_OK;
+}
+
+mqy_result view_find_address(mqy_port *port, mqy_view *view)
+{
+    return is_empty(view) ? MQY_OK
+                          : end_address(&(move_end){.port = port, .at = view->location}, &view->address);
+}
+
+/* A view holds its queue and its root once it has been described. */
+static void view_destroy(mqy_view *view)
+{
+    if (view && view->claim.queue) {
+        root_buffer *root = view->claim.use.root;
+        latch_lock(&root->lock);
+        claim_unlist(&view->claim);
+        latch_unlock(&root->lock);
+        command_release(view->claim.opening);
+        mqy_buffer_release(&root->whole);
+        mqy_queue_release(view->claim.queue);
+    }
+    free(view);
+}
+
+static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
+{
+    for (size_t i = 0; i < call->view_count; i++) {
+        mqy_view *view = calloc(1, sizeof *view);
+        if (!view)
+            return FAIL_NO_MEMORY("a view");
+        call->views[i] = view;
+        TRY(view_describe(call->what, call->queue, descs, i, view, call->uses, &call->use_count));
+        mqy_queue_retain(call->queue);
+        mqy_buffer_retain(&view->claim.use.root->whole);
+        view->claim.queue = call->queue;
+    }
+    plan_sort(call->uses, call->use_count);
+    return MQY_OK;
+}
+
+static mqy_result open_locked(const acquisition *call, command *opening)
+{
+    TRY(claims_check(call->what, call->uses, call->use_count, call->queue));
+    TRY(plan_prepare(opening, call->uses, call->use_count));
+    TRY(queue_submit(opening));
+    for (size_t i = 0; i < call->view_count; i++) {
+        if (!is_empty(call->views[i])) {
+            call->views[i]->claim.opening = command_retain(opening);
+            claim_list(&call->views[i]->claim);
+        }
     }
     return MQY_OK;
 }
 
-static void unlist(const mqy_view *view)
+static mqy_result open_views(const acquisition *call, command *opening, uint64_t timeout_ms)
 {
-    mqy_view **link = &view->use.buffer->views;
-    while (*link && *link != view)
-        link = &(*link)->next;
-    if (*link)
-        *link = view->next;
-}
-
-static void view_destroy(mqy_view *view)
-{
-    latch_lock(&view->use.buffer->lock);
-    unlist(view);
-    latch_unlock(&view->use.buffer->lock);
-    command_release(view->opening);
-    mqy_buffer_release(view->use.buffer);
-    mqy_queue_release(view->queue);
-    free(view);
-}
-
-static mqy_result open_locked(mqy_view *view)
-{
-    TRY(views_check_conflict("mqy_buffer_acquire", &view->use, view->queue));
-    TRY(plan_prepare(view->opening, &view->use, 1));
-    TRY(queue_submit(view->opening));
-    view->next = view->use.buffer->views;
-    view->use.buffer->views = view;
-    return MQY_OK;
-}
-
-static mqy_result open_view(mqy_view *view)
-{
-    if (view->use.begin == view->use.end)
-        return mqy_queue_flush(view->queue);
-    TRY(command_create(view->queue, ROLE_SUPPORT, &view->opening));
-    latch_lock(&view->use.buffer->lock);
-    mqy_result result = open_locked(view);
-    latch_unlock(&view->use.buffer->lock);
+    memory_space *space = space_of(call->queue);
+    struct timespec deadline = timeout_ms > 0 ? claims_deadline(timeout_ms) : (struct timespec){0};
+    mqy_result result;
+    uint64_t closed_before;
+    do {
+        closed_before = space->closed_claims;
+        plan_lock(call->uses, call->use_count);
+        result = open_locked(call, opening);
+        plan_unlock(call->uses, call->use_count);
+    } while (result == MQY_ERROR_BUSY && claims_await_close(space, closed_before, &deadline));
     TRY(result);
-    command_wait_submitted(view->opening);
-    TRY(failure_raise(view->opening->failure));
 
-    void *start = NULL;
-    TRY(PORT_CALL(address, view->queue->port, view->location.memory, &start));
-    view->address = start ? (char *)start + view->location.offset : NULL;
+    command_wait_submitted(opening);
+    TRY(failure_raise(opening->failure));
+    for (size_t i = 0; i < call->view_count; i++)
+        TRY(view_find_address(call->queue->port, call->views[i]));
     return MQY_OK;
 }
 
-static mqy_result check_access(mqy_access access)
+static mqy_result acquire(acquisition call, const mqy_view_desc *descs, uint64_t timeout_ms)
 {
-    mqy_access known = MQY_ACCESS_READ | MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD;
-    if (access == 0 || (access & ~known) || ((access & MQY_ACCESS_DISCARD) && !(access & MQY_ACCESS_WRITE)))
-        return FAIL(
-            MQY_ERROR_INVALID_ARGUMENT,
-            "mqy_buffer_acquire: the access is 0x%x; give READ, WRITE or both, and DISCARD only with WRITE",
-            access);
-    return MQY_OK;
+    command *opening = NULL;
+    mqy_result result = create_views(&call, descs);
+    if (result == MQY_OK)
+        result = command_create(call.queue, ROLE_SUPPORT, &opening);
+    if (result == MQY_OK)
+        result = open_views(&call, opening, timeout_ms);
+    command_release(opening);
+    for (size_t i = 0; result != MQY_OK && i < call.view_count; i++) {
+        view_destroy(call.views[i]);
+        call.views[i] = NULL;
+    }
+    return result;
 }
 
 mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
@@ -90,25 +129,26 @@ mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t off
     REQUIRE(view);
     *view = NULL;
     REQUIRE_QUEUE(queue);
-    TRY(buffer_check_range(__func__, queue, buffer, offset, size));
-    TRY(check_access(access));
-    mqy_view *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return FAIL_NO_MEMORY("a view");
-    mqy_queue_retain(queue);
-    mqy_buffer_retain(buffer);
-    opened->queue = queue;
-    opened->use = (buffer_use){.buffer = buffer,
-                               .begin = offset,
-                               .end = offset + size,
-                               .reads = !(access & MQY_ACCESS_DISCARD),
-                               .writes = (access & MQY_ACCESS_WRITE) != 0,
-                               .location = &opened->location};
-    mqy_result result = open_view(opened);
-    if (result == MQY_OK)
-        *view = opened;
-    else
-        view_destroy(opened);
+    mqy_view_desc desc = {sizeof desc, buffer, offset, size, access, 0};
+    buffer_use use;
+    return acquire((acquisition){__func__, queue, view, 1, &use, 0}, &desc, 0);
+}
+
+mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count, uint64_t timeout_ms,
+                             mqy_view **views)
+{
+    if (count == 0)
+        return mqy_queue_flush(queue);
+    REQUIRE(views);
+    for (size_t i = 0; i < count; i++)
+        views[i] = NULL;
+    REQUIRE_QUEUE(queue);
+    REQUIRE(descs);
+    buffer_use *uses = calloc(count, sizeof *uses);
+    if (!uses)
+        return FAIL_NO_MEMORY("the views");
+    mqy_result result = acquire((acquisition){__func__, queue, views, count, uses, 0}, descs, timeout_ms);
+    free(uses);
     return result;
 }
 
@@ -127,13 +167,15 @@ mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset
     return MQY_OK;
 }
 
-static mqy_result submit_closing(mqy_view *view, command *closing)
+static mqy_result submit_closing(const claim *open, command *closing)
 {
-    closing->answers_from = view->opening->sequence + 1;
-    TRY(command_depend(closing, view->opening, UINT64_MAX));
-    latch_lock(&view->use.buffer->lock);
-    mqy_result result = plan_commit(closing, &view->use, 1);
-    latch_unlock(&view->use.buffer->lock);
+    closing->answers_from = open->opening->sequence + 1;
+    TRY(command_depend(closing, open->opening, UINT64_MAX));
+    plan_lock(&open->use, 1);
+    mqy_result result = backlog_prepare_for(&open->use, open->queue);
+    if (result == MQY_OK)
+        result = plan_commit(closing, &open->use, 1);
+    plan_unlock(&open->use, 1);
     return result;
 }
 
@@ -141,10 +183,10 @@ mqy_result mqy_view_end(mqy_view *view)
 {
     TRY(process_check());
     REQUIRE(view);
-    if (view->opening) {
+    if (view->claim.opening) {
         command *closing;
-        TRY(command_create(view->queue, ROLE_WORK, &closing));
-        mqy_result result = submit_closing(view, closing);
+        TRY(command_create(view->claim.queue, ROLE_WORK, &closing));
+        mqy_result result = submit_closing(&view->claim, closing);
         command_release(closing);
         TRY(result);
     }

@@ -2,10 +2,19 @@
 #ifndef MEMQUAY_MEMORY_VIEW_H
 #define MEMQUAY_MEMORY_VIEW_H
 
-#include "memory/plan.h"
+#include "memory/claims.h"
 
-/* MQY_ERROR_BUSY if an open view conflicts with the use. Views on the exempt queue, if any, do not.
- * Needs the buffer's lock. */
-mqy_result views_check_conflict(const char *what, const buffer_use *use, const mqy_queue *exempt);
+struct mqy_view {
+    claim claim; /* a launch's views use only its member use */
+    mqy_location location;
+    void *address;
+};
+
+/* Reads the index-th of the caller's descriptors into a zeroed view. If the view is not empty, its use is
+ * also added to uses. */
+mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_view_desc *descs, size_t index,
+                         mqy_view *view, buffer_use *uses, size_t *use_count);
+/* Once its use has been prepared. */
+mqy_result view_find_address(mqy_port *port, mqy_view *view);
 
 #endif

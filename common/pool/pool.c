@@ -9,9 +9,28 @@ enum {
     BUSY_BLOCKS_PER_LOOK = 4 /* so that a stalled queue's blocks do not slow every later call */
 };
 
-void pool_init(pool *self, mqy_port *port, uint64_t most_unused_bytes)
+static mqy_result allocate_on_device(const pool *self, uint64_t size, void **memory)
 {
-    *self = (pool){.port = port, .most_unused_bytes = most_unused_bytes};
+    return PORT_CALL(allocate, self->ports[0], size, memory);
+}
+
+static void deallocate_on_device(const pool *self, void *memory, uint64_t size)
+{
+    (void)PORT_CALL(deallocate, self->ports[0], memory, size);
+}
+
+static void unimport_from_device(const pool *self, void *memory)
+{
+    (void)PORT_CALL(unimport_host, self->ports[0], memory);
+}
+
+const pool_source device_memory = {allocate_on_device, deallocate_on_device, unimport_from_device};
+
+void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, unsigned port_count,
+               uint64_t most_unused_bytes)
+{
+    *self = (pool){
+        .source = source, .ports = ports, .port_count = port_count, .most_unused_bytes = most_unused_bytes};
 }
 
 static void end_transit(pool *self, bool became_free)
@@ -32,7 +51,7 @@ static void trim(pool *self, uint64_t most_unused_bytes)
         latch_unlock(&self->lock);
         if (!slab)
             return;
-        (void)PORT_CALL(deallocate, self->port, slab->location.memory, slab->size);
+        self->source->deallocate(self, slab->location.memory, slab->size);
         free(slab);
         end_transit(self, true);
     }
@@ -49,6 +68,15 @@ static pool_block *take_deferred(pool *self)
     return block;
 }
 
+static void release_adopted(pool *self, pool_block *block)
+{
+    if (block->release == RELEASE_NATIVE_FREE)
+        self->source->deallocate(self, block->location.memory, block->location.offset + block->size);
+    else if (block->release == RELEASE_UNIMPORT)
+        self->source->unimport(self, block->location.memory);
+    free(block);
+}
+
 /* Makes the block free if its users are complete, else defers it. Returns whether it is free. */
 static bool free_or_defer(pool *self, pool_block *block)
 {
@@ -57,10 +85,14 @@ static bool free_or_defer(pool *self, pool_block *block)
         idle = command_poll(block->users.links[i].command);
     if (idle)
         command_list_free(&block->users);
+    bool pooled = block->release == RELEASE_TO_POOL;
+    if (idle && !pooled)
+        release_adopted(self, block);
 
     latch_lock(&self->lock);
     if (idle) {
-        slabs_give(&self->slabs, block);
+        if (pooled)
+            slabs_give(&self->slabs, block);
         self->returns++;
     } else {
         block->next = NULL;
@@ -121,11 +153,11 @@ static pool_block *take_free(pool *self, uint64_t size, uint64_t *returns)
 static mqy_result take_from_new_slab(pool *self, uint64_t size, uint64_t slab_size, pool_block **block)
 {
     void *memory = NULL;
-    TRY(PORT_CALL(allocate, self->port, slab_size, &memory));
+    TRY(self->source->allocate(self, slab_size, &memory));
     log_line(MQY_LOG_DEBUG, "pool: a new slab of %" PRIu64 " bytes", slab_size);
     *block = slabs_wrap(memory, slab_size);
     if (!*block) {
-        (void)PORT_CALL(deallocate, self->port, memory, slab_size);
+        self->source->deallocate(self, memory, slab_size);
         return FAIL_NO_MEMORY("a block");
     }
     latch_lock(&self->lock);
@@ -168,7 +200,7 @@ mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)
     mqy_result result = MQY_OK;
     size_t served = 0;
     while (served < count && (result = allocate_first(self, requests + served, count - served)) == MQY_OK)
-        served++;
+        (*requests[served++].block)->pool = self;
     while (result != MQY_OK && served-- > 0) {
         free_or_defer(self, *requests[served].block);
         *requests[served].block = NULL;
@@ -177,8 +209,21 @@ mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)
     return result;
 }
 
-void pool_free(pool *self, pool_block *block)
+mqy_result pool_adopt(pool *self, mqy_location location, uint64_t size, release_action release,
+                      pool_block **block)
 {
+    *block = malloc(sizeof **block);
+    if (!*block)
+        return FAIL_NO_MEMORY("a block");
+    **block = (pool_block){.pool = self, .release = release, .location = location, .size = size};
+    return MQY_OK;
+}
+
+void pool_free(pool_block *block)
+{
+    if (!block)
+        return;
+    pool *self = block->pool;
     collect_deferred(self);
     free_or_defer(self, block);
     trim(self, self->most_unused_bytes);

@@ -8,7 +8,17 @@
 /* The most that blocks share, and so the most that one live block can keep from being freed. */
 #define LARGEST_SHARED_SLAB (256 * MIB)
 
+/* What becomes of a block once it is freed and idle. All but the first are for memory from elsewhere. */
+typedef enum release_action {
+    RELEASE_TO_POOL,
+    RELEASE_KEEP,
+    RELEASE_UNIMPORT,
+    RELEASE_NATIVE_FREE
+} release_action;
+
 typedef struct pool_block {
+    struct pool *pool;
+    release_action release;
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;

@@ -25,6 +25,11 @@ void command_list_append(command_list *list, command *added, uint64_t read_end)
 
 void command_list_keep_latest(command_list *list, command *added)
 {
+    for (size_t i = 0; i < list->count; i++) {
+        const command *listed = list->links[i].command;
+        if (listed->queue == added->queue && listed->sequence >= added->sequence)
+            return;
+    }
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         command *listed = list->links[i].command;
@@ -107,6 +112,8 @@ mqy_result command_create(mqy_queue *queue, command_role role, command **created
         object_retain(&queue->storage);
     }
     /* A spare keeps its native event, and the memory of its list. */
+    if (self->done.is_timed)
+        fence_destroy(queue->port, &self->done);
     fence done = {.event = self->done.event, .has_event = self->done.has_event};
     command_list dependencies = self->dependencies;
     *self =
@@ -137,8 +144,10 @@ void command_release(command *self)
         return;
     command_drop_resources(self);
     failure_release(self->failure);
+    command *fence_holder = self->fence_holder;
     if (!keep_as_spare(self))
         command_free(self);
+    command_release(fence_holder);
 }
 
 mqy_result command_depend(command *self, command *earlier, uint64_t read_end)
@@ -153,6 +162,14 @@ mqy_result command_depend(command *self, command *earlier, uint64_t read_end)
             link->read_end = max_u64(link->read_end, read_end);
             return MQY_OK;
         }
+        /* Of two on one queue that matter only for order, the later will do. */
+        if (read_end == 0 && link->read_end == 0 && link->command->queue == earlier->queue) {
+            if (link->command->sequence < earlier->sequence) {
+                command_release(link->command);
+                link->command = command_retain(earlier);
+            }
+            return MQY_OK;
+        }
     }
     TRY(command_list_reserve(list));
     command_list_append(list, earlier, read_end);
@@ -165,8 +182,28 @@ void command_fail(command *self, mqy_result result)
         self->failure = failure_capture(result);
 }
 
+/* A fetch that carries another's fate fails in the same words, since no bytes were lost before it. */
+static void inherit_lost_bytes(command *fetch)
+{
+    for (size_t i = 0; i < fetch->dependencies.count; i++) {
+        const command_link *link = &fetch->dependencies.links[i];
+        const command *source = link->command;
+        if (!command_lost(source, link->read_end))
+            continue;
+        if (!fetch->failure || source->intact_below < fetch->intact_below)
+            fetch->intact_below = source->intact_below;
+        if (!fetch->failure)
+            fetch->failure = source->role == ROLE_FETCH ? failure_retain(source->failure)
+                                                        : failure_inherit(source->failure);
+    }
+}
+
 void command_inherit_failure(command *self)
 {
+    if (self->role == ROLE_FETCH) {
+        inherit_lost_bytes(self);
+        return;
+    }
     for (size_t i = 0; i < self->dependencies.count && !self->failure; i++) {
         const command_link *link = &self->dependencies.links[i];
         if (command_lost(link->command, link->read_end))

@@ -15,6 +15,7 @@ typedef enum command_state {
 
 typedef enum command_mode {
     RUN_ON_STREAM, /* run puts work on the stream, and returns */
+    RUN_UNLOCKED,  /* the same, but it calls the caller's code, and so runs under no lock */
     RUN_WHEN_IDLE, /* run may block behind earlier work, so it is called when there is none */
     RUN_ON_HOST    /* the same, but run is long, does all of the work, and has the queue's thread */
 } command_mode;
@@ -45,7 +46,7 @@ struct command {
     _Atomic(command_state) state;
     _Atomic(failure *) failure;
     /* Bytes of the buffer below this are good even if it failed. Set before the failure is. */
-    uint64_t intact_below;
+    atomic_uint_least64_t intact_below;
 
     command_mode mode;
     _Atomic(command_role) role;
@@ -55,13 +56,18 @@ struct command {
     mqy_result (*run)(command *self); /* optional; skipped where its sources have failed */
     object *kept;                     /* released at completion */
     command_list dependencies;        /* emptied at completion */
+    size_t complete_dependencies;     /* at the list's start */
+    bool is_brief;                    /* its work is so short that it may share a later command's fence */
+    bool left_to_caller;              /* see queue_run_if_left */
+    atomic_bool lacks_fence;
+    command *fence_holder; /* the later command whose fence it shares, or NULL; it holds a reference */
     fence done;
     command *next;
     max_align_t arguments[];
 };
 
 enum {
-    COMMAND_ARGUMENTS_SIZE = 64
+    COMMAND_ARGUMENTS_SIZE = 192
 };
 
 static inline void *command_arguments(command *self)
@@ -81,6 +87,12 @@ static inline bool command_is_complete(const command *self)
     return self->state == COMMAND_COMPLETE;
 }
 
+/* For a command that is submitted, and does not lack its fence. */
+static inline const fence *command_fence(const command *self)
+{
+    return self->fence_holder ? &self->fence_holder->done : &self->done;
+}
+
 /* Whether it is known to have failed to write bytes below end. */
 static inline bool command_lost(const command *self, uint64_t end)
 {
@@ -97,7 +109,7 @@ static inline bool command_is_settled(const command *self, uint64_t end)
 mqy_result command_depend(command *self, command *earlier, uint64_t read_end);
 /* Keeps the thread's last error as its failure, unless it has one or result is MQY_OK. */
 void command_fail(command *self, mqy_result result);
-/* Fails it if it reads bytes that a dependency is known to have lost. */
+/* Fails it if it reads bytes that a dependency is known to have lost. A fetch loses only those bytes. */
 void command_inherit_failure(command *self);
 /* Releases what it needed only in order to run. */
 void command_drop_resources(command *self);
@@ -105,11 +117,13 @@ void command_drop_resources(command *self);
 /* Makes room for one more link. */
 mqy_result command_list_reserve(command_list *list);
 void command_list_append(command_list *list, command *added, uint64_t read_end);
-/* Appends it, and drops links that it makes needless: complete commands, and those of its queue. */
+/* Appends a submitted command, and drops needless links: complete ones, and all but each queue's last. */
 void command_list_keep_latest(command_list *list, command *added);
 /* Releases the commands, and frees the list's memory. */
 void command_list_free(command_list *list);
 
+/* Gives a submitted command its fence, if it lacks one. Call it without any queue's lock. */
+void command_ensure_fence(command *self);
 /* Completes what has finished, up to self. Never blocks; call it without any queue's lock. */
 bool command_poll(command *self);
 void command_wait_submitted(command *self);

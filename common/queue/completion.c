@@ -49,13 +49,26 @@ static void report(mqy_queue *queue, command *self)
     }
 }
 
-static command *incomplete_dependency(const command *self)
+static command *incomplete_dependency(command *self)
 {
-    for (size_t i = 0; i < self->dependencies.count; i++) {
-        if (!command_is_complete(self->dependencies.links[i].command))
-            return self->dependencies.links[i].command;
+    for (; self->complete_dependencies < self->dependencies.count; self->complete_dependencies++) {
+        command *earlier = self->dependencies.links[self->complete_dependencies].command;
+        if (!command_is_complete(earlier))
+            return earlier;
     }
     return NULL;
+}
+
+/* A shared fence is asked only until it has been reached. */
+static mqy_result query_fence(mqy_queue *queue, const command *self)
+{
+    if (self->lacks_fence)
+        queue_arm_shared_fence(queue);
+    if (self->sequence < queue->reached_below)
+        return MQY_OK;
+    TRY(fence_query(queue->port, command_fence(self)));
+    queue->reached_below = (self->fence_holder ? self->fence_holder : self)->sequence + 1;
+    return MQY_OK;
 }
 
 /* Completes the oldest command if it can. Its result depends on those of its dependencies, so one of
@@ -65,7 +78,7 @@ static bool complete_oldest(mqy_queue *queue, command **blocker)
     command *self = queue->oldest;
     if (self->state == COMMAND_HELD)
         return false;
-    mqy_result result = fence_query(queue->port, &self->done);
+    mqy_result result = query_fence(queue, self);
     if (result == MQY_NOT_READY)
         return false;
     *blocker = incomplete_dependency(self);
@@ -127,8 +140,10 @@ void command_await(command *self)
 mqy_result command_wait(command *self)
 {
     command_wait_submitted(self);
-    if (!command_is_complete(self) && self->done.armed)
-        (void)PORT_CALL(event_wait, self->queue->port, self->done.event); /* the poll reads the result */
+    command_ensure_fence(self);
+    const fence *done = command_fence(self);
+    if (!command_is_complete(self) && done->armed)
+        (void)PORT_CALL(event_wait, self->queue->port, done->event); /* the poll reads the result */
     command_await(self);
     return failure_raise(self->failure);
 }

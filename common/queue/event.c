@@ -1,15 +1,29 @@
-/* An event is a command that does nothing. Each reference to it also holds the context. */
-#include "queue/queue.h"
+/* Finishing, recording and waiting. */
+#include "queue/event.h"
 
-static command *command_of(mqy_event *event)
+/* A timed event's command_arguments. The queue's lock guards it. */
+typedef struct timestamp {
+    uint64_t nanoseconds;
+    bool is_known;
+} timestamp;
+
+static mqy_result give_timed_fence(command *marker)
 {
-    return (command *)event;
+    mqy_port *port = marker->queue->port;
+    *(timestamp *)command_arguments(marker) = (timestamp){0};
+    fence_destroy(port, &marker->done);
+    TRY(PORT_CALL(event_create_timed, port, &marker->done.event));
+    marker->done.has_event = true;
+    marker->done.is_timed = true;
+    return MQY_OK;
 }
 
 static mqy_result submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
 {
     TRY(command_create(queue, role, marker));
     mqy_result result = earlier ? command_depend(*marker, earlier, 0) : MQY_OK;
+    if (result == MQY_OK && role == ROLE_RECORD && queue->is_profiling)
+        result = give_timed_fence(*marker);
     if (result == MQY_OK)
         result = queue_submit(*marker);
     if (result != MQY_OK)
@@ -20,8 +34,11 @@ static mqy_result submit_marker(mqy_queue *queue, command_role role, command *ea
 mqy_result mqy_queue_finish(mqy_queue *queue)
 {
     REQUIRE_QUEUE(queue);
+    command *prefetch = queue->side ? queue_newest(queue->side) : NULL;
     command *marker;
-    TRY(submit_marker(queue, ROLE_FINISH, NULL, &marker));
+    mqy_result submitted = submit_marker(queue, ROLE_FINISH, prefetch, &marker);
+    command_release(prefetch);
+    TRY(submitted);
     mqy_result result = command_wait(marker);
     command_release(marker);
     return result;
@@ -66,10 +83,40 @@ mqy_result mqy_event_wait(mqy_event *event)
     return command_wait(command_of(event));
 }
 
+mqy_result mqy_event_timestamp(mqy_event *event, uint64_t *nanoseconds)
+{
+    TRY(process_check());
+    REQUIRE(event);
+    REQUIRE(nanoseconds);
+    command *marker = command_of(event);
+    mqy_queue *queue = marker->queue;
+    if (!queue->is_profiling)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_event_timestamp: the event is not of a profiling queue");
+    if (!command_poll(marker))
+        return MQY_NOT_READY;
+    if (!marker->done.armed)
+        return failure_raise(marker->failure);
+
+    /* It is kept, since a driver that only gives differences may round them otherwise next time. */
+    timestamp *stamp = command_arguments(marker);
+    pthread_mutex_lock(&queue->lock);
+    mqy_result result = stamp->is_known
+                            ? MQY_OK
+                            : PORT_CALL(event_time, queue->port, marker->done.event, &stamp->nanoseconds);
+    stamp->is_known = result == MQY_OK;
+    *nanoseconds = stamp->nanoseconds;
+    pthread_mutex_unlock(&queue->lock);
+    return result;
+}
+
 void mqy_event_retain(mqy_event *event)
 {
-    if (event)
-        object_retain(command_retain(command_of(event))->queue->owner);
+    if (!event)
+        return;
+    mqy_queue *queue = command_retain(command_of(event))->queue;
+    object_retain(queue->owner);
+    if (event_is_hosts(event))
+        mqy_queue_retain(queue);
 }
 
 void mqy_event_release(mqy_event *event)
@@ -81,6 +128,8 @@ void mqy_event_release(mqy_event *event)
         return;
     }
     object *owner = command_of(event)->queue->owner;
+    if (event_is_hosts(event))
+        mqy_queue_release(command_of(event)->queue);
     command_release(command_of(event));
     object_release(owner);
 }

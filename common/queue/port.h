@@ -6,6 +6,10 @@
 
 #include <memquay/adapter.h>
 
+enum {
+    MOST_DEVICES = 32 /* in a context, so that a set of them fits in a uint32_t */
+};
+
 /* PORT_CALL(slot, port, arguments...). Once the process is exiting, it fails without calling. */
 #define PORT_CALL(slot, port, ...) PORT_GUARD((port)->table->slot((port), __VA_ARGS__))
 #define PORT_GUARD(call) (process_enter_driver() ? process_leave_driver(call) : process_check())
@@ -14,6 +18,7 @@
 typedef struct fence {
     void *event;
     bool has_event;
+    bool is_timed;
     bool armed;
 } fence;
 

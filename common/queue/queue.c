@@ -1,92 +1,24 @@
-/* Submitting commands, directly or from the queue's own thread. A command depends only on commands of
- * earlier calls, so that thread can simply wait for them. */
+/* A queue's life, and its native stream. */
 #include "queue/queue.h"
 
+#include "base/sized_struct.h"
+
 enum {
-    MOST_SPARES = 256,
-    POLL_INTERVAL = 32 /* commands between looks for completed ones, for callers that never wait */
+    MOST_SPARES = 256
 };
 
-/* Whether the device can do the waiting, once the dependency is on its stream. */
-static bool waits_on_device(const command *self, const command *earlier)
+command *queue_newest(mqy_queue *queue)
 {
-    return self->mode == RUN_ON_STREAM && earlier->queue->port == self->queue->port;
-}
-
-static bool dependencies_allow_launch(const command *self)
-{
-    for (size_t i = 0; i < self->dependencies.count; i++) {
-        command *earlier = self->dependencies.links[i].command;
-        if (earlier->state == COMMAND_HELD || (!waits_on_device(self, earlier) && !command_poll(earlier)))
-            return false;
-    }
-    return true;
-}
-
-static void await_dependencies(const command *self)
-{
-    for (size_t i = 0; i < self->dependencies.count; i++) {
-        command *earlier = self->dependencies.links[i].command;
-        if (waits_on_device(self, earlier))
-            command_wait_submitted(earlier);
-        else
-            command_await(earlier);
-    }
-}
-
-static void order_stream_behind_dependencies(const command *self)
-{
-    mqy_queue *queue = self->queue;
-    for (size_t i = 0; i < self->dependencies.count; i++) {
-        const command *earlier = self->dependencies.links[i].command;
-        if (earlier->queue == queue || command_is_complete(earlier) || !earlier->done.armed)
-            continue;
-        if (PORT_CALL(stream_wait, queue->port, queue->stream, earlier->done.event) != MQY_OK)
-            fence_await(queue->port, &earlier->done);
-    }
-}
-
-/* A command that is skipped still takes its place in the order, since later ones rely on that. */
-static void launch(command *self)
-{
-    order_stream_behind_dependencies(self);
-    if (self->prepare)
-        self->prepare(self);
-    command_inherit_failure(self);
-    if (self->run && !self->failure)
-        command_fail(self, self->run(self));
-    if (self->mode != RUN_ON_HOST)
-        command_fail(self, fence_arm(self->queue->port, &self->done, self->queue->stream));
-}
-
-/* Called, and returns, with the lock held. */
-static void launch_first_held(mqy_queue *queue)
-{
-    command *self = command_retain(queue->first_held);
-    pthread_mutex_unlock(&queue->lock);
-    await_dependencies(self);
-    if (self->mode != RUN_ON_STREAM)
-        command_fail(self, stream_await(queue->port, queue->stream));
-    launch(self);
-
     pthread_mutex_lock(&queue->lock);
-    queue->first_held = self->next;
-    self->state = COMMAND_SUBMITTED;
+    command *newest = queue->newest ? command_retain(queue->newest) : NULL;
     pthread_mutex_unlock(&queue->lock);
-    pthread_cond_broadcast(&queue->thread_progressed);
-
-    if (self->mode == RUN_ON_HOST)
-        command_poll(self); /* lets go of its file or memory now */
-    command_release(self);
-    pthread_mutex_lock(&queue->lock);
+    return newest;
 }
 
 /* Whether all commands are complete; with wait, makes it so. */
 static bool drain(mqy_queue *queue, bool wait)
 {
-    pthread_mutex_lock(&queue->lock);
-    command *newest = queue->newest ? command_retain(queue->newest) : NULL;
-    pthread_mutex_unlock(&queue->lock);
+    command *newest = queue_newest(queue);
     if (newest && wait)
         command_await(newest);
     bool drained = !newest || command_poll(newest);
@@ -94,8 +26,9 @@ static bool drain(mqy_queue *queue, bool wait)
     return drained;
 }
 
-static void close_drained(mqy_queue *queue)
+void queue_drain_and_close(mqy_queue *queue)
 {
+    drain(queue, true);
     /* The thread may still hold a command, whose event must go before the context does. */
     pthread_mutex_lock(&queue->lock);
     while (queue->thread_is_busy)
@@ -104,93 +37,30 @@ static void close_drained(mqy_queue *queue)
     pthread_cond_signal(&queue->thread_has_work);
     pthread_mutex_unlock(&queue->lock);
 
+    mqy_queue_release(queue->side);
     command_free_spares(queue);
-    (void)PORT_CALL(stream_destroy, queue->port, queue->stream);
+    if (!queue->stream_is_borrowed)
+        (void)PORT_CALL(stream_destroy, queue->port, queue->stream);
     object_release(queue->owner);
     object_release(&queue->storage);
-}
-
-static void thread_main(void *argument)
-{
-    mqy_queue *queue = argument;
-    pthread_mutex_lock(&queue->lock);
-    for (;;) {
-        queue->thread_is_busy = true;
-        while (queue->first_held)
-            launch_first_held(queue);
-        queue->thread_is_busy = false;
-        pthread_cond_broadcast(&queue->thread_progressed);
-        if (queue->closed || queue->thread_must_close)
-            break;
-        pthread_cond_wait(&queue->thread_has_work, &queue->lock);
-    }
-    bool must_close = queue->thread_must_close;
-    pthread_mutex_unlock(&queue->lock);
-    if (must_close) {
-        drain(queue, true);
-        close_drained(queue);
-    }
-    object_release(&queue->storage);
-}
-
-/* With the lock held. */
-static mqy_result wake_thread(mqy_queue *queue)
-{
-    if (!queue->has_thread) {
-        TRY(process_start_thread("memquay-queue", thread_main, queue));
-        object_retain(&queue->storage);
-        queue->has_thread = true;
-    }
-    pthread_cond_signal(&queue->thread_has_work);
-    return MQY_OK;
-}
-
-static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructed)
-{
-    bool direct =
-        unobstructed && !queue->first_held &&
-        (self->mode == RUN_ON_STREAM || PORT_CALL(stream_query, queue->port, queue->stream) == MQY_OK);
-    if (direct) {
-        launch(self);
-        self->state = COMMAND_SUBMITTED;
-    } else if (!queue->first_held) {
-        TRY(wake_thread(queue));
-        queue->first_held = self;
-    }
-    self->sequence = queue->next_sequence++;
-    *(queue->newest ? &queue->newest->next : &queue->oldest) = command_retain(self);
-    queue->newest = self;
-    return MQY_OK;
-}
-
-mqy_result queue_submit(command *submitted)
-{
-    mqy_queue *queue = submitted->queue;
-    bool unobstructed = submitted->mode != RUN_ON_HOST && dependencies_allow_launch(submitted);
-
-    pthread_mutex_lock(&queue->lock);
-    mqy_result result = enter_locked(queue, submitted, unobstructed);
-    pthread_mutex_unlock(&queue->lock);
-    if (result == MQY_OK && submitted->sequence % POLL_INTERVAL == POLL_INTERVAL - 1)
-        command_poll(submitted);
-    return result;
 }
 
 static void close_when_drained(object *self)
 {
     mqy_queue *queue = (mqy_queue *)self;
+    if (queue->stream_is_borrowed)
+        mqy_queue_flush(queue); /* after that, only events are used */
     if (!drain(queue, false)) {
         object_retain(&queue->storage); /* the thread may free it while the lock is being released */
         pthread_mutex_lock(&queue->lock);
-        bool handed_over = wake_thread(queue) == MQY_OK;
+        bool handed_over = queue_wake_thread(queue) == MQY_OK;
         queue->thread_must_close = handed_over;
         pthread_mutex_unlock(&queue->lock);
         object_release(&queue->storage);
         if (handed_over)
             return;
-        drain(queue, true);
     }
-    close_drained(queue);
+    queue_drain_and_close(queue);
 }
 
 static void free_storage(object *storage)
@@ -205,26 +75,73 @@ static void free_storage(object *storage)
     free(queue);
 }
 
-mqy_result queue_create(object *owner, mqy_port *port, unsigned device, mqy_queue **created)
+mqy_queue *queue_allocate(object *owner, void (*last_release)(object *))
 {
     mqy_queue *queue = calloc(1, sizeof *queue);
     if (!queue)
-        return FAIL_NO_MEMORY("a queue");
-    mqy_result result = PORT_CALL(stream_create, port, &queue->stream);
-    if (result != MQY_OK) {
-        free(queue);
-        return result;
-    }
-    object_init(&queue->object, close_when_drained);
+        return NULL;
+    object_init(&queue->object, last_release);
     object_init(&queue->storage, free_storage);
-    queue->owner = object_retain(owner);
-    queue->port = port;
-    queue->device = device;
-    queue->most_spares = MOST_SPARES;
+    queue->owner = owner;
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->thread_has_work, NULL);
     pthread_cond_init(&queue->thread_progressed, NULL);
+    return queue;
+}
+
+static mqy_result check_desc(mqy_port *port, const mqy_queue_desc *desc)
+{
+    if (desc->flags & ~(uint64_t)(MQY_QUEUE_PROFILING | MQY_QUEUE_ADOPT_STREAM | MQY_NATIVE_OWNED))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_queue_create: 0x%" PRIx64 " is no set of flags",
+                    desc->flags);
+    if (!(desc->flags & MQY_QUEUE_ADOPT_STREAM) && (desc->native_stream || (desc->flags & MQY_NATIVE_OWNED)))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "mqy_queue_create: native_stream and MQY_NATIVE_OWNED need MQY_QUEUE_ADOPT_STREAM");
+    if (!(desc->flags & MQY_QUEUE_PROFILING))
+        return MQY_OK;
+    void *probe;
+    TRY(PORT_CALL(event_create_timed, port, &probe));
+    return PORT_CALL(event_destroy, port, probe);
+}
+
+mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_queue **created)
+{
+    mqy_queue_desc ours = {0};
+    if (desc)
+        TRY(STRUCT_READ(mqy_queue_desc, &ours, desc));
+    TRY(check_desc(site->port, &ours));
+    mqy_queue *queue = queue_allocate(site->owner, close_when_drained);
+    if (!queue)
+        return FAIL_NO_MEMORY("a queue");
+    bool adopts = (ours.flags & MQY_QUEUE_ADOPT_STREAM) != 0;
+    queue->stream = ours.native_stream;
+    mqy_result result = adopts ? PORT_CALL(adopt, site->port, MQY_NATIVE_STREAM, queue->stream, 0)
+                               : PORT_CALL(stream_create, site->port, &queue->stream);
+    if (result != MQY_OK) {
+        free_storage(&queue->storage);
+        return result;
+    }
+    object_retain(site->owner);
+    queue->port = site->port;
+    queue->device = site->device;
+    queue->reach = site->reach;
+    queue->stream_is_lent = adopts;
+    queue->stream_is_borrowed = adopts && !(ours.flags & MQY_NATIVE_OWNED);
+    queue->is_profiling = (ours.flags & MQY_QUEUE_PROFILING) != 0;
+    queue->most_spares = MOST_SPARES;
     *created = queue;
+    return MQY_OK;
+}
+
+mqy_result queue_side(mqy_queue *queue, mqy_queue **side)
+{
+    if (!queue->side) {
+        mqy_queue *none = NULL;
+        TRY(queue_create(&(queue_site){queue->owner, queue->port, queue->device, queue->reach}, NULL, side));
+        if (!atomic_compare_exchange_strong(&queue->side, &none, *side))
+            mqy_queue_release(*side);
+    }
+    *side = queue->side;
     return MQY_OK;
 }
 
@@ -249,11 +166,21 @@ mqy_result mqy_queue_flush(mqy_queue *queue)
     return MQY_OK;
 }
 
+void queue_lend_stream(mqy_queue *queue)
+{
+    if (queue->stream_is_lent)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    queue_arm_shared_fence(queue);
+    queue->stream_is_lent = true;
+    pthread_mutex_unlock(&queue->lock);
+}
+
 mqy_result mqy_queue_native(mqy_queue *queue, void **stream)
 {
     REQUIRE(stream);
     TRY(mqy_queue_flush(queue));
-    queue->stream_is_lent = true;
+    queue_lend_stream(queue);
     *stream = queue->stream;
     return MQY_OK;
 }

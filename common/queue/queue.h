@@ -8,6 +8,7 @@
 #include "base/latch.h"
 #include "queue/command.h"
 
+#include <memquay/native.h>
 #include <memquay/queue.h>
 
 #include <pthread.h>
@@ -16,10 +17,13 @@ struct mqy_queue {
     object object;  /* the callers' references. Without them, it closes once its work is done */
     object storage; /* this struct's own life: the open queue, its thread and each command count */
     object *owner;  /* the context, held until the queue has closed */
-    mqy_port *port;
+    mqy_port *port; /* NULL for the queue that only holds an event of the host's */
     void *stream;
     unsigned device; /* its position in the context */
+    uint32_t reach;  /* a bit for that device, and for each of its peers */
+    bool stream_is_borrowed, is_profiling;
     atomic_bool stream_is_lent;
+    _Atomic(mqy_queue *) side; /* for its prefetches; made at the first */
 
     /* The lock guards the fields below it. Only its holder uses the stream while nothing is held, and
      * only the queue's thread while something is. */
@@ -27,7 +31,9 @@ struct mqy_queue {
     pthread_cond_t thread_has_work;
     pthread_cond_t thread_progressed;
     command *oldest, *first_held, *newest; /* one list of all that are not complete */
+    command *first_without_fence;          /* from it on, all are brief and will share one fence */
     uint64_t next_sequence;
+    uint64_t reached_below; /* the stream has passed the commands before this one, without failure */
     failure *since_finish, *since_record;
     failure *stream_failure; /* the latest that a fence has shown */
     uint64_t stream_failure_sequence;
@@ -39,12 +45,37 @@ struct mqy_queue {
     size_t spare_count, most_spares;
 };
 
-mqy_result queue_create(object *owner, mqy_port *port, unsigned device, mqy_queue **created);
+/* What a queue runs on. */
+typedef struct queue_site {
+    object *owner;
+    mqy_port *port;
+    unsigned device;
+    uint32_t reach;
+} queue_site;
+
+/* desc may be NULL. */
+mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_queue **created);
+/* Only the struct, with one reference to its storage. NULL without memory. */
+mqy_queue *queue_allocate(object *owner, void (*last_release)(object *));
+mqy_result queue_side(mqy_queue *queue, mqy_queue **side);
+/* With a reference; NULL where all are complete. */
+command *queue_newest(mqy_queue *queue);
+/* From now on the caller may put work on the stream. */
+void queue_lend_stream(mqy_queue *queue);
+
+/* With the lock held. */
+mqy_result queue_wake_thread(mqy_queue *queue);
+void queue_arm_shared_fence(mqy_queue *queue);
+/* For the queue's thread, once the callers have let go and nothing is held. */
+void queue_drain_and_close(mqy_queue *queue);
 
 /* Runs the command now if nothing is in its way, else holds it. The caller keeps its reference.
  * A refusal has changed nothing. The one cause is a thread that cannot start, so nothing is refused once
  * the queue has accepted a command with RUN_ON_HOST. */
 mqy_result queue_submit(command *submitted);
+/* Follows the submission of a command with RUN_UNLOCKED, once the caller holds no lock. If nothing was in
+ * its way, it runs here. */
+void queue_run_if_left(command *submitted);
 
 /* Starts every public command. */
 #define REQUIRE_QUEUE(queue)  \

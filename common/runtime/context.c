@@ -1,27 +1,37 @@
 /* Contexts, and the calls that make objects in one. */
 #include "base/sized_struct.h"
-#include "memory/buffer.h"
+#include "memory/claims.h"
+#include "memory/loan.h"
+#include "memory/pointers.h"
+#include "pool/host_memory.h"
+#include "queue/event.h"
 #include "runtime/ports.h"
 #include "transfer/file.h"
 #include "transfer/staging.h"
 
 #include <memquay/context.h>
 
+/* Initial data soon moves to a device, so little of its memory is worth keeping. */
+#define MOST_UNUSED_SYSTEM_BYTES (4 * MIB)
+
 struct mqy_context {
     memory_space space;
-    const mqy_device *devices[MOST_DEVICES];
     pool pools[];
 };
 
 static void context_destroy(object *self)
 {
-    mqy_context *context = (mqy_context *)self;
+    memory_space *space = (memory_space *)self;
+    pointers_free_all(space);
     /* A pool may still hold commands of another device, so no port closes before all pools are gone. */
-    for (unsigned i = 0; i < context->space.device_count; i++)
-        pool_destroy(&context->pools[i]);
-    for (unsigned i = 0; i < context->space.device_count; i++)
-        port_release(context->pools[i].port);
-    free(context);
+    pool_destroy(&space->system_pool);
+    pool_destroy(&space->pinned_pool);
+    for (unsigned i = 0; i < space->device_count; i++)
+        pool_destroy(&space->pools[i]);
+    for (unsigned i = 0; i < space->device_count; i++)
+        port_release(space->ports[i]);
+    claims_destroy(space);
+    free(space);
 }
 
 static mqy_result check_desc(const mqy_context_desc *desc)
@@ -38,23 +48,54 @@ static mqy_result check_desc(const mqy_context_desc *desc)
                             desc->devices[i]->selector);
         }
     }
-    if (desc->device_soft_limit || desc->pinned_soft_limit || desc->system_soft_limit || desc->cache_folder ||
-        desc->native_contexts)
+    if (desc->device_soft_limit || desc->pinned_soft_limit || desc->system_soft_limit || desc->cache_folder)
         return FAIL(MQY_ERROR_UNSUPPORTED,
-                    "mqy_context_create: this version has no soft limits, cache folder or borrowed contexts");
+                    "mqy_context_create: this version has no soft limits or cache folder");
     return MQY_OK;
 }
 
-static mqy_result open_devices(mqy_context *context, const mqy_context_desc *desc)
+static void connect_peers(memory_space *space)
 {
-    for (size_t i = 0; i < desc->device_count; i++) {
-        mqy_port *port;
-        TRY(port_acquire(desc->devices[i], &port));
-        pool_init(&context->pools[i], port, setting_number(SETTING_POOL_MAX_CACHED));
-        context->devices[i] = desc->devices[i];
-        context->space.device_count++;
+    for (unsigned i = 0; i < space->device_count; i++) {
+        mqy_port *port = space->ports[i];
+        for (unsigned other = 0; other < space->device_count; other++) {
+            mqy_port *peer = space->ports[other];
+            if (peer == port || (peer->table == port->table && PORT_CALL(connect, port, peer) == MQY_OK))
+                space->reach[i] |= device_bit(other);
+        }
     }
+}
+
+static mqy_result open_devices(memory_space *space, const mqy_context_desc *desc)
+{
+    uint64_t most_cached = setting_number(SETTING_POOL_MAX_CACHED);
+    for (unsigned i = 0; i < desc->device_count; i++) {
+        mqy_device *device = desc->devices[i];
+        TRY(port_acquire(device, desc->native_contexts ? desc->native_contexts[i] : NULL, &space->ports[i]));
+        pool_init(&space->pools[i], &device_memory, &space->ports[i], 1, most_cached);
+        space->devices[i] = device;
+        if (device->traits.flags & MQY_TRAIT_INTEGRATED)
+            space->integrated |= device_bit(i);
+        space->device_count++;
+    }
+    pool_init(&space->pinned_pool, &pinned_memory, space->ports, space->device_count, most_cached);
+    pool_init(&space->system_pool, &system_memory, NULL, 0, MOST_UNUSED_SYSTEM_BYTES);
+    connect_peers(space);
     return MQY_OK;
+}
+
+/* Starts every call that takes a context and a device. */
+static mqy_result find_device(const char *what, const mqy_context *context, const mqy_device *device,
+                              unsigned *position)
+{
+    TRY(process_check());
+    if (!context || !device)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s is NULL", what, context ? "device" : "context");
+    for (*position = 0; *position < context->space.device_count; (*position)++) {
+        if (context->space.devices[*position] == device)
+            return MQY_OK;
+    }
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s is not in the context", what, device->selector);
 }
 
 mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **context)
@@ -71,7 +112,8 @@ mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **contex
         return FAIL_NO_MEMORY("a context");
     object_init(&created->space.object, context_destroy);
     created->space.pools = created->pools;
-    mqy_result result = open_devices(created, &ours);
+    claims_init(&created->space);
+    mqy_result result = open_devices(&created->space, &ours);
     if (result == MQY_OK)
         *context = created;
     else
@@ -104,8 +146,17 @@ mqy_result mqy_context_stats(mqy_context *context, mqy_stats *stats)
         .compute_engine_commands = space->compute_commands,
     };
     for (unsigned i = 0; i < space->device_count; i++)
-        ours.staging_bytes += staged_port_of(context->pools[i].port)->slot_bytes;
+        ours.staging_bytes += staged_port_of(space->ports[i])->slot_bytes;
     return STRUCT_WRITE(mqy_stats, stats, &ours);
+}
+
+mqy_result mqy_context_native(mqy_context *context, mqy_device *device, void **native)
+{
+    REQUIRE(native);
+    unsigned position;
+    TRY(find_device(__func__, context, device, &position));
+    *native = context->space.ports[position]->native_context;
+    return MQY_OK;
 }
 
 mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
@@ -113,17 +164,48 @@ mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_
 {
     REQUIRE(queue);
     *queue = NULL;
+    unsigned position;
+    TRY(find_device(__func__, context, device, &position));
+    queue_site site = space_site(&context->space, position);
+    return queue_create(&site, desc, queue);
+}
+
+mqy_result mqy_event_create(mqy_context *context, mqy_event **event)
+{
+    REQUIRE(event);
+    *event = NULL;
     REQUIRE(context);
-    REQUIRE(device);
     TRY(process_check());
-    mqy_queue_desc ours;
-    if (desc)
-        TRY(STRUCT_READ(mqy_queue_desc, &ours, desc));
-    for (unsigned i = 0; i < context->space.device_count; i++) {
-        if (context->devices[i] == device)
-            return queue_create(&context->space.object, context->pools[i].port, i, queue);
-    }
-    return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_queue_create: %s is not in the context", device->selector);
+    return event_create_for_host(&context->space.object, event);
+}
+
+mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void *native, uint32_t flags,
+                          mqy_event **event)
+{
+    REQUIRE(event);
+    *event = NULL;
+    REQUIRE(native);
+    unsigned position;
+    TRY(find_device(__func__, context, device, &position));
+    if (flags & ~MQY_NATIVE_OWNED)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_event_wrap: 0x%x is no set of flags", flags);
+    queue_site site = space_site(&context->space, position);
+    return event_wrap(&site, native, flags != 0, event);
+}
+
+mqy_result mqy_buffer_wrap(mqy_context *context, const mqy_wrap_desc *desc, mqy_buffer **buffer)
+{
+    REQUIRE(buffer);
+    *buffer = NULL;
+    REQUIRE(context);
+    REQUIRE(desc);
+    TRY(process_check());
+    mqy_wrap_desc ours;
+    TRY(STRUCT_READ(mqy_wrap_desc, &ours, desc));
+    unsigned position = 0;
+    if (ours.device)
+        TRY(find_device(__func__, context, ours.device, &position));
+    return loan_create(&context->space, &ours, position, buffer);
 }
 
 mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc *desc, mqy_buffer **buffer)
@@ -144,4 +226,34 @@ mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags 
     REQUIRE(path);
     TRY(process_check());
     return file_open(&context->space.object, path, flags, file);
+}
+
+mqy_result mqy_pointer_allocate(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
+                                uint64_t size, void **pointer)
+{
+    REQUIRE(pointer);
+    *pointer = NULL;
+    REQUIRE(context);
+    TRY(process_check());
+    unsigned position = 0;
+    if (device || kind == MQY_POINTER_DEVICE || kind == MQY_POINTER_SHARED)
+        TRY(find_device(__func__, context, device, &position));
+    return pointer_allocate(&context->space, position, kind, size, pointer);
+}
+
+mqy_result mqy_pointer_free(mqy_context *context, void *pointer)
+{
+    REQUIRE(context);
+    TRY(process_check());
+    return pointer ? pointer_free(&context->space, pointer) : MQY_OK;
+}
+
+mqy_result mqy_pointer_describe(mqy_context *context, const void *pointer, mqy_pointer_info *info)
+{
+    REQUIRE(context);
+    REQUIRE(info);
+    TRY(process_check());
+    mqy_pointer_info ours;
+    TRY(pointer_describe(&context->space, pointer, &ours));
+    return STRUCT_WRITE(mqy_pointer_info, info, &ours);
 }

@@ -14,16 +14,19 @@ typedef struct shared_port {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static shared_port *open_ports;
 
-static mqy_result find_or_open(const mqy_device *device, shared_port **found)
+static mqy_result find_or_open(const mqy_device *device, void *borrowed_context, shared_port **found)
 {
     for (*found = open_ports; *found; *found = (*found)->next) {
-        if ((*found)->device == device && PORT_CALL(check, &(*found)->staged.port, NULL) == MQY_OK)
+        mqy_port *port = &(*found)->staged.port;
+        if ((*found)->device == device && port->borrowed_context == borrowed_context &&
+            PORT_CALL(check, port, NULL) == MQY_OK)
             return MQY_OK;
     }
     shared_port *opened = calloc(1, sizeof *opened);
     if (!opened)
         return FAIL_NO_MEMORY("a device");
-    mqy_result result = staged_port_open(&opened->staged, device->table, device->index, &device->traits);
+    mqy_result result =
+        staged_port_open(&opened->staged, device->table, device->index, &device->traits, borrowed_context);
     if (result != MQY_OK) {
         free(opened);
         return FAIL(result, "cannot open %s: %s", device->selector, mqy_last_error());
@@ -37,11 +40,11 @@ static mqy_result find_or_open(const mqy_device *device, shared_port **found)
     return MQY_OK;
 }
 
-mqy_result port_acquire(const mqy_device *device, mqy_port **port)
+mqy_result port_acquire(const mqy_device *device, void *borrowed_context, mqy_port **port)
 {
     shared_port *shared;
     pthread_mutex_lock(&lock);
-    mqy_result result = find_or_open(device, &shared);
+    mqy_result result = find_or_open(device, borrowed_context, &shared);
     if (result == MQY_OK) {
         shared->contexts++;
         *port = &shared->staged.port;

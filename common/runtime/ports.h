@@ -5,7 +5,7 @@
 #include "loader.h"
 
 /* A device that has been lost is opened afresh. */
-mqy_result port_acquire(const mqy_device *device, mqy_port **port);
+mqy_result port_acquire(const mqy_device *device, void *borrowed_context, mqy_port **port);
 void port_release(mqy_port *port);
 
 #endif

@@ -7,6 +7,8 @@
 #include "transfer/defaults.h"
 #include "transfer/pipeline.h"
 
+#include <memquay/native.h>
+
 #include <pthread.h>
 
 static const mqy_services services = {
@@ -42,6 +44,15 @@ mqy_result mqy_device_list(const char *selector, mqy_device **devices, size_t ca
     return loader_list_devices(selector, devices, capacity, count);
 }
 
+mqy_result mqy_device_find_native(const char *adapter, void *native, mqy_device **device)
+{
+    REQUIRE(device);
+    *device = NULL;
+    REQUIRE(adapter);
+    TRY(start());
+    return loader_find_native(adapter, native, device);
+}
+
 mqy_result mqy_device_describe(const mqy_device *device, mqy_device_info *info)
 {
     REQUIRE(device);
@@ -54,6 +65,7 @@ mqy_result mqy_device_describe(const mqy_device *device, mqy_device_info *info)
         .memory_size = device->traits.memory_size,
         .index = device->index,
         .kind = device->traits.kind,
+        .native = device->traits.native,
     };
     return STRUCT_WRITE(mqy_device_info, info, &ours);
 }

@@ -7,45 +7,86 @@
 
 #define CONVERT_SCRATCH_SIZE (512 * KIB)
 
+/* The defaults that do nothing, or refuse, leave most of their parameters alone. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+static mqy_result lacks(const char *feature)
+{
+    return FAIL(MQY_ERROR_UNSUPPORTED, "the device has no %s", feature);
+}
+
 static mqy_result default_check(mqy_port *port, void *stream)
 {
-    (void)port;
-    (void)stream;
     return MQY_OK;
 }
 
 static mqy_result default_address(mqy_port *port, void *memory, void **address)
 {
-    (void)port;
-    (void)memory;
     *address = NULL;
     return MQY_OK;
 }
 
 static mqy_result default_pin(mqy_port *port, void *host, uint64_t size, void **pin)
 {
-    (void)size;
-    return default_address(port, host, pin);
+    *pin = NULL;
+    return MQY_OK;
 }
 
 static mqy_result default_unpin(mqy_port *port, void *host, void *pin)
 {
-    (void)host;
-    return default_check(port, pin);
-}
-
-static mqy_result default_zero(mqy_port *port, void *stream, const mqy_zero_segment *segments, size_t count)
-{
-    static char zeros[MQY_SMALL_TRANSFER];
-    for (const mqy_zero_segment *segment = segments; segment < segments + count; segment++) {
-        for (uint64_t done = 0; done < segment->size; done += sizeof zeros) {
-            mqy_location to = {segment->to.memory, segment->to.offset + done};
-            mqy_host_segment piece = {to, zeros, min_u64(sizeof zeros, segment->size - done)};
-            TRY(PORT_CALL(write, port, stream, &piece, 1));
-        }
-    }
     return MQY_OK;
 }
+
+static mqy_result default_connect(mqy_port *port, mqy_port *peer)
+{
+    return lacks("peers");
+}
+
+static mqy_result default_copy_from_peer(mqy_port *port, void *stream, mqy_port *peer,
+                                         const mqy_copy_segment *segments, size_t count)
+{
+    return lacks("peers");
+}
+
+static mqy_result default_import_host(mqy_port *port, void *host, uint64_t size, void **memory)
+{
+    return lacks("import of host memory");
+}
+
+static mqy_result default_unimport_host(mqy_port *port, void *memory)
+{
+    return lacks("import of host memory");
+}
+
+static mqy_result default_allocate_shared(mqy_port *port, uint64_t size, void **memory)
+{
+    return lacks("shared memory");
+}
+
+static mqy_result default_identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
+{
+    return MQY_OK;
+}
+
+static mqy_result default_adopt(mqy_port *port, mqy_native_kind kind, void *handle, uint64_t size)
+{
+    return MQY_OK;
+}
+
+static mqy_result default_event_create_timed(mqy_port *port, void **event)
+{
+    return lacks("timestamps");
+}
+
+static mqy_result default_event_time(mqy_port *port, void *event, uint64_t *nanoseconds)
+{
+    return lacks("timestamps");
+}
+
+/* NOLINTEND(misc-unused-parameters) */
+#pragma GCC diagnostic pop
 
 static mqy_result convert_through(void *scratch, mqy_port *port, const mqy_slot *slot,
                                   const mqy_convert_segment *segment)
@@ -90,7 +131,19 @@ const mqy_adapter_table default_table = {
     .address = default_address,
     .pin = default_pin,
     .unpin = default_unpin,
-    .zero = default_zero,
+    .fill = default_fill,
+    .write_rect = default_write_rect,
+    .read_rect = default_read_rect,
+    .copy_rect = default_copy_rect,
     .convert = default_convert,
     .file_read = default_file_read,
+    .connect = default_connect,
+    .copy_from_peer = default_copy_from_peer,
+    .import_host = default_import_host,
+    .unimport_host = default_unimport_host,
+    .allocate_shared = default_allocate_shared,
+    .identify = default_identify,
+    .adopt = default_adopt,
+    .event_create_timed = default_event_create_timed,
+    .event_time = default_event_time,
 };

@@ -6,6 +6,10 @@
 
 extern const mqy_adapter_table default_table;
 
+mqy_result default_fill(mqy_port *port, void *stream, const mqy_fill_segment *segment);
+mqy_result default_write_rect(mqy_port *port, void *stream, const mqy_host_rect *rect);
+mqy_result default_read_rect(mqy_port *port, void *stream, const mqy_host_rect *rect);
+mqy_result default_copy_rect(mqy_port *port, void *stream, const mqy_copy_rect *rect);
 mqy_result default_convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                            size_t count);
 mqy_result default_file_read(mqy_port *port, mqy_file_request *request);

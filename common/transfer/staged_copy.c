@@ -1,103 +1,128 @@
 #include "transfer/staged_copy.h"
 
+#include "base/workers.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
+#include "transfer/streaming_copy.h"
+
+/* Below this, the driver's cost for each call outweighs what more workers add. */
+#define SMALLEST_CHUNK (512 * KIB)
+/* Above this, the bytes would not have stayed in the cache anyway. */
+#define LARGEST_CACHED_MOVE (32 * MIB)
 
 typedef struct staged_copy {
+    const move *work;
     mqy_port *port; /* whose slots it uses */
-    mqy_location device;
-    uint64_t size;
-    char *host;
-    mqy_port *source_port; /* for a relay */
-    mqy_location source;
+    uint64_t chunk_size;
 } staged_copy;
 
-static uint64_t chunk_offset(const staged_copy *copy, uint64_t chunk)
+typedef enum direction {
+    INTO_SLOT,
+    OUT_OF_SLOT
+} direction;
+
+static uint64_t chunk_end(const staged_copy *copy, uint64_t chunk)
 {
-    return chunk * copy->port->slot_size;
+    return min_u64((chunk + 1) * copy->chunk_size, move_size(copy->work));
 }
 
-static uint64_t chunk_size(const staged_copy *copy, uint64_t chunk)
+static void copy_on_host(const staged_copy *copy, const move *part, direction way)
 {
-    return min_u64(copy->port->slot_size, copy->size - chunk_offset(copy, chunk));
+    const char *tune = getenv("TUNE_NT");
+    int mask = tune ? atoi(tune) : 2;
+    if ((mask >> way & 1) && part->extent.height == 1 && move_size(copy->work) > LARGEST_CACHED_MOVE)
+        streaming_copy(move_address(&part->to), move_address(&part->from), part->extent.width);
+    else
+        move_on_host(part);
 }
 
-static mqy_host_segment chunk_segment(const staged_copy *copy, mqy_location whole, uint64_t chunk,
-                                      const mqy_slot *slot)
+/* Moves a chunk between one end and the slot, where it lies packed. */
+static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_slot *slot, direction way)
 {
-    return (mqy_host_segment){
-        {whole.memory, whole.offset + chunk_offset(copy, chunk)}, slot->host, chunk_size(copy, chunk)};
-}
-
-static mqy_result host_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
-{
-    const staged_copy *copy = argument;
-    memcpy(slot->host, copy->host + chunk_offset(copy, chunk), chunk_size(copy, chunk));
+    uint64_t begin = chunk * copy->chunk_size;
+    uint64_t end = chunk_end(copy, chunk);
+    for (uint64_t at = begin; at < end;) {
+        move part = move_part(copy->work, at, end);
+        mqy_pitches packed = {part.extent.width, part.extent.width * part.extent.height};
+        *(way == INTO_SLOT ? &part.to : &part.from) =
+            (move_end){.at = {slot->host, at - begin}, .pitches = packed};
+        move_simplify(&part);
+        mqy_port *port = way == INTO_SLOT ? part.from.port : part.to.port;
+        if (port)
+            TRY(move_on_stream(port, slot->stream, &part, slot));
+        else
+            copy_on_host(copy, &part, way);
+        at += move_size(&part);
+    }
     return MQY_OK;
 }
 
-static mqy_result slot_to_host(void *argument, uint64_t chunk, const mqy_slot *slot)
-{
-    const staged_copy *copy = argument;
-    memcpy(copy->host + chunk_offset(copy, chunk), slot->host, chunk_size(copy, chunk));
-    return MQY_OK;
-}
-
-static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot *slot)
-{
-    const staged_copy *copy = argument;
-    mqy_host_segment segment = chunk_segment(copy, copy->device, chunk, slot);
-    return PORT_CALL(write, copy->port, slot->stream, &segment, 1);
-}
-
-static mqy_result device_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
-{
-    const staged_copy *copy = argument;
-    mqy_host_segment segment = chunk_segment(copy, copy->device, chunk, slot);
-    return PORT_CALL(read, copy->port, slot->stream, &segment, 1);
-}
-
-/* It borrows the stream and a fence of this worker's lane on the source, which is idle meanwhile. */
 static mqy_result source_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
+    return move_chunk(argument, chunk, slot, INTO_SLOT);
+}
+
+static mqy_result slot_to_destination(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    return move_chunk(argument, chunk, slot, OUT_OF_SLOT);
+}
+
+/* Each driver has pinned only its own slots, so the bytes pass through this worker's lane on the source
+ * too, which is idle meanwhile. */
+static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
     const staged_copy *copy = argument;
-    mqy_port *port = copy->source_port;
+    mqy_port *port = copy->work->from.port;
     staging_lane *lane;
     TRY(staging_lane_of(port, false, &lane));
-    mqy_host_segment segment = chunk_segment(copy, copy->source, chunk, slot);
     pthread_mutex_lock(&lane->stream->lock);
-    mqy_result read = PORT_CALL(read, port, lane->stream->native, &segment, 1);
+    mqy_result read = move_chunk(copy, chunk, &lane->slots[0], INTO_SLOT);
     mqy_result armed = fence_arm(port, &lane->fences[0], lane->stream->native);
     pthread_mutex_unlock(&lane->stream->lock);
     TRY(armed);
     TRY(fence_await(port, &lane->fences[0]));
-    return read;
+    TRY(read);
+    memcpy(slot->host, lane->slots[0].host, chunk_end(copy, chunk) - chunk * copy->chunk_size);
+    return MQY_OK;
 }
 
-static mqy_result run(staged_copy *copy, mqy_pipeline steps)
+/* Every worker gets a share, in whole rows where they fit. */
+static uint64_t chunk_size_for(const move *work, uint64_t slot_size)
 {
-    steps.struct_size = sizeof steps;
-    steps.argument = copy;
-    steps.chunk_count = divide_up(copy->size, copy->port->slot_size);
-    return pipeline_run(copy->port, &steps);
+    uint64_t share = round_up(move_size(work) / workers_count(), 4 * KIB);
+    uint64_t size = min_u64(max_u64(share, SMALLEST_CHUNK), slot_size);
+    uint64_t width = work->extent.width;
+    return work->extent.height > 1 && width <= size ? size - size % width : size;
 }
 
-mqy_result staged_write(mqy_port *port, mqy_location to, const void *from, uint64_t size)
+mqy_result staged_copy_run(const move *work)
 {
-    staged_copy copy = {.port = port, .device = to, .size = size, .host = (char *)from};
-    return run(&copy, (mqy_pipeline){.fill = host_to_slot, .submit = slot_to_device});
+    staged_copy copy = {.work = work, .port = work->to.port ? work->to.port : work->from.port};
+    copy.chunk_size = chunk_size_for(work, copy.port->slot_size);
+    mqy_pipeline steps = {.struct_size = sizeof steps,
+                          .argument = &copy,
+                          .chunk_count = divide_up(move_size(work), copy.chunk_size)};
+    if (work->to.port) {
+        steps.fill = work->from.port ? other_device_to_slot : source_to_slot;
+        steps.submit = slot_to_destination;
+    } else {
+        steps.submit = source_to_slot;
+        steps.drain = slot_to_destination;
+    }
+    return pipeline_run(copy.port, &steps);
 }
 
-mqy_result staged_read(mqy_port *port, void *to, mqy_location from, uint64_t size)
+static mqy_result put_whole(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
-    staged_copy copy = {.port = port, .device = from, .size = size, .host = to};
-    return run(&copy, (mqy_pipeline){.submit = device_to_slot, .drain = slot_to_host});
+    const staged_copy *copy = argument;
+    (void)chunk;
+    return move_on_stream(copy->port, slot->stream, copy->work, NULL);
 }
 
-mqy_result staged_relay(mqy_port *to_port, mqy_location to, mqy_port *from_port, mqy_location from,
-                        uint64_t size)
+mqy_result staged_stream_run(mqy_port *port, const move *work)
 {
-    staged_copy copy = {
-        .port = to_port, .device = to, .size = size, .source_port = from_port, .source = from};
-    return run(&copy, (mqy_pipeline){.fill = source_to_slot, .submit = slot_to_device});
+    staged_copy copy = {.work = work, .port = port};
+    mqy_pipeline steps = {
+        .struct_size = sizeof steps, .argument = &copy, .chunk_count = 1, .submit = put_whole};
+    return pipeline_run(port, &steps);
 }

@@ -2,34 +2,15 @@
 
 #include "base/log.h"
 #include "base/workers.h"
+#include "pool/host_memory.h"
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE (2 * MIB)
 #define LARGEST_BASE_PAGE (64 * KIB)
 
 static uint64_t lane_size(const mqy_port *port)
 {
     return SLOTS_PER_LANE * port->slot_size;
-}
-
-/* Our own pages, which a driver's reset cannot unmap. Huge pages take half the time to pin. */
-static mqy_result map_pages(uint64_t size, char **pages)
-{
-    char *mapped = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED)
-        return FAIL_NO_MEMORY("staging slots");
-    uint64_t skipped = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
-    *pages = mapped + skipped;
-    if (skipped > 0)
-        munmap(mapped, skipped);
-    munmap(*pages + size, HUGE_PAGE - skipped);
-    madvise(*pages, size, MADV_HUGEPAGE);
-    madvise(*pages, size, MADV_DONTFORK); /* copy-on-write would part them from what the device sees */
-    /* Faulted in here, by all workers at once, and not under the driver's lock. */
-    for (uint64_t offset = 0; offset < size; offset += 4 * KIB)
-        (*pages)[offset] = 0;
-    return MQY_OK;
 }
 
 static mqy_result open_stream(mqy_port *port, staging_stream *stream)
@@ -45,7 +26,7 @@ static mqy_result make_lane(staged_port *self, staging_lane *lane)
 {
     mqy_port *port = &self->port;
     char *pages;
-    TRY(map_pages(lane_size(port), &pages));
+    TRY(host_pages_map(lane_size(port), &pages));
     void *pin = NULL;
     if (PORT_CALL(pin, port, pages, lane_size(port), &pin) != MQY_OK) {
         log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
@@ -89,7 +70,7 @@ mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
 }
 
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
-                            const mqy_device_traits *traits)
+                            const mqy_device_traits *traits, void *borrowed_context)
 {
     uint64_t largest_slot = MOST_STAGING_BYTES / SLOTS_PER_LANE / workers_count();
     uint64_t slot_size = min_u64(setting_number(SETTING_SLOT_SIZE), largest_slot);
@@ -98,8 +79,13 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
         .table = table,
         .slot_size = slot_size - slot_size % LARGEST_BASE_PAGE,
         .device_index = device_index,
+        .borrowed_context = borrowed_context,
     };
     TRY(PORT_GUARD(table->open(&self->port)));
+    if (borrowed_context && self->port.native_context != borrowed_context) {
+        (void)PORT_GUARD(table->close(&self->port));
+        return FAIL(MQY_ERROR_UNSUPPORTED, "its adapter cannot use a native context of the caller's");
+    }
     self->copy_streams = (unsigned)max_u64(traits->copy_streams, 1);
     self->convert_streams = (unsigned)max_u64(traits->convert_streams, 1);
     for (size_t i = 0; i < COUNT_OF(self->streams); i++)

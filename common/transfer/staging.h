@@ -44,7 +44,7 @@ static inline staged_port *staged_port_of(mqy_port *port)
 
 /* self is zeroed. */
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
-                            const mqy_device_traits *traits);
+                            const mqy_device_traits *traits, void *borrowed_context);
 void staged_port_close(staged_port *self);
 
 /* The calling worker's lane, which is idle, set to a stream for that kind of work. */

@@ -8,12 +8,13 @@
  * - Slots are called from any thread, but one thread at a time puts work on a stream.
  * - Memory, streams, events and pins are handles that only the adapter looks into.
  * - Segment lists are never empty, hold no empty segment, and last only for the call. Segment
- *   structs never grow. */
+ *   and rect structs never grow. */
 #ifndef MEMQUAY_ADAPTER_H
 #define MEMQUAY_ADAPTER_H
 
 #include <memquay/device.h>
 #include <memquay/file.h>
+#include <memquay/pointer.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,7 +27,7 @@ extern "C" {
 /* Whether a table or services struct from the loader is new enough to have the member. */
 #define MQY_HAS_MEMBER(type, pointer, member) (offsetof(type, member) < (pointer)->struct_size)
 
-/* The most that the write and read slots are given in pageable memory on a queue's stream. */
+/* The most that the write slot is given in pageable memory while a queue's stream may be busy. */
 #define MQY_SMALL_TRANSFER 65536u
 
 typedef struct mqy_adapter_table mqy_adapter_table;
@@ -35,11 +36,15 @@ typedef struct mqy_adapter_table mqy_adapter_table;
 typedef struct mqy_port {
     size_t struct_size;
     const mqy_adapter_table *table;
-    void *state;           /* the adapter's own, set by open */
-    uint64_t slot_size;    /* of each staging slot */
-    uint32_t device_index; /* among the adapter's devices */
-    uint32_t flags;        /* zero */
+    void *state;            /* the adapter's own, set by open */
+    uint64_t slot_size;     /* of each staging slot */
+    uint32_t device_index;  /* among the adapter's devices */
+    uint32_t flags;         /* zero */
+    void *borrowed_context; /* if not NULL, the caller's native context, for open to use */
+    void *native_context;   /* the one in use, set by open */
 } mqy_port;
+
+#define MQY_TRAIT_INTEGRATED 1u /* the host can use the addresses of its allocations */
 
 typedef struct mqy_device_traits {
     size_t struct_size;
@@ -48,7 +53,8 @@ typedef struct mqy_device_traits {
     mqy_device_kind kind;
     /* The streams over which staged copies, and staged conversions, are spread. 0 means 1. */
     uint32_t copy_streams, convert_streams;
-    uint32_t flags; /* zero */
+    uint32_t flags; /* MQY_TRAIT_* */
+    void *native;   /* the driver's handle; it arrives as the device's index */
 } mqy_device_traits;
 
 typedef struct mqy_location {
@@ -56,10 +62,12 @@ typedef struct mqy_location {
     uint64_t offset;
 } mqy_location;
 
-typedef struct mqy_zero_segment {
-    mqy_location to;
-    uint64_t size;
-} mqy_zero_segment;
+typedef struct mqy_fill_segment {
+    mqy_location to;     /* of any alignment */
+    uint64_t size;       /* a multiple of pattern_size */
+    const void *pattern; /* pageable, of any size; it stays valid until the work has completed */
+    uint64_t pattern_size;
+} mqy_fill_segment;
 
 typedef struct mqy_host_segment {
     mqy_location device;
@@ -71,6 +79,47 @@ typedef struct mqy_copy_segment {
     mqy_location to, from;
     uint64_t size;
 } mqy_copy_segment;
+
+typedef struct mqy_extent {
+    uint64_t width, height, depth; /* width in bytes; height is at least 2 */
+} mqy_extent;
+
+/* Rows and slices do not overlap. Nothing is aligned, or a multiple of anything. */
+typedef struct mqy_pitches {
+    uint64_t row, slice;
+} mqy_pitches;
+
+typedef struct mqy_host_rect {
+    mqy_extent extent;
+    mqy_location device;
+    mqy_pitches device_pitches;
+    void *host;
+    mqy_pitches host_pitches;
+    mqy_location pinned; /* host again, as a pin and an offset, if it lies in a pinned slot; else zero */
+} mqy_host_rect;
+
+typedef struct mqy_copy_rect {
+    mqy_extent extent;
+    mqy_location to, from;
+    mqy_pitches to_pitches, from_pitches;
+} mqy_copy_rect;
+
+typedef enum mqy_native_kind {
+    MQY_NATIVE_BORROWED_MEMORY,
+    MQY_NATIVE_OWNED_MEMORY, /* it will go to deallocate */
+    MQY_NATIVE_STREAM,
+    MQY_NATIVE_EVENT
+} mqy_native_kind;
+
+/* The allocation that an address lies in. */
+typedef struct mqy_pointer_traits {
+    size_t struct_size;
+    void *start;
+    uint64_t size;
+    void *memory; /* its handle, for device and shared memory */
+    mqy_pointer_kind kind;
+    uint32_t device_index; /* for device and shared memory; it may be another than the port's */
+} mqy_pointer_traits;
 
 /* A staging slot: host memory that the port has pinned, and the stream that its work goes on. */
 typedef struct mqy_slot {
@@ -113,7 +162,7 @@ struct mqy_adapter_table {
     /* ---- Required ---- */
 
     mqy_result (*device_count)(uint32_t *count);
-    /* traits arrives zeroed, but for its struct_size. */
+    /* traits arrives zeroed, but for struct_size and native. */
     mqy_result (*device_describe)(uint32_t index, mqy_device_traits *traits);
     mqy_result (*open)(mqy_port *port);
     /* Called once everything made through the port has been destroyed. */
@@ -129,7 +178,8 @@ struct mqy_adapter_table {
     mqy_result (*stream_destroy)(mqy_port *port, void *stream);
     /* MQY_OK when the stream has no work left, else MQY_NOT_READY. */
     mqy_result (*stream_query)(mqy_port *port, void *stream);
-    /* Later work on the stream waits for an event that is recorded on another stream of the port. */
+    /* Later work on the stream waits for an event that is recorded on another stream of the port, or of
+     * a peer. */
     mqy_result (*stream_wait)(mqy_port *port, void *stream, void *event);
 
     /* An event is recorded again, or destroyed, only after it and the waits for it have completed. */
@@ -154,11 +204,15 @@ struct mqy_adapter_table {
     mqy_result (*check)(mqy_port *port, void *stream);
     /* Where kernels find the memory. Default: NULL, for memory that has only handles. */
     mqy_result (*address)(mqy_port *port, void *memory, void **address);
-    /* Makes whole pages of host memory fast for transfers. Default: a NULL pin, for "not pinned". */
+    /* Makes host memory, of any alignment, fast for transfers. Default: a NULL pin, for "not pinned". */
     mqy_result (*pin)(mqy_port *port, void *host, uint64_t size, void **pin);
     mqy_result (*unpin)(mqy_port *port, void *host, void *pin);
-    /* Default: writes zeros from the host. */
-    mqy_result (*zero)(mqy_port *port, void *stream, const mqy_zero_segment *segments, size_t count);
+    /* Default: writes the pattern, and doubles it with copies. */
+    mqy_result (*fill)(mqy_port *port, void *stream, const mqy_fill_segment *segment);
+    /* With pageable memory, the first two may block. Default: a segment for each row. */
+    mqy_result (*write_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
+    mqy_result (*read_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
+    mqy_result (*copy_rect)(mqy_port *port, void *stream, const mqy_copy_rect *rect);
     /* Converts from a pinned slot into device memory, on the slot's stream. It may block.
      * Default: converts on the host, then writes. */
     mqy_result (*convert)(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
@@ -166,6 +220,27 @@ struct mqy_adapter_table {
     /* Reads every segment whole, and returns when the bytes are on the device. It is called on a thread
      * of Memquay's, after all work that conflicts has completed. Default: pread into staging slots. */
     mqy_result (*file_read)(mqy_port *port, mqy_file_request *request);
+
+    /* MQY_OK makes another port of this adapter a peer: the port's streams can copy from its memory, and
+     * wait for its events. Default, for both: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*connect)(mqy_port *port, mqy_port *peer);
+    mqy_result (*copy_from_peer)(mqy_port *port, void *stream, mqy_port *peer,
+                                 const mqy_copy_segment *segments, size_t count);
+    /* Makes host memory, aligned to 256 bytes, an integrated device's memory too. Default, for both:
+     * MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*import_host)(mqy_port *port, void *host, uint64_t size, void **memory);
+    mqy_result (*unimport_host)(mqy_port *port, void *memory);
+    /* As allocate, for memory whose address the host can use too. Default: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*allocate_shared)(mqy_port *port, uint64_t size, void **memory);
+    /* traits arrives zeroed, which means pageable. Default: leaves it so. */
+    mqy_result (*identify)(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
+    /* Checks that the port can use a handle from the caller; for memory, its first size bytes.
+     * Default: MQY_OK. */
+    mqy_result (*adopt)(mqy_port *port, mqy_native_kind kind, void *handle, uint64_t size);
+    /* A timed event is recorded only once, and event_time is asked only after it has completed. Default,
+     * for both: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*event_create_timed)(mqy_port *port, void **event);
+    mqy_result (*event_time)(mqy_port *port, void *event, uint64_t *nanoseconds);
 };
 
 /* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,

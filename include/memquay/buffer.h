@@ -1,7 +1,8 @@
-/* Buffers and views.
+/* Buffers.
  *
  * A buffer belongs to a context, and any of its queues may use it. It takes memory on a device at
- * its first use there, contiguous and aligned to 256 bytes. Bytes never written read as zero. */
+ * its first use there, contiguous and aligned to 256 bytes. Bytes never written read as zero. A use
+ * fetches only the bytes that its device lacks; a write leaves its bytes valid on that device alone. */
 #ifndef MEMQUAY_BUFFER_H
 #define MEMQUAY_BUFFER_H
 
@@ -19,24 +20,37 @@ typedef enum mqy_policy {
     MQY_POLICY_SCRATCH
 } mqy_policy;
 
+/* Acquiring it for writing is MQY_ERROR_READ_ONLY. Commands and mappings may still write it. */
+#define MQY_BUFFER_KERNEL_READ_ONLY 1u
+/* It gets pinned host memory at once, and keeps it. It is always mapped there, so a mapping moves only
+ * the bytes that the host lacks. */
+#define MQY_BUFFER_HOST_ALLOCATED 2u
+
 typedef struct mqy_buffer_desc {
     size_t struct_size;
     uint64_t size;
     const void *initial_data; /* copied before the call returns; NULL: reads as zeros */
     const char *name;         /* optional; copied, and used in errors */
     mqy_policy policy;
-    uint32_t flags; /* must be zero */
+    uint32_t flags; /* MQY_BUFFER_* */
 } mqy_buffer_desc;
 
 /* Takes no device memory yet, so a full device shows at the buffer's first use. */
 MQY_API mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc *desc, mqy_buffer **buffer);
+/* A window on the parent, at any offset, with any overlap, to any depth. It shares the parent's
+ * contents and flags, and keeps them alive. */
+MQY_API mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size,
+                                         mqy_buffer **buffer);
 /* 0 for NULL. */
 MQY_API uint64_t mqy_buffer_size(const mqy_buffer *buffer);
 MQY_API void mqy_buffer_retain(mqy_buffer *buffer);
-/* Its memory is reused only after the commands that use it have completed. */
+/* The last release unmaps what is still mapped through the buffer. Its memory is reused only after the
+ * commands that use it have completed. */
 MQY_API void mqy_buffer_release(mqy_buffer *buffer);
 
-/* Copies from host memory. After a write or a copy, the bytes are valid on the queue's device. */
+/* ---- Transfers ----
+ * After a write, fill or copy, the bytes are valid on the queue's device. */
+
 MQY_API mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
                                     const void *from);
 /* Copies to host memory, which holds the bytes once the command has completed without failure. */
@@ -45,30 +59,58 @@ MQY_API mqy_result mqy_buffer_read(mqy_queue *queue, mqy_buffer *from, uint64_t 
 /* Copies between buffers, or within one. Source and destination must not overlap. */
 MQY_API mqy_result mqy_buffer_copy(mqy_queue *queue, mqy_buffer *to, uint64_t to_offset, mqy_buffer *from,
                                    uint64_t from_offset, uint64_t size);
+/* Any pattern size and any offset; size is a multiple of pattern_size. The pattern is copied at the call. */
+MQY_API mqy_result mqy_buffer_fill(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
+                                   const void *pattern, size_t pattern_size);
 
-typedef uint32_t mqy_access;
-#define MQY_ACCESS_READ 1u
-#define MQY_ACCESS_WRITE 2u   /* bytes that the caller leaves alone keep their values */
-#define MQY_ACCESS_DISCARD 4u /* with WRITE: the caller writes all of it, so nothing is fetched */
+/* One side of a rect copy. x and pitches are bytes. Row pitch 0 means the width; slice pitch 0 means
+ * the height times the row pitch. Origins never change those defaults, and a pitch below its default
+ * is refused. This struct never grows. */
+typedef struct mqy_rect_layout {
+    uint64_t x, y, z, row_pitch, slice_pitch;
+} mqy_rect_layout;
 
-/* For the caller's own kernels: makes the range valid on the queue's device for all that the caller
- * then puts on the queue's native stream, and keeps it there until the view ends. It includes a
- * flush, and fails if the range is lost. A buffer's address may change whenever no view is open.
- *
- * While the view is open, a conflicting command or view gets MQY_ERROR_BUSY, except that views on one
- * queue never conflict with each other: a kernel may take the same buffer twice. What a discarding
- * view writes counts once it has ended; until then, acquiring those bytes fetches their old values. */
-MQY_API mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
-                                      mqy_access access, mqy_view **view);
-/* NULL for an empty view, and where memory has handles, not addresses. */
-MQY_API void *mqy_view_address(const mqy_view *view);
-/* The adapter's allocation, and the view's offset in it. */
-MQY_API mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset);
-/* Ends the view behind the work now on the native stream, and frees it. If that is refused, the view
- * stays open. */
-MQY_API mqy_result mqy_view_end(mqy_view *view);
-/* Ends the view unused, and frees it: the contents stay as they were. */
-MQY_API mqy_result mqy_view_cancel(mqy_view *view);
+typedef struct mqy_rect {
+    size_t struct_size;
+    uint64_t width, height, depth; /* width in bytes; 2D has depth 1; a zero is invalid */
+    mqy_rect_layout to, from;
+} mqy_rect;
+
+/* A rect of up to 1,024 separate rows uses exactly those. One with more counts as a use of its whole
+ * span: it fetches the gaps, conflicts with their uses, and is lost together with them. */
+MQY_API mqy_result mqy_buffer_write_rect(mqy_queue *queue, mqy_buffer *to, const void *from,
+                                         const mqy_rect *rect);
+MQY_API mqy_result mqy_buffer_read_rect(mqy_queue *queue, mqy_buffer *from, void *to, const mqy_rect *rect);
+/* The two sides may interleave in one buffer, but share no byte. */
+MQY_API mqy_result mqy_buffer_copy_rect(mqy_queue *queue, mqy_buffer *to, mqy_buffer *from,
+                                        const mqy_rect *rect);
+
+/* ---- Where the bytes are ---- */
+
+/* Starts to make the range valid on the queue's device, beside the queue's other work: it waits only
+ * for the range's writers, and only the range's users and mqy_queue_finish wait for it. If it fails,
+ * nothing is reported, and the next use tries again. */
+MQY_API mqy_result mqy_buffer_prefetch(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
+/* A write that moves nothing: the range is as if never written, so it reads as zeros and is not fetched. */
+MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
+
+#define MQY_RANGE_ON_HOST 1u   /* valid in the buffer's host memory: initial data, wrapped or host-allocated \
+                                */
+#define MQY_RANGE_UNWRITTEN 2u /* never written, or discarded */
+#define MQY_RANGE_LOST 4u      /* its writer is known to have failed; it is then valid nowhere */
+
+typedef struct mqy_range_info {
+    size_t struct_size;
+    uint64_t size;           /* of the part, from the range's start, for which the rest holds */
+    mqy_device *last_writer; /* NULL: the host, or nobody */
+    uint32_t devices;        /* bit i: valid on the i-th device of the context's descriptor */
+    uint32_t flags;          /* MQY_RANGE_* */
+} mqy_range_info;
+
+/* Tells where the start of the range is valid once the commands so far have run. It does not wait. To
+ * walk a range, call it again info->size further on. */
+MQY_API mqy_result mqy_buffer_locate(mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                                     mqy_range_info *info);
 
 #ifdef __cplusplus
 }

@@ -12,15 +12,17 @@ typedef struct mqy_context_desc {
     size_t struct_size;
     mqy_device *const *devices; /* 1 to 32 different devices, of any mix of adapters */
     size_t device_count;
-    /* Reserved for spilling and for borrowed contexts. Any value but zero is MQY_ERROR_UNSUPPORTED. */
+    /* Reserved for spilling. Any value but zero is MQY_ERROR_UNSUPPORTED. */
     uint64_t device_soft_limit;
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;
     const char *cache_folder;
+    /* Optional, one a device: the caller's own context, or NULL. It is borrowed until the queues have
+     * finished, and this context and all made in it are released. */
     void *const *native_contexts;
 } mqy_context_desc;
 
-/* Opens the devices. A CUDA device uses its primary context, as cudart and PyTorch do. */
+/* Opens the devices. By default a CUDA device uses its primary context, as cudart and PyTorch do. */
 MQY_API mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **context);
 MQY_API void mqy_context_retain(mqy_context *context);
 MQY_API void mqy_context_release(mqy_context *context);
@@ -29,9 +31,9 @@ typedef struct mqy_stats {
     size_t struct_size;
     uint64_t migrated_bytes; /* copied between places to make a range valid, per hop; not zeros */
     uint64_t spilled_bytes;  /* contents written to a cache folder */
-    uint64_t device_bytes;   /* held now by live buffers, over all devices */
+    uint64_t device_bytes;   /* allocated now for live buffers, over all devices */
     uint64_t peak_device_bytes;
-    uint64_t copy_engine_commands;    /* transfers that only copy */
+    uint64_t copy_engine_commands;    /* transfers that copy or fill */
     uint64_t compute_engine_commands; /* transfers that convert */
     uint64_t staging_bytes;           /* staging slots of its devices, which contexts share */
 } mqy_stats;

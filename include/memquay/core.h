@@ -29,7 +29,7 @@ typedef enum mqy_result {
     MQY_ERROR_OUT_OF_MEMORY = -3,
     MQY_ERROR_UNSUPPORTED = -4,
     MQY_ERROR_NOT_FOUND = -5,
-    MQY_ERROR_BUSY = -6, /* an open view is in the way */
+    MQY_ERROR_BUSY = -6, /* an open view or mapping is in the way */
     MQY_ERROR_READ_ONLY = -7,
     MQY_ERROR_IO = -8,
     MQY_ERROR_END_OF_FILE = -9,

@@ -22,6 +22,7 @@ typedef struct mqy_device_info {
     uint64_t memory_size;
     uint32_t index; /* among its adapter's devices */
     mqy_device_kind kind;
+    void *native; /* the driver's handle: see native.h */
 } mqy_device_info;
 
 /* Lists the devices that match, GPUs first.

@@ -15,11 +15,14 @@
 #ifndef MEMQUAY_MEMQUAY_H
 #define MEMQUAY_MEMQUAY_H
 
+#include <memquay/access.h>
 #include <memquay/buffer.h>
 #include <memquay/context.h>
 #include <memquay/core.h>
 #include <memquay/device.h>
 #include <memquay/file.h>
+#include <memquay/native.h>
+#include <memquay/pointer.h>
 #include <memquay/queue.h>
 #include <memquay/settings.h>
 

@@ -16,8 +16,15 @@
 extern "C" {
 #endif
 
+#define MQY_QUEUE_PROFILING 1u /* its events have timestamps */
+/* It runs on native_stream, which may be the driver's null stream. Add MQY_NATIVE_OWNED to hand the
+ * stream over; else the queue's last release flushes, and the stream is the caller's again. */
+#define MQY_QUEUE_ADOPT_STREAM 2u
+
 typedef struct mqy_queue_desc {
     size_t struct_size;
+    void *native_stream;
+    uint64_t flags;
 } mqy_queue_desc;
 
 /* Makes a queue on one of the context's devices. A NULL desc means the defaults. */
@@ -33,16 +40,22 @@ MQY_API mqy_result mqy_queue_finish(mqy_queue *queue);
 /* Waits only until the commands so far are on the native stream, so that native work may follow. */
 MQY_API mqy_result mqy_queue_flush(mqy_queue *queue);
 
-/* Flushes, and lends the native stream (a CUstream on CUDA) for as long as the queue lives. After
- * further commands, flush again before putting work on it. */
-MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
-
 /* The event completes with the commands so far, and keeps the first failure since the last record, by
  * any thread. Threads that must each see their own failures need a queue each. */
 MQY_API mqy_result mqy_queue_record(mqy_queue *queue, mqy_event **event);
 
 /* Later commands wait for an event of the same context. It only orders, and passes on no failure. */
 MQY_API mqy_result mqy_queue_wait(mqy_queue *queue, mqy_event *event);
+
+/* An event that the host completes, with mqy_event_signal or with its last release. Until then it holds
+ * the queues that wait for it in software, so a flush or an acquire there blocks. */
+MQY_API mqy_result mqy_event_create(mqy_context *context, mqy_event **event);
+/* Once only, and only for an event from mqy_event_create. */
+MQY_API mqy_result mqy_event_signal(mqy_event *event);
+
+/* When the device reached an event of a profiling queue, or MQY_NOT_READY. The clock is the device's
+ * own: only differences between events of one device mean anything. */
+MQY_API mqy_result mqy_event_timestamp(mqy_event *event, uint64_t *nanoseconds);
 
 /* MQY_OK, MQY_NOT_READY or the failure that the event keeps. */
 MQY_API mqy_result mqy_event_query(mqy_event *event);

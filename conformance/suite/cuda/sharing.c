@@ -1,7 +1,7 @@
 /* Sharing a process with other users of the CUDA driver. */
 #include "cuda/driver.h"
-#include "fixture.h"
-#include "topics.h"
+#include "suite/fixture.h"
+#include "suite/topics.h"
 
 #include <stdatomic.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Seeded random programs over three queues and two devices, compared with plain arrays. */
-#include "fixture.h"
-#include "topics.h"
+#include "suite/fixture.h"
+#include "suite/topics.h"
 
 enum {
     PROGRAMS = 30,

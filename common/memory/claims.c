@@ -1,0 +1,106 @@
+#include "memory/claims.h"
+
+mqy_result claim_describe(const char *what, const mqy_queue *queue, const mqy_view_desc *desc,
+                          buffer_use *use)
+{
+    TRY(buffer_check_range(what, queue, desc->buffer, desc->offset, desc->size));
+    mqy_access access = desc->access;
+    mqy_access known = MQY_ACCESS_READ | MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD;
+    if (access == 0 || (access & ~known) || ((access & MQY_ACCESS_DISCARD) && !(access & MQY_ACCESS_WRITE)))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: the access is 0x%x; give READ, WRITE or both, and DISCARD only with WRITE", what,
+                    access);
+    if (desc->flags != 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%x is no set of flags", what, desc->flags);
+    *use = use_of(queue, desc->buffer, desc->offset, desc->size);
+    use->reads = !(access & MQY_ACCESS_DISCARD);
+    use->writes = (access & MQY_ACCESS_WRITE) != 0;
+    return MQY_OK;
+}
+
+static bool conflicts(const claim *open, const buffer_use *use, const mqy_queue *exempt)
+{
+    return (open->use.writes || use->writes) && open->opening && (open->mapped || open->queue != exempt) &&
+           footprints_overlap(&open->use.bytes, &use->bytes);
+}
+
+mqy_result claims_check(const char *what, const buffer_use *uses, size_t count, const mqy_queue *exempt)
+{
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        for (const claim *open = use->root->claims; open; open = open->next) {
+            if (conflicts(open, use, exempt))
+                return FAIL(MQY_ERROR_BUSY,
+                            "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
+                            what, open->use.bytes.begin, open->use.bytes.end, root_label(use->root),
+                            open->mapped ? "mapping" : "view", open->use.writes ? "writes" : "reads",
+                            open->mapped ? "unmap" : "end");
+        }
+    }
+    return MQY_OK;
+}
+
+void claim_list(claim *self)
+{
+    self->link = &self->use.root->claims;
+    self->next = *self->link;
+    if (self->next)
+        self->next->link = &self->next;
+    *self->link = self;
+}
+
+void claim_unlist(claim *self)
+{
+    if (!self->link)
+        return;
+    *self->link = self->next;
+    if (self->next)
+        self->next->link = self->link;
+    self->link = NULL;
+
+    memory_space *space = self->use.root->space;
+    space->closed_claims++;
+    if (space->claim_waiters > 0) {
+        pthread_mutex_lock(&space->claims_lock);
+        pthread_cond_broadcast(&space->claim_closed);
+        pthread_mutex_unlock(&space->claims_lock);
+    }
+}
+
+void claims_init(memory_space *space)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&space->claim_closed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&space->claims_lock, NULL);
+}
+
+void claims_destroy(memory_space *space)
+{
+    pthread_cond_destroy(&space->claim_closed);
+    pthread_mutex_destroy(&space->claims_lock);
+}
+
+struct timespec claims_deadline(uint64_t timeout_ms)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t nanoseconds = (uint64_t)now.tv_nsec + timeout_ms % 1000 * 1000000;
+    uint64_t seconds = min_u64(timeout_ms / 1000, INT32_MAX) + nanoseconds / 1000000000;
+    return (struct timespec){now.tv_sec + (time_t)seconds, (long)(nanoseconds % 1000000000)};
+}
+
+bool claims_await_close(memory_space *space, uint64_t before, const struct timespec *deadline)
+{
+    struct timespec now = claims_deadline(0);
+    bool in_time =
+        now.tv_sec < deadline->tv_sec || (now.tv_sec == deadline->tv_sec && now.tv_nsec < deadline->tv_nsec);
+    pthread_mutex_lock(&space->claims_lock);
+    space->claim_waiters++;
+    while (in_time && space->closed_claims == before)
+        in_time = pthread_cond_timedwait(&space->claim_closed, &space->claims_lock, deadline) == 0;
+    space->claim_waiters--;
+    pthread_mutex_unlock(&space->claims_lock);
+    return in_time;
+}

@@ -1,0 +1,163 @@
+#include "memory/loan.h"
+
+#include "base/log.h"
+#include "memory/backlog.h"
+#include "memory/hazards.h"
+#include "memory/plan.h"
+#include "memory/transfers.h"
+#include "memory/validity.h"
+#include "pool/host_memory.h"
+
+typedef struct loan {
+    mqy_release_function *released;
+    void *user;
+    bool owned;
+} loan;
+
+static mqy_result check_desc(const mqy_wrap_desc *desc)
+{
+    uint64_t known = MQY_BUFFER_KERNEL_READ_ONLY | (desc->device ? MQY_NATIVE_OWNED : 0);
+    if (desc->flags & ~known)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "mqy_buffer_wrap: 0x%" PRIx64 " is no set of flags for %s memory", desc->flags,
+                    desc->device ? "device" : "host");
+    if (!desc->memory && (desc->size > 0 || desc->device))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_wrap: the memory for %" PRIu64 " bytes is NULL",
+                    desc->size);
+    if (desc->offset > LARGEST_BUFFER)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "mqy_buffer_wrap: the offset %" PRIu64 " is beyond any memory",
+                    desc->offset);
+    return MQY_OK;
+}
+
+/* Nothing can fail once the adapter has taken the memory over. */
+static mqy_result adopt_native(root_buffer *root, const mqy_wrap_desc *desc, unsigned device)
+{
+    memory_space *space = root->space;
+    root->home = PLACE_FIRST_DEVICE + device;
+    pool_block **block = &root->replicas[root->home].block;
+    TRY(pool_adopt(&space->pools[device], (mqy_location){desc->memory, desc->offset}, desc->size,
+                   RELEASE_KEEP, block));
+    TRY(validity_start(root, root->home));
+    bool owned = (desc->flags & MQY_NATIVE_OWNED) != 0;
+    TRY(PORT_CALL(adopt, space->ports[device], owned ? MQY_NATIVE_OWNED_MEMORY : MQY_NATIVE_BORROWED_MEMORY,
+                  desc->memory, desc->offset + desc->size));
+    if (owned)
+        (*block)->release = RELEASE_NATIVE_FREE;
+    return MQY_OK;
+}
+
+static bool import_on(root_buffer *root, unsigned device)
+{
+    memory_space *space = root->space;
+    mqy_port *port = space->ports[device];
+    void *memory;
+    if (!(space->integrated & device_bit(device)) || (uintptr_t)root->home_address % BLOCK_ALIGNMENT != 0 ||
+        PORT_CALL(import_host, port, root->home_address, root->whole.size, &memory) != MQY_OK)
+        return false;
+    if (pool_adopt(&space->pools[device], (mqy_location){memory, 0}, root->whole.size, RELEASE_UNIMPORT,
+                   &root->replicas[PLACE_FIRST_DEVICE + device].block) == MQY_OK)
+        return true;
+    (void)PORT_CALL(unimport_host, port, memory);
+    return false;
+}
+
+static mqy_result borrow_host(root_buffer *root, char *address)
+{
+    memory_space *space = root->space;
+    root->home_address = address;
+    for (unsigned device = 0; device < space->device_count; device++) {
+        if (import_on(root, device)) {
+            root->home = PLACE_FIRST_DEVICE + device;
+            return validity_start(root, root->home);
+        }
+    }
+    /* Pinning a small range costs more than it saves. */
+    pool *kind = root->whole.size > LARGEST_UNSTAGED ? &space->pinned_pool : &space->system_pool;
+    root->home = PLACE_HOST;
+    TRY(host_memory_borrow(kind, address, root->whole.size, &root->replicas[PLACE_HOST].block));
+    return validity_start(root, PLACE_HOST);
+}
+
+mqy_result loan_create(memory_space *space, const mqy_wrap_desc *desc, unsigned device, mqy_buffer **created)
+{
+    TRY(check_desc(desc));
+    root_buffer *root;
+    TRY(root_create(space, desc->size, desc->name, desc->flags, &root));
+    loan *terms = malloc(sizeof *terms);
+    mqy_result result = terms ? MQY_OK : FAIL_NO_MEMORY("a buffer");
+    if (result == MQY_OK && desc->device)
+        result = adopt_native(root, desc, device);
+    else if (result == MQY_OK && desc->size > 0)
+        result = borrow_host(root, (char *)desc->memory + desc->offset);
+    if (result != MQY_OK) {
+        free(terms);
+        root_free(root);
+        return result;
+    }
+    *terms = (loan){desc->released, desc->user, (desc->flags & MQY_NATIVE_OWNED) != 0};
+    root->loan = terms;
+    *created = &root->whole;
+    return MQY_OK;
+}
+
+static void await_users(const root_buffer *root)
+{
+    for (place where = 0; where < place_count(root); where++) {
+        const pool_block *block = root->replicas[where].block;
+        for (size_t i = 0; block && i < block->users.count; i++)
+            command_await(block->users.links[i].command);
+    }
+}
+
+static mqy_result read_at_home(mqy_queue *queue, buffer_use *all)
+{
+    command *reader;
+    TRY(command_create(queue, ROLE_SUPPORT, &reader));
+    mqy_result result = plan_and_submit("a write-back", command_retain(reader), all, 1);
+    if (result == MQY_OK) {
+        command_await(reader);
+        result = failure_raise(reader->failure);
+    }
+    command_release(reader);
+    return result;
+}
+
+static mqy_result bring_up_to_date(root_buffer *root)
+{
+    buffer_use all = {root, footprint_linear(0, root->whole.size), root->home, .reads = true};
+    TRY(backlog_flush(root));
+    if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes))
+        return MQY_OK;
+    queue_site site = space_site(root->space, root->home == PLACE_HOST ? 0 : root->home - PLACE_FIRST_DEVICE);
+    mqy_queue *queue;
+    TRY(queue_create(&site, NULL, &queue));
+    mqy_result result = read_at_home(queue, &all);
+    mqy_queue_release(queue);
+    return result;
+}
+
+/* The callback comes last, so that it may destroy a borrowed context too. */
+static void give_back(void *argument)
+{
+    root_buffer *root = argument;
+    loan terms = *root->loan;
+    free(root->loan);
+    await_users(root);
+    mqy_result result = terms.owned ? MQY_OK : bring_up_to_date(root);
+    failure *cause = result == MQY_OK ? NULL : failure_capture(result);
+    if (cause)
+        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(root), cause->message);
+    await_users(root);
+    root_free(root);
+    if (terms.released && process_is_usable())
+        terms.released(terms.user, failure_raise(cause));
+    failure_release(cause);
+}
+
+void loan_end(root_buffer *root)
+{
+    bool caller_waits = !root->loan->released && !root->loan->owned;
+    if (caller_waits || process_start_thread("memquay-release", give_back, root) != MQY_OK)
+        give_back(root);
+}

@@ -1,0 +1,12 @@
+/* Buffers over the caller's memory. */
+#ifndef MEMQUAY_MEMORY_LOAN_H
+#define MEMQUAY_MEMORY_LOAN_H
+
+#include "memory/buffer.h"
+
+/* desc is our own copy, and device the position of its device, if it has one. */
+mqy_result loan_create(memory_space *space, const mqy_wrap_desc *desc, unsigned device, mqy_buffer **created);
+/* After the root's last release: brings the memory up to date, gives it back, and frees the root. */
+void loan_end(root_buffer *root);
+
+#endif

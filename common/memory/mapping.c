@@ -1,0 +1,223 @@
+/* A mapping lies in one of the root's places, where the host can use one. Otherwise it has a pinned block
+ * of its own, which is filled when it opens and written to a device when it closes, so that a small
+ * mapping of a large buffer stays small. */
+#include "memory/mapping.h"
+
+#include "base/log.h"
+#include "memory/claims.h"
+#include "memory/fetch.h"
+#include "memory/plan.h"
+#include "memory/transfers.h"
+#include "memory/validity.h"
+#include "pool/host_memory.h"
+
+typedef struct mapping {
+    claim claim; /* with a block of its own, its place is PLACE_ZERO */
+    void *address;
+    pool_block *block;
+} mapping;
+
+/* What the closing of a mapping that writes keeps. */
+typedef struct write_back {
+    object object;
+    move_piece piece;
+    command *opening; /* while it is not known whether that has failed */
+    uint64_t written;
+} write_back;
+
+static void mapping_destroy(mapping *self)
+{
+    pool_free(self->block);
+    command_release(self->claim.opening);
+    mqy_queue_release(self->claim.queue);
+    free(self);
+}
+
+static place choose_place(const mqy_queue *queue, const buffer_use *use)
+{
+    const root_buffer *root = use->root;
+    if (root->home_address)
+        return root->home;
+    if (root->space->integrated & device_bit(queue->device))
+        return place_of(queue);
+    return validity_covers(root, PLACE_HOST, &use->bytes) ? PLACE_HOST : PLACE_ZERO;
+}
+
+static mqy_result prepare_in_place(mapping *self)
+{
+    const buffer_use *use = &self->claim.use;
+    TRY(plan_prepare(self->claim.opening, use, 1));
+    move_end start = root_end(use->root, use->place);
+    start.at.offset += use->bytes.begin;
+    return end_address(&start, &self->address);
+}
+
+static mqy_result prepare_in_block(mapping *self)
+{
+    buffer_use use = self->claim.use;
+    pool_request request = {use.bytes.end - use.bytes.begin, &self->block};
+    TRY(pool_allocate(&use.root->space->pinned_pool, &request, 1));
+    self->address = host_block_address(self->block);
+    use.reads = false;
+    TRY(plan_prepare(self->claim.opening, &use, 1));
+    return self->claim.use.reads ? fetch_into_block(&use, self->block, self->claim.opening) : MQY_OK;
+}
+
+static mqy_result open_locked(mapping *self)
+{
+    buffer_use *use = &self->claim.use;
+    if (use->bytes.begin < use->bytes.end) {
+        TRY(claims_check("mqy_buffer_map", use, 1, NULL));
+        TRY(command_create(self->claim.queue, ROLE_WORK, &self->claim.opening));
+        use->place = choose_place(self->claim.queue, use);
+        TRY(use->place == PLACE_ZERO ? prepare_in_block(self) : prepare_in_place(self));
+        TRY(queue_submit(self->claim.opening));
+    }
+    claim_list(&self->claim);
+    return MQY_OK;
+}
+
+mqy_result mqy_buffer_map(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                          mqy_access access, void **address)
+{
+    REQUIRE(address);
+    *address = NULL;
+    REQUIRE_QUEUE(queue);
+    buffer_use use;
+    TRY(claim_describe(__func__, queue, &(mqy_view_desc){0, buffer, offset, size, access, 0}, &use));
+    mapping *self = malloc(sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY("a mapping");
+    mqy_queue_retain(queue);
+    *self = (mapping){.claim = {.use = use, .queue = queue, .mapped = buffer}};
+
+    plan_lock(&use, 1);
+    mqy_result result = open_locked(self);
+    if (result == MQY_OK)
+        *address = self->address;
+    plan_unlock(&use, 1);
+    if (result != MQY_OK)
+        mapping_destroy(self);
+    return result;
+}
+
+static void write_back_destroy(object *self)
+{
+    command_release(((write_back *)self)->opening);
+    free(self);
+}
+
+static mqy_result write_back_unless_failed(command *self)
+{
+    write_back *state = (write_back *)self->kept;
+    command_await(state->opening);
+    if (state->opening->failure)
+        return MQY_OK;
+    state->written = state->piece.packed_end;
+    return transfer_run(self);
+}
+
+static mqy_result create_write_back(mqy_queue *queue, const mapping *self, buffer_use *use, command **closing)
+{
+    write_back *state = malloc(sizeof *state);
+    if (!state)
+        return FAIL_NO_MEMORY("an unmap");
+    uint64_t size = use->bytes.end - use->bytes.begin;
+    *state = (write_back){.piece = {0, size}};
+    object_init(&state->object, write_back_destroy);
+    move work = {0}; /* in place, nothing moves */
+    if (self->block)
+        work = (move){end_on_device(space_of(queue), queue->device, (mqy_location){0}),
+                      end_of_host_block(self->block), linear_extent(size), .pieces = &state->piece,
+                      .piece_count = 1};
+    mqy_result result = transfer_create(queue, ROLE_WORK, &work, closing);
+    if (result != MQY_OK) {
+        free(state);
+        return result;
+    }
+    (*closing)->kept = &state->object;
+    if (self->block) {
+        use->place = place_of(queue);
+        use->location = &transfer_move(*closing)->to.at;
+    }
+    if (self->claim.use.reads && !command_is_settled(self->claim.opening, UINT64_MAX)) {
+        state->opening = command_retain(self->claim.opening);
+        use->written = &state->written;
+        (*closing)->mode = RUN_ON_HOST;
+        (*closing)->run = write_back_unless_failed;
+    }
+    return MQY_OK;
+}
+
+static mqy_result submit_closing(const mapping *self, const buffer_use *use, command *closing)
+{
+    TRY(command_depend(closing, self->claim.opening, 0));
+    if (self->block)
+        TRY(command_list_reserve(&self->block->users));
+    TRY(plan_prepare(closing, use, 1));
+    TRY(plan_commit(closing, use, 1));
+    if (self->block)
+        command_list_keep_latest(&self->block->users, closing);
+    return MQY_OK;
+}
+
+static mqy_result close_locked(mqy_queue *queue, mapping *self)
+{
+    command *opening = self->claim.opening;
+    if (!opening)
+        return MQY_OK;
+    command_poll(opening);
+    buffer_use use = self->claim.use;
+    use.reads = false;
+    use.writes = use.writes && !opening->failure;
+    command *closing;
+    TRY(use.writes ? create_write_back(queue, self, &use, &closing)
+                   : command_create(queue, ROLE_SUPPORT, &closing));
+    mqy_result result = submit_closing(self, &use, closing);
+    command_release(closing);
+    return result;
+}
+
+/* The newest with that address, or with any. */
+static mapping *find_mapping(const mqy_buffer *buffer, const void *address, bool any)
+{
+    claim *open = buffer->root->claims;
+    while (open && (open->mapped != buffer || (!any && ((mapping *)open)->address != address)))
+        open = open->next;
+    return (mapping *)open;
+}
+
+mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    REQUIRE_QUEUE(queue);
+    TRY(buffer_check_range(__func__, queue, buffer, 0, 0));
+    latch_lock(&buffer->root->lock);
+    mapping *self = find_mapping(buffer, address, false);
+    mqy_result result =
+        self ? close_locked(queue, self)
+             : FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_unmap: 0x%" PRIxPTR " is not mapped through %s",
+                    (uintptr_t)address, root_label(buffer->root));
+    if (result == MQY_OK)
+        claim_unlist(&self->claim);
+    latch_unlock(&buffer->root->lock);
+    if (result == MQY_OK)
+        mapping_destroy(self);
+    return result;
+}
+
+void mappings_close_all(const mqy_buffer *buffer)
+{
+    for (;;) {
+        latch_lock(&buffer->root->lock);
+        mapping *self = find_mapping(buffer, NULL, true);
+        mqy_result result = self ? close_locked(self->claim.queue, self) : MQY_OK;
+        if (self)
+            claim_unlist(&self->claim);
+        latch_unlock(&buffer->root->lock);
+        if (!self)
+            return;
+        if (result != MQY_OK)
+            log_line(MQY_LOG_ERROR, "a released buffer's mapping was not written back: %s", mqy_last_error());
+        mapping_destroy(self);
+    }
+}

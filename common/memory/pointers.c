@@ -1,0 +1,200 @@
+#include "memory/pointers.h"
+
+#include "memory/buffer.h"
+#include "memory/transfers.h"
+
+static void allocation_destroy(object *self)
+{
+    pool_free(((allocation *)self)->block);
+    free(self);
+}
+
+static mqy_result allocate_shared(memory_space *space, unsigned device, uint64_t size, pool_block **block)
+{
+    void *memory;
+    TRY(PORT_CALL(allocate_shared, space->ports[device], size, &memory));
+    mqy_result result =
+        pool_adopt(&space->pools[device], (mqy_location){memory, 0}, size, RELEASE_NATIVE_FREE, block);
+    if (result != MQY_OK)
+        (void)PORT_CALL(deallocate, space->ports[device], memory, size);
+    return result;
+}
+
+static mqy_result allocate_and_list(memory_space *space, unsigned device, allocation *self)
+{
+    mqy_pointer_info *info = &self->info;
+    bool on_host = info->kind == MQY_POINTER_PINNED;
+    pool *source = on_host ? &space->pinned_pool : &space->pools[device];
+    TRY(info->kind == MQY_POINTER_SHARED
+            ? allocate_shared(space, device, info->size, &self->block)
+            : pool_allocate(source, &(pool_request){info->size, &self->block}, 1));
+    info->device = on_host ? NULL : space->devices[device];
+    self->start =
+        on_host ? end_of_host_block(self->block) : end_on_device(space, device, self->block->location);
+    TRY(end_address(&self->start, &info->start));
+    if (!info->start)
+        return FAIL(MQY_ERROR_UNSUPPORTED,
+                    "mqy_pointer_allocate: the device's memory has handles, not addresses");
+
+    uintptr_t begin = (uintptr_t)info->start;
+    range_entry other;
+    latch_lock(&space->pointers_lock);
+    mqy_result result = range_map_reserve(&space->pointers, 1);
+    if (range_map_find(&space->pointers, begin, begin + info->size, &other))
+        result = FAIL(MQY_ERROR_UNSUPPORTED,
+                      "mqy_pointer_allocate: two devices of the context use the same addresses");
+    if (result == MQY_OK)
+        range_map_assign(&space->pointers, begin, begin + info->size, (uintptr_t)self);
+    latch_unlock(&space->pointers_lock);
+    return result;
+}
+
+mqy_result pointer_allocate(memory_space *space, unsigned device, mqy_pointer_kind kind, uint64_t size,
+                            void **pointer)
+{
+    if (kind != MQY_POINTER_DEVICE && kind != MQY_POINTER_PINNED && kind != MQY_POINTER_SHARED)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "mqy_pointer_allocate: the kind is %d; give DEVICE, PINNED or SHARED", (int)kind);
+    if (size > LARGEST_BUFFER)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY,
+                    "mqy_pointer_allocate: %" PRIu64 " bytes is more than the limit of 2^56", size);
+    if (size == 0)
+        return MQY_OK;
+    allocation *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY("an allocation");
+    object_init(&self->object, allocation_destroy);
+    self->info = (mqy_pointer_info){.struct_size = sizeof self->info, .size = size, .kind = kind};
+    mqy_result result = allocate_and_list(space, device, self);
+    if (result == MQY_OK)
+        *pointer = self->info.start;
+    else
+        allocation_destroy(&self->object);
+    return result;
+}
+
+mqy_result pointer_free(memory_space *space, void *pointer)
+{
+    uintptr_t address = (uintptr_t)pointer;
+    range_entry entry;
+    latch_lock(&space->pointers_lock);
+    bool found = range_map_find(&space->pointers, address, address + 1, &entry) && entry.begin == address;
+    if (found)
+        range_map_assign(&space->pointers, entry.begin, entry.end, 0);
+    latch_unlock(&space->pointers_lock);
+    if (!found)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "mqy_pointer_free: %p is not the start of a live allocation of this context", pointer);
+    object_release((object *)(uintptr_t)entry.value);
+    return MQY_OK;
+}
+
+void pointers_free_all(memory_space *space)
+{
+    for (range_entry entry = {0}; range_map_find(&space->pointers, entry.end, UINT64_MAX, &entry);)
+        object_release((object *)(uintptr_t)entry.value);
+    range_map_clear(&space->pointers);
+}
+
+/* With a reference, or NULL. */
+static allocation *find_ours(memory_space *space, uintptr_t address)
+{
+    range_entry entry;
+    latch_lock(&space->pointers_lock);
+    bool found = range_map_find(&space->pointers, address, address + 1, &entry);
+    object *ours = found ? object_retain((object *)(uintptr_t)entry.value) : NULL;
+    latch_unlock(&space->pointers_lock);
+    return (allocation *)ours;
+}
+
+/* Memory that is not ours: asks the drivers. A lost device cannot answer, and must not stop the others. */
+static mqy_result identify(const char *what, memory_space *space, uintptr_t address, mqy_pointer_info *info,
+                           move_end *start)
+{
+    bool is_strangers = false;
+    *info = (mqy_pointer_info){.struct_size = sizeof *info};
+    *start = host_end(NULL);
+    for (unsigned device = 0; device < space->device_count; device++) {
+        mqy_port *port = space->ports[device];
+        mqy_pointer_traits traits = {.struct_size = sizeof traits};
+        if (PORT_CALL(identify, port, (const void *)address, &traits) != MQY_OK ||
+            traits.kind == MQY_POINTER_PAGEABLE)
+            continue;
+        *info = (mqy_pointer_info){sizeof *info, NULL, traits.start, traits.size, traits.kind, 0};
+        if (traits.kind == MQY_POINTER_PINNED) {
+            start->at.memory = traits.start;
+            start->devices |= device_bit(device);
+        } else if (traits.device_index == port->device_index) {
+            info->device = space->devices[device];
+            *start = end_on_device(space, device, (mqy_location){traits.memory, 0});
+            return MQY_OK;
+        } else {
+            is_strangers = true;
+        }
+    }
+    if (is_strangers)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: 0x%" PRIxPTR " is memory of a device that is not in the context", what, address);
+    return MQY_OK;
+}
+
+static mqy_result look_up(const char *what, memory_space *space, uintptr_t address, mqy_pointer_info *info,
+                          move_end *start, allocation **ours)
+{
+    *ours = find_ours(space, address);
+    if (!*ours)
+        return identify(what, space, address, info, start);
+    *info = (*ours)->info;
+    *start = (*ours)->start;
+    return MQY_OK;
+}
+
+mqy_result pointer_describe(memory_space *space, const void *pointer, mqy_pointer_info *info)
+{
+    move_end start;
+    allocation *ours;
+    TRY(look_up("mqy_pointer_describe", space, (uintptr_t)pointer, info, &start, &ours));
+    object_release((object *)ours);
+    return MQY_OK;
+}
+
+mqy_result pointer_find_end(const char *what, memory_space *space, uintptr_t address, uint64_t span,
+                            move_end *end, allocation **ours)
+{
+    if (span > UINTPTR_MAX - address)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%s: %" PRIu64 " bytes from 0x%" PRIxPTR " overflow", what, span,
+                    address);
+    mqy_pointer_info info;
+    allocation *found = NULL;
+    TRY(look_up(what, space, address, &info, end, &found));
+    bool is_ours = found != NULL;
+    if (ours)
+        *ours = found;
+    else
+        object_release((object *)found);
+
+    uint64_t offset = address - (uintptr_t)info.start;
+    if (info.kind != MQY_POINTER_PAGEABLE && span <= info.size - offset)
+        end->at.offset += offset;
+    else if (!is_ours && !end->port) /* pageable, at least in part */
+        *end = host_end((const void *)address);
+    else
+        return FAIL(MQY_ERROR_OUT_OF_RANGE,
+                    "%s: %" PRIu64 " bytes at offset %" PRIu64
+                    " do not fit in the allocation at %p, of %" PRIu64 " bytes",
+                    what, span, offset, info.start, info.size);
+    return MQY_OK;
+}
+
+void allocation_add_user(allocation *self, command *user)
+{
+    if (!self)
+        return;
+    latch_lock(&self->lock);
+    bool listed = command_list_reserve(&self->block->users) == MQY_OK;
+    if (listed)
+        command_list_keep_latest(&self->block->users, user);
+    latch_unlock(&self->lock);
+    if (!listed)
+        command_await(user);
+}

@@ -1,0 +1,121 @@
+#include "pool/host_memory.h"
+
+#include "base/log.h"
+
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
+
+/* Our own pages, which a driver's reset cannot unmap. Huge pages take half the time to pin. */
+mqy_result host_pages_map(uint64_t size, char **pages)
+{
+    /* The kernel may promise more than it has, and would kill the process when that is touched. */
+    bool could_fit = size / (uint64_t)sysconf(_SC_PAGESIZE) < (uint64_t)sysconf(_SC_PHYS_PAGES);
+    char *mapped =
+        could_fit ? mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                  : MAP_FAILED;
+    if (mapped == MAP_FAILED)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " pinned bytes", size);
+    uint64_t skipped = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
+    *pages = mapped + skipped;
+    if (skipped > 0)
+        munmap(mapped, skipped);
+    munmap(*pages + size, HUGE_PAGE - skipped);
+    madvise(*pages, size, MADV_HUGEPAGE);
+    madvise(*pages, size, MADV_DONTFORK); /* copy-on-write would part them from what the device sees */
+    /* Faulted in here, and not under the driver's lock. */
+    for (uint64_t offset = 0; offset < size; offset += 4 * KIB)
+        (*pages)[offset] = 0;
+    return MQY_OK;
+}
+
+static bool is_pinned_already(mqy_port *port, const char *address, uint64_t size)
+{
+    mqy_pointer_traits traits = {.struct_size = sizeof traits};
+    return PORT_CALL(identify, port, address, &traits) == MQY_OK && traits.kind == MQY_POINTER_PINNED &&
+           address + size <= (const char *)traits.start + traits.size;
+}
+
+/* Memory that stays unpinned is staged, so a refusal only makes it slower. */
+static void pin_for_each_port(const pool *self, host_slab *slab, uint64_t size)
+{
+    for (unsigned i = 0; i < self->port_count; i++) {
+        bool pinned = is_pinned_already(self->ports[i], slab->address, size);
+        if (!pinned && PORT_CALL(pin, self->ports[i], slab->address, size, &slab->pins[i]) != MQY_OK) {
+            log_line(MQY_LOG_INFO, "%" PRIu64 " bytes stay unpinned: %s", size, mqy_last_error());
+            slab->pins[i] = NULL;
+        }
+        if (pinned || slab->pins[i])
+            slab->pinned_for |= UINT32_C(1) << i;
+    }
+}
+
+static void unpin_and_forget(const pool *self, void *memory)
+{
+    host_slab *slab = memory;
+    for (unsigned i = 0; i < self->port_count; i++) {
+        if (slab->pins[i])
+            (void)PORT_CALL(unpin, self->ports[i], slab->address, slab->pins[i]);
+    }
+    free(slab);
+}
+
+static mqy_result allocate_pinned(const pool *self, uint64_t size, void **memory)
+{
+    char *pages;
+    TRY(host_pages_map(size, &pages));
+    host_slab *slab = calloc(1, sizeof *slab);
+    if (!slab) {
+        munmap(pages, size);
+        return FAIL_NO_MEMORY("pinned memory");
+    }
+    slab->address = pages;
+    pin_for_each_port(self, slab, size);
+    *memory = slab;
+    return MQY_OK;
+}
+
+static void deallocate_pinned(const pool *self, void *memory, uint64_t size)
+{
+    char *pages = ((host_slab *)memory)->address;
+    unpin_and_forget(self, memory);
+    munmap(pages, size);
+}
+
+static mqy_result allocate_system(const pool *self, uint64_t size, void **memory)
+{
+    (void)self;
+    host_slab *slab = calloc(1, sizeof *slab);
+    if (slab)
+        slab->address = aligned_alloc(BLOCK_ALIGNMENT, size);
+    if (!slab || !slab->address) {
+        free(slab);
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " bytes", size);
+    }
+    *memory = slab;
+    return MQY_OK;
+}
+
+static void deallocate_system(const pool *self, void *memory, uint64_t size)
+{
+    (void)size;
+    free(((host_slab *)memory)->address);
+    unpin_and_forget(self, memory);
+}
+
+const pool_source pinned_memory = {allocate_pinned, deallocate_pinned, unpin_and_forget};
+const pool_source system_memory = {allocate_system, deallocate_system, unpin_and_forget};
+
+mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_block **block)
+{
+    host_slab *slab = calloc(1, sizeof *slab);
+    if (!slab)
+        return FAIL_NO_MEMORY("a block");
+    slab->address = address;
+    mqy_result result = pool_adopt(self, (mqy_location){slab, 0}, size, RELEASE_UNIMPORT, block);
+    if (result == MQY_OK)
+        pin_for_each_port(self, slab, size);
+    else
+        free(slab);
+    return result;
+}

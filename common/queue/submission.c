@@ -1,0 +1,245 @@
+/* Submitting commands, directly or from the queue's own thread. A command depends only on commands of
+ * earlier calls, so that thread can simply wait for them. */
+#include "queue/queue.h"
+
+enum {
+    POLL_INTERVAL = 32 /* commands between looks for completed ones, for callers that never wait */
+};
+
+static bool only_uses_stream(const command *self)
+{
+    return self->mode == RUN_ON_STREAM || self->mode == RUN_UNLOCKED;
+}
+
+/* Whether the device can do the waiting, once the dependency is on its stream. */
+static bool waits_on_device(const command *self, const command *earlier)
+{
+    const mqy_queue *other = earlier->queue;
+    return only_uses_stream(self) && other->port && (self->queue->reach >> other->device & 1);
+}
+
+static bool needs_stream_wait(const command *self, const command *earlier)
+{
+    return earlier->queue != self->queue && !command_is_complete(earlier);
+}
+
+static bool dependencies_allow_launch(const command *self)
+{
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        command *earlier = self->dependencies.links[i].command;
+        if (earlier->state == COMMAND_HELD || (!waits_on_device(self, earlier) && !command_poll(earlier)))
+            return false;
+        if (needs_stream_wait(self, earlier))
+            command_ensure_fence(earlier);
+    }
+    return true;
+}
+
+static void await_dependencies(const command *self)
+{
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        command *earlier = self->dependencies.links[i].command;
+        if (waits_on_device(self, earlier)) {
+            command_wait_submitted(earlier);
+            command_ensure_fence(earlier);
+        } else {
+            command_await(earlier);
+        }
+    }
+}
+
+static void order_stream_behind_dependencies(const command *self)
+{
+    mqy_queue *queue = self->queue;
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        const command *earlier = self->dependencies.links[i].command;
+        if (!needs_stream_wait(self, earlier))
+            continue;
+        const fence *done = command_fence(earlier);
+        if (done->armed && PORT_CALL(stream_wait, queue->port, queue->stream, done->event) != MQY_OK)
+            fence_await(earlier->queue->port, done);
+    }
+}
+
+/* A command that is skipped still takes its place in the order, since later ones rely on that. */
+static void launch(command *self)
+{
+    order_stream_behind_dependencies(self);
+    if (self->prepare)
+        self->prepare(self);
+    command_inherit_failure(self);
+    if (self->run && !self->failure)
+        command_fail(self, self->run(self));
+}
+
+/* ---- Shared fences ----
+ * Recording and querying an event costs as much as a small copy. So brief commands in a row go without,
+ * until somebody asks after one of them, or something follows that could take long. */
+
+void queue_arm_shared_fence(mqy_queue *queue)
+{
+    command *holder = queue->newest;
+    if (!queue->first_without_fence)
+        return;
+    mqy_result result = fence_arm(queue->port, &holder->done, queue->stream);
+    for (command *self = queue->first_without_fence; self; self = self->next) {
+        command_fail(self, result);
+        self->fence_holder = self == holder ? NULL : command_retain(holder);
+        atomic_store_explicit(&self->lacks_fence, false, memory_order_release);
+    }
+    queue->first_without_fence = NULL;
+}
+
+void command_ensure_fence(command *self)
+{
+    if (!self->lacks_fence)
+        return;
+    pthread_mutex_lock(&self->queue->lock);
+    if (self->lacks_fence)
+        queue_arm_shared_fence(self->queue);
+    pthread_mutex_unlock(&self->queue->lock);
+}
+
+static bool adds_no_delay(const command *self)
+{
+    for (size_t i = 0; i < self->dependencies.count; i++) {
+        if (needs_stream_wait(self, self->dependencies.links[i].command))
+            return false;
+    }
+    return self->mode == RUN_ON_STREAM && (self->is_brief || !self->run);
+}
+
+/* ---- Held commands ---- */
+
+/* Called, and returns, with the lock held. */
+static void launch_first_held(mqy_queue *queue)
+{
+    command *self = command_retain(queue->first_held);
+    pthread_mutex_unlock(&queue->lock);
+    await_dependencies(self);
+    if (!only_uses_stream(self))
+        command_fail(self, stream_await(queue->port, queue->stream));
+    launch(self);
+    if (self->mode != RUN_ON_HOST)
+        command_fail(self, fence_arm(queue->port, &self->done, queue->stream));
+
+    pthread_mutex_lock(&queue->lock);
+    queue->first_held = self->next;
+    self->state = COMMAND_SUBMITTED;
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->thread_progressed);
+
+    if (self->mode == RUN_ON_HOST)
+        command_poll(self); /* lets go of its file or memory now */
+    command_release(self);
+    pthread_mutex_lock(&queue->lock);
+}
+
+static void thread_main(void *argument)
+{
+    mqy_queue *queue = argument;
+    pthread_mutex_lock(&queue->lock);
+    for (;;) {
+        queue->thread_is_busy = true;
+        while (queue->first_held && !queue->first_held->left_to_caller)
+            launch_first_held(queue);
+        queue->thread_is_busy = false;
+        pthread_cond_broadcast(&queue->thread_progressed);
+        if (queue->closed || queue->thread_must_close)
+            break;
+        pthread_cond_wait(&queue->thread_has_work, &queue->lock);
+    }
+    bool must_close = queue->thread_must_close;
+    pthread_mutex_unlock(&queue->lock);
+    if (must_close)
+        queue_drain_and_close(queue);
+    object_release(&queue->storage);
+}
+
+static mqy_result start_thread(mqy_queue *queue)
+{
+    if (queue->has_thread)
+        return MQY_OK;
+    TRY(process_start_thread("memquay-queue", thread_main, queue));
+    object_retain(&queue->storage);
+    queue->has_thread = true;
+    return MQY_OK;
+}
+
+mqy_result queue_wake_thread(mqy_queue *queue)
+{
+    TRY(start_thread(queue));
+    pthread_cond_signal(&queue->thread_has_work);
+    return MQY_OK;
+}
+
+void queue_run_if_left(command *submitted)
+{
+    mqy_queue *queue = submitted->queue;
+    if (!submitted->left_to_caller)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    launch_first_held(queue);
+    if (queue->first_held)
+        pthread_cond_signal(&queue->thread_has_work);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+/* ---- Entering the queue ---- */
+
+static void append(mqy_queue *queue, command *self)
+{
+    self->sequence = queue->next_sequence++;
+    *(queue->newest ? &queue->newest->next : &queue->oldest) = command_retain(self);
+    queue->newest = self;
+}
+
+static mqy_result enter_held(mqy_queue *queue, command *self, bool unobstructed)
+{
+    if (!queue->first_held) {
+        self->left_to_caller = unobstructed && self->mode == RUN_UNLOCKED;
+        TRY(self->left_to_caller ? start_thread(queue) : queue_wake_thread(queue));
+        queue->first_held = self;
+    }
+    append(queue, self);
+    return MQY_OK;
+}
+
+static bool can_launch_under_lock(mqy_queue *queue, const command *self)
+{
+    if (self->mode == RUN_WHEN_IDLE)
+        return PORT_CALL(stream_query, queue->port, queue->stream) == MQY_OK;
+    return self->mode == RUN_ON_STREAM;
+}
+
+static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructed)
+{
+    bool direct = unobstructed && !queue->first_held && can_launch_under_lock(queue, self);
+    if (!direct || !adds_no_delay(self))
+        queue_arm_shared_fence(queue);
+    if (!direct)
+        return enter_held(queue, self, unobstructed);
+
+    launch(self);
+    atomic_store_explicit(&self->lacks_fence, true, memory_order_relaxed);
+    atomic_store_explicit(&self->state, COMMAND_SUBMITTED, memory_order_release);
+    append(queue, self);
+    if (!queue->first_without_fence)
+        queue->first_without_fence = self;
+    if (!self->is_brief || queue->stream_is_lent)
+        queue_arm_shared_fence(queue);
+    return MQY_OK;
+}
+
+mqy_result queue_submit(command *submitted)
+{
+    mqy_queue *queue = submitted->queue;
+    bool unobstructed = submitted->mode != RUN_ON_HOST && dependencies_allow_launch(submitted);
+
+    pthread_mutex_lock(&queue->lock);
+    mqy_result result = enter_locked(queue, submitted, unobstructed);
+    pthread_mutex_unlock(&queue->lock);
+    if (result == MQY_OK && submitted->sequence % POLL_INTERVAL == POLL_INTERVAL - 1)
+        command_poll(submitted);
+    return result;
+}

@@ -1,0 +1,73 @@
+/* Fills and rects, for an adapter that has only linear copies. */
+#include "queue/port.h"
+#include "transfer/defaults.h"
+
+enum {
+    ROWS_PER_CALL = 128
+};
+
+static mqy_location moved_by(mqy_location location, uint64_t offset)
+{
+    return (mqy_location){location.memory, location.offset + offset};
+}
+
+mqy_result default_fill(mqy_port *port, void *stream, const mqy_fill_segment *segment)
+{
+    for (uint64_t done = 0; done < segment->pattern_size; done += MQY_SMALL_TRANSFER) {
+        mqy_host_segment piece = {moved_by(segment->to, done), (char *)segment->pattern + done,
+                                  min_u64(MQY_SMALL_TRANSFER, segment->pattern_size - done)};
+        TRY(PORT_CALL(write, port, stream, &piece, 1));
+    }
+    for (uint64_t done = segment->pattern_size; done < segment->size; done *= 2) {
+        mqy_copy_segment doubling = {moved_by(segment->to, done), segment->to,
+                                     min_u64(done, segment->size - done)};
+        TRY(PORT_CALL(copy, port, stream, &doubling, 1));
+    }
+    return MQY_OK;
+}
+
+static uint64_t row_offset(uint64_t row, mqy_extent extent, mqy_pitches pitches)
+{
+    return row % extent.height * pitches.row + row / extent.height * pitches.slice;
+}
+
+static mqy_result host_rows(mqy_port *port, void *stream, const mqy_host_rect *rect, bool writes)
+{
+    uint64_t rows = rect->extent.height * rect->extent.depth;
+    for (uint64_t row = 0; row < rows;) {
+        mqy_host_segment segments[ROWS_PER_CALL];
+        size_t count = 0;
+        for (; count < ROWS_PER_CALL && row < rows; row++)
+            segments[count++] = (mqy_host_segment){
+                moved_by(rect->device, row_offset(row, rect->extent, rect->device_pitches)),
+                (char *)rect->host + row_offset(row, rect->extent, rect->host_pitches), rect->extent.width};
+        TRY(writes ? PORT_CALL(write, port, stream, segments, count)
+                   : PORT_CALL(read, port, stream, segments, count));
+    }
+    return MQY_OK;
+}
+
+mqy_result default_write_rect(mqy_port *port, void *stream, const mqy_host_rect *rect)
+{
+    return host_rows(port, stream, rect, true);
+}
+
+mqy_result default_read_rect(mqy_port *port, void *stream, const mqy_host_rect *rect)
+{
+    return host_rows(port, stream, rect, false);
+}
+
+mqy_result default_copy_rect(mqy_port *port, void *stream, const mqy_copy_rect *rect)
+{
+    uint64_t rows = rect->extent.height * rect->extent.depth;
+    for (uint64_t row = 0; row < rows;) {
+        mqy_copy_segment segments[ROWS_PER_CALL];
+        size_t count = 0;
+        for (; count < ROWS_PER_CALL && row < rows; row++)
+            segments[count++] = (mqy_copy_segment){
+                moved_by(rect->to, row_offset(row, rect->extent, rect->to_pitches)),
+                moved_by(rect->from, row_offset(row, rect->extent, rect->from_pitches)), rect->extent.width};
+        TRY(PORT_CALL(copy, port, stream, segments, count));
+    }
+    return MQY_OK;
+}

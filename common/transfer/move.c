@@ -1,0 +1,133 @@
+#include "transfer/move.h"
+
+#include "queue/port.h"
+#include "transfer/host_bytes.h"
+
+static bool rows_are_adjacent(const move *self)
+{
+    uint64_t width = self->extent.width;
+    return self->extent.height == 1 || (self->to.pitches.row == width && self->from.pitches.row == width);
+}
+
+static bool slices_continue_rows(const move_end *end, uint64_t height)
+{
+    return end->pitches.slice == height * end->pitches.row;
+}
+
+void move_simplify(move *self)
+{
+    mqy_extent *extent = &self->extent;
+    if (slices_continue_rows(&self->to, extent->height) && slices_continue_rows(&self->from, extent->height))
+        *extent = (mqy_extent){extent->width, extent->height * extent->depth, 1};
+    while ((extent->height > 1 || extent->depth > 1) && rows_are_adjacent(self)) {
+        *extent = (mqy_extent){extent->width * extent->height, extent->depth, 1};
+        self->to.pitches.row = self->to.pitches.slice;
+        self->from.pitches.row = self->from.pitches.slice;
+    }
+    if (extent->depth == 1) {
+        self->to.pitches.slice = extent->height * self->to.pitches.row;
+        self->from.pitches.slice = extent->height * self->from.pitches.row;
+    }
+}
+
+static move part_of_piece(const move *whole, uint64_t begin, uint64_t end)
+{
+    size_t low = 0;
+    for (size_t high = whole->piece_count - 1; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (whole->pieces[middle].packed_end > begin)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    const move_piece *piece = &whole->pieces[low];
+    uint64_t offset = piece->offset + begin - (low > 0 ? piece[-1].packed_end : 0);
+    move part = *whole;
+    part.pieces = NULL;
+    part.extent = linear_extent(min_u64(end, piece->packed_end) - begin);
+    part.to.at.offset += offset;
+    part.from.at.offset += offset;
+    return part;
+}
+
+move move_part(const move *whole, uint64_t begin, uint64_t end)
+{
+    if (whole->pieces)
+        return part_of_piece(whole, begin, end);
+    uint64_t width = whole->extent.width;
+    uint64_t height = whole->extent.height;
+    uint64_t x = begin % width;
+    uint64_t y = begin / width % height;
+    uint64_t z = begin / width / height;
+    uint64_t rows = (end - begin) / width;
+
+    move part = *whole;
+    if (x > 0 || rows == 0)
+        part.extent = linear_extent(min_u64(end - begin, width - x));
+    else if (y > 0 || rows < height)
+        part.extent = (mqy_extent){width, min_u64(rows, height - y), 1};
+    else
+        part.extent.depth = rows / height;
+    part.to.at.offset += x + y * part.to.pitches.row + z * part.to.pitches.slice;
+    part.from.at.offset += x + y * part.from.pitches.row + z * part.from.pitches.slice;
+    return part;
+}
+
+void move_on_host(const move *self)
+{
+    for (uint64_t done = 0; done < move_size(self);) {
+        move part = move_part(self, done, move_size(self));
+        if (part.pattern)
+            fill_on_host(move_address(&part.to), part.extent.width, part.pattern, part.pattern_size);
+        else
+            copy_rect_on_host(move_address(&part.to), part.to.pitches, move_address(&part.from),
+                              part.from.pitches, part.extent);
+        done += move_size(&part);
+    }
+}
+
+static mqy_result put_linear(mqy_port *port, void *stream, const move *self)
+{
+    uint64_t size = self->extent.width;
+    if (self->pattern)
+        return PORT_CALL(fill, port, stream,
+                         &(mqy_fill_segment){self->to.at, size, self->pattern, self->pattern_size});
+    if (!self->from.port)
+        return PORT_CALL(write, port, stream,
+                         &(mqy_host_segment){self->to.at, move_address(&self->from), size}, 1);
+    if (!self->to.port)
+        return PORT_CALL(read, port, stream,
+                         &(mqy_host_segment){self->from.at, move_address(&self->to), size}, 1);
+    mqy_copy_segment segment = {self->to.at, self->from.at, size};
+    if (self->from.port != port)
+        return PORT_CALL(copy_from_peer, port, stream, self->from.port, &segment, 1);
+    return PORT_CALL(copy, port, stream, &segment, 1);
+}
+
+static mqy_result put_rect(mqy_port *port, void *stream, const move *self, const mqy_slot *slot)
+{
+    const move_end *to = &self->to;
+    const move_end *from = &self->from;
+    if (to->port && from->port)
+        return PORT_CALL(copy_rect, port, stream,
+                         &(mqy_copy_rect){self->extent, to->at, from->at, to->pitches, from->pitches});
+    const move_end *device = to->port ? to : from;
+    const move_end *host = to->port ? from : to;
+    mqy_host_rect rect = {self->extent,       device->at,    device->pitches,
+                          move_address(host), host->pitches, {NULL, 0}};
+    if (slot && slot->pin)
+        rect.pinned = (mqy_location){slot->pin, slot->pin_offset + host->at.offset};
+    return to->port ? PORT_CALL(write_rect, port, stream, &rect) : PORT_CALL(read_rect, port, stream, &rect);
+}
+
+mqy_result move_on_stream(mqy_port *port, void *stream, const move *self, const mqy_slot *slot)
+{
+    if (!self->pieces)
+        return self->extent.height == 1 ? put_linear(port, stream, self) : put_rect(port, stream, self, slot);
+    for (uint64_t done = 0; done < move_size(self);) {
+        move part = part_of_piece(self, done, move_size(self));
+        TRY(put_linear(port, stream, &part));
+        done += move_size(&part);
+    }
+    return MQY_OK;
+}

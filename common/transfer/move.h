@@ -1,0 +1,65 @@
+/* A move is a copy or a fill between any two places, of any shape. Its bytes are numbered in order, as if
+ * they were packed, so that it can be cut into chunks anywhere. */
+#ifndef MEMQUAY_TRANSFER_MOVE_H
+#define MEMQUAY_TRANSFER_MOVE_H
+
+#include "base/support.h"
+
+#include <memquay/adapter.h>
+
+typedef struct move_end {
+    mqy_port *port;  /* NULL for host memory */
+    mqy_location at; /* on the host, memory is an address. With pieces, the offset may have wrapped */
+    mqy_pitches pitches;
+    /* Bits by position in the context: the memory's device, or those for which it is pinned. */
+    uint32_t devices;
+} move_end;
+
+/* One of several runs that lie at the same offset from both ends. */
+typedef struct move_piece {
+    uint64_t offset;
+    uint64_t packed_end; /* its size, plus those of the pieces before it */
+} move_piece;
+
+typedef struct move {
+    move_end to, from;
+    mqy_extent extent;        /* height 1 is linear; with pieces, the width is their sum */
+    const move_piece *pieces; /* or NULL */
+    size_t piece_count;
+    const void *pattern; /* if not NULL, it is a fill, and has no source */
+    uint64_t pattern_size;
+} move;
+
+static inline mqy_extent linear_extent(uint64_t size)
+{
+    return (mqy_extent){size, 1, 1};
+}
+
+static inline move_end host_end(const void *address)
+{
+    return (move_end){.at = {(void *)address, 0}};
+}
+
+static inline char *move_address(const move_end *end)
+{
+    return (char *)end->at.memory + end->at.offset;
+}
+
+static inline uint64_t move_size(const move *self)
+{
+    return self->extent.width * self->extent.height * self->extent.depth;
+}
+
+/* Joins rows and slices that are adjacent at both ends. Depth above 1 then implies height above 1. */
+void move_simplify(move *self);
+
+/* The longest linear or rect move that starts at packed byte begin and does not pass end. */
+move move_part(const move *whole, uint64_t begin, uint64_t end);
+
+/* Does a move that has only host ends. */
+void move_on_host(const move *self);
+/* Puts a move on a stream of the port, which has its destination, or else its source. Any other end is
+ * host memory (in the slot, if there is one), the port's own, or for a linear move a peer's. */
+mqy_result move_on_stream(mqy_port *port, void *stream, const move *self, const mqy_slot *slot);
+
+#endif

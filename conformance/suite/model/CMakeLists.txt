@@ -1,0 +1,1 @@
+target_sources(memquay-conformance PRIVATE model.c)

@@ -1,0 +1,83 @@
+/* Direct access to a buffer's bytes: mappings for the host, and views for the caller's own kernels.
+ *
+ * A mapping or view is open from its call until the call that closes it. Meanwhile a conflicting
+ * command or access gets MQY_ERROR_BUSY, except that views on one queue never conflict with each
+ * other: a kernel may take the same buffer twice. An empty mapping or view has a NULL address. */
+#ifndef MEMQUAY_ACCESS_H
+#define MEMQUAY_ACCESS_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef uint32_t mqy_access;
+#define MQY_ACCESS_READ 1u
+#define MQY_ACCESS_WRITE 2u   /* bytes that the caller leaves alone keep their values */
+#define MQY_ACCESS_DISCARD 4u /* with WRITE: the caller writes all of it, so nothing is fetched */
+
+/* ---- Mappings ---- */
+
+/* The address is returned at once, and may be used when the command has completed. It lies in the
+ * buffer's own memory where the host can use that, and otherwise in pooled pinned memory. */
+MQY_API mqy_result mqy_buffer_map(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                                  mqy_access access, void **address);
+/* Takes the buffer that was mapped, and any queue of its context. Mappings that share an address are
+ * unmapped last in, first out. A mapping that failed writes nothing back. */
+MQY_API mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address);
+
+/* ---- Views ---- */
+
+/* Makes the range valid on the queue's device for all that the caller then puts on the queue's native
+ * stream, and keeps it there until the view ends. It includes a flush, and fails if the range is lost.
+ * A buffer's address may change whenever no view is open.
+ *
+ * What a discarding view writes counts once it has ended; until then, acquiring those bytes again
+ * fetches their old values. */
+MQY_API mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                                      mqy_access access, mqy_view **view);
+
+typedef struct mqy_view_desc {
+    size_t struct_size;
+    mqy_buffer *buffer;
+    uint64_t offset, size;
+    mqy_access access;
+    uint32_t flags; /* must be zero */
+} mqy_view_desc;
+
+#define MQY_WAIT_FOREVER UINT64_MAX
+
+/* Acquires one view for each descriptor, or none. Descriptors may overlap: bytes that any of them
+ * keeps are fetched, and bytes that any writes count as written. While other threads' views or mappings
+ * are in the way, it waits for up to timeout_ms before it gives MQY_ERROR_BUSY. */
+MQY_API mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
+                                     uint64_t timeout_ms, mqy_view **views);
+
+/* NULL for an empty view, and where memory has handles, not addresses. */
+MQY_API void *mqy_view_address(const mqy_view *view);
+/* The adapter's allocation, and the view's offset in it. */
+MQY_API mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset);
+/* Ends the view behind the work now on the native stream, and frees it. If that is refused, the view
+ * stays open. */
+MQY_API mqy_result mqy_view_end(mqy_view *view);
+/* Ends the view unused, and frees it: the contents stay as they were. */
+MQY_API mqy_result mqy_view_cancel(mqy_view *view);
+
+/* Puts the caller's work on the stream, and returns MQY_OK or the reason why not. The views last for
+ * the call. If status is a failure, such as a lost range, it must only clean up. It may run on any
+ * thread, where no native context need be current, and may queue commands but not wait for any. */
+typedef mqy_result mqy_launch_function(void *user, mqy_result status, void *stream,
+                                       const mqy_view *const *views);
+
+/* Acquire, launch and end as one command, which never blocks. Unless it is refused, it calls launch
+ * exactly once, when the queue gets there: before it returns, if nothing is in the way. If launch
+ * fails, the command does, and the ranges that it was to write are lost. */
+MQY_API mqy_result mqy_queue_launch(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
+                                    mqy_launch_function *launch, void *user);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

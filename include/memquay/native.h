@@ -1,0 +1,70 @@
+/* Sharing objects with code that uses a driver directly.
+ *
+ *             in                                 out                  on CUDA
+ *   device    mqy_device_find_native             mqy_device_info      CUdevice, as an integer
+ *   context   mqy_context_desc.native_contexts   mqy_context_native   CUcontext
+ *   stream    mqy_queue_desc.native_stream       mqy_queue_native     CUstream
+ *   event     mqy_event_wrap                     mqy_event_native     CUevent
+ *   memory    mqy_buffer_wrap                    mqy_view_native      CUdeviceptr
+ *
+ * A call that is refused has not taken over what it was to own. */
+#ifndef MEMQUAY_NATIVE_H
+#define MEMQUAY_NATIVE_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Memquay destroys the native object when it has done with it. Without this flag, it is borrowed. */
+#define MQY_NATIVE_OWNED 0x100u
+
+/* The device of that adapter ("cuda") with that handle, or MQY_ERROR_NOT_FOUND. */
+MQY_API mqy_result mqy_device_find_native(const char *adapter, void *native, mqy_device **device);
+
+/* Lends a device's native context for as long as the context lives. NULL if the adapter has none. */
+MQY_API mqy_result mqy_context_native(mqy_context *context, mqy_device *device, void **native);
+
+/* Flushes, and lends the native stream for as long as the queue lives. After further commands, flush
+ * again before putting work on it. */
+MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
+
+/* An event that completes with a native event of the device, as that is recorded now. Keep a borrowed
+ * one until then. flags is 0 or MQY_NATIVE_OWNED. */
+MQY_API mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void *native, uint32_t flags,
+                                  mqy_event **event);
+/* Flushes up to the event, and lends a recorded native event for as long as the event lives. An event
+ * that the host signals has none: MQY_ERROR_UNSUPPORTED. */
+MQY_API mqy_result mqy_event_native(mqy_event *event, void **native);
+
+/* result is MQY_OK if borrowed memory holds the buffer's last contents; else mqy_last_error() says why
+ * not. It runs on a thread of Memquay's, and may call the API. */
+typedef void mqy_release_function(void *user, mqy_result result);
+
+typedef struct mqy_wrap_desc {
+    size_t struct_size;
+    mqy_device *device; /* NULL: memory is a host address */
+    void *memory;       /* else a native allocation of the device, with no work pending on it */
+    uint64_t offset;    /* of the buffer in that */
+    uint64_t size;
+    const char *name;
+    mqy_release_function *released; /* optional */
+    void *user;
+    uint64_t flags; /* MQY_BUFFER_KERNEL_READ_ONLY; with a device, MQY_NATIVE_OWNED */
+} mqy_wrap_desc;
+
+/* A buffer over the caller's memory, which holds its first contents. Host memory is imported or pinned
+ * where the driver can, and staged where not; it is mapped at its own address, and a mapping brings it
+ * up to date.
+ *
+ * Borrowed memory is Memquay's until the buffer's last use has completed and it has been brought up to
+ * date. Then released is called. Without that function, the buffer's last release (which may be that
+ * of a sub-buffer, or a view's end) blocks until then. Owned memory is freed instead, and never blocks. */
+MQY_API mqy_result mqy_buffer_wrap(mqy_context *context, const mqy_wrap_desc *desc, mqy_buffer **buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
