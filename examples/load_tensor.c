@@ -1,16 +1,7 @@
 /* Loads one tensor of a checkpoint as F32 onto the best device, and prints its first values. */
+#include "check.h"
+
 #include <memquay/checkpoint.h>
-
-#include <stdio.h>
-#include <stdlib.h>
-
-static void check(mqy_result result)
-{
-    if (result != MQY_OK) {
-        fprintf(stderr, "%s: %s\n", mqy_result_name(result), mqy_last_error());
-        exit(1);
-    }
-}
 
 int main(int argc, char **argv)
 {

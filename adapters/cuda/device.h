@@ -44,7 +44,8 @@ mqy_result cuda_result(const char *function, CUresult result);
 bool cuda_enter(const mqy_port *port);
 mqy_result cuda_leave(mqy_result result);
 
-/* These two need the context to be current. */
+/* These three need the context to be current. */
+mqy_result cuda_identify(const void *pointer, mqy_pointer_traits *traits);
 void cuda_load_kernels(cuda_device *device);
 mqy_result cuda_launch(const mqy_port *port, kernel_name kernel, uint64_t blocks, void *stream,
                        void **arguments);

@@ -4,7 +4,7 @@
 #define REFUSE(result, ...) (services->set_error(__VA_ARGS__), (result))
 
 /* For memory that it does not know, the driver succeeds and leaves the type 0. */
-static mqy_result ask_driver(const void *pointer, mqy_pointer_traits *traits)
+mqy_result cuda_identify(const void *pointer, mqy_pointer_traits *traits)
 {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
@@ -31,13 +31,13 @@ static mqy_result ask_driver(const void *pointer, mqy_pointer_traits *traits)
 
 static mqy_result identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
 {
-    return IN_CONTEXT(port, ask_driver(pointer, traits));
+    return IN_CONTEXT(port, cuda_identify(pointer, traits));
 }
 
 static mqy_result check_memory(const mqy_port *port, const char *memory, uint64_t size, bool owned)
 {
     mqy_pointer_traits traits = {0};
-    TRY(ask_driver(memory, &traits));
+    TRY(cuda_identify(memory, &traits));
     bool is_devices = traits.kind == MQY_POINTER_DEVICE && traits.device_index == port->device_index;
     if (!is_devices && traits.kind != MQY_POINTER_SHARED)
         return REFUSE(MQY_ERROR_INVALID_ARGUMENT, "%p is not memory of cuda:%u", (const void *)memory,

@@ -4,14 +4,15 @@
 
 #define LARGEST_PITCH INT32_MAX
 
+/* Up to these widths the kernel is faster. The engine is also slow on rows that are not aligned. */
 enum {
-    /* Up to these widths the kernel is faster: in its units on the device, and in bytes across the link. */
-    MOST_KERNEL_UNITS = 32,
-    WIDEST_KERNEL_ROW_ON_LINK = 511
+    MOST_KERNEL_UNITS = 128,
+    WIDEST_KERNEL_ROW = 512,
+    WIDEST_ALIGNED_KERNEL_ROW_ON_LINK = 255
 };
 
 typedef struct rect_end {
-    rect_side side; /* start is 0 for memory that kernels cannot reach */
+    rect_side side; /* start is 0 for host memory that kernels are not known to reach */
     char *host;     /* NULL for device memory */
 } rect_end;
 
@@ -61,13 +62,29 @@ static bool driver_takes_whole(const rect_copy *copy)
 static bool suits_kernel(const cuda_device *device, const rect_copy *copy)
 {
     uint64_t width = copy->extent.width;
-    if (device->module_result != CUDA_SUCCESS || !copy->to.side.start || !copy->from.side.start ||
-        width > INT32_MAX)
+    if (device->module_result != CUDA_SUCCESS || width > INT32_MAX)
         return false;
     if (copy->extent.depth > 1 && !driver_takes_whole(copy))
         return true;
-    return copy->to.host || copy->from.host ? width <= WIDEST_KERNEL_ROW_ON_LINK
-                                            : width / unit_of(copy) <= MOST_KERNEL_UNITS;
+    if (!copy->to.host && !copy->from.host)
+        return width <= WIDEST_KERNEL_ROW && width / unit_of(copy) <= MOST_KERNEL_UNITS;
+    return width <= (unit_of(copy) == VECTOR_SIZE ? WIDEST_ALIGNED_KERNEL_ROW_ON_LINK : WIDEST_KERNEL_ROW);
+}
+
+/* Host memory that the caller has pinned is in reach too. */
+static bool kernel_can_reach(rect_end *end, mqy_extent extent)
+{
+    if (end->side.start)
+        return true;
+    mqy_pointer_traits traits = {0};
+    uint64_t span =
+        (extent.depth - 1) * end->side.slice_pitch + (extent.height - 1) * end->side.row_pitch + extent.width;
+    if (cuda_identify(end->host, &traits) != MQY_OK || traits.kind != MQY_POINTER_PINNED ||
+        end->host + span > (char *)traits.start + traits.size)
+        return false;
+    CUdeviceptr mapped = 0;
+    end->side.start = cuda.cuMemHostGetDevicePointer(&mapped, end->host, 0) == CUDA_SUCCESS ? mapped : 0;
+    return end->side.start != 0;
 }
 
 static mqy_result copy_by_kernel(const mqy_port *port, CUstream stream, const rect_copy *copy)
@@ -122,10 +139,17 @@ static mqy_result copy_by_driver(CUstream stream, const rect_copy *copy)
     return MQY_OK;
 }
 
+static mqy_result choose_and_copy(const mqy_port *port, CUstream stream, rect_copy *copy)
+{
+    if (suits_kernel(port->state, copy) && kernel_can_reach(&copy->to, copy->extent) &&
+        kernel_can_reach(&copy->from, copy->extent))
+        return copy_by_kernel(port, stream, copy);
+    return copy_by_driver(stream, copy);
+}
+
 static mqy_result put_on_stream(mqy_port *port, void *stream, rect_copy copy)
 {
-    return IN_CONTEXT(port, suits_kernel(port->state, &copy) ? copy_by_kernel(port, stream, &copy)
-                                                             : copy_by_driver(stream, &copy));
+    return IN_CONTEXT(port, choose_and_copy(port, stream, &copy));
 }
 
 static mqy_result write_rect(mqy_port *port, void *stream, const mqy_host_rect *rect)

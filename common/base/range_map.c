@@ -35,14 +35,20 @@ static uint64_t next_priority(range_map *map)
     return map->seed >> 16;
 }
 
-static range_node *first_ending_after(const range_map *map, uint64_t offset)
+/* The entries on either side of an offset. One that holds it is the later. */
+typedef struct neighbours {
+    range_node *earlier, *later;
+} neighbours;
+
+static neighbours around(const range_map *map, uint64_t offset)
 {
-    range_node *found = NULL;
+    neighbours found = {NULL, NULL};
     for (range_node *node = map->root; node;) {
         if (node->entry.end > offset) {
-            found = node;
+            found.later = node;
             node = node->left;
         } else {
+            found.earlier = node;
             node = node->right;
         }
     }
@@ -115,47 +121,61 @@ static void erase(range_map *map, range_node *node)
         free(node);
 }
 
-static void vacate(range_map *map, uint64_t begin, uint64_t end)
+/* Takes the range out of an entry that overlaps it. */
+static void cut(range_map *map, range_node *node, uint64_t begin, uint64_t end)
 {
-    range_node *node;
-    while ((node = first_ending_after(map, begin)) && node->entry.begin < end) {
-        range_entry old = node->entry;
-        if (old.begin < begin) {
-            node->entry.end = begin;
-            if (old.end > end) {
-                retain_value(map, old.value);
-                insert(map, (range_entry){end, old.end, old.value});
-            }
-        } else if (old.end > end) {
-            node->entry.begin = end;
-        } else {
-            erase(map, node);
+    range_entry old = node->entry;
+    if (old.begin < begin) {
+        node->entry.end = begin;
+        if (old.end > end) {
+            retain_value(map, old.value);
+            insert(map, (range_entry){end, old.end, old.value});
         }
+    } else if (old.end > end) {
+        node->entry.begin = end;
+    } else {
+        erase(map, node);
     }
+}
+
+/* Takes over one reference to the entry's value. Its range is vacant, and lies between the two. */
+static void insert_or_merge(range_map *map, range_entry entry, neighbours beside)
+{
+    if (beside.earlier && beside.earlier->entry.end == entry.begin &&
+        beside.earlier->entry.value == entry.value) {
+        entry.begin = beside.earlier->entry.begin;
+        erase(map, beside.earlier);
+    }
+    if (beside.later && beside.later->entry.begin == entry.end && beside.later->entry.value == entry.value) {
+        entry.end = beside.later->entry.end;
+        erase(map, beside.later);
+    }
+    insert(map, entry);
 }
 
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
 {
-    range_entry now = range_map_stretch(map, begin, end);
-    if (begin == end || (now.end == end && now.value == value))
+    neighbours beside = around(map, begin);
+    const range_entry *first = beside.later ? &beside.later->entry : NULL;
+    if (begin == end || (first && first->value == value && first->begin <= begin && first->end >= end))
         return;
+    map->changes++;
     if (value != 0)
         retain_value(map, value);
-    vacate(map, begin, end);
-    if (value == 0)
+    if (map->ops && value != 0 && first && first->begin == begin && first->end == end) {
+        map->ops->release(first->value);
+        beside.later->entry.value = value;
         return;
-
-    range_node *before = begin > 0 ? first_ending_after(map, begin - 1) : NULL;
-    if (before && before->entry.end == begin && before->entry.value == value) {
-        begin = before->entry.begin;
-        erase(map, before);
     }
-    range_node *after = first_ending_after(map, end);
-    if (after && after->entry.begin == end && after->entry.value == value) {
-        end = after->entry.end;
-        erase(map, after);
+    while (beside.later && beside.later->entry.begin < end) {
+        bool is_last = beside.later->entry.end >= end;
+        cut(map, beside.later, begin, end);
+        if (is_last && value == 0)
+            return;
+        beside = around(map, begin);
     }
-    insert(map, (range_entry){begin, end, value});
+    if (value != 0)
+        insert_or_merge(map, (range_entry){begin, end, value}, beside);
 }
 
 mqy_result range_map_reserve(range_map *map, size_t assignments)
@@ -174,7 +194,7 @@ mqy_result range_map_reserve(range_map *map, size_t assignments)
 
 bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_entry *entry)
 {
-    const range_node *node = begin < end ? first_ending_after(map, begin) : NULL;
+    const range_node *node = begin < end ? around(map, begin).later : NULL;
     if (!node || node->entry.begin >= end)
         return false;
     *entry = node->entry;

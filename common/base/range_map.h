@@ -1,5 +1,6 @@
-/* Disjoint byte ranges, each with a value that is not zero. Neighbours with equal values merge.
- * Operations take logarithmic time, plus the entries that they remove. It has no lock of its own. */
+/* Disjoint byte ranges, each with a value that is not zero. Neighbours with equal values merge,
+ * though counted ones need not. Operations take logarithmic time, plus the entries that they remove. It has
+ * no lock of its own. */
 #ifndef MEMQUAY_BASE_RANGE_MAP_H
 #define MEMQUAY_BASE_RANGE_MAP_H
 
@@ -25,6 +26,7 @@ typedef struct range_map {
     range_node *spare;
     size_t count;
     size_t spare_count;
+    uint64_t changes; /* while it stays the same, so do the entries */
     uint64_t seed;
 } range_map;
 

@@ -35,6 +35,13 @@ typedef struct reader_track {
     range_map readers;
 } reader_track;
 
+/* A strided use that the validity map suited when it had had that many changes. */
+typedef struct recent_rect {
+    footprint bytes;
+    place place;
+    uint64_t changes;
+} recent_rect;
+
 typedef struct root_buffer root_buffer;
 
 struct mqy_buffer {
@@ -55,11 +62,15 @@ struct root_buffer {
 
     latch lock; /* guards the rest */
     range_map validity;
+    recent_rect recent_rects[2]; /* a read, and a write */
     struct claim *claims;
     struct backlog *backlog;
     reader_track *tracks;
     size_t track_count;
     size_t uses_until_sweep;
+    const mqy_queue
+        *first_queue; /* only compared: while it is the only one, its order is all that is needed */
+    bool has_several_queues;
     uint64_t counted_bytes; /* its part of the context's device_bytes */
     replica replicas[];     /* one a place */
 };

@@ -185,6 +185,8 @@ mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use)
 {
     root_buffer *root = use->root;
     TRY(validity_undo_failed_fetches(root, use->place, &use->bytes));
+    if (validity_is_known_to_suit(use))
+        return MQY_OK;
     batch work = {queue, use, .to = root_end(root, use->place), .to_block = root->replicas[use->place].block};
     return fetch(work, NULL);
 }

@@ -60,6 +60,11 @@ static bool have_same_shape(const footprint *a, const footprint *b)
            a->pitches.row == b->pitches.row && a->pitches.slice == b->pitches.slice;
 }
 
+bool footprints_equal(const footprint *a, const footprint *b)
+{
+    return a->begin == b->begin && have_same_shape(a, b);
+}
+
 /* Whether two equal slices share a byte when one starts that far behind the other. */
 static bool slices_overlap(const footprint *shape, uint64_t distance)
 {

@@ -28,6 +28,7 @@ footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitch
 uint64_t footprint_runs(const footprint *self);
 /* What is left from at onwards of the first run that ends after it. Its value is unused. */
 bool footprint_next(const footprint *self, uint64_t at, range_entry *run);
+bool footprints_equal(const footprint *a, const footprint *b);
 bool footprints_overlap(const footprint *a, const footprint *b);
 
 /* The first entry, whole, that overlaps the footprint from at onwards. It skips rows and entries alike, so

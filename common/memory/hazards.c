@@ -1,7 +1,7 @@
 #include "memory/hazards.h"
 
 enum {
-    LEAST_USES_PER_SWEEP = 64
+    LEAST_USES_PER_SWEEP = 256
 };
 
 static void retain_command(uint64_t value)
@@ -52,6 +52,8 @@ mqy_result hazards_order_fetch(root_buffer *root, place where, const footprint *
 
 mqy_result hazards_order_write(root_buffer *root, const footprint *bytes, command *writer)
 {
+    if (!root->has_several_queues && root->first_queue == writer->queue)
+        return MQY_OK;
     for (place where = 0; where < place_count(root); where++)
         TRY(depend_on_all(&root->replicas[where].writers, bytes, writer, false));
     for (size_t i = 0; i < root->track_count; i++)
@@ -128,6 +130,9 @@ static mqy_result reserve_in(range_map *map, size_t assignments, size_t erasures
 mqy_result hazards_reserve(root_buffer *root, const mqy_queue *queue, size_t reads, place where,
                            size_t writes)
 {
+    if (!root->first_queue)
+        root->first_queue = queue;
+    root->has_several_queues |= root->first_queue != queue;
     if (root->uses_until_sweep < reads + writes)
         sweep(root);
     else

@@ -101,6 +101,8 @@ static void record(command *self, const buffer_use *uses, size_t count)
         if (use->writes)
             validity_note_write(use);
     }
+    for (size_t i = 0; i < count; i++)
+        validity_remember(&uses[i]);
 }
 
 mqy_result plan_commit(command *self, const buffer_use *uses, size_t count)

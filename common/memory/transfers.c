@@ -3,11 +3,10 @@
 #include "pool/host_memory.h"
 #include "transfer/staged_copy.h"
 
-enum {
-    /* Drivers copy row by row, so many narrow rows go faster packed in a slot. */
-    MOST_UNSTAGED_ROWS = 4096,
-    NARROWEST_UNSTAGED_ROW = 512
-};
+/* Drivers copy row by row, so more rows than these go faster packed in a slot. */
+#define MOST_UNSTAGED_ROWS 32768
+/* Device memory is fast enough to move this in the time of a few calls. */
+#define LARGEST_BRIEF_ON_DEVICE (32 * MIB)
 
 typedef struct transfer {
     move work;
@@ -89,12 +88,10 @@ static bool needs_staging(const mqy_queue *queue, const move *work)
     if (work->to.port && work->from.port && work->to.port != work->from.port)
         return work->to.port != queue->port || !(queue->reach & work->from.devices) ||
                work->extent.height > 1;
-    if (!crosses_link(work))
+    if (!crosses_link(work) || is_pinned(work))
         return false;
-    if (work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS &&
-        work->extent.width < NARROWEST_UNSTAGED_ROW)
-        return true;
-    return !is_pinned(work) && (move_size(work) > LARGEST_UNSTAGED || acting_port(work) != queue->port);
+    return move_size(work) > LARGEST_UNSTAGED ||
+           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || acting_port(work) != queue->port;
 }
 
 /* Drivers block on pageable memory: in any read, and in all but small linear writes. */
@@ -136,7 +133,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->work = *work;
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
-    self->is_brief = self->mode == RUN_ON_STREAM && move_size(work) <= MQY_SMALL_TRANSFER;
+    self->is_brief = move_size(work) <= (crosses_link(work) ? LARGEST_UNSTAGED : LARGEST_BRIEF_ON_DEVICE);
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)

@@ -26,9 +26,25 @@ bool validity_covers(const root_buffer *root, place where, const footprint *byte
     return true;
 }
 
+bool validity_is_known_to_suit(const buffer_use *use)
+{
+    const recent_rect *recent = &use->root->recent_rects[use->writes];
+    return use->bytes.width && recent->changes == use->root->validity.changes &&
+           recent->place == use->place && footprints_equal(&recent->bytes, &use->bytes);
+}
+
+void validity_remember(const buffer_use *use)
+{
+    if (use->bytes.width)
+        use->root->recent_rects[use->writes] =
+            (recent_rect){use->bytes, use->place, use->root->validity.changes};
+}
+
 /* The next run from at onwards whose validity the write changes. */
 static bool next_change(const buffer_use *write, uint64_t at, range_entry *run)
 {
+    if (validity_is_known_to_suit(write))
+        return false;
     while (footprint_next(&write->bytes, at, run)) {
         range_entry now = range_map_stretch(&write->root->validity, run->begin, write->bytes.end);
         if (now.value != written_in(write->place) || now.end < run->end)

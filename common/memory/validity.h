@@ -28,6 +28,12 @@ size_t validity_changes(const buffer_use *write);
 /* Its bytes are now valid in its place alone. */
 void validity_note_write(const buffer_use *write);
 
+/* Whether the map suits the use as it is. It knows only of strided uses that are repeated, whose rows would
+ * otherwise be looked up again each time. */
+bool validity_is_known_to_suit(const buffer_use *use);
+/* The map suits the use now. */
+void validity_remember(const buffer_use *use);
+
 /* A fetch that is known to have failed leaves its destination invalid, so the next use tries again. */
 mqy_result validity_undo_failed_fetches(root_buffer *root, place where, const footprint *bytes);
 

@@ -4,7 +4,7 @@
 #include "base/sized_struct.h"
 
 enum {
-    MOST_SPARES = 256
+    MOST_SPARES = 1024
 };
 
 command *queue_newest(mqy_queue *queue)

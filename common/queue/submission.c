@@ -3,7 +3,7 @@
 #include "queue/queue.h"
 
 enum {
-    POLL_INTERVAL = 32 /* commands between looks for completed ones, for callers that never wait */
+    POLL_INTERVAL = 128 /* commands between looks for completed ones, for callers that never wait */
 };
 
 static bool only_uses_stream(const command *self)
@@ -106,7 +106,7 @@ static bool adds_no_delay(const command *self)
         if (needs_stream_wait(self, self->dependencies.links[i].command))
             return false;
     }
-    return self->mode == RUN_ON_STREAM && (self->is_brief || !self->run);
+    return self->is_brief || !self->run;
 }
 
 /* ---- Held commands ---- */

@@ -18,10 +18,21 @@ class Bench(CommandTest):
             with self.subTest(name):
                 self.assertIs(row["checked"], True)
                 self.assertRegex(row["baseline"], r"\w")
-                for other in ("link", "baseline"):
+                for other in ("link", "baseline") if "of_link" in row else ("baseline",):
                     ratio = row["gb_per_second"] / row[f"{other}_gb_per_second"]
                     self.assertGreater(ratio, 0)
                     self.assertAlmostEqual(row[f"of_{other}"] / ratio, 1, places=3)
+
+    def test_migration_moves_one_percent_or_says_why_it_was_skipped(self):
+        alone = self.report(*SMALL, "--only", "copies")
+        self.assertIn("MQY_HOST_DEVICES", alone["skipped"][0]["reason"])
+        paired = self.report(*SMALL, "--only", "copies", env={"MQY_HOST_DEVICES": "2"})
+        self.assertEqual(paired["skipped"], [])
+        self.assertEqual(paired["rows"][-1]["migrated_bytes"], (4 << 20) // 10000 * 100)
+
+    def test_only_the_named_groups_run(self):
+        rows = self.report(*SMALL, "--only", "fills", "--only", "FILES")["rows"]
+        self.assertEqual({row["name"].split()[0] for row in rows}, {"cached", "checkpoint,", "fill,"})
 
     def test_the_table_has_the_rows_of_the_json(self):
         text = self.memquay(*SMALL).stdout

@@ -1,6 +1,7 @@
 add_executable(memquay-command
   info.c load.c loaded.c main.c output.c save.c target.c verify.c writer.c
-  bench/bench.c bench/raw_host.c bench/raw_trials.c bench/sample.c bench/trials.c
+  bench/bench.c bench/calls.c bench/copies.c bench/fills.c bench/raw_host.c bench/raw_trials.c bench/rects.c
+  bench/row.c bench/sample.c bench/trials.c
   ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
 target_include_directories(memquay-command PRIVATE .)
 target_link_libraries(memquay-command PRIVATE memquay-checkpoint jansson::jansson)

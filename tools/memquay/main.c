@@ -17,11 +17,13 @@
     "  --dtype TYPE       convert F16, BF16, F32, F64, F8_E4M3 and F8_E5M2 tensors; leave the others\n" \
     "  --verify           read the tensors back, and compare them with the file\n"                      \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
-#define BENCH_USAGE                                                                            \
-    "memquay bench [--device SELECTOR] [--size SIZE] [--runs N] [--folder FOLDER] [--json]\n"  \
-    "  Measures transfers beside the raw driver and the link, and checks their data.\n"        \
-    "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n" \
-    "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                  \
+#define BENCH_USAGE                                                                                   \
+    "memquay bench [--device SELECTOR] [--only GROUP]... [--size SIZE] [--runs N] [--folder FOLDER] " \
+    "[--json]\n"                                                                                      \
+    "  Measures transfers beside the raw driver and the link, and checks their data.\n"               \
+    "  --only GROUP       run only these rows: " BENCH_GROUPS "\n"                                    \
+    "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n"        \
+    "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                         \
     "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"
 #define COMMON_USAGE                                                                     \
     "--json prints the report as JSON. --help prints help, and --version the version.\n" \
@@ -38,16 +40,23 @@ typedef struct subcommand {
 static const subcommand subcommands[] = {
     {"info", "c", false, INFO_USAGE, run_info},
     {"load", "dtvo", true, LOAD_USAGE, run_load},
-    {"bench", "dsrf", false, BENCH_USAGE, run_bench},
+    {"bench", "dgsrf", false, BENCH_USAGE, run_bench},
 };
 
 static const struct option all_options[] = {
-    {"help", no_argument, NULL, 'h'},         {"version", no_argument, NULL, 'V'},
-    {"json", no_argument, NULL, 'j'},         {"config", no_argument, NULL, 'c'},
-    {"device", required_argument, NULL, 'd'}, {"dtype", required_argument, NULL, 't'},
-    {"verify", no_argument, NULL, 'v'},       {"save", required_argument, NULL, 'o'},
-    {"size", required_argument, NULL, 's'},   {"runs", required_argument, NULL, 'r'},
-    {"folder", required_argument, NULL, 'f'}, {0},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {"json", no_argument, NULL, 'j'},
+    {"config", no_argument, NULL, 'c'},
+    {"device", required_argument, NULL, 'd'},
+    {"dtype", required_argument, NULL, 't'},
+    {"verify", no_argument, NULL, 'v'},
+    {"save", required_argument, NULL, 'o'},
+    {"size", required_argument, NULL, 's'},
+    {"runs", required_argument, NULL, 'r'},
+    {"folder", required_argument, NULL, 'f'},
+    {"only", required_argument, NULL, 'g'},
+    {0},
 };
 
 typedef struct command_line {
@@ -72,6 +81,11 @@ static mqy_result take_value(options *given, int letter, const char *value)
         if (!parse_choice(value, "f16, bf16, f32", &position))
             return WRONG_USAGE("--dtype takes f16, bf16 or f32, not \"%s\"", value);
         given->type = types[position];
+        return MQY_OK;
+    case 'g':
+        if (!parse_choice(value, BENCH_GROUPS, &position))
+            return WRONG_USAGE("--only takes one of " BENCH_GROUPS ", not \"%s\"", value);
+        given->groups |= 1U << position;
         return MQY_OK;
     case 's':
         if (!parse_size(value, &given->size) || given->size < MIB || given->size > 64 * GIB)

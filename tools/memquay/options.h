@@ -11,6 +11,8 @@ enum {
     MOST_RUNS = 99
 };
 
+#define BENCH_GROUPS "files, copies, fills, rects, calls"
+
 typedef struct options {
     bool json;
     bool config;        /* info */
@@ -20,6 +22,7 @@ typedef struct options {
     bool verify;        /* load */
     const char *save;   /* load */
     uint64_t size;      /* bench; 0: the default */
+    unsigned groups;    /* bench; a bit for each of BENCH_GROUPS to run; 0: all */
     uint64_t runs;      /* bench */
     const char *folder; /* bench */
 } options;

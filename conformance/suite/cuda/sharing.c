@@ -1,56 +1,8 @@
 /* Sharing a process with other users of the CUDA driver. */
-#include "cuda/driver.h"
-#include "suite/fixture.h"
 #include "suite/topics.h"
+#include "support.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
-
-#define CUDA(function, ...) assert_int_equal(cuda.function(__VA_ARGS__), CUDA_SUCCESS)
-
-static cuda_driver cuda;
-static CUdevice ordinal;
-static atomic_bool stream_may_go_on;
-
-static void open_driver(void)
-{
-    mqy_device_info info = {.struct_size = sizeof info};
-    assert_null(cuda_driver_open(&cuda));
-    OK(mqy_device_describe(the.device, &info));
-    CUDA(cuDeviceGet, &ordinal, (int)info.index);
-}
-
-/* As cudart does. */
-static CUcontext enter_primary_context(void)
-{
-    CUcontext primary;
-    open_driver();
-    CUDA(cuDevicePrimaryCtxRetain, &primary, ordinal);
-    CUDA(cuCtxPushCurrent, primary);
-    return primary;
-}
-
-static void leave_primary_context(CUcontext primary)
-{
-    CUcontext popped;
-    CUDA(cuCtxPopCurrent, &popped);
-    assert_ptr_equal(popped, primary);
-    CUDA(cuDevicePrimaryCtxRelease, ordinal);
-}
-
-static CUstream native_stream(mqy_queue *queue)
-{
-    void *stream;
-    OK(mqy_queue_native(queue, &stream));
-    return stream;
-}
-
-static void CUDA_CB hold_stream(void *unused)
-{
-    (void)unused;
-    while (!stream_may_go_on)
-        usleep(200);
-}
 
 TEST(the_threads_current_context_is_left_as_it_was)
 {
@@ -72,8 +24,7 @@ TEST(native_work_on_a_view_is_ordered_with_commands)
     OK(mqy_buffer_write(the.second_queue, copy, 0, 1, "x"));
     read_file(the.second_queue, new_file("01234567", 8), buffer, 0, 0, 8);
     OK(mqy_buffer_acquire(the.queue, buffer, 2, 4, MQY_ACCESS_WRITE, &view));
-    stream_may_go_on = false;
-    CUDA(cuLaunchHostFunc, stream, hold_stream, NULL);
+    hold_stream(stream);
     CUDA(cuMemsetD8Async, (uintptr_t)mqy_view_address(view), '-', 3, stream);
     OK(mqy_view_end(view));
 
@@ -83,7 +34,7 @@ TEST(native_work_on_a_view_is_ordered_with_commands)
     OK(mqy_queue_flush(the.second_queue));
     OK(mqy_buffer_read(the.second_queue, copy, 0, 8, got));
     mqy_result early = mqy_event_query(record(the.second_queue));
-    stream_may_go_on = true;
+    let_streams_go();
     assert_int_equal(early, MQY_NOT_READY);
     OK(mqy_queue_finish(the.second_queue));
     assert_same_bytes(got, "01---56!", 8);
@@ -96,15 +47,35 @@ TEST(no_transfer_waits_for_a_stalled_stream_or_overtakes_it)
     uint64_t size = 3 * MIB;
     uint8_t *data = random_bytes(size);
     mqy_buffer *buffer = new_buffer_with(data, size);
-    stream_may_go_on = false;
-    CUDA(cuLaunchHostFunc, native_stream(the.queue), hold_stream, NULL);
+    hold_stream(native_stream(the.queue));
     for (uint64_t part = 1; part <= 2 * MIB; part *= 2)
         OK(mqy_buffer_write(the.queue, buffer, 0, part, data));
     read_file(the.queue, open_file(put_file("later", 0, "early", 5)), buffer, 0, 0, 5);
     usleep(30000);
     put_file("later", 0, "later", 5);
-    stream_may_go_on = true;
+    let_streams_go();
     assert_contents(the.queue, buffer, 0, 5, "later");
+    leave_primary_context(primary);
+}
+
+TEST(kernels_and_pinned_copies_go_on_a_stalled_stream_without_waiting)
+{
+    CUcontext primary = enter_primary_context();
+    uint64_t size = 4 * MIB;
+    mqy_buffer *buffer = new_buffer_with(random_bytes(size), size);
+    mqy_rect columns = {sizeof columns, 3, 8, 1, .to = {.x = 3, .row_pitch = 6}, .from = {.row_pitch = 6}};
+    void *address;
+    hold_stream(native_stream(the.queue));
+    OK(mqy_buffer_fill(the.queue, buffer, 0, 48, "abcdef", 6));
+    OK(mqy_buffer_copy_rect(the.queue, buffer, buffer, &columns));
+    OK(mqy_buffer_map(the.queue, buffer, 0, size, MQY_ACCESS_READ, &address));
+    OK(mqy_queue_flush(the.queue));
+    mqy_result early = mqy_event_query(record(the.queue));
+    let_streams_go();
+    assert_int_equal(early, MQY_NOT_READY);
+    OK(mqy_queue_finish(the.queue));
+    assert_same_bytes(address, "abcabcabcabc", 12);
+    OK(mqy_buffer_unmap(the.queue, buffer, address));
     leave_primary_context(primary);
 }
 
@@ -164,8 +135,9 @@ int run_cuda(void)
         CASE(the_threads_current_context_is_left_as_it_was),
         CASE(native_work_on_a_view_is_ordered_with_commands),
         CASE(no_transfer_waits_for_a_stalled_stream_or_overtakes_it),
+        CASE(kernels_and_pinned_copies_go_on_a_stalled_stream_without_waiting),
         CASE(a_stream_under_capture_is_refused_and_other_queues_spoil_no_capture),
         CASE(a_reset_of_the_primary_context_is_device_loss),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_cuda_handles() + run_cuda_peers() + cmocka_run_group_tests(tests, NULL, NULL);
 }

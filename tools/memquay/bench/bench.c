@@ -1,24 +1,12 @@
 /* memquay bench: sets up, runs each row with its baseline and the link, and reports. */
 #include "options.h"
-#include "output.h"
+#include "row.h"
 #include "sample.h"
-#include "trials.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-typedef struct row {
-    const char *name;
-    const char *baseline_name;
-    uint64_t bytes;
-    trial *ours, *baseline, *link;
-} row;
-
-typedef struct rates {
-    double ours, baseline, link; /* GB/s */
-} rates;
 
 static const raw_driver *const raw_drivers[] = {
     &raw_host,
@@ -27,87 +15,36 @@ static const raw_driver *const raw_drivers[] = {
 #endif
 };
 
-static int by_value(const void *a, const void *b)
+static mqy_result run_files(report *out)
 {
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
-static double median_rate(uint64_t bytes, double *seconds, size_t count)
-{
-    qsort(seconds, count, sizeof *seconds, by_value);
-    return (double)bytes / 1e9 / ((seconds[(count - 1) / 2] + seconds[count / 2]) / 2);
-}
-
-/* The three take turns, so that they see the same machine. Run 0 warms up, and the last is checked. */
-static mqy_result measure(const bench *self, const row *work, size_t runs, rates *measured)
-{
-    double ours[MOST_RUNS + 1];
-    double baseline[MOST_RUNS + 1];
-    double link[MOST_RUNS + 1];
-    for (size_t run = 0; run <= runs; run++) {
-        TRY(work->link(self, run == runs, &link[run]));
-        TRY(work->ours(self, run == runs, &ours[run]));
-        TRY(work->baseline(self, run == runs, &baseline[run]));
-    }
-    measured->ours = median_rate(work->bytes, ours + 1, runs);
-    measured->baseline = median_rate(work->bytes, baseline + 1, runs);
-    measured->link = median_rate(self->copy_size, link + 1, runs);
-    return MQY_OK;
-}
-
-static void print_row(const row *work, const rates *rate)
-{
-    printf("%-26s %9s %7.1f %7.1f %6.0f%% %8.1f %6.1fx  %s\n", work->name, format_bytes(work->bytes).text,
-           rate->ours, rate->link, 100 * rate->ours / rate->link, rate->baseline, rate->ours / rate->baseline,
-           work->baseline_name);
-    fflush(stdout);
-}
-
-static json_t *row_as_json(const row *work, const rates *rate)
-{
-    return json_pack("{ss sI sf sf sf ss sf sf sb}", "name", work->name, "bytes", (json_int_t)work->bytes,
-                     "gb_per_second", rate->ours, "link_gb_per_second", rate->link, "of_link",
-                     rate->ours / rate->link, "baseline", work->baseline_name, "baseline_gb_per_second",
-                     rate->baseline, "of_baseline", rate->ours / rate->baseline, "checked", true);
-}
-
-static mqy_result run_rows(const bench *self, const options *given, json_t *report)
-{
+    const bench *self = out->bench;
     const row rows[] = {
         {"cached file", "pread and copy, in a loop", self->file_row_size, trial_file, trial_raw_file,
-         trial_link_to_device},
+         .link = trial_link_to_device},
         {"cached file, BF16 to F32", "the same loop, not converting", self->file_row_size,
-         trial_converted_file, trial_raw_file, trial_link_to_device},
+         trial_converted_file, trial_raw_file, .link = trial_link_to_device},
         {"checkpoint, open to ready", "allocate and copy from a mapping", self->checkpoint_size,
-         trial_checkpoint, trial_raw_checkpoint, trial_link_to_device},
-        {"write from pageable memory", "one driver copy", self->copy_size, trial_write, trial_raw_write,
-         trial_link_to_device},
-        {"read to pageable memory", "one driver copy", self->copy_size, trial_read, trial_raw_read,
-         trial_link_to_host},
+         trial_checkpoint, trial_raw_checkpoint, .link = trial_link_to_device},
     };
-    if (!given->json)
-        printf("%s (%s): GB/s, median of %" PRIu64 "\n\n%-26s %9s %7s %7s %7s %8s %7s\n",
-               self->device.info.selector, self->device.info.name, given->runs, "", "size", "Memquay", "link",
-               "of link", "baseline", "ratio");
-    for (const row *work = rows; work < rows + COUNT_OF(rows); work++) {
-        rates rate;
-        mqy_result result = measure(self, work, given->runs, &rate);
-        if (result != MQY_OK)
-            return FAIL(result, "%s: %s", work->name, mqy_last_error());
-        if (!given->json)
-            print_row(work, &rate);
-        else if (json_array_append_new(json_object_get(report, "rows"), row_as_json(work, &rate)) != 0)
-            return FAIL_NO_MEMORY("the report");
+    return report_rows(out, rows, COUNT_OF(rows));
+}
+
+/* In the order of BENCH_GROUPS. */
+static row_group *const groups[] = {run_files, run_copies, run_fills, run_rects, run_calls};
+
+static bool is_chosen(const options *given, size_t group)
+{
+    return given->groups == 0 || (given->groups >> group & 1);
+}
+
+static mqy_result run_groups(report *out, const options *given)
+{
+    TRY(report_start(out));
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (is_chosen(given, i))
+            TRY(groups[i](out));
     }
-    mqy_stats stats = {.struct_size = sizeof stats};
-    TRY(mqy_context_stats(self->device.context, &stats));
-    json_object_set_new(report, "staging_bytes", json_integer((json_int_t)stats.staging_bytes));
-    if (given->json)
-        return print_json(json_incref(report));
-    printf("\nAll data was checked. Staging slots: %" PRIu64 " MiB.\n", stats.staging_bytes / MIB);
-    return MQY_OK;
+    return report_finish(out);
 }
 
 static mqy_result allocate_and_run(bench *self, const options *given)
@@ -118,10 +55,9 @@ static mqy_result allocate_and_run(bench *self, const options *given)
     TRY(self->raw->allocate(self->file_row_size, &self->raw_memory));
     TRY(self->raw->allocate_pinned(self->copy_size, &self->pinned));
     TRY(raw_host.allocate(self->copy_size, &self->pageable));
-    json_t *report = json_pack("{ss so sI s[]}", "device", self->device.info.selector, "name",
-                               json_text(self->device.info.name), "runs", (json_int_t)given->runs, "rows");
-    mqy_result result = run_rows(self, given, report);
-    json_decref(report);
+    report out = {.bench = self, .runs = given->runs, .as_json = given->json};
+    mqy_result result = run_groups(&out, given);
+    json_decref(out.json);
     return result;
 }
 
@@ -164,6 +100,8 @@ static mqy_result run_on_device(bench *self, const options *given)
     uint64_t usual = min_u64(info->kind == MQY_DEVICE_GPU ? 4 * GIB : 512 * MIB, info->memory_size / 6);
     self->file_row_size = (given->size ? given->size : usual) / KIB * KIB;
     self->copy_size = min_u64(self->file_row_size, GIB);
+    if (!is_chosen(given, 0))
+        self->file_row_size = self->copy_size; /* only the file rows need more */
 
     const char *folder = given->folder ? given->folder : getenv("TMPDIR");
     char path[PATH_MAX];

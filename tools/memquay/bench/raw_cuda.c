@@ -63,15 +63,44 @@ static void deallocate_pinned(char *host)
 
 static mqy_result upload(char *device, const char *host, uint64_t size)
 {
-    TRY(CUDA(cuMemcpyHtoDAsync, (uintptr_t)device, host, size, stream));
-    return CUDA(cuStreamSynchronize, stream);
+    return CUDA(cuMemcpyHtoDAsync, (uintptr_t)device, host, size, stream);
 }
 
 static mqy_result download(char *host, const char *device, uint64_t size)
 {
-    TRY(CUDA(cuMemcpyDtoHAsync, host, (uintptr_t)device, size, stream));
+    return CUDA(cuMemcpyDtoHAsync, host, (uintptr_t)device, size, stream);
+}
+
+static mqy_result set(char *device, unsigned char value, uint64_t size)
+{
+    return CUDA(cuMemsetD8Async, (uintptr_t)device, value, size, stream);
+}
+
+static mqy_result copy_rect(const raw_rect *rect)
+{
+    CUDA_MEMCPY3D call = {
+        .dstMemoryType = rect->direction == RECT_TO_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .dstHost = rect->to,
+        .dstDevice = (uintptr_t)rect->to,
+        .dstPitch = rect->to_pitches.row,
+        .dstHeight = rect->to_pitches.slice / rect->to_pitches.row,
+        .srcMemoryType = rect->direction == RECT_TO_DEVICE ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .srcHost = rect->from,
+        .srcDevice = (uintptr_t)rect->from,
+        .srcPitch = rect->from_pitches.row,
+        .srcHeight = rect->from_pitches.slice / rect->from_pitches.row,
+        .WidthInBytes = rect->extent.width,
+        .Height = rect->extent.height,
+        .Depth = rect->extent.depth,
+    };
+    return CUDA(cuMemcpy3DAsync, &call, stream);
+}
+
+static mqy_result synchronize(void)
+{
     return CUDA(cuStreamSynchronize, stream);
 }
 
 const raw_driver raw_cuda = {"cuda",          open_device,       close_device, allocate, deallocate,
-                             allocate_pinned, deallocate_pinned, upload,       download};
+                             allocate_pinned, deallocate_pinned, upload,       download, set,
+                             copy_rect,       synchronize};

@@ -1,8 +1,24 @@
-/* A device's driver, used directly: what Memquay is measured against. Copies return when they are done. */
+/* A device's driver, used directly: what Memquay is measured against. */
 #ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_RAW_DRIVER_H
 #define MEMQUAY_TOOLS_MEMQUAY_BENCH_RAW_DRIVER_H
 
 #include "base/support.h"
+
+#include <memquay/adapter.h>
+
+typedef enum rect_direction {
+    RECT_TO_DEVICE,
+    RECT_TO_HOST,
+    RECT_ON_DEVICE
+} rect_direction;
+
+typedef struct raw_rect {
+    rect_direction direction;
+    char *to;
+    const char *from;
+    mqy_pitches to_pitches, from_pitches;
+    mqy_extent extent;
+} raw_rect;
 
 typedef struct raw_driver {
     const char *adapter;
@@ -12,9 +28,25 @@ typedef struct raw_driver {
     void (*deallocate)(char *device);
     mqy_result (*allocate_pinned)(uint64_t size, char **host);
     void (*deallocate_pinned)(char *host);
+    /* These run in order, and may return before they are done. */
     mqy_result (*upload)(char *device, const char *host, uint64_t size);
     mqy_result (*download)(char *host, const char *device, uint64_t size);
+    mqy_result (*set)(char *device, unsigned char value, uint64_t size);
+    mqy_result (*copy_rect)(const raw_rect *rect);
+    mqy_result (*wait)(void);
 } raw_driver;
+
+static inline mqy_result raw_upload(const raw_driver *raw, char *device, const char *host, uint64_t size)
+{
+    TRY(raw->upload(device, host, size));
+    return raw->wait();
+}
+
+static inline mqy_result raw_download(const raw_driver *raw, char *host, const char *device, uint64_t size)
+{
+    TRY(raw->download(host, device, size));
+    return raw->wait();
+}
 
 extern const raw_driver raw_host;
 extern const raw_driver raw_cuda;

@@ -30,5 +30,27 @@ static mqy_result copy(char *to, const char *from, uint64_t size)
     return MQY_OK;
 }
 
-const raw_driver raw_host = {"host",   open_device, close_device, allocate, deallocate,
-                             allocate, deallocate,  copy,         copy};
+static mqy_result set(char *memory, unsigned char value, uint64_t size)
+{
+    memset(memory, value, size);
+    return MQY_OK;
+}
+
+static mqy_result copy_rect(const raw_rect *rect)
+{
+    for (uint64_t z = 0; z < rect->extent.depth; z++) {
+        for (uint64_t y = 0; y < rect->extent.height; y++)
+            memcpy(rect->to + y * rect->to_pitches.row + z * rect->to_pitches.slice,
+                   rect->from + y * rect->from_pitches.row + z * rect->from_pitches.slice,
+                   rect->extent.width);
+    }
+    return MQY_OK;
+}
+
+static mqy_result synchronize(void)
+{
+    return MQY_OK;
+}
+
+const raw_driver raw_host = {"host",     open_device, close_device, allocate, deallocate, allocate,
+                             deallocate, copy,        copy,         set,      copy_rect,  synchronize};

@@ -14,7 +14,7 @@ static mqy_result spoil(const bench *self, char *device, uint64_t size)
 {
     memset(self->pinned, 0x5a, min_u64(size, self->copy_size));
     for (uint64_t done = 0; done < size; done += self->copy_size)
-        TRY(self->raw->upload(device + done, self->pinned, min_u64(size - done, self->copy_size)));
+        TRY(raw_upload(self->raw, device + done, self->pinned, min_u64(size - done, self->copy_size)));
     return MQY_OK;
 }
 
@@ -22,7 +22,7 @@ static mqy_result compare(const bench *self, const char *device, uint64_t file_o
 {
     for (uint64_t done = 0; done < size; done += self->copy_size) {
         uint64_t part = min_u64(size - done, self->copy_size);
-        TRY(self->raw->download(self->pinned, device + done, part));
+        TRY(raw_download(self->raw, self->pinned, device + done, part));
         TRY(bench_compare(self, self->pinned, file_offset + done, part));
     }
     return MQY_OK;
@@ -34,7 +34,7 @@ static mqy_result upload_from(const bench *self, char *host, bool check, double 
         TRY(spoil(self, self->raw_memory, self->copy_size));
     memcpy(host, self->mapped, self->copy_size);
     double start = seconds_now();
-    TRY(self->raw->upload(self->raw_memory, host, self->copy_size));
+    TRY(raw_upload(self->raw, self->raw_memory, host, self->copy_size));
     *seconds = seconds_now() - start;
     return check ? compare(self, self->raw_memory, 0, self->copy_size) : MQY_OK;
 }
@@ -42,11 +42,11 @@ static mqy_result upload_from(const bench *self, char *host, bool check, double 
 static mqy_result download_to(const bench *self, char *host, bool check, double *seconds)
 {
     if (check) {
-        TRY(self->raw->upload(self->raw_memory, self->mapped, self->copy_size));
+        TRY(raw_upload(self->raw, self->raw_memory, self->mapped, self->copy_size));
         memset(host, 0x5a, self->copy_size);
     }
     double start = seconds_now();
-    TRY(self->raw->download(host, self->raw_memory, self->copy_size));
+    TRY(raw_download(self->raw, host, self->raw_memory, self->copy_size));
     *seconds = seconds_now() - start;
     return check ? bench_compare(self, host, 0, self->copy_size) : MQY_OK;
 }
@@ -77,7 +77,7 @@ static mqy_result read_and_copy(const bench *self, int descriptor)
     for (uint64_t done = 0; done < self->file_row_size; done += piece) {
         uint64_t size = min_u64(self->file_row_size - done, piece);
         TRY(regular_file_read(descriptor, self->path, done, size, self->pinned));
-        TRY(self->raw->upload(self->raw_memory + done, self->pinned, size));
+        TRY(raw_upload(self->raw, self->raw_memory + done, self->pinned, size));
     }
     return MQY_OK;
 }
@@ -105,7 +105,7 @@ static mqy_result copy_tensors(const bench *self, const mqy_checkpoint *listing,
     for (size_t i = 0; i < count; i++) {
         TRY(mqy_checkpoint_tensor(listing, i, &info));
         TRY(self->raw->allocate(info.file_size, &tensors[i]));
-        TRY(self->raw->upload(tensors[i], self->mapped + info.file_offset, info.file_size));
+        TRY(raw_upload(self->raw, tensors[i], self->mapped + info.file_offset, info.file_size));
     }
     *seconds = seconds_now() - start;
     for (size_t i = 0; i < count; i++) {

@@ -12,6 +12,24 @@ mqy_result bench_compare(const bench *self, const char *bytes, uint64_t file_off
     return MQY_OK;
 }
 
+mqy_result bench_put(const bench *self, bool raw, uint64_t offset, uint64_t size, const char *from)
+{
+    TRY(raw ? self->raw->upload(self->raw_memory + offset, from, size)
+            : mqy_buffer_write(self->device.queue, self->buffer, offset, size, from));
+    return bench_wait(self, raw);
+}
+
+mqy_result bench_get(const bench *self, bool raw, uint64_t offset, uint64_t size, char *to)
+{
+    return raw ? raw_download(self->raw, to, self->raw_memory + offset, size)
+               : read_back(self->device.queue, self->buffer, offset, size, to);
+}
+
+mqy_result bench_wait(const bench *self, bool raw)
+{
+    return raw ? self->raw->wait() : mqy_queue_finish(self->device.queue);
+}
+
 static mqy_result spoil(const bench *self, mqy_queue *queue, mqy_buffer *buffer)
 {
     uint64_t size = mqy_buffer_size(buffer);
@@ -92,8 +110,7 @@ mqy_result trial_write(const bench *self, bool check, double *seconds)
 mqy_result trial_read(const bench *self, bool check, double *seconds)
 {
     mqy_queue *queue = self->device.queue;
-    TRY(mqy_buffer_write(queue, self->buffer, 0, self->copy_size, self->mapped));
-    TRY(mqy_queue_finish(queue));
+    TRY(bench_put(self, false, 0, self->copy_size, self->mapped));
     if (check)
         memset(self->pageable, 0x5a, self->copy_size);
     double start = seconds_now();

@@ -15,6 +15,7 @@ typedef struct bench {
     /* Of copy_size each, but for raw_memory, which has file_row_size. */
     char *pinned, *pageable, *raw_memory;
     mqy_buffer *buffer; /* of twice file_row_size */
+    const void *setup;  /* the running row's */
 } bench;
 
 /* Does the work once, and times it. With check, it first spoils the destination, and compares it after. */
@@ -23,6 +24,11 @@ typedef mqy_result trial(const bench *self, bool check, double *seconds);
 trial trial_file, trial_converted_file, trial_checkpoint, trial_write, trial_read;
 trial trial_link_to_device, trial_link_to_host;
 trial trial_raw_file, trial_raw_checkpoint, trial_raw_write, trial_raw_read;
+
+/* Between the host and the work's memory on the device: Memquay's buffer, or the raw driver's. They wait. */
+mqy_result bench_put(const bench *self, bool raw, uint64_t offset, uint64_t size, const char *from);
+mqy_result bench_get(const bench *self, bool raw, uint64_t offset, uint64_t size, char *to);
+mqy_result bench_wait(const bench *self, bool raw);
 
 /* Compares size bytes with the file's. */
 mqy_result bench_compare(const bench *self, const char *bytes, uint64_t file_offset, uint64_t size);

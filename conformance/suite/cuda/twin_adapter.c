@@ -1,0 +1,35 @@
+/* The CUDA adapter with its first GPU offered twice, so that one GPU can run the path for peers. */
+#include "cuda/device.h"
+
+static mqy_adapter_table single;
+
+static mqy_result device_count(uint32_t *count)
+{
+    TRY(single.device_count(count));
+    *count = *count > 0 ? 2 : 0;
+    return MQY_OK;
+}
+
+static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
+{
+    (void)index;
+    return single.device_describe(0, traits);
+}
+
+static mqy_result open_device(mqy_port *port)
+{
+    port->device_index = 0;
+    return single.open(port);
+}
+
+static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
+{
+    TRY(cuda_attach(table, offered));
+    single = *table;
+    table->device_count = device_count;
+    table->device_describe = device_describe;
+    table->open = open_device;
+    return MQY_OK;
+}
+
+MQY_DEFINE_ADAPTER("twin", attach)

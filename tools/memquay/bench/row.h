@@ -1,0 +1,34 @@
+/* Measuring the benchmark's rows, and reporting them. */
+#ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_ROW_H
+#define MEMQUAY_TOOLS_MEMQUAY_BENCH_ROW_H
+
+#include "output.h"
+#include "trials.h"
+
+typedef struct row {
+    const char *name;
+    const char *baseline_name;
+    uint64_t bytes; /* for which a trial gives the time */
+    trial *ours, *baseline;
+    trial *link;              /* optional */
+    const void *setup;        /* for its trials */
+    const uint64_t *migrated; /* optional: where ours leaves the bytes that Memquay moved between places */
+} row;
+
+typedef struct report {
+    const bench *bench;
+    uint64_t runs;
+    bool as_json;
+    json_t *json; /* the caller releases it */
+} report;
+
+mqy_result report_start(report *out);
+mqy_result report_rows(report *out, const row *rows, size_t count);
+mqy_result report_skipped(report *out, const char *name, const char *reason);
+mqy_result report_finish(report *out);
+
+typedef mqy_result row_group(report *out);
+
+row_group run_copies, run_fills, run_rects, run_calls;
+
+#endif
