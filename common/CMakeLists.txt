@@ -1,12 +1,12 @@
 # Each folder uses only those before it.
 add_library(memquay-base OBJECT
-  base/error.c base/failure.c base/log.c base/machine.c base/process.c base/range_map.c
+  base/error.c base/failure.c base/log.c base/machine.c base/process.c base/range_map.c base/reaper.c
   base/setting_values.c base/settings.c base/workers.c)
 target_link_libraries(memquay-base PUBLIC Threads::Threads)
 
 memquay_library(memquay memquay
   queue/command.c queue/completion.c queue/event.c queue/host_event.c queue/native_event.c queue/port.c
-  queue/queue.c queue/submission.c
+  queue/queue.c queue/side.c queue/submission.c
   pool/host_memory.c pool/pool.c pool/slabs.c
   transfer/default_shapes.c transfer/defaults.c transfer/dtype.c transfer/file.c transfer/file_read.c
   transfer/move.c transfer/pipeline.c transfer/staged_copy.c transfer/staging.c

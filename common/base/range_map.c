@@ -138,15 +138,20 @@ static void cut(range_map *map, range_node *node, uint64_t begin, uint64_t end)
     }
 }
 
+static bool continues(const range_node *node, range_entry entry)
+{
+    return node && node->entry.value == entry.value &&
+           (node->entry.end == entry.begin || node->entry.begin == entry.end);
+}
+
 /* Takes over one reference to the entry's value. Its range is vacant, and lies between the two. */
 static void insert_or_merge(range_map *map, range_entry entry, neighbours beside)
 {
-    if (beside.earlier && beside.earlier->entry.end == entry.begin &&
-        beside.earlier->entry.value == entry.value) {
+    if (continues(beside.earlier, entry)) {
         entry.begin = beside.earlier->entry.begin;
         erase(map, beside.earlier);
     }
-    if (beside.later && beside.later->entry.begin == entry.end && beside.later->entry.value == entry.value) {
+    if (continues(beside.later, entry)) {
         entry.end = beside.later->entry.end;
         erase(map, beside.later);
     }
@@ -162,8 +167,11 @@ void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t val
     map->changes++;
     if (value != 0)
         retain_value(map, value);
-    if (map->ops && value != 0 && first && first->begin == begin && first->end == end) {
-        map->ops->release(first->value);
+    range_entry added = {begin, end, value};
+    if (value != 0 && first && first->begin == begin && first->end == end &&
+        !continues(beside.earlier, added) && !continues(around(map, end).later, added)) {
+        if (map->ops)
+            map->ops->release(first->value);
         beside.later->entry.value = value;
         return;
     }
@@ -175,7 +183,7 @@ void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t val
         beside = around(map, begin);
     }
     if (value != 0)
-        insert_or_merge(map, (range_entry){begin, end, value}, beside);
+        insert_or_merge(map, added, beside);
 }
 
 mqy_result range_map_reserve(range_map *map, size_t assignments)

@@ -1,6 +1,5 @@
-/* Disjoint byte ranges, each with a value that is not zero. Neighbours with equal values merge,
- * though counted ones need not. Operations take logarithmic time, plus the entries that they remove. It has
- * no lock of its own. */
+/* Disjoint byte ranges, each with a value that is not zero. Neighbours with equal values merge.
+ * Operations take logarithmic time, plus the entries that they remove. It has no lock of its own. */
 #ifndef MEMQUAY_BASE_RANGE_MAP_H
 #define MEMQUAY_BASE_RANGE_MAP_H
 
@@ -42,7 +41,8 @@ range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end
 /* Sets aside memory for that many assignments, in place of any earlier reservation. */
 mqy_result range_map_reserve(range_map *map, size_t assignments);
 
-/* Gives the range a value; zero erases it. Needs a reservation, unless it erases whole entries. */
+/* Gives the range a value; zero erases it. Needs a reservation, unless it erases or replaces whole entries.
+ */
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value);
 
 #endif

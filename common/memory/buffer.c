@@ -36,6 +36,7 @@ void root_free(root_buffer *root)
     for (place where = 0; where < place_count(root); where++)
         pool_free(root->replicas[where].block);
     range_map_clear(&root->validity);
+    range_map_clear(&root->claims);
     free(root->label);
     free(root);
     object_release(&space->object);
@@ -44,13 +45,22 @@ void root_free(root_buffer *root)
 static void root_destroy(object *self)
 {
     root_buffer *root = (root_buffer *)self;
-    mappings_close_all(&root->whole);
     if (root->loan) {
         uncount_device_blocks(root); /* the loan may end later, but the buffer is no longer live */
         loan_end(root);
     } else {
         root_free(root);
     }
+}
+
+static void buffer_destroy(object *self)
+{
+    mqy_buffer *buffer = (mqy_buffer *)self;
+    root_buffer *root = buffer->root;
+    mappings_close_all(buffer);
+    if (buffer != &root->whole)
+        free(buffer);
+    object_release(&root->object);
 }
 
 mqy_result root_create(memory_space *space, uint64_t size, const char *name, uint64_t flags,
@@ -65,7 +75,8 @@ mqy_result root_create(memory_space *space, uint64_t size, const char *name, uin
         free(root);
         return FAIL_NO_MEMORY("a buffer");
     }
-    object_init(&root->whole.object, root_destroy);
+    object_init(&root->object, root_destroy);
+    object_init(&root->whole.object, buffer_destroy);
     object_retain(&space->object);
     root->whole.root = root;
     root->whole.size = size;
@@ -149,14 +160,6 @@ mqy_result buffer_create(memory_space *space, const mqy_buffer_desc *desc, mqy_b
     return result;
 }
 
-static void sub_buffer_destroy(object *self)
-{
-    mqy_buffer *buffer = (mqy_buffer *)self;
-    mappings_close_all(buffer);
-    mqy_buffer_release(&buffer->root->whole);
-    free(buffer);
-}
-
 mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size, mqy_buffer **buffer)
 {
     REQUIRE(buffer);
@@ -167,8 +170,8 @@ mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t s
     if (!window)
         return FAIL_NO_MEMORY("a sub-buffer");
     *window = (mqy_buffer){.root = parent->root, .offset = parent->offset + offset, .size = size};
-    object_init(&window->object, sub_buffer_destroy);
-    mqy_buffer_retain(&parent->root->whole);
+    object_init(&window->object, buffer_destroy);
+    object_retain(&parent->root->object);
     *buffer = window;
     return MQY_OK;
 }

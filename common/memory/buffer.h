@@ -46,11 +46,13 @@ typedef struct root_buffer root_buffer;
 
 struct mqy_buffer {
     object object;
-    root_buffer *root; /* a sub-buffer holds a reference to it */
+    root_buffer *root;
     uint64_t offset, size;
+    range_map mappings; /* the newest at each address; the root's lock guards it */
 };
 
 struct root_buffer {
+    object object; /* held by its buffers and views */
     mqy_buffer whole;
     memory_space *space;
     uint64_t serial;
@@ -62,8 +64,9 @@ struct root_buffer {
 
     latch lock; /* guards the rest */
     range_map validity;
-    recent_rect recent_rects[2]; /* a read, and a write */
-    struct claim *claims;
+    recent_rect recent_rects[2];      /* a read, and a write */
+    range_map claims;                 /* open views and mappings */
+    struct claim *overlapping_claims; /* those that found their range taken in that map */
     struct backlog *backlog;
     reader_track *tracks;
     size_t track_count;

@@ -18,30 +18,42 @@ mqy_result claim_describe(const char *what, const mqy_queue *queue, const mqy_vi
     return MQY_OK;
 }
 
-static bool conflicts(const claim *open, const buffer_use *use, const mqy_queue *exempt)
+static mqy_result check_one(const char *what, const claim *open, const buffer_use *use,
+                            const mqy_queue *exempt)
 {
-    return (open->use.writes || use->writes) && open->opening && (open->mapped || open->queue != exempt) &&
-           footprints_overlap(&open->use.bytes, &use->bytes);
+    if (!(open->use.writes || use->writes) || (exempt && open->queue == exempt) ||
+        !footprints_overlap(&open->use.bytes, &use->bytes))
+        return MQY_OK;
+    return FAIL(MQY_ERROR_BUSY, "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
+                what, open->use.bytes.begin, open->use.bytes.end, root_label(use->root),
+                open->queue ? "view" : "mapping", open->use.writes ? "writes" : "reads",
+                open->queue ? "end" : "unmap");
 }
 
 mqy_result claims_check(const char *what, const buffer_use *uses, size_t count, const mqy_queue *exempt)
 {
     for (const buffer_use *use = uses; use < uses + count; use++) {
-        for (const claim *open = use->root->claims; open; open = open->next) {
-            if (conflicts(open, use, exempt))
-                return FAIL(MQY_ERROR_BUSY,
-                            "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
-                            what, open->use.bytes.begin, open->use.bytes.end, root_label(use->root),
-                            open->mapped ? "mapping" : "view", open->use.writes ? "writes" : "reads",
-                            open->mapped ? "unmap" : "end");
-        }
+        const range_map *map = &use->root->claims;
+        for (range_entry entry = {0}; map->count > 0 && footprint_find(&use->bytes, map, entry.end, &entry);)
+            TRY(check_one(what, (const claim *)(uintptr_t)entry.value, use, exempt));
+        for (const claim *open = use->root->overlapping_claims; open; open = open->next)
+            TRY(check_one(what, open, use, exempt));
     }
     return MQY_OK;
 }
 
 void claim_list(claim *self)
 {
-    self->link = &self->use.root->claims;
+    root_buffer *root = self->use.root;
+    const footprint *bytes = &self->use.bytes;
+    range_entry other;
+    self->is_in_map = !range_map_find(&root->claims, bytes->begin, bytes->end, &other) &&
+                      range_map_reserve(&root->claims, 1) == MQY_OK;
+    if (self->is_in_map) {
+        range_map_assign(&root->claims, bytes->begin, bytes->end, (uintptr_t)self);
+        return;
+    }
+    self->link = &root->overlapping_claims;
     self->next = *self->link;
     if (self->next)
         self->next->link = &self->next;
@@ -50,12 +62,15 @@ void claim_list(claim *self)
 
 void claim_unlist(claim *self)
 {
-    if (!self->link)
+    if (self->is_in_map) {
+        range_map_assign(&self->use.root->claims, self->use.bytes.begin, self->use.bytes.end, 0);
+    } else if (self->link) {
+        *self->link = self->next;
+        if (self->next)
+            self->next->link = self->link;
+    } else {
         return;
-    *self->link = self->next;
-    if (self->next)
-        self->next->link = self->link;
-    self->link = NULL;
+    }
 
     memory_space *space = self->use.root->space;
     space->closed_claims++;

@@ -9,11 +9,11 @@
 
 typedef struct claim {
     buffer_use use;
-    mqy_queue *queue;
-    const mqy_buffer *mapped; /* the buffer that a mapping was made through; NULL for a view */
-    command *opening;         /* NULL for an empty one */
-    struct claim *next;       /* newest first */
-    struct claim **link;      /* what points to it; NULL while it is in no list */
+    mqy_queue *queue; /* a view's; NULL for a mapping */
+    command *opening; /* NULL for an empty one, which is never listed */
+    bool is_in_map;
+    struct claim *next;  /* among the overlapping ones */
+    struct claim **link; /* what points to it there, or NULL */
 } claim;
 
 /* Checks the arguments of a view or mapping, and gives its use on the queue's device, which may be empty. */
@@ -25,7 +25,7 @@ mqy_result claim_describe(const char *what, const mqy_queue *queue, const mqy_vi
 /* MQY_ERROR_BUSY if an open claim conflicts with a use. Views on the exempt queue, if any, do not. */
 mqy_result claims_check(const char *what, const buffer_use *uses, size_t count, const mqy_queue *exempt);
 void claim_list(claim *self);
-/* Does nothing if it is in no list. */
+/* Does nothing if it is not listed. */
 void claim_unlist(claim *self);
 
 void claims_init(memory_space *space);

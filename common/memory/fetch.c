@@ -167,6 +167,8 @@ static mqy_result fetch(batch work, command *reader)
 {
     fragment_list missing = {0};
     mqy_result result = sources_find(work.queue, work.use, &missing);
+    if (result == MQY_OK && missing.count > 0 && !reader)
+        result = queue_for_fetch(work.queue, &work.queue);
     if (missing.count > 1)
         qsort(missing.items, missing.count, sizeof(fragment), by_source_and_offset);
     for (size_t first = 0; result == MQY_OK && first < missing.count; first += work.count) {

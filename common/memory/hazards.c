@@ -32,11 +32,17 @@ void hazards_free(root_buffer *root)
     free(root->tracks);
 }
 
-static mqy_result depend_on_all(const range_map *map, const footprint *bytes, command *later, bool reads)
+static mqy_result depend_on_all(range_map *map, const footprint *bytes, command *later, bool reads)
 {
     range_entry entry = {0};
-    while (map->count > 0 && footprint_find(bytes, map, entry.end, &entry))
-        TRY(command_depend(later, hazard_command(entry), reads ? footprint_end_below(bytes, entry.end) : 0));
+    while (map->count > 0 && footprint_find(bytes, map, entry.end, &entry)) {
+        /* A write replaces the entries that it passes. The next read would pass them again. */
+        if (reads && command_is_settled(hazard_command(entry), entry.end))
+            range_map_assign(map, entry.begin, entry.end, 0);
+        else
+            TRY(command_depend(later, hazard_command(entry),
+                               reads ? footprint_end_below(bytes, entry.end) : 0));
+    }
     return MQY_OK;
 }
 

@@ -22,7 +22,9 @@ static void call_function(command *self)
     mqy_result status = failure_raise(self->failure);
     if (status == MQY_OK)
         mqy_set_last_error("it gave no reason");
+    commands_in_callers_hands++;
     mqy_result result = call->function(call->user, status, self->queue->stream, call->listed);
+    commands_in_callers_hands--;
     if (result != MQY_OK)
         command_fail(self,
                      FAIL(result < 0 ? result : MQY_ERROR_INVALID_ARGUMENT,

@@ -1,6 +1,7 @@
 #include "memory/loan.h"
 
 #include "base/log.h"
+#include "base/reaper.h"
 #include "memory/backlog.h"
 #include "memory/hazards.h"
 #include "memory/plan.h"
@@ -9,9 +10,15 @@
 #include "pool/host_memory.h"
 
 typedef struct loan {
+    reaper_job job;
+    root_buffer *root;
     mqy_release_function *released;
     void *user;
     bool owned;
+    bool is_up_to_date; /* or will be, once the reader has completed; or never can be */
+    mqy_queue *queue;
+    command *reader;
+    failure *cause;
 } loan;
 
 static mqy_result check_desc(const mqy_wrap_desc *desc)
@@ -82,6 +89,9 @@ static mqy_result borrow_host(root_buffer *root, char *address)
 mqy_result loan_create(memory_space *space, const mqy_wrap_desc *desc, unsigned device, mqy_buffer **created)
 {
     TRY(check_desc(desc));
+    bool owned = (desc->flags & MQY_NATIVE_OWNED) != 0;
+    if (desc->released || owned)
+        TRY(reaper_start());
     root_buffer *root;
     TRY(root_create(space, desc->size, desc->name, desc->flags, &root));
     loan *terms = malloc(sizeof *terms);
@@ -95,69 +105,78 @@ mqy_result loan_create(memory_space *space, const mqy_wrap_desc *desc, unsigned 
         root_free(root);
         return result;
     }
-    *terms = (loan){desc->released, desc->user, (desc->flags & MQY_NATIVE_OWNED) != 0};
+    *terms = (loan){
+        .root = root, .released = desc->released, .user = desc->user, .owned = owned, .is_up_to_date = owned};
     root->loan = terms;
     *created = &root->whole;
     return MQY_OK;
 }
 
-static void await_users(const root_buffer *root)
+static bool is_idle(const root_buffer *root)
 {
     for (place where = 0; where < place_count(root); where++) {
         const pool_block *block = root->replicas[where].block;
-        for (size_t i = 0; block && i < block->users.count; i++)
-            command_await(block->users.links[i].command);
+        if (block && !command_list_poll(&block->users))
+            return false;
     }
+    return true;
 }
 
-static mqy_result read_at_home(mqy_queue *queue, buffer_use *all)
+/* A command that reads all of it at home fetches what is missing there, and fails if any of it is lost. */
+static mqy_result start_write_back(loan *self)
 {
-    command *reader;
-    TRY(command_create(queue, ROLE_SUPPORT, &reader));
-    mqy_result result = plan_and_submit("a write-back", command_retain(reader), all, 1);
-    if (result == MQY_OK) {
-        command_await(reader);
-        result = failure_raise(reader->failure);
-    }
-    command_release(reader);
-    return result;
-}
-
-static mqy_result bring_up_to_date(root_buffer *root)
-{
+    root_buffer *root = self->root;
     buffer_use all = {root, footprint_linear(0, root->whole.size), root->home, .reads = true};
     TRY(backlog_flush(root));
     if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes))
         return MQY_OK;
     queue_site site = space_site(root->space, root->home == PLACE_HOST ? 0 : root->home - PLACE_FIRST_DEVICE);
-    mqy_queue *queue;
-    TRY(queue_create(&site, NULL, &queue));
-    mqy_result result = read_at_home(queue, &all);
-    mqy_queue_release(queue);
-    return result;
+    TRY(queue_create(&site, NULL, &self->queue));
+    TRY(command_create(self->queue, ROLE_SUPPORT, &self->reader));
+    return plan_and_submit("a write-back", command_retain(self->reader), &all, 1);
 }
 
 /* The callback comes last, so that it may destroy a borrowed context too. */
-static void give_back(void *argument)
+static void give_back(loan *self)
 {
-    root_buffer *root = argument;
-    loan terms = *root->loan;
-    free(root->loan);
-    await_users(root);
-    mqy_result result = terms.owned ? MQY_OK : bring_up_to_date(root);
-    failure *cause = result == MQY_OK ? NULL : failure_capture(result);
-    if (cause)
-        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(root), cause->message);
-    await_users(root);
-    root_free(root);
-    if (terms.released && process_is_usable())
-        terms.released(terms.user, failure_raise(cause));
-    failure_release(cause);
+    if (!self->cause && self->reader)
+        self->cause = failure_retain(self->reader->failure);
+    if (self->cause)
+        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(self->root),
+                 self->cause->message);
+    command_release(self->reader);
+    mqy_queue_release(self->queue);
+    root_free(self->root);
+    if (self->released && process_is_usable())
+        self->released(self->user, failure_raise(self->cause));
+    failure_release(self->cause);
+    free(self);
+}
+
+/* The write-back starts only after the last use, when it is known which bytes are lost and must stay behind.
+ */
+static bool step(reaper_job *job)
+{
+    loan *self = (loan *)job;
+    if (!self->is_up_to_date && is_idle(self->root)) {
+        mqy_result result = start_write_back(self);
+        self->cause = result == MQY_OK ? NULL : failure_capture(result);
+        self->is_up_to_date = true;
+    }
+    if (!self->is_up_to_date || !is_idle(self->root))
+        return false;
+    give_back(self);
+    return true;
 }
 
 void loan_end(root_buffer *root)
 {
-    bool caller_waits = !root->loan->released && !root->loan->owned;
-    if (caller_waits || process_start_thread("memquay-release", give_back, root) != MQY_OK)
-        give_back(root);
+    loan *self = root->loan;
+    self->job.step = step;
+    if (self->released || self->owned) {
+        reaper_add(&self->job);
+        return;
+    }
+    for (backoff wait = {0}; !step(&self->job);)
+        backoff_pause(&wait);
 }

@@ -15,6 +15,8 @@ typedef struct mapping {
     claim claim; /* with a block of its own, its place is PLACE_ZERO */
     void *address;
     pool_block *block;
+    unsigned device;          /* of the queue that mapped it */
+    struct mapping *shadowed; /* the one before it at the same address */
 } mapping;
 
 /* What the closing of a mapping that writes keeps. */
@@ -29,7 +31,6 @@ static void mapping_destroy(mapping *self)
 {
     pool_free(self->block);
     command_release(self->claim.opening);
-    mqy_queue_release(self->claim.queue);
     free(self);
 }
 
@@ -63,17 +64,32 @@ static mqy_result prepare_in_block(mapping *self)
     return self->claim.use.reads ? fetch_into_block(&use, self->block, self->claim.opening) : MQY_OK;
 }
 
-static mqy_result open_locked(mapping *self)
+static mapping *newest_at(const mqy_buffer *buffer, const void *address)
+{
+    range_entry entry = range_map_stretch(&buffer->mappings, (uintptr_t)address, (uintptr_t)address + 1);
+    return (mapping *)(uintptr_t)entry.value;
+}
+
+/* Needs a reservation only for a new address. */
+static void set_newest_at(mqy_buffer *buffer, const void *address, const mapping *newest)
+{
+    range_map_assign(&buffer->mappings, (uintptr_t)address, (uintptr_t)address + 1, (uintptr_t)newest);
+}
+
+static mqy_result open_locked(mqy_queue *queue, mqy_buffer *buffer, mapping *self)
 {
     buffer_use *use = &self->claim.use;
+    TRY(range_map_reserve(&buffer->mappings, 1));
     if (use->bytes.begin < use->bytes.end) {
         TRY(claims_check("mqy_buffer_map", use, 1, NULL));
-        TRY(command_create(self->claim.queue, ROLE_WORK, &self->claim.opening));
-        use->place = choose_place(self->claim.queue, use);
+        TRY(command_create(queue, ROLE_WORK, &self->claim.opening));
+        use->place = choose_place(queue, use);
         TRY(use->place == PLACE_ZERO ? prepare_in_block(self) : prepare_in_place(self));
         TRY(queue_submit(self->claim.opening));
+        claim_list(&self->claim);
     }
-    claim_list(&self->claim);
+    self->shadowed = newest_at(buffer, self->address);
+    set_newest_at(buffer, self->address, self);
     return MQY_OK;
 }
 
@@ -88,11 +104,10 @@ mqy_result mqy_buffer_map(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset,
     mapping *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("a mapping");
-    mqy_queue_retain(queue);
-    *self = (mapping){.claim = {.use = use, .queue = queue, .mapped = buffer}};
+    *self = (mapping){.claim.use = use, .device = queue->device};
 
     plan_lock(&use, 1);
-    mqy_result result = open_locked(self);
+    mqy_result result = open_locked(queue, buffer, self);
     if (result == MQY_OK)
         *address = self->address;
     plan_unlock(&use, 1);
@@ -178,13 +193,10 @@ static mqy_result close_locked(mqy_queue *queue, mapping *self)
     return result;
 }
 
-/* The newest with that address, or with any. */
-static mapping *find_mapping(const mqy_buffer *buffer, const void *address, bool any)
+static void unlist(mqy_buffer *buffer, mapping *self)
 {
-    claim *open = buffer->root->claims;
-    while (open && (open->mapped != buffer || (!any && ((mapping *)open)->address != address)))
-        open = open->next;
-    return (mapping *)open;
+    claim_unlist(&self->claim);
+    set_newest_at(buffer, self->address, self->shadowed);
 }
 
 mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
@@ -192,32 +204,50 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
     REQUIRE_QUEUE(queue);
     TRY(buffer_check_range(__func__, queue, buffer, 0, 0));
     latch_lock(&buffer->root->lock);
-    mapping *self = find_mapping(buffer, address, false);
+    mapping *self = newest_at(buffer, address);
     mqy_result result =
         self ? close_locked(queue, self)
              : FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_unmap: 0x%" PRIxPTR " is not mapped through %s",
                     (uintptr_t)address, root_label(buffer->root));
     if (result == MQY_OK)
-        claim_unlist(&self->claim);
+        unlist(buffer, self);
     latch_unlock(&buffer->root->lock);
     if (result == MQY_OK)
         mapping_destroy(self);
     return result;
 }
 
-void mappings_close_all(const mqy_buffer *buffer)
+/* With nobody to refuse, a write-back that cannot be made loses the range: its old bytes would be wrong. */
+static mqy_result close_or_lose(mqy_queue *queue, mapping *self)
 {
-    for (;;) {
+    mqy_result refusal = close_locked(queue, self);
+    if (refusal == MQY_OK || !self->claim.use.writes)
+        return refusal;
+    command *failed;
+    TRY(command_create(queue, ROLE_WORK, &failed));
+    command_fail(failed,
+                 FAIL(refusal, "a released buffer's mapping was not written back: %s", mqy_last_error()));
+    buffer_use use = {self->claim.use.root, self->claim.use.bytes, PLACE_ZERO, .writes = true};
+    mqy_result result = submit_closing(self, &use, failed);
+    command_release(failed);
+    return result;
+}
+
+/* On a queue of our own, since the one that mapped may be gone, and its stream with it. */
+void mappings_close_all(mqy_buffer *buffer)
+{
+    mqy_queue *queue = NULL;
+    for (range_entry entry; range_map_find(&buffer->mappings, 0, UINT64_MAX, &entry);) {
+        mapping *self = (mapping *)(uintptr_t)entry.value;
+        queue_site site = space_site(buffer->root->space, self->device);
+        mqy_result result = queue ? MQY_OK : queue_create(&site, NULL, &queue);
         latch_lock(&buffer->root->lock);
-        mapping *self = find_mapping(buffer, NULL, true);
-        mqy_result result = self ? close_locked(self->claim.queue, self) : MQY_OK;
-        if (self)
-            claim_unlist(&self->claim);
+        if (result != MQY_OK || close_or_lose(queue, self) != MQY_OK)
+            log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
+        unlist(buffer, self);
         latch_unlock(&buffer->root->lock);
-        if (!self)
-            return;
-        if (result != MQY_OK)
-            log_line(MQY_LOG_ERROR, "a released buffer's mapping was not written back: %s", mqy_last_error());
         mapping_destroy(self);
     }
+    mqy_queue_release(queue);
+    range_map_clear(&buffer->mappings);
 }

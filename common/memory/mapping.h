@@ -4,7 +4,7 @@
 
 #include "memory/buffer.h"
 
-/* Unmaps what was mapped through the buffer, each on the queue that mapped it. */
-void mappings_close_all(const mqy_buffer *buffer);
+/* At the buffer's last release: unmaps what was mapped through it. */
+void mappings_close_all(mqy_buffer *buffer);
 
 #endif

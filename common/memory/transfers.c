@@ -133,7 +133,9 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->work = *work;
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
-    self->is_brief = move_size(work) <= (crosses_link(work) ? LARGEST_UNSTAGED : LARGEST_BRIEF_ON_DEVICE);
+    /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
+    self->is_brief = role != ROLE_FETCH &&
+                     move_size(work) <= (crosses_link(work) ? LARGEST_UNSTAGED : LARGEST_BRIEF_ON_DEVICE);
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)

@@ -132,8 +132,9 @@ static mqy_result locate(root_buffer *root, uint64_t begin, uint64_t end, mqy_ra
     if (starts_lost(root, &stretch)) {
         info->flags = MQY_RANGE_LOST;
     } else {
+        place on_host = root->home_address ? root->home : PLACE_HOST;
         info->devices = (uint32_t)(stretch.value >> PLACE_FIRST_DEVICE);
-        info->flags = (stretch.value & place_bit(PLACE_HOST) ? MQY_RANGE_ON_HOST : 0) |
+        info->flags = (stretch.value & place_bit(on_host) ? MQY_RANGE_ON_HOST : 0) |
                       (origin == PLACE_ZERO ? MQY_RANGE_UNWRITTEN : 0);
     }
     info->size = stretch.end - begin;

@@ -50,7 +50,7 @@ static void view_destroy(mqy_view *view)
         claim_unlist(&view->claim);
         latch_unlock(&root->lock);
         command_release(view->claim.opening);
-        mqy_buffer_release(&root->whole);
+        object_release(&root->object);
         mqy_queue_release(view->claim.queue);
     }
     free(view);
@@ -65,7 +65,7 @@ static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
         call->views[i] = view;
         TRY(view_describe(call->what, call->queue, descs, i, view, call->uses, &call->use_count));
         mqy_queue_retain(call->queue);
-        mqy_buffer_retain(&view->claim.use.root->whole);
+        object_retain(&view->claim.use.root->object);
         view->claim.queue = call->queue;
     }
     plan_sort(call->uses, call->use_count);

@@ -4,6 +4,8 @@
 
 /* Drivers hand out device memory in pages of this size. */
 #define SLAB_GRANULE (2 * MIB)
+/* How long a full pool waits for commands that may in turn be waiting for the caller. */
+#define PATIENCE_NS UINT64_C(100000000)
 
 enum {
     BUSY_BLOCKS_PER_LOOK = 4 /* so that a stalled queue's blocks do not slow every later call */
@@ -63,6 +65,7 @@ static pool_block *take_deferred(pool *self)
     pool_block *block = self->first_deferred;
     if (block)
         self->first_deferred = block->next;
+    self->deferred_count -= block != NULL;
     self->in_transit += block != NULL;
     latch_unlock(&self->lock);
     return block;
@@ -80,9 +83,7 @@ static void release_adopted(pool *self, pool_block *block)
 /* Makes the block free if its users are complete, else defers it. Returns whether it is free. */
 static bool free_or_defer(pool *self, pool_block *block)
 {
-    bool idle = true;
-    for (size_t i = 0; idle && i < block->users.count; i++)
-        idle = command_poll(block->users.links[i].command);
+    bool idle = command_list_poll(&block->users);
     if (idle)
         command_list_free(&block->users);
     bool pooled = block->release == RELEASE_TO_POOL;
@@ -98,6 +99,7 @@ static bool free_or_defer(pool *self, pool_block *block)
         block->next = NULL;
         *(self->first_deferred ? &self->last_deferred->next : &self->first_deferred) = block;
         self->last_deferred = block;
+        self->deferred_count++;
     }
     latch_unlock(&self->lock);
     return idle;
@@ -112,32 +114,44 @@ static void collect_deferred(pool *self)
     }
 }
 
-/* Returns false where nothing is deferred. */
-static bool await_one_deferred(pool *self)
+static bool has_held_user(const pool_block *block)
 {
-    pool_block *block = take_deferred(self);
-    if (!block)
-        return false;
-    for (size_t i = 0; i < block->users.count; i++)
-        command_await(block->users.links[i].command);
-    free_or_defer(self, block);
-    end_transit(self, false);
-    return true;
+    for (size_t i = 0; i < block->users.count; i++) {
+        if (block->users.links[i].command->state == COMMAND_HELD)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether any of them waits only for the device. */
+static bool collect_all_deferred(pool *self)
+{
+    latch_lock(&self->lock);
+    size_t count = self->deferred_count;
+    latch_unlock(&self->lock);
+    bool any_on_device = false;
+    for (pool_block *block; count > 0 && (block = take_deferred(self)); count--) {
+        any_on_device |= !has_held_user(block);
+        free_or_defer(self, block);
+        end_transit(self, false);
+    }
+    return any_on_device;
 }
 
 /* Returns whether another try may succeed, given the count of returns before the last one. */
 static bool make_room(pool *self, uint64_t returns_before)
 {
-    for (backoff wait = {0};; backoff_pause(&wait)) {
+    for (backoff wait = {0};;) {
+        bool is_safe_to_wait = collect_all_deferred(self) || commands_in_callers_hands == 0;
         trim(self, 0);
         latch_lock(&self->lock);
         bool returned = self->returns != returns_before;
-        bool more_to_come = self->in_transit > 0 || self->first_deferred;
+        bool more_to_come = self->in_transit > 0 || self->deferred_count > 0;
         latch_unlock(&self->lock);
         if (returned || !more_to_come)
             return returned;
-        if (await_one_deferred(self))
-            return true;
+        if (backoff_pause(&wait) > PATIENCE_NS && !is_safe_to_wait)
+            return false;
     }
 }
 
@@ -231,7 +245,8 @@ void pool_free(pool_block *block)
 
 void pool_destroy(pool *self)
 {
-    while (await_one_deferred(self))
-        continue;
+    collect_all_deferred(self);
+    for (backoff wait = {0}; self->deferred_count > 0; collect_all_deferred(self))
+        backoff_pause(&wait);
     trim(self, 0);
 }

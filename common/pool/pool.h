@@ -25,6 +25,7 @@ struct pool {
     latch lock; /* guards the rest; never held across a call to the driver */
     slabs slabs;
     pool_block *first_deferred, *last_deferred;
+    size_t deferred_count;
     size_t in_transit; /* blocks and slabs that a thread has taken out, to give back or to defer again */
     uint64_t returns;  /* counts the times that memory has become free */
 };

@@ -5,6 +5,8 @@ enum {
     LINKS_KEPT = 16     /* by a command on the free list */
 };
 
+atomic_size_t commands_in_callers_hands;
+
 mqy_result command_list_reserve(command_list *list)
 {
     if (list->count < list->capacity)

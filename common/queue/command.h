@@ -70,6 +70,10 @@ enum {
     COMMAND_ARGUMENTS_SIZE = 192
 };
 
+/* Unsignalled events and running launch functions, in all contexts. While there are any, a held command may
+ * be waiting for the very thread that would wait for it. */
+extern atomic_size_t commands_in_callers_hands;
+
 static inline void *command_arguments(command *self)
 {
     return self->arguments;
@@ -126,6 +130,8 @@ void command_list_free(command_list *list);
 void command_ensure_fence(command *self);
 /* Completes what has finished, up to self. Never blocks; call it without any queue's lock. */
 bool command_poll(command *self);
+/* Whether all of them are complete, after polling. */
+bool command_list_poll(const command_list *list);
 void command_wait_submitted(command *self);
 /* For callers' threads: waits in the driver, and returns the command's result. */
 mqy_result command_wait(command *self);

@@ -118,6 +118,15 @@ bool command_poll(command *self)
     return command_is_complete(self);
 }
 
+bool command_list_poll(const command_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!command_poll(list->links[i].command))
+            return false;
+    }
+    return true;
+}
+
 void command_wait_submitted(command *self)
 {
     if (self->state != COMMAND_HELD)

@@ -18,12 +18,30 @@ static mqy_result give_timed_fence(command *marker)
     return MQY_OK;
 }
 
+static mqy_result depend_on_sides(command *marker)
+{
+    for (mqy_queue *side = marker->queue->side; side; side = side->side) {
+        command *newest = queue_newest(side);
+        mqy_result result = newest ? command_depend(marker, newest, 0) : MQY_OK;
+        command_release(newest);
+        TRY(result);
+    }
+    return MQY_OK;
+}
+
+static mqy_result prepare_marker(command *marker, command *earlier)
+{
+    if (earlier)
+        return command_depend(marker, earlier, 0);
+    if (marker->role == ROLE_FINISH)
+        return depend_on_sides(marker);
+    return marker->queue->is_profiling ? give_timed_fence(marker) : MQY_OK;
+}
+
 static mqy_result submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
 {
     TRY(command_create(queue, role, marker));
-    mqy_result result = earlier ? command_depend(*marker, earlier, 0) : MQY_OK;
-    if (result == MQY_OK && role == ROLE_RECORD && queue->is_profiling)
-        result = give_timed_fence(*marker);
+    mqy_result result = prepare_marker(*marker, earlier);
     if (result == MQY_OK)
         result = queue_submit(*marker);
     if (result != MQY_OK)
@@ -34,11 +52,8 @@ static mqy_result submit_marker(mqy_queue *queue, command_role role, command *ea
 mqy_result mqy_queue_finish(mqy_queue *queue)
 {
     REQUIRE_QUEUE(queue);
-    command *prefetch = queue->side ? queue_newest(queue->side) : NULL;
     command *marker;
-    mqy_result submitted = submit_marker(queue, ROLE_FINISH, prefetch, &marker);
-    command_release(prefetch);
-    TRY(submitted);
+    TRY(submit_marker(queue, ROLE_FINISH, NULL, &marker));
     mqy_result result = command_wait(marker);
     command_release(marker);
     return result;
@@ -115,7 +130,7 @@ void mqy_event_retain(mqy_event *event)
         return;
     mqy_queue *queue = command_retain(command_of(event))->queue;
     object_retain(queue->owner);
-    if (event_is_hosts(event))
+    if (queue->belongs_to_event)
         mqy_queue_retain(queue);
 }
 
@@ -127,9 +142,10 @@ void mqy_event_release(mqy_event *event)
         process_abandon(event);
         return;
     }
-    object *owner = command_of(event)->queue->owner;
-    if (event_is_hosts(event))
-        mqy_queue_release(command_of(event)->queue);
+    mqy_queue *queue = command_of(event)->queue;
+    object *owner = queue->owner;
+    if (queue->belongs_to_event)
+        mqy_queue_release(queue);
     command_release(command_of(event));
     object_release(owner);
 }

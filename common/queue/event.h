@@ -9,7 +9,7 @@ static inline command *command_of(mqy_event *event)
     return (command *)event;
 }
 
-/* Such an event is the one command of a queue without a device, whose references are the event's. */
+/* Such an event is the one command of a queue without a device. */
 static inline bool event_is_hosts(mqy_event *event)
 {
     return !command_of(event)->queue->port;

@@ -7,8 +7,10 @@ static bool complete(mqy_queue *queue)
     pthread_mutex_lock(&queue->lock);
     command *self = queue->oldest;
     queue->oldest = NULL;
-    if (self)
+    if (self) {
         self->state = COMMAND_COMPLETE;
+        commands_in_callers_hands--;
+    }
     pthread_cond_broadcast(&queue->thread_progressed);
     pthread_mutex_unlock(&queue->lock);
     return self != NULL;
@@ -27,6 +29,8 @@ mqy_result event_create_for_host(object *owner, mqy_event **event)
         return FAIL_NO_MEMORY("an event");
     mqy_result result = command_create(queue, ROLE_SUPPORT, &queue->oldest);
     if (result == MQY_OK) {
+        queue->belongs_to_event = true;
+        commands_in_callers_hands++;
         object_retain(owner);
         *event = (mqy_event *)queue->oldest;
     }

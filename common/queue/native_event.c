@@ -35,6 +35,7 @@ static mqy_result submit_wait(mqy_queue *queue, wrapped_event *wrapped, mqy_even
         command_release(self);
         return result;
     }
+    queue->belongs_to_event = true;
     object_retain(queue->owner);
     *event = (mqy_event *)self;
     return MQY_OK;
@@ -55,7 +56,8 @@ mqy_result event_wrap(const queue_site *site, void *native, bool owned, mqy_even
         result = submit_wait(queue, wrapped, event);
     wrapped->owned = owned && result == MQY_OK;
     object_release(&wrapped->object);
-    mqy_queue_release(queue);
+    if (result != MQY_OK)
+        mqy_queue_release(queue);
     return result;
 }
 

@@ -133,18 +133,6 @@ mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_
     return MQY_OK;
 }
 
-mqy_result queue_side(mqy_queue *queue, mqy_queue **side)
-{
-    if (!queue->side) {
-        mqy_queue *none = NULL;
-        TRY(queue_create(&(queue_site){queue->owner, queue->port, queue->device, queue->reach}, NULL, side));
-        if (!atomic_compare_exchange_strong(&queue->side, &none, *side))
-            mqy_queue_release(*side);
-    }
-    *side = queue->side;
-    return MQY_OK;
-}
-
 void mqy_queue_retain(mqy_queue *queue)
 {
     object_retain((object *)queue);

@@ -23,7 +23,9 @@ struct mqy_queue {
     uint32_t reach;  /* a bit for that device, and for each of its peers */
     bool stream_is_borrowed, is_profiling;
     atomic_bool stream_is_lent;
-    _Atomic(mqy_queue *) side; /* for its prefetches; made at the first */
+    bool is_side;
+    bool belongs_to_event;     /* it has one command, an event, and that event's references are its own */
+    _Atomic(mqy_queue *) side; /* the next of the queues that run fetches beside it; made when needed */
 
     /* The lock guards the fields below it. Only its holder uses the stream while nothing is held, and
      * only the queue's thread while something is. */
@@ -33,6 +35,7 @@ struct mqy_queue {
     command *oldest, *first_held, *newest; /* one list of all that are not complete */
     command *first_without_fence;          /* from it on, all are brief and will share one fence */
     uint64_t next_sequence;
+    uint64_t waiting_below; /* no command from this one on has had to wait for another queue */
     uint64_t reached_below; /* the stream has passed the commands before this one, without failure */
     failure *since_finish, *since_record;
     failure *stream_failure; /* the latest that a fence has shown */
@@ -57,7 +60,11 @@ typedef struct queue_site {
 mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_queue **created);
 /* Only the struct, with one reference to its storage. NULL without memory. */
 mqy_queue *queue_allocate(object *owner, void (*last_release)(object *));
+/* One of its side queues that waits for no other queue. */
 mqy_result queue_side(mqy_queue *queue, mqy_queue **side);
+/* Where a fetch for the queue goes. Other queues may come to need its bytes, so it must not sit behind work
+ * that could take any time. */
+mqy_result queue_for_fetch(mqy_queue *queue, mqy_queue **chosen);
 /* With a reference; NULL where all are complete. */
 command *queue_newest(mqy_queue *queue);
 /* From now on the caller may put work on the stream. */

@@ -100,13 +100,13 @@ void command_ensure_fence(command *self)
     pthread_mutex_unlock(&self->queue->lock);
 }
 
-static bool adds_no_delay(const command *self)
+static bool waits_for_another_queue(const command *self)
 {
     for (size_t i = 0; i < self->dependencies.count; i++) {
         if (needs_stream_wait(self, self->dependencies.links[i].command))
-            return false;
+            return true;
     }
-    return self->is_brief || !self->run;
+    return false;
 }
 
 /* ---- Held commands ---- */
@@ -215,7 +215,10 @@ static bool can_launch_under_lock(mqy_queue *queue, const command *self)
 static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructed)
 {
     bool direct = unobstructed && !queue->first_held && can_launch_under_lock(queue, self);
-    if (!direct || !adds_no_delay(self))
+    bool waits = waits_for_another_queue(self);
+    if (waits)
+        queue->waiting_below = queue->next_sequence + 1;
+    if (!direct || waits || (self->run && !self->is_brief))
         queue_arm_shared_fence(queue);
     if (!direct)
         return enter_held(queue, self, unobstructed);

@@ -66,7 +66,8 @@ MQY_API mqy_result mqy_view_cancel(mqy_view *view);
 
 /* Puts the caller's work on the stream, and returns MQY_OK or the reason why not. The views last for
  * the call. If status is a failure, such as a lost range, it must only clean up. It may run on any
- * thread, where no native context need be current, and may queue commands but not wait for any. */
+ * thread, where no native context need be current, and may queue commands but not wait for any. The
+ * last release of a queue on a borrowed stream, or of borrowed memory, counts as waiting. */
 typedef mqy_result mqy_launch_function(void *user, mqy_result status, void *stream,
                                        const mqy_view *const *views);
 

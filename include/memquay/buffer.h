@@ -51,6 +51,8 @@ MQY_API void mqy_buffer_release(mqy_buffer *buffer);
 /* ---- Transfers ----
  * After a write, fill or copy, the bytes are valid on the queue's device. */
 
+/* Copies from host memory, which may be read at any time from the call on, unless an earlier command of
+ * Memquay's is to write it: native work that fills pageable memory must have completed. */
 MQY_API mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
                                     const void *from);
 /* Copies to host memory, which holds the bytes once the command has completed without failure. */
@@ -94,7 +96,8 @@ MQY_API mqy_result mqy_buffer_prefetch(mqy_queue *queue, mqy_buffer *buffer, uin
 /* A write that moves nothing: the range is as if never written, so it reads as zeros and is not fetched. */
 MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
 
-#define MQY_RANGE_ON_HOST 1u   /* valid in the buffer's host memory: initial data, wrapped or host-allocated \
+#define MQY_RANGE_ON_HOST                                                                                    \
+    1u                         /* valid in the buffer's host memory: initial data, wrapped or host-allocated \
                                 */
 #define MQY_RANGE_UNWRITTEN 2u /* never written, or discarded */
 #define MQY_RANGE_LOST 4u      /* its writer is known to have failed; it is then valid nowhere */
@@ -102,7 +105,7 @@ MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint
 typedef struct mqy_range_info {
     size_t struct_size;
     uint64_t size;           /* of the part, from the range's start, for which the rest holds */
-    mqy_device *last_writer; /* NULL: the host, or nobody */
+    mqy_device *last_writer; /* NULL: nobody, or the host in memory that is no device's */
     uint32_t devices;        /* bit i: valid on the i-th device of the context's descriptor */
     uint32_t flags;          /* MQY_RANGE_* */
 } mqy_range_info;

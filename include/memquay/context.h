@@ -17,8 +17,9 @@ typedef struct mqy_context_desc {
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;
     const char *cache_folder;
-    /* Optional, one a device: the caller's own context, or NULL. It is borrowed until the queues have
-     * finished, and this context and all made in it are released. */
+    /* Optional, one a device: the caller's own context, or NULL. It is borrowed until this context and
+     * all made in it are released, queues and wrapped events after they have completed, and every wrapped
+     * buffer has called its release function (give owned ones one too). */
     void *const *native_contexts;
 } mqy_context_desc;
 

@@ -39,7 +39,7 @@ MQY_API mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void
 MQY_API mqy_result mqy_event_native(mqy_event *event, void **native);
 
 /* result is MQY_OK if borrowed memory holds the buffer's last contents; else mqy_last_error() says why
- * not. It runs on a thread of Memquay's, and may call the API. */
+ * not. All such calls share one thread of Memquay's. They may call the API, and should be short. */
 typedef void mqy_release_function(void *user, mqy_result result);
 
 typedef struct mqy_wrap_desc {

@@ -39,7 +39,7 @@ typedef struct mqy_pointer_info {
 MQY_API mqy_result mqy_pointer_describe(mqy_context *context, const void *pointer, mqy_pointer_info *info);
 
 /* These take pointers of any kind, and of any device of the queue's context. Source and destination
- * must not overlap, or leave their allocations. */
+ * must not overlap, or leave their allocations. A pageable source is read as by mqy_buffer_write. */
 MQY_API mqy_result mqy_pointer_copy(mqy_queue *queue, void *to, const void *from, uint64_t size);
 MQY_API mqy_result mqy_pointer_copy_rect(mqy_queue *queue, void *to, const void *from, const mqy_rect *rect);
 MQY_API mqy_result mqy_pointer_fill(mqy_queue *queue, void *to, uint64_t size, const void *pattern,

@@ -1,0 +1,62 @@
+/* Side queues: a chain of them hangs from a queue, so that one blocked fetch holds up no other. */
+#include "queue/queue.h"
+
+enum {
+    MOST_SIDES = 16 /* the last takes whatever comes */
+};
+
+static bool waits_for_others(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool waits = queue->oldest && queue->oldest->sequence < queue->waiting_below;
+    pthread_mutex_unlock(&queue->lock);
+    return waits;
+}
+
+static bool still_waits_for_others(mqy_queue *queue)
+{
+    if (!waits_for_others(queue))
+        return false;
+    command *newest = queue_newest(queue);
+    if (newest)
+        command_poll(newest);
+    command_release(newest);
+    return waits_for_others(queue);
+}
+
+static mqy_result next_side(mqy_queue *queue, mqy_queue **side)
+{
+    if (!queue->side) {
+        mqy_queue *none = NULL;
+        TRY(queue_create(&(queue_site){queue->owner, queue->port, queue->device, queue->reach}, NULL, side));
+        (*side)->is_side = true;
+        if (!atomic_compare_exchange_strong(&queue->side, &none, *side))
+            mqy_queue_release(*side);
+    }
+    *side = queue->side;
+    return MQY_OK;
+}
+
+mqy_result queue_side(mqy_queue *queue, mqy_queue **side)
+{
+    TRY(next_side(queue, side));
+    for (int count = 1; count < MOST_SIDES && still_waits_for_others(*side); count++)
+        TRY(next_side(*side, side));
+    return MQY_OK;
+}
+
+static bool has_unknown_work(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool unknown = queue->first_held ||
+                   (queue->stream_is_lent && PORT_CALL(stream_query, queue->port, queue->stream) != MQY_OK);
+    pthread_mutex_unlock(&queue->lock);
+    return unknown;
+}
+
+mqy_result queue_for_fetch(mqy_queue *queue, mqy_queue **chosen)
+{
+    *chosen = queue;
+    bool may_stall = !queue->is_side && (has_unknown_work(queue) || still_waits_for_others(queue));
+    return may_stall ? queue_side(queue, chosen) : MQY_OK;
+}
