@@ -7,7 +7,7 @@ foreach(name IN ITEMS faulty integrated minimal misfit)
 endforeach()
 
 add_executable(memquay-conformance
-  suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c
+  suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c suite/shape_reference.c
   suite/buffers.c suite/checkpoints.c suite/conversion.c suite/device_faults.c suite/devices.c suite/failures.c
   suite/files.c suite/process.c suite/queues.c suite/views.c)
 target_include_directories(memquay-conformance PRIVATE .)

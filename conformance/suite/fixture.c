@@ -11,6 +11,7 @@ typedef enum owned_kind {
     OWNED_MEMORY,
     OWNED_BUFFER,
     OWNED_EVENT,
+    OWNED_HOLD,
     OWNED_FILE
 } owned_kind;
 
@@ -44,7 +45,7 @@ static void release_everything(void)
         everything = last.next;
         if (last.kind == OWNED_BUFFER)
             mqy_buffer_release(last.thing);
-        else if (last.kind == OWNED_EVENT)
+        else if (last.kind == OWNED_EVENT || last.kind == OWNED_HOLD)
             mqy_event_release(last.thing);
         else if (last.kind == OWNED_FILE)
             mqy_file_release(last.thing);
@@ -100,6 +101,10 @@ int fixture_tear_down(void **state)
 {
     (void)state;
     open_gate();
+    for (const owned *each = everything; each; each = each->next) {
+        if (each->kind == OWNED_HOLD)
+            mqy_event_signal(each->thing);
+    }
     mqy_queue *queues[] = {the.queue, the.second_queue, the.partner_queue};
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
         mqy_queue_finish(queues[i]);
@@ -129,10 +134,31 @@ mqy_buffer *new_buffer(uint64_t size)
 
 mqy_buffer *new_buffer_with(const void *data, uint64_t size)
 {
+    return new_buffer_on(the.queue, data, size);
+}
+
+mqy_buffer *new_buffer_on(mqy_queue *queue, const void *data, uint64_t size)
+{
     mqy_buffer *buffer = new_buffer(size);
-    OK(mqy_buffer_write(the.queue, buffer, 0, size, data));
-    OK(mqy_queue_finish(the.queue));
+    OK(mqy_buffer_write(queue, buffer, 0, size, data));
+    OK(mqy_queue_finish(queue));
     return buffer;
+}
+
+mqy_buffer *new_flagged_buffer(uint32_t flags, uint64_t size, const void *initial_data)
+{
+    mqy_buffer_desc desc = {
+        .struct_size = sizeof desc, .size = size, .initial_data = initial_data, .flags = flags};
+    mqy_buffer *buffer;
+    OK(mqy_buffer_create(the.context, &desc, &buffer));
+    return own(OWNED_BUFFER, buffer);
+}
+
+mqy_buffer *new_sub_buffer(mqy_buffer *parent, uint64_t offset, uint64_t size)
+{
+    mqy_buffer *buffer;
+    OK(mqy_sub_buffer_create(parent, offset, size, &buffer));
+    return own(OWNED_BUFFER, buffer);
 }
 
 mqy_event *record(mqy_queue *queue)
@@ -145,6 +171,18 @@ mqy_event *record(mqy_queue *queue)
 uint8_t *zero_bytes(uint64_t size)
 {
     return own(OWNED_MEMORY, calloc(size + sizeof(uint64_t), 1));
+}
+
+uint8_t *pinned_bytes(uint64_t size)
+{
+    void *bytes;
+    OK(mqy_pointer_allocate(the.context, NULL, MQY_POINTER_PINNED, size, &bytes));
+    return bytes;
+}
+
+uint8_t *copy_of(const void *data, uint64_t size)
+{
+    return memcpy(zero_bytes(size), data, size);
 }
 
 uint64_t next_random(uint64_t *seed)
@@ -223,6 +261,69 @@ void stall(mqy_queue *queue)
     read_file(queue, open_file(put_file("gate", GATE_OFFSET, "x", 1)), new_buffer(1), 0, GATE_OFFSET, 1);
 }
 
+mqy_event *hold(mqy_queue *queue)
+{
+    mqy_event *event;
+    OK(mqy_event_create(the.context, &event));
+    OK(mqy_queue_wait(queue, own(OWNED_HOLD, event)));
+    return event;
+}
+
+uint8_t *map_now(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_access access)
+{
+    void *address;
+    OK(mqy_buffer_map(queue, buffer, offset, size, access, &address));
+    OK(mqy_queue_finish(queue));
+    return address;
+}
+
+mqy_view_desc view_of(mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_access access)
+{
+    return (mqy_view_desc){sizeof(mqy_view_desc), buffer, offset, size, access, 0};
+}
+
+/* In a context of its own, so that the.context learns nothing of it. */
+static void move_through_view(const mqy_view *view, uint64_t size, const void *from, void *to)
+{
+    OK(mqy_queue_finish(the.queue));
+    mqy_wrap_desc desc = {.struct_size = sizeof desc, .device = the.device, .size = size};
+    OK(mqy_view_native(view, &desc.memory, &desc.offset));
+    mqy_context *context = open_context();
+    mqy_queue *queue;
+    mqy_buffer *buffer;
+    OK(mqy_queue_create(context, the.device, NULL, &queue));
+    OK(mqy_buffer_wrap(context, &desc, &buffer));
+    OK(from ? mqy_buffer_write(queue, buffer, 0, size, from) : mqy_buffer_read(queue, buffer, 0, size, to));
+    OK(mqy_queue_finish(queue));
+    mqy_buffer_release(buffer);
+    mqy_queue_release(queue);
+    mqy_context_release(context);
+}
+
+void store_in_view(const mqy_view *view, const void *data, uint64_t size)
+{
+    move_through_view(view, size, data, NULL);
+}
+
+void assert_view_holds(const mqy_view *view, const void *wanted, uint64_t size)
+{
+    uint8_t *got = zero_bytes(size);
+    move_through_view(view, size, NULL, got);
+    assert_same_bytes(got, wanted, size);
+}
+
+mqy_device_info device_info(const mqy_device *device)
+{
+    mqy_device_info info = {.struct_size = sizeof info};
+    OK(mqy_device_describe(device, &info));
+    return info;
+}
+
+bool device_is_integrated(void)
+{
+    return strcmp(device_info(the.device).adapter, "integrated") == 0;
+}
+
 void assert_same_bytes(const void *got, const void *wanted, uint64_t size)
 {
     if (memcmp(got, wanted, size) == 0)
@@ -250,10 +351,33 @@ void assert_lost(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t
     FAILS(mqy_queue_finish(queue), result, "lost");
 }
 
+mqy_range_info locate(mqy_buffer *buffer, uint64_t offset)
+{
+    mqy_range_info info = {.struct_size = sizeof info};
+    OK(mqy_buffer_locate(buffer, offset, mqy_buffer_size(buffer) - offset, &info));
+    return info;
+}
+
+void assert_stretch(mqy_buffer *buffer, uint64_t offset, uint64_t size, uint32_t devices, uint32_t flags)
+{
+    mqy_range_info info = locate(buffer, offset);
+    if (info.size != size || info.devices != devices || info.flags != flags)
+        fail_msg("from %" PRIu64 ", the size, devices and flags are %" PRIu64
+                 ", 0x%x, 0x%x, and should be %" PRIu64 ", 0x%x, 0x%x",
+                 offset, info.size, info.devices, info.flags, size, devices, flags);
+}
+
 void assert_stays_pending(mqy_event *event)
 {
     usleep(30000);
     assert_int_equal(mqy_event_query(event), MQY_NOT_READY);
+}
+
+void assert_completes(mqy_event *event)
+{
+    for (int polls = 0; polls < 30000 && mqy_event_query(event) == MQY_NOT_READY; polls++)
+        usleep(1000);
+    OK(mqy_event_query(event));
 }
 
 mqy_stats stats_now(void)

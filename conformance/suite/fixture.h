@@ -16,6 +16,8 @@
 /* The call gives that result, with a message that contains the words. */
 #define FAILS(call, result, words) expect_result((call), (result), (words), #call, __FILE__, __LINE__)
 
+#define OVERWRITE (MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD)
+
 /* A test gets a new context, and whatever the functions below make for it is released after it. */
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
@@ -28,6 +30,12 @@ typedef struct fixture {
     mqy_queue *queue, *second_queue; /* both on the device */
     mqy_queue *partner_queue;
 } fixture;
+
+/* Their bits in mqy_range_info.devices. */
+enum {
+    ON_DEVICE = 1,
+    ON_PARTNER = 2
+};
 
 extern fixture the;
 
@@ -42,7 +50,12 @@ mqy_buffer *create_buffer(mqy_context *context, uint64_t size, const void *initi
 
 mqy_buffer *new_buffer(uint64_t size);
 mqy_buffer *new_buffer_with(const void *data, uint64_t size); /* written on the.queue, and finished */
+mqy_buffer *new_buffer_on(mqy_queue *queue, const void *data, uint64_t size); /* likewise, on that queue */
+mqy_buffer *new_flagged_buffer(uint32_t flags, uint64_t size, const void *initial_data);
+mqy_buffer *new_sub_buffer(mqy_buffer *parent, uint64_t offset, uint64_t size);
 mqy_event *record(mqy_queue *queue);
+uint8_t *pinned_bytes(uint64_t size); /* not cleared */
+uint8_t *copy_of(const void *data, uint64_t size);
 uint8_t *zero_bytes(uint64_t size);
 uint8_t *random_bytes(uint64_t size);
 uint64_t next_random(uint64_t *seed);
@@ -63,14 +76,31 @@ void fail_late(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t s
 
 /* Holds the queue's later commands until open_gate, or the test's end. It takes up one worker. */
 void stall(mqy_queue *queue);
+/* Likewise, until the event is signalled, and without a worker. */
+mqy_event *hold(mqy_queue *queue);
+
+/* Maps, and waits until the address may be used. */
+uint8_t *map_now(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_access access);
+mqy_view_desc view_of(mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_access access);
+/* These stand in for a kernel on any adapter: they reach a view of the.queue by its native handle. */
+void store_in_view(const mqy_view *view, const void *data, uint64_t size);
+void assert_view_holds(const mqy_view *view, const void *wanted, uint64_t size);
+
+mqy_device_info device_info(const mqy_device *device);
+bool device_is_integrated(void);
 
 void assert_same_bytes(const void *got, const void *wanted, uint64_t size);
 void assert_contents(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
                      const void *wanted);
 /* A read of the range is accepted, and then fails with that result. */
 void assert_lost(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size, mqy_result result);
+/* From the offset on, exactly size bytes are valid in those places. */
+void assert_stretch(mqy_buffer *buffer, uint64_t offset, uint64_t size, uint32_t devices, uint32_t flags);
+mqy_range_info locate(mqy_buffer *buffer, uint64_t offset); /* up to the buffer's end */
 /* Gives work that wrongly could run the time to do so. */
 void assert_stays_pending(mqy_event *event);
+/* As mqy_event_wait, but work that is wrongly held fails the test, and does not hang it. */
+void assert_completes(mqy_event *event);
 mqy_stats stats_now(void);
 
 #endif
