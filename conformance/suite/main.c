@@ -39,6 +39,7 @@ static const topic topics[] = {
     {"mappings", run_mappings, TWO_DEVICES, NULL},
     {"acquiring", run_acquiring, TWO_DEVICES, NULL},
     {"launches", run_launches, TWO_DEVICES, NULL},
+    {"placement", run_placement, TWO_DEVICES, NULL},
     {"model", run_model, TWO_DEVICES, NULL},
     {"checkpoints", run_checkpoints, ONE_DEVICE, NULL},
     {"process", run_process, ONE_DEVICE, NULL},

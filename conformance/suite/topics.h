@@ -15,6 +15,7 @@ int run_rects(void);
 int run_mappings(void);
 int run_acquiring(void);
 int run_launches(void);
+int run_placement(void);
 int run_model(void);
 int run_checkpoints(void);
 int run_process(void);
