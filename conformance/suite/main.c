@@ -40,6 +40,8 @@ static const topic topics[] = {
     {"acquiring", run_acquiring, TWO_DEVICES, NULL},
     {"launches", run_launches, TWO_DEVICES, NULL},
     {"placement", run_placement, TWO_DEVICES, NULL},
+    {"wrapping", run_wrapping, TWO_DEVICES, NULL},
+    {"handles", run_handles, TWO_DEVICES, NULL},
     {"model", run_model, TWO_DEVICES, NULL},
     {"checkpoints", run_checkpoints, ONE_DEVICE, NULL},
     {"process", run_process, ONE_DEVICE, NULL},

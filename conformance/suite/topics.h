@@ -16,6 +16,8 @@ int run_mappings(void);
 int run_acquiring(void);
 int run_launches(void);
 int run_placement(void);
+int run_wrapping(void);
+int run_handles(void);
 int run_model(void);
 int run_checkpoints(void);
 int run_process(void);
