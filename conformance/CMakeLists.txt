@@ -10,8 +10,8 @@ add_executable(memquay-conformance
   suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c suite/shape_reference.c
   suite/buffers.c suite/checkpoints.c suite/conversion.c suite/device_faults.c suite/devices.c suite/failures.c
   suite/files.c suite/process.c suite/queues.c suite/views.c
-  suite/acquiring.c suite/fills.c suite/handles.c suite/launches.c suite/mappings.c suite/placement.c
-  suite/rects.c suite/sub_buffers.c suite/wrapping.c)
+  suite/acquiring.c suite/events.c suite/fills.c suite/handles.c suite/launches.c suite/mappings.c suite/placement.c
+  suite/pointers.c suite/rects.c suite/refusals.c suite/sub_buffers.c suite/wrapping.c)
 target_include_directories(memquay-conformance PRIVATE .)
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 
@@ -28,7 +28,7 @@ function(add_conformance label selector environment)
 endfunction()
 
 set(topics buffers queues views files conversion failures devices model checkpoints process
-  subbuffers fills rects mappings acquiring launches placement wrapping handles)
+  subbuffers fills rects mappings acquiring launches placement wrapping handles pointers events refusals)
 add_conformance(host host:0 "MQY_ADAPTERS=host" ${topics})
 # Handles without addresses, and more threads than any machine gets by default.
 add_conformance(host-handles host:0 "MQY_ADAPTERS=host;MQY_HOST_HANDLES=on;MQY_IO_THREADS=64" ${topics})
