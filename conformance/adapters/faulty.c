@@ -40,6 +40,7 @@ static void pause_step(const void *unused)
 
 static mqy_result write_segments(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
 {
+    faulty.writes++;
     if (atomic_exchange(&faulty.refuse_next_write, false)) {
         services->set_error("the device refused a write");
         return MQY_ERROR_DRIVER;
@@ -49,6 +50,33 @@ static mqy_result write_segments(mqy_port *port, void *stream, const mqy_host_se
         return host.write(port, stream, segments, count);
     faulty.doomed_stream = stream;
     return MQY_OK;
+}
+
+static mqy_result read_segments(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
+{
+    faulty.reads++;
+    if (atomic_exchange(&faulty.refuse_next_read, false)) {
+        services->set_error("the device refused a read");
+        return MQY_ERROR_DRIVER;
+    }
+    return host.read(port, stream, segments, count);
+}
+
+static void note_destroyed(void *handle)
+{
+    atomic_compare_exchange_strong(&faulty.watched, &handle, NULL);
+}
+
+static mqy_result stream_destroy(mqy_port *port, void *stream)
+{
+    note_destroyed(stream);
+    return host.stream_destroy(port, stream);
+}
+
+static mqy_result event_destroy(mqy_port *port, void *event)
+{
+    note_destroyed(event);
+    return host.event_destroy(port, event);
 }
 
 static mqy_result event_record(mqy_port *port, void *event, void *stream)
@@ -107,9 +135,13 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     services = offered;
     TRY(host_attach(table, offered));
     host = *table;
+    faulty.driver = &host;
     table->allocate = allocate;
     table->deallocate = deallocate;
     table->write = write_segments;
+    table->read = read_segments;
+    table->stream_destroy = stream_destroy;
+    table->event_destroy = event_destroy;
     table->event_record = event_record;
     table->event_query = event_query;
     table->file_read = file_read;

@@ -2,16 +2,21 @@
 #ifndef MEMQUAY_CONFORMANCE_ADAPTERS_FAULTY_H
 #define MEMQUAY_CONFORMANCE_ADAPTERS_FAULTY_H
 
+#include <memquay/adapter.h>
+
 #include <stdatomic.h>
 
 typedef struct faulty_controls {
     atomic_bool paused;          /* streams stop before each write */
     atomic_bool drop_next_write; /* it is accepted, and its event then reports a failure */
-    atomic_bool refuse_next_write;
+    atomic_bool refuse_next_write, refuse_next_read;
     _Atomic(void *) doomed_stream; /* its next event reports a failure, as after a kernel that failed */
     atomic_bool own_file_route;
-    atomic_ulong memory_limit; /* 0: none */
-    atomic_uint allocations;   /* counts calls */
+    atomic_ulong memory_limit;       /* 0: none */
+    atomic_uint allocations;         /* counts calls */
+    atomic_uint reads, writes;       /* likewise */
+    _Atomic(void *) watched;         /* a stream or event; it turns NULL when that is destroyed */
+    const mqy_adapter_table *driver; /* for native streams and events, which need no port */
 } faulty_controls;
 
 #endif

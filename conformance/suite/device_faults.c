@@ -226,6 +226,87 @@ TEST(an_adapter_can_bring_its_own_file_route)
     assert_int_equal(info.bytes_read, 8);
 }
 
+TEST(bytes_that_the_host_has_are_not_fetched_from_their_writer)
+{
+    mqy_buffer *buffer = new_flagged_buffer(MQY_BUFFER_HOST_ALLOCATED, 4, NULL);
+    OK(mqy_buffer_write(the.queue, buffer, 0, 4, "near"));
+    OK(mqy_buffer_unmap(the.queue, buffer, map_now(the.queue, buffer, 0, 4, MQY_ACCESS_READ)));
+    unsigned before = controls()->reads;
+    assert_contents(the.partner_queue, buffer, 0, 4, "near");
+    assert_int_equal(controls()->reads, before);
+}
+
+TEST(a_peer_is_a_cheaper_source_than_the_host)
+{
+    mqy_device *peers[2];
+    size_t count;
+    OK(mqy_device_list("faulty:*", peers, 2, &count));
+    mqy_context_desc desc = {.struct_size = sizeof desc, .devices = peers, .device_count = 2};
+    mqy_context *context;
+    OK(mqy_context_create(&desc, &context));
+    mqy_buffer *buffer = create_buffer(context, 4, "peer");
+    unsigned before = controls()->writes;
+    for (size_t i = 0; i < COUNT_OF(peers); i++) {
+        mqy_queue *queue;
+        OK(mqy_queue_create(context, peers[i], NULL, &queue));
+        assert_contents(queue, buffer, 0, 4, "peer");
+        mqy_queue_release(queue);
+    }
+    assert_int_equal(controls()->writes - before, 1);
+    mqy_buffer_release(buffer);
+    mqy_context_release(context);
+}
+
+TEST(a_mapping_whose_migration_failed_writes_nothing_back)
+{
+    mqy_buffer *buffer = new_buffer_with("safe", 4);
+    void *address;
+    mqy_event *go = hold(the.second_queue);
+    OK(mqy_buffer_map(the.second_queue, buffer, 0, 4, MQY_ACCESS_WRITE, &address));
+    OK(mqy_buffer_unmap(the.second_queue, buffer, address));
+    controls()->refuse_next_read = true;
+    OK(mqy_event_signal(go));
+    FAILS(mqy_queue_finish(the.second_queue), MQY_ERROR_DRIVER, "refused");
+    assert_contents(the.partner_queue, buffer, 0, 4, "safe");
+}
+
+static void await_destruction(void)
+{
+    while (controls()->watched)
+        usleep(200);
+}
+
+TEST(an_owned_stream_and_event_are_destroyed_but_not_by_a_refusal)
+{
+    const mqy_adapter_table *driver = controls()->driver;
+    mqy_queue_desc desc = {sizeof desc, NULL, MQY_NATIVE_OWNED};
+    void *native;
+    OK(driver->stream_create(NULL, &desc.native_stream));
+    OK(driver->event_create(NULL, &native));
+    OK(driver->event_record(NULL, native, desc.native_stream));
+
+    mqy_event *event;
+    controls()->watched = native;
+    FAILS(mqy_event_wrap(the.context, the.device, native, MQY_NATIVE_OWNED | 1, &event),
+          MQY_ERROR_INVALID_ARGUMENT, "0x101");
+    OK(mqy_event_wrap(the.context, the.device, native, MQY_NATIVE_OWNED, &event));
+    assert_non_null(controls()->watched);
+    OK(mqy_event_wait(event));
+    mqy_event_release(event);
+    await_destruction();
+
+    mqy_queue *queue;
+    controls()->watched = desc.native_stream;
+    FAILS(mqy_queue_create(the.context, the.device, &desc, &queue), MQY_ERROR_INVALID_ARGUMENT,
+          "ADOPT_STREAM");
+    desc.flags |= MQY_QUEUE_ADOPT_STREAM;
+    OK(mqy_queue_create(the.context, the.device, &desc, &queue));
+    assert_contents(queue, new_buffer_with("mine", 4), 0, 4, "mine");
+    assert_non_null(controls()->watched);
+    mqy_queue_release(queue);
+    await_destruction();
+}
+
 int run_device_faults(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +322,10 @@ int run_device_faults(void)
         CASE(two_threads_can_wait_for_the_same_deferred_memory),
         CASE(buffers_of_one_read_share_a_slab_and_a_freed_one_is_reused),
         CASE(an_adapter_can_bring_its_own_file_route),
+        CASE(bytes_that_the_host_has_are_not_fetched_from_their_writer),
+        CASE(a_peer_is_a_cheaper_source_than_the_host),
+        CASE(a_mapping_whose_migration_failed_writes_nothing_back),
+        CASE(an_owned_stream_and_event_are_destroyed_but_not_by_a_refusal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
