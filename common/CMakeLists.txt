@@ -12,7 +12,8 @@ memquay_library(memquay memquay
   transfer/move.c transfer/pipeline.c transfer/staged_copy.c transfer/staging.c
   memory/backlog.c memory/buffer.c memory/buffer_commands.c memory/claims.c memory/fetch.c
   memory/file_commands.c memory/footprint.c memory/hazards.c memory/launch.c memory/loan.c memory/mapping.c
-  memory/plan.c memory/pointer_commands.c memory/pointers.c memory/rect.c memory/remnants.c memory/sources.c
+  memory/plan.c memory/pointer_commands.c memory/pointers.c memory/rect.c memory/remnants.c memory/small_write.c
+  memory/sources.c
   memory/transfers.c memory/validity.c memory/view.c
   runtime/context.c runtime/ports.c runtime/startup.c)
 target_link_libraries(memquay PRIVATE memquay-base memquay-loader)

@@ -140,7 +140,7 @@ uint64_t backoff_pause(backoff *wait)
     if (wait->start_ns == 0)
         wait->start_ns = now_ns;
     uint64_t waited = now_ns - wait->start_ns;
-    if (waited < EAGER_NS) {
+    if (waited < max_u64(EAGER_NS, wait->eager_ns)) {
         sched_yield();
     } else {
         struct timespec pause = {.tv_nsec = (long)min_u64(waited / 8, LONGEST_PAUSE_NS)};

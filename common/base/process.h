@@ -27,6 +27,7 @@ mqy_result process_start_thread(const char *name, void (*run)(void *), void *arg
 /* Polling that starts eagerly and costs almost nothing once a wait has grown long. Start it zeroed. */
 typedef struct backoff {
     uint64_t start_ns;
+    uint64_t eager_ns; /* how long it goes without sleeping, if that is more than usual */
 } backoff;
 
 /* Returns how long the wait has lasted, in nanoseconds. */

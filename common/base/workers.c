@@ -1,6 +1,6 @@
 #include "base/workers.h"
 
-#include "base/process.h"
+#include "base/eager_lock.h"
 #include "base/settings.h"
 
 #include <pthread.h>
@@ -63,7 +63,7 @@ static void move_to_back(worker_job *job)
 static void worker_main(void *number)
 {
     current_worker = (unsigned)(uintptr_t)number;
-    pthread_mutex_lock(&lock);
+    lock_eagerly(&lock);
     for (;;) {
         worker_job *job = neediest_job();
         if (!job) {
@@ -73,7 +73,7 @@ static void worker_main(void *number)
         job->active++;
         pthread_mutex_unlock(&lock);
         bool exhausted = job->task(job->argument, job);
-        pthread_mutex_lock(&lock);
+        lock_eagerly(&lock);
         job->active--;
         job->exhausted |= exhausted;
         if (!job->exhausted) {
@@ -105,12 +105,14 @@ mqy_result workers_run(worker_task *task, void *argument, uint64_t width)
         return MQY_OK;
     worker_job job = {.task = task, .argument = argument, .width = (unsigned)min_u64(width, workers_count())};
     pthread_cond_init(&job.finished, NULL);
-    pthread_mutex_lock(&lock);
+    lock_eagerly(&lock);
     mqy_result result = start_workers(job.width);
     if (result == MQY_OK) {
         *link_to(NULL) = &job;
+        pthread_mutex_unlock(&lock); /* or they would wake only to sleep on it */
         for (unsigned i = 0; i < job.width; i++)
             pthread_cond_signal(&work_arrived);
+        lock_eagerly(&lock);
         while (!job.exhausted || job.active > 0)
             pthread_cond_wait(&job.finished, &lock);
         *link_to(&job) = job.next;
@@ -122,7 +124,7 @@ mqy_result workers_run(worker_task *task, void *argument, uint64_t width)
 
 bool workers_should_yield(const worker_job *job)
 {
-    pthread_mutex_lock(&lock);
+    lock_eagerly(&lock);
     const worker_job *other = neediest_job();
     bool yield = other && other != job && (other->active == 0 || other->active + 1 < job->active);
     pthread_mutex_unlock(&lock);

@@ -71,6 +71,11 @@ mqy_result backlog_prepare_for(const buffer_use *use, const mqy_queue *queue)
     return take_out(list, !same_queue || (use->reads && spans_overlap(&use->bytes, &list->written)));
 }
 
+bool backlog_is_empty(const root_buffer *root)
+{
+    return is_empty(root->backlog);
+}
+
 mqy_result backlog_reserve(root_buffer *root, size_t count)
 {
     backlog *list = root->backlog;

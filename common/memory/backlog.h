@@ -11,6 +11,7 @@ mqy_result backlog_prepare_for(const buffer_use *use, const mqy_queue *queue);
 /* Brings them wholly up to date. */
 mqy_result backlog_flush(root_buffer *root);
 
+bool backlog_is_empty(const root_buffer *root);
 mqy_result backlog_reserve(root_buffer *root, size_t count);
 void backlog_add(const buffer_use *use, command *user);
 void backlog_free(root_buffer *root);

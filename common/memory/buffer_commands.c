@@ -2,6 +2,7 @@
 #include "memory/plan.h"
 #include "memory/pointers.h"
 #include "memory/rect.h"
+#include "memory/small_write.h"
 #include "memory/transfers.h"
 
 enum {
@@ -66,6 +67,7 @@ static mqy_result copy(const char *what, mqy_queue *queue, side to, side from, c
 
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
+    self->takes_more = !from.buffer && self->mode == RUN_ON_STREAM && rect->shape.extent.height == 1;
     for (buffer_use *use = uses; use < uses + count; use++) {
         use->location = use->writes ? &transfer_move(self)->to.at : &transfer_move(self)->from.at;
         limit_rows(use);
@@ -78,6 +80,10 @@ mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t offset, u
 {
     REQUIRE_QUEUE(queue);
     TRY(buffer_check_range(__func__, queue, to, offset, size));
+    buffer_use use = use_of(queue, to, offset, size);
+    use.writes = true;
+    if (from && size > 0 && size <= MQY_SMALL_TRANSFER && small_write_join(queue, &use, from))
+        return MQY_OK;
     checked_rect run = rect_of_run(offset, 0, size);
     return copy(__func__, queue, (side){.buffer = to}, (side){.host = from}, &run);
 }
@@ -103,7 +109,11 @@ mqy_result mqy_buffer_copy(mqy_queue *queue, mqy_buffer *to, uint64_t to_offset,
 static mqy_result check_span(const char *what, const mqy_queue *queue, const mqy_buffer *buffer,
                              const footprint *bytes)
 {
-    return buffer_check_range(what, queue, buffer, bytes->begin, bytes->end - bytes->begin);
+    mqy_result result = buffer_check_range(what, queue, buffer, bytes->begin, bytes->end - bytes->begin);
+    if (result != MQY_ERROR_OUT_OF_RANGE || !bytes->width)
+        return result;
+    return FAIL(result, "%s; they span %" PRIu64 " rows of %" PRIu64 " bytes, with the row pitch %" PRIu64,
+                mqy_last_error(), footprint_runs(bytes), bytes->width, bytes->pitches.row);
 }
 
 mqy_result mqy_buffer_write_rect(mqy_queue *queue, mqy_buffer *to, const void *from, const mqy_rect *rect)

@@ -56,9 +56,35 @@ mqy_result hazards_order_fetch(root_buffer *root, place where, const footprint *
     return depend_on_all(&root->replicas[where].writers, bytes, fetch, false);
 }
 
+static bool has_only_used(const root_buffer *root, const mqy_queue *queue)
+{
+    return !root->has_several_queues && root->first_queue == queue;
+}
+
+static bool is_busy_elsewhere(const range_map *map, const footprint *bytes, const mqy_queue *queue)
+{
+    for (range_entry entry = {0}; footprint_find(bytes, map, entry.end, &entry);) {
+        if (hazard_command(entry)->queue != queue && !command_is_complete(hazard_command(entry)))
+            return true;
+    }
+    return false;
+}
+
+bool hazards_allow_write(const root_buffer *root, const footprint *bytes, const mqy_queue *queue)
+{
+    if (has_only_used(root, queue))
+        return true;
+    bool busy = false;
+    for (place where = 0; where < place_count(root) && !busy; where++)
+        busy = is_busy_elsewhere(&root->replicas[where].writers, bytes, queue);
+    for (size_t i = 0; i < root->track_count && !busy; i++)
+        busy = is_busy_elsewhere(&root->tracks[i].readers, bytes, queue);
+    return !busy;
+}
+
 mqy_result hazards_order_write(root_buffer *root, const footprint *bytes, command *writer)
 {
-    if (!root->has_several_queues && root->first_queue == writer->queue)
+    if (has_only_used(root, writer->queue))
         return MQY_OK;
     for (place where = 0; where < place_count(root); where++)
         TRY(depend_on_all(&root->replicas[where].writers, bytes, writer, false));

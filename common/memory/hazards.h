@@ -18,6 +18,8 @@ mqy_result hazards_order_read(root_buffer *root, place where, const footprint *b
 mqy_result hazards_order_fetch(root_buffer *root, place where, const footprint *bytes, command *fetch);
 /* A write comes after every reader and writer of its bytes, in any place. */
 mqy_result hazards_order_write(root_buffer *root, const footprint *bytes, command *writer);
+/* Whether a write on the queue would wait for nothing. */
+bool hazards_allow_write(const root_buffer *root, const footprint *bytes, const mqy_queue *queue);
 
 /* Sets aside what the functions below need, for that many runs read by the queue, and written in the place.
  */

@@ -9,6 +9,9 @@
 #include "memory/validity.h"
 #include "pool/host_memory.h"
 
+/* Pinning less would cost more than it saves. */
+#define LARGEST_UNPINNED MIB
+
 typedef struct loan {
     reaper_job job;
     root_buffer *root;
@@ -79,8 +82,7 @@ static mqy_result borrow_host(root_buffer *root, char *address)
             return validity_start(root, root->home);
         }
     }
-    /* Pinning a small range costs more than it saves. */
-    pool *kind = root->whole.size > LARGEST_UNSTAGED ? &space->pinned_pool : &space->system_pool;
+    pool *kind = root->whole.size > LARGEST_UNPINNED ? &space->pinned_pool : &space->system_pool;
     root->home = PLACE_HOST;
     TRY(host_memory_borrow(kind, address, root->whole.size, &root->replicas[PLACE_HOST].block));
     return validity_start(root, PLACE_HOST);

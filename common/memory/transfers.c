@@ -5,7 +5,8 @@
 
 /* Drivers copy row by row, so more rows than these go faster packed in a slot. */
 #define MOST_UNSTAGED_ROWS 32768
-/* Device memory is fast enough to move this in the time of a few calls. */
+/* These take about the time of a few calls. */
+#define LARGEST_BRIEF_ON_LINK MIB
 #define LARGEST_BRIEF_ON_DEVICE (32 * MIB)
 
 typedef struct transfer {
@@ -90,11 +91,12 @@ static bool needs_staging(const mqy_queue *queue, const move *work)
                work->extent.height > 1;
     if (!crosses_link(work) || is_pinned(work))
         return false;
-    return move_size(work) > LARGEST_UNSTAGED ||
+    /* Up to two slots, the driver has finished by the time that the workers would have got going. */
+    return move_size(work) > 2 * queue->port->slot_size ||
            work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || acting_port(work) != queue->port;
 }
 
-/* Drivers block on pageable memory: in any read, and in all but small linear writes. */
+/* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
 static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
 {
     const move *work = &plan->work;
@@ -106,7 +108,7 @@ static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
     if (plan->is_staged || acting_port(work) != queue->port)
         return RUN_ON_HOST;
     if (crosses_link(work) && !is_pinned(work))
-        return work->to.port && is_small && work->extent.height == 1 ? RUN_ON_STREAM : RUN_WHEN_IDLE;
+        return !work->to.port ? RUN_WHEN_IDLE : is_small ? RUN_ON_STREAM : RUN_WHEN_CALM;
     return work->pattern_size > MQY_SMALL_TRANSFER ? RUN_WHEN_IDLE : RUN_ON_STREAM;
 }
 
@@ -134,8 +136,8 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
     /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
-    self->is_brief = role != ROLE_FETCH &&
-                     move_size(work) <= (crosses_link(work) ? LARGEST_UNSTAGED : LARGEST_BRIEF_ON_DEVICE);
+    self->is_brief = role != ROLE_FETCH && move_size(work) <= (crosses_link(work) ? LARGEST_BRIEF_ON_LINK
+                                                                                  : LARGEST_BRIEF_ON_DEVICE);
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)

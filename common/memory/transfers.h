@@ -5,9 +5,6 @@
 #include "memory/space.h"
 #include "transfer/move.h"
 
-/* Up to this size, staging pageable memory takes longer to start than the driver takes to finish. */
-#define LARGEST_UNSTAGED MIB
-
 /* The move is copied, with its pattern, unless it has pieces: the caller then keeps both alive. A device
  * end's location may be filled in later, through transfer_move. */
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created);

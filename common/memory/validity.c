@@ -64,15 +64,22 @@ size_t validity_changes(const buffer_use *write)
     return count;
 }
 
+bool validity_write_frees_host(const buffer_use *write)
+{
+    const root_buffer *root = write->root;
+    bool overwrites_all = !write->bytes.width && write->bytes.end - write->bytes.begin == root->whole.size;
+    return overwrites_all && root->replicas[PLACE_HOST].block && write->place != PLACE_HOST &&
+           root->home != PLACE_HOST;
+}
+
 void validity_note_write(const buffer_use *write)
 {
     root_buffer *root = write->root;
     for (range_entry run = {0}; next_change(write, run.end, &run);)
         range_map_assign(&root->validity, run.begin, run.end, written_in(write->place));
 
-    bool overwrites_all = !write->bytes.width && write->bytes.end - write->bytes.begin == root->whole.size;
-    if (overwrites_all && write->place != PLACE_HOST && root->home != PLACE_HOST) {
-        pool_free(root->replicas[PLACE_HOST].block); /* the initial data */
+    if (validity_write_frees_host(write)) {
+        pool_free(root->replicas[PLACE_HOST].block);
         root->replicas[PLACE_HOST].block = NULL;
     }
 }

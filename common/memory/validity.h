@@ -25,6 +25,8 @@ bool validity_covers(const root_buffer *root, place where, const footprint *byte
 
 /* How many assignments validity_note_write needs reserved in the map. */
 size_t validity_changes(const buffer_use *write);
+/* Whether it replaces all of the initial data, which validity_note_write then frees. */
+bool validity_write_frees_host(const buffer_use *write);
 /* Its bytes are now valid in its place alone. */
 void validity_note_write(const buffer_use *write);
 

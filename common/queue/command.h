@@ -16,7 +16,8 @@ typedef enum command_state {
 typedef enum command_mode {
     RUN_ON_STREAM, /* run puts work on the stream, and returns */
     RUN_UNLOCKED,  /* the same, but it calls the caller's code, and so runs under no lock */
-    RUN_WHEN_IDLE, /* run may block behind earlier work, so it is called when there is none */
+    RUN_WHEN_CALM, /* run may block behind earlier work, so it is called when that is all brief */
+    RUN_WHEN_IDLE, /* run blocks behind earlier work, so it is called when there is none */
     RUN_ON_HOST    /* the same, but run is long, does all of the work, and has the queue's thread */
 } command_mode;
 
@@ -58,6 +59,7 @@ struct command {
     command_list dependencies;        /* emptied at completion */
     size_t complete_dependencies;     /* at the list's start */
     bool is_brief;                    /* its work is so short that it may share a later command's fence */
+    bool takes_more;                  /* see queue_open_command */
     bool left_to_caller;              /* see queue_run_if_left */
     atomic_bool lacks_fence;
     command *fence_holder; /* the later command whose fence it shares, or NULL; it holds a reference */

@@ -29,9 +29,8 @@ void fence_destroy(mqy_port *port, fence *mark)
     *mark = (fence){0};
 }
 
-mqy_result fence_await(mqy_port *port, const fence *mark)
+mqy_result fence_await(mqy_port *port, const fence *mark, backoff wait)
 {
-    backoff wait = {0};
     mqy_result result;
     while ((result = fence_query(port, mark)) == MQY_NOT_READY)
         backoff_pause(&wait);

@@ -36,6 +36,7 @@ struct mqy_queue {
     command *first_without_fence;          /* from it on, all are brief and will share one fence */
     uint64_t next_sequence;
     uint64_t waiting_below; /* no command from this one on has had to wait for another queue */
+    uint64_t long_below;    /* from this one on, all are brief as well */
     uint64_t reached_below; /* the stream has passed the commands before this one, without failure */
     failure *since_finish, *since_record;
     failure *stream_failure; /* the latest that a fence has shown */
@@ -73,6 +74,8 @@ void queue_lend_stream(mqy_queue *queue);
 /* With the lock held. */
 mqy_result queue_wake_thread(mqy_queue *queue);
 void queue_arm_shared_fence(mqy_queue *queue);
+/* The newest command, if more brief work may go on the stream as a part of it; else NULL. */
+command *queue_open_command(const mqy_queue *queue);
 /* For the queue's thread, once the callers have let go and nothing is held. */
 void queue_drain_and_close(mqy_queue *queue);
 

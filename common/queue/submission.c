@@ -57,7 +57,7 @@ static void order_stream_behind_dependencies(const command *self)
             continue;
         const fence *done = command_fence(earlier);
         if (done->armed && PORT_CALL(stream_wait, queue->port, queue->stream, done->event) != MQY_OK)
-            fence_await(earlier->queue->port, done);
+            fence_await(earlier->queue->port, done, (backoff){0});
     }
 }
 
@@ -88,6 +88,12 @@ void queue_arm_shared_fence(mqy_queue *queue)
         atomic_store_explicit(&self->lacks_fence, false, memory_order_release);
     }
     queue->first_without_fence = NULL;
+}
+
+command *queue_open_command(const mqy_queue *queue)
+{
+    command *newest = queue->newest;
+    return queue->first_without_fence && newest->takes_more && !newest->failure ? newest : NULL;
 }
 
 void command_ensure_fence(command *self)
@@ -207,9 +213,14 @@ static mqy_result enter_held(mqy_queue *queue, command *self, bool unobstructed)
 
 static bool can_launch_under_lock(mqy_queue *queue, const command *self)
 {
-    if (self->mode == RUN_WHEN_IDLE)
-        return PORT_CALL(stream_query, queue->port, queue->stream) == MQY_OK;
-    return self->mode == RUN_ON_STREAM;
+    if (self->mode != RUN_WHEN_CALM && self->mode != RUN_WHEN_IDLE)
+        return self->mode == RUN_ON_STREAM;
+    bool is_calm = !queue->stream_is_lent && (!queue->oldest || queue->oldest->sequence >= queue->long_below);
+    if (!(is_calm && self->mode == RUN_WHEN_CALM) &&
+        PORT_CALL(stream_query, queue->port, queue->stream) != MQY_OK)
+        return false;
+    queue->long_below = 0;
+    return true;
 }
 
 static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructed)
@@ -218,8 +229,10 @@ static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructe
     bool waits = waits_for_another_queue(self);
     if (waits)
         queue->waiting_below = queue->next_sequence + 1;
-    if (!direct || waits || (self->run && !self->is_brief))
+    if (!direct || waits || (self->run && !self->is_brief)) {
         queue_arm_shared_fence(queue);
+        queue->long_below = queue->next_sequence + 1;
+    }
     if (!direct)
         return enter_held(queue, self, unobstructed);
 

@@ -1,11 +1,14 @@
 #include "transfer/pipeline.h"
 
+#include "base/eager_lock.h"
 #include "base/failure.h"
 #include "base/sized_struct.h"
 #include "base/workers.h"
 #include "transfer/staging.h"
 
 #define NO_CHUNK UINT64_MAX
+/* A sleep would be much of a short job's time, and no other chunk's work hides it. */
+#define SHORT_JOB_EAGER_NS UINT64_C(500000)
 
 enum {
     CHUNKS_PER_TURN = 16 /* before a worker offers itself to other jobs: leaving empties its lane */
@@ -40,7 +43,7 @@ static bool start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uin
         return false;
     if (steps->fill && !note(job, steps->fill(steps->argument, chunk, slot)))
         return false;
-    pthread_mutex_lock(&lane->stream->lock);
+    lock_eagerly(&lane->stream->lock);
     note(job, steps->submit(steps->argument, chunk, slot));
     /* Even a failed submit may have put work on the stream. */
     note(job, fence_arm(job->port, &lane->fences[index], slot->stream));
@@ -52,7 +55,9 @@ static void finish_chunk(pipeline_job *job, staging_lane *lane, size_t index, ui
 {
     if (*chunk == NO_CHUNK)
         return;
-    note(job, fence_await(job->port, &lane->fences[index]));
+    bool is_short = job->steps.chunk_count <= SLOTS_PER_LANE * workers_count();
+    note(job, fence_await(job->port, &lane->fences[index],
+                          (backoff){.eager_ns = is_short ? SHORT_JOB_EAGER_NS : 0}));
     if (job->steps.drain && !job->first_failure)
         note(job, job->steps.drain(job->steps.argument, *chunk, &lane->slots[index]));
     *chunk = NO_CHUNK;

@@ -1,14 +1,14 @@
 #include "transfer/staged_copy.h"
 
+#include "base/eager_lock.h"
 #include "base/workers.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 #include "transfer/streaming_copy.h"
 
 /* Below this, the driver's cost for each call outweighs what more workers add. */
-#define SMALLEST_CHUNK (512 * KIB)
-/* Above this, the bytes would not have stayed in the cache anyway. */
-#define LARGEST_CACHED_MOVE (32 * MIB)
+#define SMALLEST_CHUNK MIB
+#define SMALLEST_STREAMED (64 * KIB)
 
 typedef struct staged_copy {
     const move *work;
@@ -26,11 +26,9 @@ static uint64_t chunk_end(const staged_copy *copy, uint64_t chunk)
     return min_u64((chunk + 1) * copy->chunk_size, move_size(copy->work));
 }
 
-static void copy_on_host(const staged_copy *copy, const move *part, direction way)
+static void copy_on_host(const move *part)
 {
-    const char *tune = getenv("TUNE_NT");
-    int mask = tune ? atoi(tune) : 2;
-    if ((mask >> way & 1) && part->extent.height == 1 && move_size(copy->work) > LARGEST_CACHED_MOVE)
+    if (part->extent.height == 1 && part->extent.width >= SMALLEST_STREAMED)
         streaming_copy(move_address(&part->to), move_address(&part->from), part->extent.width);
     else
         move_on_host(part);
@@ -51,7 +49,7 @@ static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_
         if (port)
             TRY(move_on_stream(port, slot->stream, &part, slot));
         else
-            copy_on_host(copy, &part, way);
+            copy_on_host(&part);
         at += move_size(&part);
     }
     return MQY_OK;
@@ -75,12 +73,12 @@ static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy
     mqy_port *port = copy->work->from.port;
     staging_lane *lane;
     TRY(staging_lane_of(port, false, &lane));
-    pthread_mutex_lock(&lane->stream->lock);
+    lock_eagerly(&lane->stream->lock);
     mqy_result read = move_chunk(copy, chunk, &lane->slots[0], INTO_SLOT);
     mqy_result armed = fence_arm(port, &lane->fences[0], lane->stream->native);
     pthread_mutex_unlock(&lane->stream->lock);
     TRY(armed);
-    TRY(fence_await(port, &lane->fences[0]));
+    TRY(fence_await(port, &lane->fences[0], (backoff){0}));
     TRY(read);
     memcpy(slot->host, lane->slots[0].host, chunk_end(copy, chunk) - chunk * copy->chunk_size);
     return MQY_OK;

@@ -5,7 +5,7 @@ static mqy_adapter_table host;
 
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
-    traits->flags = MQY_TRAIT_INTEGRATED;
+    traits->flags = MQY_DEVICE_INTEGRATED;
     return host.device_describe(index, traits);
 }
 

@@ -321,7 +321,7 @@ mqy_device_info device_info(const mqy_device *device)
 
 bool device_is_integrated(void)
 {
-    return strcmp(device_info(the.device).adapter, "integrated") == 0;
+    return (device_info(the.device).flags & MQY_DEVICE_INTEGRATED) != 0;
 }
 
 void assert_same_bytes(const void *got, const void *wanted, uint64_t size)

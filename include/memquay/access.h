@@ -49,8 +49,8 @@ typedef struct mqy_view_desc {
 #define MQY_WAIT_FOREVER UINT64_MAX
 
 /* Acquires one view for each descriptor, or none. Descriptors may overlap: bytes that any of them
- * keeps are fetched, and bytes that any writes count as written. While other threads' views or mappings
- * are in the way, it waits for up to timeout_ms before it gives MQY_ERROR_BUSY. */
+ * keeps are fetched, and bytes that any writes count as written. While views or mappings are in
+ * the way, it waits up to timeout_ms for other threads to close them, and then gives MQY_ERROR_BUSY. */
 MQY_API mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
                                      uint64_t timeout_ms, mqy_view **views);
 

@@ -27,7 +27,7 @@ extern "C" {
 /* Whether a table or services struct from the loader is new enough to have the member. */
 #define MQY_HAS_MEMBER(type, pointer, member) (offsetof(type, member) < (pointer)->struct_size)
 
-/* The most that the write slot is given in pageable memory while a queue's stream may be busy. */
+/* The most that write and write_rect are given in pageable memory while a stream may be stalled. */
 #define MQY_SMALL_TRANSFER 65536u
 
 typedef struct mqy_adapter_table mqy_adapter_table;
@@ -44,8 +44,6 @@ typedef struct mqy_port {
     void *native_context;   /* the one in use, set by open */
 } mqy_port;
 
-#define MQY_TRAIT_INTEGRATED 1u /* the host can use the addresses of its allocations */
-
 typedef struct mqy_device_traits {
     size_t struct_size;
     char name[128];
@@ -53,7 +51,7 @@ typedef struct mqy_device_traits {
     mqy_device_kind kind;
     /* The streams over which staged copies, and staged conversions, are spread. 0 means 1. */
     uint32_t copy_streams, convert_streams;
-    uint32_t flags; /* MQY_TRAIT_* */
+    uint32_t flags; /* MQY_DEVICE_INTEGRATED, or zero */
     void *native;   /* the driver's handle; it arrives as the device's index */
 } mqy_device_traits;
 
@@ -209,7 +207,7 @@ struct mqy_adapter_table {
     mqy_result (*unpin)(mqy_port *port, void *host, void *pin);
     /* Default: writes the pattern, and doubles it with copies. */
     mqy_result (*fill)(mqy_port *port, void *stream, const mqy_fill_segment *segment);
-    /* With pageable memory, the first two may block. Default: a segment for each row. */
+    /* The first two may block as write and read do. Default: a segment for each row. */
     mqy_result (*write_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
     mqy_result (*read_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
     mqy_result (*copy_rect)(mqy_port *port, void *stream, const mqy_copy_rect *rect);

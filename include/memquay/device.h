@@ -13,6 +13,9 @@ typedef enum mqy_device_kind {
     MQY_DEVICE_GPU
 } mqy_device_kind;
 
+#define MQY_DEVICE_INTEGRATED 1u /* the host can use the addresses of its memory, so mappings copy nothing \
+                                  */
+
 /* Its strings last as long as the library. */
 typedef struct mqy_device_info {
     size_t struct_size;
@@ -22,7 +25,8 @@ typedef struct mqy_device_info {
     uint64_t memory_size;
     uint32_t index; /* among its adapter's devices */
     mqy_device_kind kind;
-    void *native; /* the driver's handle: see native.h */
+    void *native;   /* the driver's handle: see native.h */
+    uint64_t flags; /* MQY_DEVICE_INTEGRATED, or zero */
 } mqy_device_info;
 
 /* Lists the devices that match, GPUs first.

@@ -22,7 +22,7 @@ typedef enum mqy_pointer_kind {
 MQY_API mqy_result mqy_pointer_allocate(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                                         uint64_t size, void **pointer);
 /* Does not wait, and accepts NULL. The commands of this header that are pending on the memory keep it;
- * any other use, such as a kernel, must have completed. */
+ * any other use, such as a kernel or mqy_buffer_write, must have completed. */
 MQY_API mqy_result mqy_pointer_free(mqy_context *context, void *pointer);
 
 typedef struct mqy_pointer_info {

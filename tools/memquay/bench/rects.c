@@ -17,11 +17,10 @@ typedef struct rect_work {
 } rect_work;
 
 static const rect_shape shapes[] = {
-    {16 * MIB, 4, 1, false},      {16 * MIB, 31, 1, false},       {16 * MIB, 64, 1, false},
-    {16 * MIB, 63, 1, false},     {16 * MIB, 256, 1, false},      {16 * MIB, 512, 1, false},
-    {16 * MIB, 1024, 1, false},   {16 * MIB, 16 * KIB, 1, false}, {16 * MIB, 256, 256, false},
-    {16 * MIB, 256, 1, true},     {16 * MIB, 512, 1, true},       {16 * MIB, 4 * KIB, 1, true},
-    {2 * MIB, 2 * KIB, 1, false}, {512 * KIB, 64, 1, false},      {64 * KIB, 256, 1, false},
+    {16 * MIB, 4, 1, false},        {16 * MIB, 63, 1, false},     {16 * MIB, 64, 1, false},
+    {16 * MIB, 16 * KIB, 1, false}, {16 * MIB, 256, 256, false},  {16 * MIB, 64, 1, true},
+    {16 * MIB, 4 * KIB, 1, true},   {6 * MIB, 4 * KIB, 1, false}, {2 * MIB, 2 * KIB, 1, false},
+    {512 * KIB, 64, 1, false},      {64 * KIB, 256, 1, false},
 };
 
 /* A copy on the device goes from the first span to the second. */
@@ -80,8 +79,10 @@ static mqy_result compare(const bench *self, const rect_work *work, bool raw)
 static mqy_result time_rect(const bench *self, bool raw, bool check, double *seconds)
 {
     const rect_work *work = self->setup;
-    int repeats = work->direction == RECT_ON_DEVICE || work->size < MIB ? 50 : 2;
+    int repeats = work->direction == RECT_ON_DEVICE || work->size < MIB ? 50 : 4;
     TRY(prepare(self, work, raw));
+    TRY(start_rect(self, work, raw)); /* the preparation may have let the CPU or the device doze */
+    TRY(bench_wait(self, raw));
     double start = seconds_now();
     for (int i = 0; i < repeats; i++)
         TRY(start_rect(self, work, raw));
@@ -116,13 +117,8 @@ static mqy_result run_shape(report *out, rect_direction direction, const rect_sh
                       2 * size,
                       shape->pinned ? self->pinned : self->pageable};
     char name[64];
-    snprintf(name, sizeof name, "%s rect %s, %" PRIu64 " B rows%s", shape->depth > 1 ? "3D" : "2D",
-             verbs[direction], width,
-             shape->pinned            ? ", pinned"
-             : shape->size < 16 * MIB ? ", small"
-                                      : "");
-    snprintf(name, sizeof name, "%s %lu %lu %lu %d", verbs[direction], shape->size, width, shape->depth,
-             shape->pinned);
+    snprintf(name, sizeof name, "%s %" PRIu64 "K rect, %" PRIu64 " B rows%s%s", verbs[direction],
+             shape->size / KIB, width, shape->depth > 1 ? ", 3D" : "", shape->pinned ? ", pinned" : "");
     return report_rows(
         out, &(row){name, "the driver's 3D copy", size, trial_rect, trial_raw_rect, .setup = &work}, 1);
 }

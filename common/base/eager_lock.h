@@ -1,0 +1,23 @@
+/* Waking a thread takes up to 100 us in a virtual machine, and a mutex pays that at each handover. Workers
+ * that take turns at a short lock would spend most of their time so. */
+#ifndef MEMQUAY_BASE_EAGER_LOCK_H
+#define MEMQUAY_BASE_EAGER_LOCK_H
+
+#include "base/process.h"
+
+#include <pthread.h>
+
+#define LOCK_SPIN_NS UINT64_C(200000)
+
+/* Tries for a while before it sleeps. */
+static inline void lock_eagerly(pthread_mutex_t *lock)
+{
+    for (backoff wait = {.eager_ns = 2 * LOCK_SPIN_NS}; pthread_mutex_trylock(lock) != 0;) {
+        if (backoff_pause(&wait) > LOCK_SPIN_NS) {
+            pthread_mutex_lock(lock);
+            return;
+        }
+    }
+}
+
+#endif

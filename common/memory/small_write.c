@@ -1,0 +1,49 @@
+#include "memory/small_write.h"
+
+#include "memory/backlog.h"
+#include "memory/hazards.h"
+#include "memory/validity.h"
+
+/* The initial data must not be freed under the queue's lock. */
+static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use)
+{
+    root_buffer *root = use->root;
+    pool_block *block = root->replicas[use->place].block;
+    return block && root->claims.count == 0 && !root->overlapping_claims && backlog_is_empty(root) &&
+           !validity_write_frees_host(use) && hazards_allow_write(root, &use->bytes, queue) &&
+           range_map_reserve(&root->validity, 1) == MQY_OK &&
+           hazards_reserve(root, queue, 0, use->place, 1) == MQY_OK &&
+           command_list_reserve(&block->users) == MQY_OK;
+}
+
+static bool write_as_part_of(command *open, const buffer_use *use, const void *from)
+{
+    mqy_queue *queue = open->queue;
+    pool_block *block = use->root->replicas[use->place].block;
+    mqy_host_segment segment = {{block->location.memory, block->location.offset + use->bytes.begin},
+                                (void *)from,
+                                use->bytes.end - use->bytes.begin};
+    if (PORT_CALL(write, queue->port, queue->stream, &segment, 1) != MQY_OK)
+        return false; /* a command of its own then tries again, and reports the failure */
+    command_list_keep_latest(&block->users, open);
+    hazards_record(use, use->bytes.begin, use->bytes.end, open);
+    validity_note_write(use);
+    space_of(queue)->copy_commands++;
+    return true;
+}
+
+bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
+{
+    if (queue->stream_is_lent)
+        return false;
+    bool joined = false;
+    latch_lock(&use->root->lock);
+    if (needs_no_planning(queue, use)) {
+        pthread_mutex_lock(&queue->lock);
+        command *open = queue_open_command(queue);
+        joined = open && write_as_part_of(open, use, from);
+        pthread_mutex_unlock(&queue->lock);
+    }
+    latch_unlock(&use->root->lock);
+    return joined;
+}
