@@ -307,6 +307,55 @@ TEST(an_owned_stream_and_event_are_destroyed_but_not_by_a_refusal)
     await_destruction();
 }
 
+TEST(a_full_device_does_not_wait_for_work_that_waits_for_the_caller)
+{
+    controls()->memory_limit = 8 * MIB;
+    mqy_buffer *deferred = create_buffer(the.context, 8 * MIB, NULL);
+    mqy_buffer *next = new_buffer(8 * MIB);
+    mqy_event *gate = hold(the.queue);
+    OK(mqy_buffer_write(the.queue, deferred, 0, 1, "x"));
+    mqy_buffer_release(deferred);
+    FAILS(mqy_buffer_write(the.second_queue, next, 0, 1, "y"), MQY_ERROR_OUT_OF_MEMORY, "limit");
+    OK(mqy_event_signal(gate));
+    OK(mqy_buffer_write(the.second_queue, next, 0, 1, "y"));
+    controls()->memory_limit = 0;
+}
+
+TEST(a_released_mapping_that_cannot_be_written_back_is_lost)
+{
+    controls()->memory_limit = 1;
+    mqy_buffer *parent = new_buffer(4);
+    mqy_buffer *child;
+    OK(mqy_sub_buffer_create(parent, 0, 2, &child));
+    memset(map_now(the.queue, child, 0, 2, MQY_ACCESS_WRITE), 7, 2);
+    mqy_buffer_release(child);
+    controls()->memory_limit = 0;
+    assert_lost(the.queue, parent, 0, 2, MQY_ERROR_OUT_OF_MEMORY);
+}
+
+TEST(a_failed_migration_spares_the_small_write_before_it)
+{
+    mqy_buffer *written = new_buffer_with("....", 4);
+    mqy_buffer *fetched = new_flagged_buffer(0, 4, "data");
+    OK(mqy_buffer_write(the.queue, written, 0, 4, "good"));
+    controls()->drop_next_write = true;
+    OK(mqy_buffer_read(the.queue, fetched, 0, 4, zero_bytes(4)));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_contents(the.queue, written, 0, 4, "good");
+}
+
+TEST(a_dropped_write_among_small_ones_is_never_read_as_good)
+{
+    mqy_buffer *buffer = new_buffer_with("....", 4);
+    OK(mqy_buffer_write(the.queue, buffer, 0, 1, "a"));
+    controls()->drop_next_write = true;
+    OK(mqy_buffer_write(the.queue, buffer, 1, 1, "b"));
+    OK(mqy_buffer_write(the.queue, buffer, 2, 1, "c"));
+    assert_lost(the.second_queue, buffer, 1, 1, MQY_ERROR_DRIVER);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_contents(the.queue, buffer, 3, 1, ".");
+}
+
 int run_device_faults(void)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +375,10 @@ int run_device_faults(void)
         CASE(a_peer_is_a_cheaper_source_than_the_host),
         CASE(a_mapping_whose_migration_failed_writes_nothing_back),
         CASE(an_owned_stream_and_event_are_destroyed_but_not_by_a_refusal),
+        CASE(a_full_device_does_not_wait_for_work_that_waits_for_the_caller),
+        CASE(a_released_mapping_that_cannot_be_written_back_is_lost),
+        CASE(a_failed_migration_spares_the_small_write_before_it),
+        CASE(a_dropped_write_among_small_ones_is_never_read_as_good),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

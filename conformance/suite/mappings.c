@@ -295,6 +295,18 @@ TEST(an_integrated_device_is_mapped_without_a_copy)
     assert_int_equal(stats_now().migrated_bytes, 0);
 }
 
+TEST(a_sub_buffer_does_not_keep_its_released_parent_mapped)
+{
+    mqy_buffer *parent = create_buffer(the.context, 4, NULL);
+    mqy_buffer *child = new_sub_buffer(parent, 1, 2);
+    mqy_queue *queue;
+    OK(mqy_queue_create(the.context, the.device, NULL, &queue));
+    memcpy(map_now(queue, parent, 0, 4, MQY_ACCESS_WRITE), "abcd", 4);
+    mqy_queue_release(queue);
+    mqy_buffer_release(parent);
+    assert_contents(the.queue, child, 0, 2, "bc");
+}
+
 int run_mappings(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +327,7 @@ int run_mappings(void)
         CASE(an_empty_mapping_has_no_address_and_is_in_nobodys_way),
         CASE(a_host_allocated_buffer_stays_put_and_fetches_only_what_the_host_lacks),
         CASE(an_integrated_device_is_mapped_without_a_copy),
+        CASE(a_sub_buffer_does_not_keep_its_released_parent_mapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

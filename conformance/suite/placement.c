@@ -217,6 +217,34 @@ TEST(disjoint_ranges_run_and_migrate_while_another_device_is_held)
     assert_contents(the.queue, buffer, 0, 8, "012pp127");
 }
 
+TEST(a_reader_does_not_wait_for_another_readers_queue)
+{
+    mqy_buffer *buffer = new_flagged_buffer(0, 4, "both");
+    uint8_t *got = zero_bytes(8);
+    mqy_event *gate = hold(the.queue);
+    OK(mqy_buffer_read(the.queue, buffer, 0, 4, got));
+    OK(mqy_buffer_read(the.second_queue, buffer, 0, 4, got + 4));
+    assert_completes(record(the.second_queue));
+    OK(mqy_event_signal(gate));
+    OK(mqy_queue_finish(the.queue));
+    assert_same_bytes(got, "bothboth", 8);
+}
+
+TEST(small_writes_in_a_row_keep_their_order_with_other_queues)
+{
+    mqy_buffer *buffer = new_buffer_with("....", 4);
+    uint8_t *got = zero_bytes(4);
+    mqy_event *gate = hold(the.partner_queue);
+    OK(mqy_buffer_write(the.queue, buffer, 0, 1, "a"));
+    OK(mqy_buffer_write(the.queue, buffer, 1, 1, "b"));
+    OK(mqy_buffer_read(the.partner_queue, buffer, 0, 3, got));
+    OK(mqy_buffer_write(the.queue, buffer, 3, 1, "c"));
+    OK(mqy_buffer_write(the.queue, buffer, 1, 2, "de"));
+    OK(mqy_event_signal(gate));
+    assert_contents(the.partner_queue, buffer, 0, 4, "adec");
+    assert_same_bytes(got, "ab.", 3);
+}
+
 int run_placement(void)
 {
     const struct CMUnitTest tests[] = {
@@ -233,6 +261,8 @@ int run_placement(void)
         CASE(a_copy_that_has_not_arrived_is_no_source),
         CASE(thousands_of_scattered_fragments_move_exactly_and_merge_again),
         CASE(disjoint_ranges_run_and_migrate_while_another_device_is_held),
+        CASE(a_reader_does_not_wait_for_another_readers_queue),
+        CASE(small_writes_in_a_row_keep_their_order_with_other_queues),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -154,14 +154,13 @@ TEST(rects_go_on_both_sides_of_every_change_of_route)
     const struct {
         uint64_t width, height;
     } limits[] = {
-        {128, 512},  /* 64 KiB of bytes */
-        {125, 512},  /* and of span */
-        {4096, 256}, /* 1 MiB */
-        {3, 1024},   /* the rows that are tracked */
-        {4, 4096},   /* the narrow rows that go unstaged */
-        {511, 4096}, {512, 4096},
+        {128, 512},   /* 64 KiB of bytes */
+        {125, 512},   /* and of span */
+        {4096, 1024}, /* two slots */
+        {3, 1024},    /* the rows that are tracked */
+        {4, 32768},   /* the rows that go unstaged */
     };
-    arena in = new_arena(3 * MIB);
+    arena in = new_arena(5 * MIB);
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         uint64_t width = limits[i].width;
         for (uint64_t height = limits[i].height; height <= limits[i].height + 1; height++) {
@@ -175,8 +174,8 @@ TEST(staging_slots_may_end_inside_rows_and_slices)
 {
     const mqy_rect rects[] = {
         RECT(2 * MIB + 77, 2, 1, {3, 0, 0, 2 * MIB + 100, 0}, {0, 0, 0, 2 * MIB + 78, 0}),
-        RECT(300 * KIB + 1, 3, 3, {0, 0, 0, 301 * KIB, MIB + 1}, {1, 0, 0, 0, 0}),
-        RECT(4099, 101, 7, {0, 0, 0, 4100, 420001}, {5, 1, 0, 4111, 0}),
+        RECT(300 * KIB + 1, 3, 5, {0, 0, 0, 301 * KIB, MIB + 1}, {1, 0, 0, 0, 0}),
+        RECT(4099, 101, 11, {0, 0, 0, 4100, 420001}, {5, 1, 0, 4111, 0}),
         RECT(31, 997, 83, {0}, {0, 0, 0, 33, 33000}),
         RECT(16, 3, 50000, {0, 0, 0, 32, 96 + 16}, {0}),
         RECT(4, 600001, 1, {4, 0, 0, 8, 0}, {0}),

@@ -90,6 +90,7 @@ TEST(a_stream_under_capture_is_refused_and_other_queues_spoil_no_capture)
     CUDA(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     FAILS(mqy_buffer_write(the.queue, buffer, 0, 1, "x"), MQY_ERROR_UNSUPPORTED, "capture");
     OK(mqy_buffer_write(the.second_queue, buffer, 0, size, data));
+    OK(mqy_buffer_write(the.second_queue, buffer, 0, 64, data));
     OK(mqy_queue_finish(the.second_queue));
     CUDA(cuStreamEndCapture, stream, &graph);
     CUDA(cuGraphDestroy, graph);
