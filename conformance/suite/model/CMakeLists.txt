@@ -1,1 +1,13 @@
-target_sources(memquay-conformance PRIVATE model.c)
+target_sources(memquay-conformance PRIVATE
+  generate.c model.c oracle.c print.c region.c shrink.c step_locate.c step_mappings.c step_transfers.c
+  step_views.c testbed.c trial.c trial_buffers.c trial_checks.c)
+# The test's kernels go on the host adapter's native streams.
+target_link_libraries(memquay-conformance PRIVATE memquay-host-parts)
+if(MEMQUAY_SANITIZE MATCHES thread)
+  # One thread runs these loops over every byte, and watching them would take most of the test's time.
+  set_source_files_properties(oracle.c step_locate.c TARGET_DIRECTORY memquay-conformance
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
+
+# Three devices that are all peers. The other entries mix adapters, or have two.
+add_conformance(host-three host:0 "MQY_ADAPTERS=host;MQY_HOST_DEVICES=3" model)

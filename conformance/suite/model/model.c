@@ -1,163 +1,139 @@
-/* Seeded random programs over three queues and two devices, compared with plain arrays. */
+/* Seeded random programs over several devices and queues, compared with plain arrays.
+ *
+ * MEMQUAY_MODEL_SEEDS=first:count runs other seeds than the usual ones. */
+#include "trial.h"
+
 #include "suite/fixture.h"
 #include "suite/topics.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 enum {
-    PROGRAMS = 30,
-    STEPS = 200,
-    BUFFERS = 2,
-    FILE_SIZE = 200000
+    USUAL_SEEDS = 200,
+    TRIES_TO_FAIL = 3, /* a race may not show every time */
+    MOST_SHRINKING_RUNS = 3000
 };
 
-typedef struct modelled_buffer {
-    mqy_buffer *buffer;
-    uint8_t *bytes;
-    uint8_t *lost;
-} modelled_buffer;
+typedef struct investigation {
+    const testbed *bed;
+    verdict latest_failure;
+    unsigned runs;
+} investigation;
 
-typedef struct pending_read {
-    mqy_event *done;
-    const uint8_t *got, *wanted; /* wanted is NULL if it must fail */
-    uint64_t size;
-    int step;
-} pending_read;
-
-typedef struct program {
-    uint64_t seed;
-    uint64_t size; /* of each buffer */
-    modelled_buffer buffers[BUFFERS];
-    const uint8_t *data;
-    mqy_file *file; /* holds data */
-    pending_read reads[STEPS];
-    size_t read_count;
-    uint64_t transferred[STEPS];
-} program;
-
-typedef struct step {
-    int number;
-    mqy_queue *queue;
-    modelled_buffer *target;
-    uint64_t offset, size;
-} step;
-
-static uint64_t below(program *self, uint64_t limit)
+static bool still_fails(const program *candidate, void *user)
 {
-    return next_random(&self->seed) % limit;
-}
-
-static void note_write(const step *next, const uint8_t *bytes, uint64_t size, bool lost)
-{
-    memmove(next->target->bytes + next->offset, bytes, size);
-    memset(next->target->lost + next->offset, lost, size);
-}
-
-static void do_read(program *self, const step *next)
-{
-    uint8_t *got = zero_bytes(next->size);
-    uint8_t *wanted = memcpy(zero_bytes(next->size), next->target->bytes + next->offset, next->size);
-    bool lost = memchr(next->target->lost + next->offset, 1, next->size) != NULL;
-    record(next->queue); /* takes earlier failures away */
-    OK(mqy_buffer_read(next->queue, next->target->buffer, next->offset, next->size, got));
-    self->reads[self->read_count++] =
-        (pending_read){record(next->queue), got, lost ? NULL : wanted, next->size, next->number};
-}
-
-static void do_copy(program *self, const step *next)
-{
-    const modelled_buffer *source = &self->buffers[below(self, BUFFERS)];
-    uint64_t from = below(self, self->size - next->size + 1);
-    mqy_result result =
-        mqy_buffer_copy(next->queue, next->target->buffer, next->offset, source->buffer, from, next->size);
-    bool overlaps =
-        source == next->target && from < next->offset + next->size && next->offset < from + next->size;
-    assert_int_equal(result, overlaps ? MQY_ERROR_INVALID_ARGUMENT : MQY_OK);
-    if (!overlaps)
-        note_write(next, source->bytes + from, next->size,
-                   memchr(source->lost + from, 1, next->size) != NULL);
-}
-
-static void do_partial_file_read(program *self, const step *next)
-{
-    uint64_t available = below(self, next->size + 1);
-    mqy_segment segment =
-        plain_segment(next->target->buffer, next->offset, FILE_SIZE - available, next->size);
-    segment.transferred = &self->transferred[next->number];
-    OK(mqy_file_read(next->queue, self->file, &segment, 1));
-    note_write(next, self->data + FILE_SIZE - available, available, false);
-}
-
-static void do_step(program *self, int number)
-{
-    mqy_queue *queues[] = {the.queue, the.second_queue, the.partner_queue};
-    step next = {.number = number};
-    next.queue = queues[below(self, COUNT_OF(queues))];
-    next.target = &self->buffers[below(self, BUFFERS)];
-    next.size = 1 + below(self, self->size / (1 + below(self, 8)));
-    next.offset = below(self, self->size - next.size + 1);
-    uint64_t from = below(self, FILE_SIZE - next.size);
-    uint64_t kind = below(self, 32);
-    if (kind < 11) {
-        do_read(self, &next);
-    } else if (kind < 16) {
-        do_copy(self, &next);
-    } else if (kind < 23) {
-        OK(mqy_buffer_write(next.queue, next.target->buffer, next.offset, next.size, self->data + from));
-        note_write(&next, self->data + from, next.size, false);
-    } else if (kind < 25) {
-        read_file(next.queue, self->file, next.target->buffer, next.offset, from, next.size);
-        note_write(&next, self->data + from, next.size, false);
-    } else if (kind < 30) {
-        do_partial_file_read(self, &next);
-    } else if (kind < 31) {
-        fail_late(next.queue, next.target->buffer, next.offset, next.size);
-        note_write(&next, self->data, next.size, true);
-    } else {
-        open_gate();
-        mqy_queue_finish(next.queue);
+    investigation *self = user;
+    for (int i = 0; i < TRIES_TO_FAIL && self->runs < MOST_SHRINKING_RUNS; i++) {
+        verdict outcome;
+        self->runs++;
+        if (!trial_run(self->bed, candidate, &outcome)) {
+            self->latest_failure = outcome;
+            return true;
+        }
     }
+    return false;
 }
 
-static void check_reads(const program *self, uint64_t number)
+static void report(const testbed *bed, program *failed, const verdict *outcome)
 {
-    for (const pending_read *read = self->reads; read < self->reads + self->read_count; read++) {
-        mqy_result result = mqy_event_wait(read->done);
-        if (result != (read->wanted ? MQY_OK : MQY_ERROR_END_OF_FILE))
-            fail_msg("program %" PRIu64 ", step %d: the read gave %s", number, read->step,
-                     mqy_result_name(result));
-        if (read->wanted && memcmp(read->got, read->wanted, read->size) != 0)
-            fail_msg("program %" PRIu64 ", step %d: the read gave wrong bytes", number, read->step);
+    printf("\nseed %" PRIu64 " differs from the model: %s\n", failed->seed, outcome->complaint);
+    fflush(stdout);
+    investigation shrinking = {bed, *outcome, 0};
+    program_shrink(failed, still_fails, &shrinking);
+    printf("shrunken:\n");
+    for (unsigned i = 0; i < QUEUES; i++) {
+        unsigned device = testbed_device_of(bed, i);
+        printf("  q%u = a queue on %s, device %u of the context\n", i, bed->devices[device].selector,
+               testbed_place_of(bed, failed, device));
     }
+    program_print(failed);
+    fail_msg("%s\nRepeat it with MEMQUAY_MODEL_SEEDS=%" PRIu64 ":1", shrinking.latest_failure.complaint,
+             failed->seed);
+}
+
+static void choose_seeds(uint64_t *first, uint64_t *count)
+{
+    const char *text = getenv("MEMQUAY_MODEL_SEEDS");
+    *first = 0;
+    *count = USUAL_SEEDS;
+    if (!text || !*text)
+        return;
+    char *end;
+    *first = strtoull(text, &end, 10);
+    *count = end > text && *end == ':' ? strtoull(end + 1, &end, 10) : 0;
+    if (*count == 0 || *end || strchr(text, '-'))
+        fail_msg("MEMQUAY_MODEL_SEEDS is \"%s\"; give first:count, such as 1000:50", text);
 }
 
 TEST(random_programs_match_the_model)
 {
-    const uint8_t *data = random_bytes(FILE_SIZE);
-    mqy_file *file = new_file(data, FILE_SIZE);
-    for (uint64_t number = 0; number < PROGRAMS; number++) {
-        program *self = (program *)zero_bytes(sizeof *self);
-        /* Large buffers cross the size at which transfers are staged. */
-        *self = (program){.seed = number, .size = number % 5 == 0 ? 150000 : 300, .data = data, .file = file};
-        for (size_t i = 0; i < BUFFERS; i++) {
-            uint8_t *bytes = i == 0 ? zero_bytes(self->size) : random_bytes(self->size);
-            mqy_buffer *buffer = create_buffer(the.context, self->size, i == 0 ? NULL : bytes);
-            self->buffers[i] = (modelled_buffer){buffer, bytes, zero_bytes(self->size)};
-        }
-        for (int i = 0; i < STEPS; i++) {
-            if (i % 50 == 0 && number % 2 == 1)
-                stall(the.queue);
-            do_step(self, i);
-        }
-        for (size_t i = 0; i < BUFFERS; i++)
-            mqy_buffer_release(self->buffers[i].buffer);
-        open_gate();
-        check_reads(self, number);
+    uint64_t first;
+    uint64_t count;
+    choose_seeds(&first, &count);
+    testbed bed;
+    testbed_init(&bed);
+    program *next = (program *)zero_bytes(sizeof *next);
+    uint64_t exact_programs = 0;
+    uint64_t exact_bytes = 0;
+    printf("seeds:");
+    for (uint64_t i = 0; i < count; i++) {
+        /* After a crash or a hang, the last one printed is the culprit. */
+        printf("%s%" PRIu64, i % 20 == 0 ? "\n  " : " ", first + i);
+        fflush(stdout);
+        verdict outcome;
+        program_generate(first + i, next);
+        if (!trial_run(&bed, next, &outcome))
+            report(&bed, next, &outcome);
+        exact_programs += !next->may_fail;
+        exact_bytes += next->may_fail ? 0 : outcome.migrated;
     }
+    printf("\n%" PRIu64 " programs on %u devices; the %" PRIu64 " without failures migrated exactly %" PRIu64
+           " bytes\n",
+           count, bed.device_count, exact_programs, exact_bytes);
+}
+
+/* Stands for a bug that takes two steps: a fill of four bytes or more, and later a read on another queue. */
+static bool reads_after_fill(const program *candidate, void *user)
+{
+    (void)user;
+    const step *end = candidate->steps + candidate->count;
+    for (const step *fill = candidate->steps; fill < end; fill++) {
+        for (const step *read = fill + 1; read < end; read++) {
+            if (fill->kind == STEP_FILL && fill->regions[0].width >= 4 && read->kind == STEP_READ &&
+                read->queue != fill->queue)
+                return true;
+        }
+    }
+    return false;
+}
+
+TEST(shrinking_leaves_only_what_the_failure_needs)
+{
+    program *shrunken = (program *)zero_bytes(sizeof *shrunken);
+    unsigned tried = 0;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        program_generate(seed, shrunken);
+        if (!reads_after_fill(shrunken, NULL))
+            continue;
+        tried++;
+        program_shrink(shrunken, reads_after_fill, NULL);
+        const step *fill = &shrunken->steps[0];
+        const step *read = &shrunken->steps[1];
+        assert_int_equal(shrunken->count, 2);
+        assert_true(reads_after_fill(shrunken, NULL));
+        assert_true(fill->regions[0].width < 8 && read->regions[1].width <= 1);
+        assert_true(fill->regions[0].window < BUFFERS && read->regions[1].window < BUFFERS);
+        assert_int_equal(fill->flags | read->flags, 0);
+    }
+    assert_true(tried >= 5);
 }
 
 int run_model(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(random_programs_match_the_model),
+        CASE(shrinking_leaves_only_what_the_failure_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,92 @@
+/* Prints a program, a step a line. Windows are named b0 (a buffer) or s3 (a sub-buffer). */
+#include "region.h"
+
+#include <stdio.h>
+
+static const char *const step_names[STEP_KINDS] = {
+    "write",     "read",     "copy",    "write_rect", "read_rect", "copy_rect", "fill",
+    "file_read", "prefetch", "discard", "locate",     "map",       "acquire",   "close",
+    "launch",    "stall",    "resume",  "finish",     "settle"};
+
+static const char *const flag_names[FLAG_COUNT] = {"recorded", "fails",   "partial",
+                                                   "early",    "cancels", "temporary"};
+
+static const char *const buffer_names[BUFFER_KINDS] = {"plain",          "initialised",
+                                                       "host-allocated", "host-allocated, initialised",
+                                                       "wrapped",        "wrapped, with a callback"};
+
+static void print_name(unsigned window_index)
+{
+    if (window_index == HOST_WINDOW)
+        printf("host");
+    else
+        printf("%c%u", window_index < BUFFERS ? 'b' : 's', window_index);
+}
+
+static void print_window(const program *self, unsigned index)
+{
+    const window *shown = &self->windows[index];
+    printf("  ");
+    print_name(index);
+    printf(" = ");
+    if (index < BUFFERS) {
+        const buffer_plan *plan = &self->buffers[index];
+        printf("%" PRIu64 " bytes, %s%s%s\n", shown->size, buffer_names[plan->kind],
+               plan->kind >= BUFFER_WRAPPED && plan->misaligned ? ", misaligned" : "",
+               plan->kernel_read_only ? ", read-only for kernels" : "");
+    } else {
+        print_name(shown->parent);
+        printf("[%" PRIu64 ", %" PRIu64 ")\n", shown->offset, shown->offset + shown->size);
+    }
+}
+
+static void print_region(const step *owner, const region *self)
+{
+    print_name(self->window);
+    printf("[%" PRIu64 ", %" PRIu64 ")", self->offset, region_end(self));
+    if (is_rect(owner->kind))
+        printf(" as %" PRIu64 "x%" PRIu64 "x%" PRIu64 " with pitches %" PRIu64 " and %" PRIu64, self->width,
+               self->height, self->depth, self->row_pitch, self->slice_pitch);
+    bool is_access = owner->kind == STEP_MAP || owner->kind == STEP_ACQUIRE || owner->kind == STEP_LAUNCH;
+    if (is_access)
+        printf(" %s%s%s", self->access & MQY_ACCESS_READ ? "R" : "", region_writes(self) ? "W" : "",
+               region_reads(self) ? "" : "D");
+    if ((is_access && region_writes(self) && region_reads(self)) || (owner->flags & FLAG_PARTIAL))
+        printf(" writing %" PRIu64, self->part);
+}
+
+static void print_step(const step *self, size_t number)
+{
+    printf("  %3zu: q%u %s", number, self->queue, step_names[self->kind]);
+    if (self->kind == STEP_MAP || self->kind == STEP_ACQUIRE || self->kind == STEP_CLOSE)
+        printf(" slot %u", self->slot);
+    for (size_t i = 0; i < self->count; i++) {
+        printf("%s", i == 0 ? " " : is_copy(self->kind) ? " from " : ", ");
+        print_region(self, &self->regions[i]);
+    }
+    if (self->kind == STEP_FILL)
+        printf(" with a pattern of %" PRIu64, self->pattern_size);
+    for (unsigned bit = 0; bit < FLAG_COUNT; bit++) {
+        if (self->flags >> bit & 1)
+            printf(" (%s)", flag_names[bit]);
+    }
+    printf("\n");
+}
+
+void program_print(const program *self)
+{
+    bool used[WINDOWS + 1] = {false};
+    for (const step *next = self->steps; next < self->steps + self->count; next++) {
+        for (size_t i = 0; i < next->count; i++)
+            used[next->regions[i].window] = true;
+    }
+    for (unsigned i = WINDOWS; i-- > BUFFERS;)
+        used[self->windows[i].parent] |= used[i];
+    for (unsigned i = 0; i < WINDOWS; i++) {
+        if (used[i] || (i < BUFFERS && self->buffers[i].kind != BUFFER_PLAIN))
+            print_window(self, i);
+    }
+    for (size_t i = 0; i < self->count; i++)
+        print_step(&self->steps[i], i);
+    fflush(stdout);
+}

@@ -1,0 +1,127 @@
+/* A program for the model test: plain data. Any subset of its steps is a program too. */
+#ifndef MEMQUAY_CONFORMANCE_SUITE_MODEL_PROGRAM_H
+#define MEMQUAY_CONFORMANCE_SUITE_MODEL_PROGRAM_H
+
+#include "base/support.h"
+
+#include <memquay/memquay.h>
+
+enum {
+    DEVICES = 3,
+    QUEUES = 4, /* the first two are on the device under test */
+    BUFFERS = 3,
+    WINDOWS = 9,           /* the buffers themselves, and then sub-buffers */
+    HOST_WINDOW = WINDOWS, /* stands for the caller's memory */
+    SLOTS = 4,             /* for open mappings and views */
+    MOST_REGIONS = 3,
+    MOST_STEPS = 160,
+    MOST_EXACT_ROWS = 1024
+};
+
+#define LARGEST_WINDOW (3 * MIB)
+/* Whatever a program writes comes from one array of noise, which its file holds too. */
+#define NOISE_SIZE (LARGEST_WINDOW + MIB)
+
+typedef enum buffer_kind {
+    BUFFER_PLAIN,
+    BUFFER_INITIALISED,
+    BUFFER_HOST_ALLOCATED,
+    BUFFER_HOST_ALLOCATED_INITIALISED,
+    BUFFER_WRAPPED,
+    BUFFER_WRAPPED_WITH_CALLBACK,
+    BUFFER_KINDS
+} buffer_kind;
+
+typedef struct buffer_plan {
+    buffer_kind kind;
+    bool kernel_read_only;
+    bool misaligned; /* wrapped memory that no device can import */
+} buffer_plan;
+
+typedef struct window {
+    unsigned parent; /* an earlier window; a buffer is its own */
+    uint64_t offset, size;
+} window;
+
+/* Rows in slices. A plain range has one row. */
+typedef struct region {
+    unsigned window;
+    uint64_t offset;
+    uint64_t width, height, depth;
+    uint64_t row_pitch, slice_pitch;
+    mqy_access access; /* a command that overwrites the region has WRITE and DISCARD */
+    uint64_t part;     /* the leading bytes that a kernel, the host or a partial file read writes */
+} region;
+
+typedef enum step_kind {
+    /* These have two regions: the destination, and the source. */
+    STEP_WRITE,
+    STEP_READ,
+    STEP_COPY,
+    STEP_WRITE_RECT,
+    STEP_READ_RECT,
+    STEP_COPY_RECT,
+
+    STEP_FILL,
+    STEP_FILE_READ,
+    STEP_PREFETCH,
+    STEP_DISCARD,
+    STEP_LOCATE,
+    STEP_MAP,     /* into a slot, if that is free */
+    STEP_ACQUIRE, /* the same */
+    STEP_CLOSE,   /* uses what is in a slot, and then unmaps or ends it */
+    STEP_LAUNCH,
+    STEP_STALL,  /* the queue waits for an event that the host signals */
+    STEP_RESUME, /* signals it */
+    STEP_FINISH,
+    STEP_SETTLE, /* finishes all queues, and checks all results so far */
+    STEP_KINDS
+} step_kind;
+
+enum {
+    FLAG_RECORDED = 1,   /* an event follows it, whose result is checked */
+    FLAG_FAILS = 2,      /* a file read or launch that is accepted, and fails */
+    FLAG_PARTIAL = 4,    /* a file read that the file's end may cut short */
+    FLAG_EARLY = 8,      /* a close that waits for nothing, and so leaves the bytes alone */
+    FLAG_CANCELS = 16,   /* a close that cancels views */
+    FLAG_TEMPORARY = 32, /* a map through a new sub-buffer, whose release unmaps it */
+    FLAG_COUNT = 6
+};
+
+typedef struct step {
+    step_kind kind;
+    unsigned queue, slot, flags;
+    uint64_t noise; /* where in the noise its data starts */
+    uint64_t pattern_size;
+    size_t count;
+    region regions[MOST_REGIONS];
+} step;
+
+typedef struct program {
+    uint64_t seed;
+    bool may_fail;     /* if not, nothing in it depends on timing, and migrated_bytes is exact */
+    unsigned rotation; /* of the devices in the context */
+    buffer_plan buffers[BUFFERS];
+    window windows[WINDOWS];
+    size_t count;
+    step steps[MOST_STEPS];
+} program;
+
+static inline bool is_copy(step_kind kind)
+{
+    return kind <= STEP_COPY_RECT;
+}
+
+static inline bool is_rect(step_kind kind)
+{
+    return kind >= STEP_WRITE_RECT && kind <= STEP_COPY_RECT;
+}
+
+void program_generate(uint64_t seed, program *made);
+void program_print(const program *self);
+
+typedef bool program_test(const program *candidate, void *user);
+/* Makes the program shorter and simpler, for as long as it still fails. */
+void program_shrink(program *self, program_test *fails, void *user);
+
+#endif

@@ -1,0 +1,142 @@
+/* Map and unmap. The host uses a mapping just before the unmap, so that it has stayed open meanwhile. */
+#include "trial.h"
+
+/* NOWHERE stands for a pinned block of the mapping's own. */
+static void choose_place(const trial *self, const trial_queue *queue, open_access *open)
+{
+    open->place = self->homes[open->uses->window];
+    if (open->place != NOWHERE)
+        return;
+    if (queue->place == self->integrated_place) {
+        open->place = queue->place;
+        return;
+    }
+    open->place_is_unsure = oracle_any_unsure(&self->model, open->uses);
+    if (!open->place_is_unsure && oracle_all_valid(&self->model, open->uses, ON_HOST))
+        open->place = ON_HOST;
+}
+
+static void model_map(trial *self, trial_queue *queue, open_access *open)
+{
+    const region *use = open->uses;
+    choose_place(self, queue, open);
+    if (open->place_is_unsure) {
+        self->model.maybe_migrated += use->width;
+        open->failed = region_reads(use) && oracle_any_lost(&self->model, use);
+    } else {
+        open->failed = oracle_read(&self->model, use, 1, open->place);
+    }
+    trial_note_failure(queue, open->failed);
+
+    const uint8_t *lent = self->loans[use->window].bytes;
+    if (use->width == 0 ? open->address != NULL : lent && open->address != lent + use->offset)
+        trial_complain(self, "the mapping has the wrong address");
+}
+
+void step_map(trial *self, const step *next, trial_queue *queue)
+{
+    if (self->slots[next->slot].opener)
+        return;
+    const region *range = next->regions;
+    open_access open = {
+        .opener = next, .buffer = self->windows[range->window], .is_held = queue->gate != NULL};
+    trial_find_uses(self, next, open.uses);
+    bool is_temporary = (next->flags & FLAG_TEMPORARY) != 0;
+    if (is_temporary) {
+        mqy_result made = mqy_sub_buffer_create(open.buffer, 0, mqy_buffer_size(open.buffer), &open.buffer);
+        trial_check_result(self, "the sub-buffer", made, MQY_OK);
+    }
+    void *address;
+    mqy_result result =
+        mqy_buffer_map(queue->handle, open.buffer, range->offset, range->width, range->access, &address);
+    if (trial_check_result(self, "the call", result, trial_admission(self, next, open.uses))) {
+        open.address = address;
+        model_map(self, queue, &open);
+        open.mapped = trial_record(self, queue);
+        self->slots[next->slot] = open;
+    } else if (is_temporary) {
+        mqy_buffer_release(open.buffer);
+    }
+}
+
+/* Mappings that share an address are unmapped last in, first out. */
+static open_access *newest_alike(trial *self, open_access *open)
+{
+    for (open_access *other = self->slots; other < self->slots + SLOTS; other++) {
+        if (other->opener && other->buffer == open->buffer && other->address == open->address &&
+            other->opener > open->opener)
+            open = other;
+    }
+    return open;
+}
+
+/* An unmap that cannot know yet whether the map fails has the old bytes fetched, in case it does. */
+static bool early_unmap_fetches(const open_access *open)
+{
+    return open->place == NOWHERE && region_writes(open->uses);
+}
+
+static bool unmaps_early(const trial *self, const step *next, const open_access *open)
+{
+    bool count_is_known = open->is_held || !early_unmap_fetches(open);
+    return (next->flags & FLAG_EARLY) && region_reads(open->uses) &&
+           (count_is_known || self->source->may_fail);
+}
+
+static void use_mapping(trial *self, const open_access *open)
+{
+    const region *use = open->uses;
+    trial_resume_all(self);
+    (void)mqy_event_wait(open->mapped); /* its result is checked with the other events' */
+    if (open->failed || !open->address)
+        return;
+    uint8_t *values = self->model.values[use->window] + use->offset;
+    if (region_reads(use))
+        trial_check_bytes(self, "the mapping", open->address, values, use->width);
+    if (region_writes(use)) {
+        uint64_t size = region_reads(use) ? use->part : use->width;
+        memcpy(values, self->bed->noise + open->opener->noise, size);
+        memcpy(open->address, values, size);
+    }
+}
+
+static void model_write_back(oracle *model, const open_access *open, unsigned device, bool is_early)
+{
+    const region *use = open->uses;
+    if (open->failed && !is_early)
+        return;
+    if (open->failed || open->place_is_unsure) {
+        model->maybe_migrated += 2 * use->width;
+        if (!open->failed)
+            oracle_set_lost(model, use, false);
+        oracle_set_unsure(model, use);
+        return;
+    }
+    if (is_early && early_unmap_fetches(open)) {
+        if (open->is_held)
+            oracle_fetch(model, use, device);
+        else
+            model->maybe_migrated += use->width;
+    }
+    if (open->place == NOWHERE)
+        model->migrated += use->width;
+    oracle_write(model, use, 1, open->place == NOWHERE ? device : open->place, false);
+}
+
+void step_unmap(trial *self, const step *next, trial_queue *queue)
+{
+    open_access *open = newest_alike(self, &self->slots[next->slot]);
+    bool is_early = unmaps_early(self, next, open);
+    if (!is_early)
+        use_mapping(self, open);
+    if (open->opener->flags & FLAG_TEMPORARY) {
+        queue = &self->queues[open->opener->queue];
+        mqy_buffer_release(open->buffer);
+    } else {
+        trial_check_result(self, "the unmap", mqy_buffer_unmap(queue->handle, open->buffer, open->address),
+                           MQY_OK);
+    }
+    if (region_writes(open->uses))
+        model_write_back(&self->model, open, queue->place, is_early);
+    *open = (open_access){0};
+}

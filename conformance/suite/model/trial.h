@@ -1,0 +1,112 @@
+/* One run of a program, on the library and the oracle side by side. A difference is noted, not asserted,
+ * so that the run can clean up and the shrinker can try again. */
+#ifndef MEMQUAY_CONFORMANCE_SUITE_MODEL_TRIAL_H
+#define MEMQUAY_CONFORMANCE_SUITE_MODEL_TRIAL_H
+
+#include "oracle.h"
+#include "testbed.h"
+
+#include <semaphore.h>
+
+/* Every late failure has this result, since a command that reads two lost ranges may report either. */
+#define LATE_FAILURE MQY_ERROR_END_OF_FILE
+
+typedef struct verdict {
+    char complaint[512]; /* the first difference; empty if there was none */
+    uint64_t migrated;
+} verdict;
+
+typedef struct trial_queue {
+    mqy_queue *handle;
+    unsigned place;
+    bool runs_kernels;
+    mqy_event *gate; /* while it is stalled */
+    bool failed_since_record, failed_since_finish;
+} trial_queue;
+
+/* An open mapping, or the open views of one call. */
+typedef struct open_access {
+    const step *opener; /* NULL: the slot is free */
+    region uses[MOST_REGIONS];
+    mqy_view *views[MOST_REGIONS];
+    /* The rest is for a mapping. */
+    mqy_buffer *buffer;
+    uint8_t *address;
+    mqy_event *mapped;
+    unsigned place;
+    bool place_is_unsure, failed;
+    bool is_held; /* behind a gate, and so certainly not complete */
+} open_access;
+
+typedef struct lent_memory {
+    uint8_t *bytes;
+    sem_t returned;
+    mqy_result result;
+} lent_memory;
+
+typedef struct trial {
+    const testbed *bed;
+    const program *source;
+    verdict *outcome;
+    size_t step_number;
+    oracle model;
+
+    mqy_context *context;
+    mqy_device *devices[DEVICES]; /* by place */
+    unsigned integrated_place;    /* NOWHERE without one */
+    mqy_file *file;
+    trial_queue queues[QUEUES];
+    mqy_buffer *windows[WINDOWS];
+    unsigned homes[BUFFERS]; /* where a buffer is always mapped; NOWHERE for most */
+    lent_memory loans[BUFFERS];
+    open_access slots[SLOTS];
+
+    bool is_settled; /* nothing is pending, so every failure is known */
+    struct expectation *expectations, **last_expectation;
+    struct allocation *allocations;
+} trial;
+
+/* Returns whether the library agreed with the oracle. */
+bool trial_run(const testbed *bed, const program *source, verdict *outcome);
+
+/* ---- trial_buffers.c ---- */
+
+void trial_create_buffers(trial *self);
+void trial_release_buffers(trial *self);
+
+/* ---- trial_checks.c ---- */
+
+void trial_complain(trial *self, const char *format, ...) MQY_PRINTF(2, 3);
+/* Returns whether the call was rightly accepted. */
+bool trial_check_result(trial *self, const char *what, mqy_result got, mqy_result wanted);
+void trial_check_bytes(trial *self, const char *what, const void *got, const void *wanted, uint64_t size);
+/* Checks them once the queues have finished, against a copy of wanted. */
+void trial_expect_bytes(trial *self, const char *what, const void *got, const void *wanted, uint64_t size);
+/* Records an event whose result is checked in the same way. It lasts until the trial ends. */
+mqy_event *trial_record(trial *self, trial_queue *queue);
+void trial_check_expectations(trial *self);
+void trial_check_migrated(trial *self);
+/* Zeroed memory that lasts until the trial ends. */
+void *trial_allocate(trial *self, uint64_t size);
+void trial_free_checks(trial *self);
+
+/* ---- trial.c ---- */
+
+/* Comes before whatever blocks, since any queue may be waiting for any other. */
+void trial_resume_all(trial *self);
+void trial_note_failure(trial_queue *queue, bool fails);
+/* The step's regions, as uses of buffers. */
+void trial_find_uses(const trial *self, const step *next, region *uses);
+/* MQY_ERROR_BUSY if an open mapping or view is in the way of the step, else MQY_OK. */
+mqy_result trial_admission(const trial *self, const step *next, const region *uses);
+
+/* ---- The steps ---- */
+
+typedef void step_function(trial *self, const step *next, trial_queue *queue);
+
+step_function step_copy, step_fill, step_file_read, step_prefetch, step_discard; /* step_transfers.c */
+step_function step_locate;                                                       /* step_locate.c */
+step_function step_map, step_unmap;                                              /* step_mappings.c */
+step_function step_acquire, step_end_views, step_launch;                         /* step_views.c */
+
+#endif
