@@ -3,6 +3,8 @@
 #include "pool/host_memory.h"
 #include "transfer/staged_copy.h"
 
+/* The driver copies this much pageable memory in the time that the workers take to get going. */
+#define LARGEST_UNSTAGED (4 * MIB)
 /* Drivers copy row by row, so more rows than these go faster packed in a slot. */
 #define MOST_UNSTAGED_ROWS 32768
 /* These take about the time of a few calls. */
@@ -91,8 +93,7 @@ static bool needs_staging(const mqy_queue *queue, const move *work)
                work->extent.height > 1;
     if (!crosses_link(work) || is_pinned(work))
         return false;
-    /* Up to two slots, the driver has finished by the time that the workers would have got going. */
-    return move_size(work) > 2 * queue->port->slot_size ||
+    return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * queue->port->slot_size) ||
            work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || acting_port(work) != queue->port;
 }
 
@@ -110,6 +111,14 @@ static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
     if (crosses_link(work) && !is_pinned(work))
         return !work->to.port ? RUN_WHEN_IDLE : is_small ? RUN_ON_STREAM : RUN_WHEN_CALM;
     return work->pattern_size > MQY_SMALL_TRANSFER ? RUN_WHEN_IDLE : RUN_ON_STREAM;
+}
+
+/* A pageable copy has spent most of its time when its call returns. */
+static bool is_brief(const move *work)
+{
+    if (crosses_link(work))
+        return !is_pinned(work) || move_size(work) <= LARGEST_BRIEF_ON_LINK;
+    return move_size(work) <= LARGEST_BRIEF_ON_DEVICE;
 }
 
 static mqy_result keep_pattern(command *self, transfer *plan)
@@ -136,8 +145,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
     /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
-    self->is_brief = role != ROLE_FETCH && move_size(work) <= (crosses_link(work) ? LARGEST_BRIEF_ON_LINK
-                                                                                  : LARGEST_BRIEF_ON_DEVICE);
+    self->is_brief = role != ROLE_FETCH && is_brief(work);
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)

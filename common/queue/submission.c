@@ -15,6 +15,8 @@ static bool only_uses_stream(const command *self)
 static bool waits_on_device(const command *self, const command *earlier)
 {
     const mqy_queue *other = earlier->queue;
+    if (self->mode == RUN_WHEN_CALM)
+        return other == self->queue;
     return only_uses_stream(self) && other->port && (self->queue->reach >> other->device & 1);
 }
 
