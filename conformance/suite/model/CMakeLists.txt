@@ -1,6 +1,6 @@
 target_sources(memquay-conformance PRIVATE
-  generate.c model.c oracle.c print.c region.c shrink.c step_locate.c step_mappings.c step_transfers.c
-  step_views.c testbed.c trial.c trial_buffers.c trial_checks.c)
+  generate.c generate_operands.c model.c oracle.c print.c region.c shrink.c step_locate.c step_mappings.c
+  step_transfers.c step_views.c testbed.c trial.c trial_buffers.c trial_checks.c)
 # The test's kernels go on the host adapter's native streams.
 target_link_libraries(memquay-conformance PRIVATE memquay-host-parts)
 if(MEMQUAY_SANITIZE MATCHES thread)

@@ -1,16 +1,5 @@
 /* Makes a program from a seed. */
-#include "region.h"
-#include "suite/fixture.h"
-
-typedef struct generator {
-    program *made;
-    uint64_t state;
-    uint64_t grain;    /* most ranges start and end at its multiples, so that their edges often meet */
-    unsigned buffers;  /* in use: with fewer, more steps conflict */
-    unsigned recorded; /* steps in 8 that an event follows; without events, commands share fences */
-    unsigned weights[STEP_KINDS];
-    unsigned total_weight;
-} generator;
+#include "generator.h"
 
 static const unsigned usual_weights[STEP_KINDS] = {
     [STEP_WRITE] = 8,     [STEP_READ] = 12,     [STEP_COPY] = 6,   [STEP_WRITE_RECT] = 5,
@@ -19,162 +8,17 @@ static const unsigned usual_weights[STEP_KINDS] = {
     [STEP_ACQUIRE] = 2,   [STEP_CLOSE] = 16,    [STEP_LAUNCH] = 5, [STEP_STALL] = 8,
     [STEP_RESUME] = 2,    [STEP_FINISH] = 1,    [STEP_SETTLE] = 1};
 
-static uint64_t below(generator *self, uint64_t limit)
-{
-    return next_random(&self->state) % limit;
-}
-
-static bool one_in(generator *self, uint64_t count)
-{
-    return below(self, count) == 0;
-}
-
-static uint64_t up_to(generator *self, uint64_t most)
-{
-    uint64_t value = below(self, most + 1);
-    return one_in(self, 4) ? value : value - value % self->grain;
-}
-
-static uint64_t size_of(const generator *self, unsigned window_index)
-{
-    return self->made->windows[window_index == HOST_WINDOW ? 0 : window_index].size;
-}
-
-static unsigned pick_window(generator *self)
-{
-    return (unsigned)(one_in(self, 2) ? below(self, self->buffers)
-                                      : BUFFERS + below(self, WINDOWS - BUFFERS));
-}
-
-static uint64_t pick_size(generator *self, uint64_t most)
-{
-    if (one_in(self, 10))
-        return one_in(self, 6) ? 0 : most;
-    return max_u64(1, up_to(self, most / (1 + below(self, 5))));
-}
-
-static region place_range(generator *self, unsigned window_index, uint64_t size, mqy_access access)
-{
-    return region_linear(window_index, up_to(self, size_of(self, window_index) - size), size, access);
-}
-
-static void add_ranges(generator *self, step *next, size_t count, mqy_access access)
-{
-    static const mqy_access accesses[] = {MQY_ACCESS_READ, MQY_ACCESS_READ, MQY_ACCESS_WRITE,
-                                          MQY_ACCESS_READ | MQY_ACCESS_WRITE, OVERWRITES};
-    while (next->count < count) {
-        unsigned window_index = pick_window(self);
-        uint64_t size = pick_size(self, size_of(self, window_index));
-        region *added = &next->regions[next->count++];
-        *added = place_range(self, window_index, size, access);
-        added->access = access ? access : accesses[below(self, COUNT_OF(accesses))];
-        added->part = one_in(self, 4) ? size : up_to(self, size);
-    }
-}
-
-static region pick_extent(generator *self, uint64_t room)
-{
-    region shape = {.height = 1 + below(self, 5), .depth = 1 + below(self, 3)};
-    if (room > 3 * MOST_EXACT_ROWS && one_in(self, 3)) {
-        uint64_t more = below(self, min_u64(room / 2 - MOST_EXACT_ROWS, 5000));
-        shape.height = (MOST_EXACT_ROWS + (one_in(self, 2) ? below(self, 4) : more)) / shape.depth;
-    }
-    if (shape.height * shape.depth > room)
-        shape = (region){.height = 1, .depth = 1};
-    shape.width = 1 + below(self, divide_up(room / (shape.height * shape.depth), 2));
-    return shape;
-}
-
-static region place_rect(generator *self, unsigned window_index, region shape, mqy_access access)
-{
-    uint64_t room = size_of(self, window_index);
-    uint64_t slice_room = room / shape.depth;
-    shape.row_pitch = shape.width;
-    if (!one_in(self, 6))
-        shape.row_pitch += below(self, slice_room / shape.height - shape.width + 1);
-    shape.slice_pitch = shape.height * shape.row_pitch;
-    if (one_in(self, 2))
-        shape.slice_pitch += below(self, slice_room - shape.slice_pitch + 1);
-    shape.offset = up_to(self, room - region_end(&shape));
-    shape.window = window_index;
-    shape.access = access;
-    return shape;
-}
-
-static void add_copy(generator *self, step *next)
-{
-    unsigned to = next->kind == STEP_READ || next->kind == STEP_READ_RECT ? HOST_WINDOW : pick_window(self);
-    unsigned from =
-        next->kind == STEP_WRITE || next->kind == STEP_WRITE_RECT ? HOST_WINDOW : pick_window(self);
-    uint64_t room = min_u64(size_of(self, to), size_of(self, from));
-    next->count = 2;
-    if (!is_rect(next->kind)) {
-        uint64_t size = pick_size(self, room);
-        next->regions[0] = place_range(self, to, size, OVERWRITES);
-        next->regions[1] = place_range(self, from, size, MQY_ACCESS_READ);
-        return;
-    }
-    region shape = pick_extent(self, room);
-    next->regions[0] = place_rect(self, to, shape, OVERWRITES);
-    next->regions[1] = place_rect(self, from, shape, MQY_ACCESS_READ);
-
-    region beside = next->regions[0];
-    beside.offset += shape.width;
-    beside.access = MQY_ACCESS_READ;
-    if (next->kind == STEP_COPY_RECT && one_in(self, 3) && region_end(&beside) <= size_of(self, to))
-        next->regions[1] = beside;
-}
-
-static void add_fill(generator *self, step *next)
-{
-    add_ranges(self, next, 1, OVERWRITES);
-    region *to = next->regions;
-    uint64_t longest = one_in(self, 8) ? to->width : min_u64(to->width, 40);
-    next->pattern_size = 1 + below(self, max_u64(longest, 1));
-    *to = region_linear(to->window, to->offset, to->width - to->width % next->pattern_size, OVERWRITES);
-}
-
-static unsigned flag_if(generator *self, unsigned flag, uint64_t odds)
-{
-    return one_in(self, odds) ? flag : 0;
-}
-
-static void add_operands(generator *self, step *next)
-{
-    size_t several = one_in(self, 2) ? 1 : 1 + below(self, MOST_REGIONS);
-    unsigned fails = self->made->may_fail ? flag_if(self, FLAG_FAILS, 4) : 0;
-    if (is_copy(next->kind)) {
-        add_copy(self, next);
-    } else if (next->kind == STEP_FILL) {
-        add_fill(self, next);
-    } else if (next->kind == STEP_FILE_READ) {
-        add_ranges(self, next, several, OVERWRITES);
-        next->flags |= fails | flag_if(self, FLAG_PARTIAL, 2);
-    } else if (next->kind == STEP_PREFETCH || next->kind == STEP_LOCATE) {
-        add_ranges(self, next, 1, MQY_ACCESS_READ);
-    } else if (next->kind == STEP_DISCARD) {
-        add_ranges(self, next, 1, OVERWRITES);
-    } else if (next->kind == STEP_MAP) {
-        add_ranges(self, next, 1, 0);
-        next->flags |= flag_if(self, FLAG_TEMPORARY, 6);
-    } else if (next->kind == STEP_ACQUIRE || next->kind == STEP_LAUNCH) {
-        add_ranges(self, next, several, 0);
-        next->flags |= next->kind == STEP_LAUNCH ? fails : 0;
-    } else if (next->kind == STEP_CLOSE) {
-        next->flags |= flag_if(self, FLAG_EARLY, 2);
-        next->flags |= flag_if(self, FLAG_CANCELS, 5);
-    }
-}
-
 static step *add_step(generator *self, step_kind kind)
 {
     step *next = &self->made->steps[self->made->count++];
     next->kind = kind;
-    next->queue = (unsigned)below(self, QUEUES);
+    if (one_in(self, self->run_length))
+        self->queue = (unsigned)below(self, QUEUES);
+    next->queue = self->queue;
     next->slot = (unsigned)below(self, one_in(self, 4) ? SLOTS : 2);
     next->noise = below(self, NOISE_SIZE - LARGEST_WINDOW - MOST_REGIONS);
     next->flags = below(self, 8) < self->recorded ? FLAG_RECORDED : 0;
-    add_operands(self, next);
+    generate_operands(self, next);
     return next;
 }
 
@@ -187,6 +31,18 @@ static void add_hasty_mapping(generator *self)
     map->queue = queue;
     unmap->slot = map->slot;
     unmap->flags |= FLAG_EARLY;
+}
+
+/* The same regions again, with other data: what the library remembers of them may be stale by now. */
+static void add_repeat(generator *self)
+{
+    const program *made = self->made;
+    step earlier = made->steps[made->count - 1 - below(self, min_u64(made->count, 6))];
+    step *next = add_step(self, earlier.kind);
+    earlier.noise = next->noise;
+    if (one_in(self, 2))
+        earlier.queue = next->queue;
+    *next = earlier;
 }
 
 static step_kind pick_kind(generator *self)
@@ -259,6 +115,7 @@ void program_generate(uint64_t seed, program *made)
     made->rotation = (unsigned)below(&self, DEVICES);
     self.buffers = 1 + (unsigned)below(&self, BUFFERS);
     self.recorded = 4 * (unsigned)below(&self, 3);
+    self.run_length = one_in(&self, 4) ? 8 : 1;
     choose_weights(&self);
     choose_windows(&self, size);
 
@@ -267,6 +124,8 @@ void program_generate(uint64_t seed, program *made)
         step_kind kind = pick_kind(&self);
         if (kind == STEP_MAP && made->count + 3 <= length && one_in(&self, 3))
             add_hasty_mapping(&self);
+        else if (made->count > 0 && one_in(&self, 8))
+            add_repeat(&self);
         else
             add_step(&self, kind);
     }

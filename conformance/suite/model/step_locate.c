@@ -1,27 +1,29 @@
 /* Walks a range with mqy_buffer_locate, and compares each byte's answer with the oracle's. */
 #include "trial.h"
 
-static mqy_range_info describe(const trial *self, byte_state byte)
+static mqy_range_info describe(const trial *self, unsigned buffer, byte_state byte)
 {
     mqy_range_info info = {.last_writer = byte.origin < DEVICES ? self->devices[byte.origin] : NULL};
     if (byte.lost) {
         info.flags = MQY_RANGE_LOST;
         return info;
     }
+    /* A buffer's host memory may be an integrated device's too. */
+    unsigned host = self->homes[buffer] == NOWHERE ? ON_HOST : self->homes[buffer];
     info.devices = byte.valid & ((1U << DEVICES) - 1);
-    info.flags = (byte.valid >> ON_HOST & 1 ? MQY_RANGE_ON_HOST : 0) |
-                 (byte.origin == NOWHERE ? MQY_RANGE_UNWRITTEN : 0);
+    info.flags =
+        (byte.valid >> host & 1 ? MQY_RANGE_ON_HOST : 0) | (byte.origin == NOWHERE ? MQY_RANGE_UNWRITTEN : 0);
     return info;
 }
 
-static bool agrees(const trial *self, byte_state byte, const mqy_range_info *got)
+static bool agrees(const trial *self, unsigned buffer, byte_state byte, const mqy_range_info *got)
 {
     bool said_lost = got->flags == MQY_RANGE_LOST && got->devices == 0;
     if (byte.lost)
         return said_lost || !self->is_settled;
     if (byte.unsure)
         return !said_lost;
-    mqy_range_info wanted = describe(self, byte);
+    mqy_range_info wanted = describe(self, buffer, byte);
     return got->devices == wanted.devices && got->flags == wanted.flags &&
            got->last_writer == wanted.last_writer;
 }
@@ -34,9 +36,9 @@ static bool check_part(trial *self, const region *use, uint64_t begin, const mqy
     }
     const byte_state *states = self->model.states[use->window] + use->offset;
     for (uint64_t at = begin; at < begin + got->size; at++) {
-        if (agrees(self, states[at], got))
+        if (agrees(self, use->window, states[at], got))
             continue;
-        mqy_range_info wanted = describe(self, states[at]);
+        mqy_range_info wanted = describe(self, use->window, states[at]);
         trial_complain(
             self, "byte %" PRIu64 " has devices 0x%x and flags 0x%x%s, and should have 0x%x and 0x%x", at,
             got->devices, got->flags, got->last_writer == wanted.last_writer ? "" : ", the wrong last writer",

@@ -123,13 +123,24 @@ static void model_write_back(oracle *model, const open_access *open, unsigned de
     oracle_write(model, use, 1, open->place == NOWHERE ? device : open->place, false);
 }
 
+/* An unmap by release is on no queue that the test can finish, so a prefetch waits for it there. */
+static void follow_release(trial *self, const open_access *open, const trial_queue *queue)
+{
+    const region *use = open->uses;
+    mqy_result result =
+        mqy_buffer_prefetch(queue->handle, self->windows[use->window], use->offset, use->width);
+    if (trial_check_result(self, "the prefetch after the release", result, MQY_OK))
+        oracle_fetch(&self->model, use, queue->place);
+}
+
 void step_unmap(trial *self, const step *next, trial_queue *queue)
 {
     open_access *open = newest_alike(self, &self->slots[next->slot]);
     bool is_early = unmaps_early(self, next, open);
     if (!is_early)
         use_mapping(self, open);
-    if (open->opener->flags & FLAG_TEMPORARY) {
+    bool by_release = (open->opener->flags & FLAG_TEMPORARY) != 0;
+    if (by_release) {
         queue = &self->queues[open->opener->queue];
         mqy_buffer_release(open->buffer);
     } else {
@@ -138,5 +149,7 @@ void step_unmap(trial *self, const step *next, trial_queue *queue)
     }
     if (region_writes(open->uses))
         model_write_back(&self->model, open, queue->place, is_early);
+    if (region_writes(open->uses) && by_release)
+        follow_release(self, open, queue);
     *open = (open_access){0};
 }
