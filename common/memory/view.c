@@ -2,6 +2,7 @@
 
 #include "base/sized_struct.h"
 #include "memory/backlog.h"
+#include "memory/hazards.h"
 #include "memory/plan.h"
 #include "memory/transfers.h"
 
@@ -173,6 +174,9 @@ static mqy_result submit_closing(const claim *open, command *closing)
     TRY(command_depend(closing, open->opening, UINT64_MAX));
     plan_lock(&open->use, 1);
     mqy_result result = backlog_prepare_for(&open->use, open->queue);
+    /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
+    if (result == MQY_OK && open->use.reads && open->use.writes)
+        result = hazards_order_read(open->use.root, open->use.place, &open->use.bytes, closing);
     if (result == MQY_OK)
         result = plan_commit(closing, &open->use, 1);
     plan_unlock(&open->use, 1);

@@ -196,6 +196,26 @@ TEST(the_function_may_release_the_buffer_that_it_was_given)
     }
 }
 
+static mqy_result give_up(void *user, mqy_result status, void *stream, const mqy_view *const *views)
+{
+    (void)user;
+    (void)status;
+    (void)stream;
+    (void)views;
+    return MQY_ERROR_DRIVER;
+}
+
+TEST(ending_a_view_does_not_repair_what_a_launch_lost_under_it)
+{
+    mqy_buffer *buffer = new_buffer_with("0123", 4);
+    mqy_view_desc desc = view_of(buffer, 1, 2, MQY_ACCESS_WRITE);
+    mqy_view *view;
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 4, MQY_ACCESS_WRITE, &view));
+    OK(mqy_queue_launch(the.queue, &desc, 1, give_up, NULL));
+    OK(mqy_view_end(view));
+    assert_lost(the.second_queue, buffer, 1, 2, MQY_ERROR_DRIVER);
+}
+
 int run_launches(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +227,7 @@ int run_launches(void)
         CASE(a_refused_launch_never_calls_the_function),
         CASE(the_function_may_queue_commands_on_its_own_queue_and_buffers),
         CASE(the_function_may_release_the_buffer_that_it_was_given),
+        CASE(ending_a_view_does_not_repair_what_a_launch_lost_under_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

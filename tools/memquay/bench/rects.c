@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#define MOST_REPEATS 500
+
 typedef struct rect_shape {
     uint64_t size, width, depth;
     bool pinned;
@@ -79,15 +81,16 @@ static mqy_result compare(const bench *self, const rect_work *work, bool raw)
 static mqy_result time_rect(const bench *self, bool raw, bool check, double *seconds)
 {
     const rect_work *work = self->setup;
-    int repeats = work->direction == RECT_ON_DEVICE || work->size < MIB ? 50 : 4;
+    bool is_fast = work->direction == RECT_ON_DEVICE && self->device.info.kind == MQY_DEVICE_GPU;
+    uint64_t repeats = max_u64(min_u64((is_fast ? GIB : 16 * MIB) / work->size, MOST_REPEATS), 2);
     TRY(prepare(self, work, raw));
     TRY(start_rect(self, work, raw)); /* the preparation may have let the CPU or the device doze */
     TRY(bench_wait(self, raw));
     double start = seconds_now();
-    for (int i = 0; i < repeats; i++)
+    for (uint64_t i = 0; i < repeats; i++)
         TRY(start_rect(self, work, raw));
     TRY(bench_wait(self, raw));
-    *seconds = (seconds_now() - start) / repeats;
+    *seconds = (seconds_now() - start) / (double)repeats;
     return check ? compare(self, work, raw) : MQY_OK;
 }
 
