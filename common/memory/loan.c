@@ -61,7 +61,7 @@ static bool import_on(root_buffer *root, unsigned device)
 {
     memory_space *space = root->space;
     mqy_port *port = space->ports[device];
-    void *memory;
+    void *memory = NULL;
     if (!(space->integrated & device_bit(device)) || (uintptr_t)root->home_address % BLOCK_ALIGNMENT != 0 ||
         PORT_CALL(import_host, port, root->home_address, root->whole.size, &memory) != MQY_OK)
         return false;

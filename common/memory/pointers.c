@@ -11,7 +11,7 @@ static void allocation_destroy(object *self)
 
 static mqy_result allocate_shared(memory_space *space, unsigned device, uint64_t size, pool_block **block)
 {
-    void *memory;
+    void *memory = NULL;
     TRY(PORT_CALL(allocate_shared, space->ports[device], size, &memory));
     mqy_result result =
         pool_adopt(&space->pools[device], (mqy_location){memory, 0}, size, RELEASE_NATIVE_FREE, block);

@@ -99,7 +99,7 @@ static mqy_result check_desc(mqy_port *port, const mqy_queue_desc *desc)
                     "mqy_queue_create: native_stream and MQY_NATIVE_OWNED need MQY_QUEUE_ADOPT_STREAM");
     if (!(desc->flags & MQY_QUEUE_PROFILING))
         return MQY_OK;
-    void *probe;
+    void *probe = NULL;
     TRY(PORT_CALL(event_create_timed, port, &probe));
     return PORT_CALL(event_destroy, port, probe);
 }

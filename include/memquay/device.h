@@ -13,11 +13,11 @@ typedef enum mqy_device_kind {
     MQY_DEVICE_GPU
 } mqy_device_kind;
 
-#define MQY_DEVICE_INTEGRATED 1u /* the host can use the addresses of its memory, so mappings copy nothing \
-                                  */
+/* The host can use the addresses of its memory, so mappings copy nothing. */
+#define MQY_DEVICE_INTEGRATED 1u
 
-/* Its strings last as long as the library. */
-typedef struct mqy_device_info {
+    /* Its strings last as long as the library. */
+    typedef struct mqy_device_info {
     size_t struct_size;
     const char *selector; /* selects this device alone: "cuda:0" */
     const char *adapter;

@@ -48,7 +48,7 @@ TEST(a_context_of_the_callers_is_used_and_left_alive)
     uint8_t *data = random_bytes(3 * MIB);
     mqy_buffer *buffer = create_buffer(context, 3 * MIB, data);
     OK(mqy_buffer_fill(queue, buffer, 1, 6, "abc", 3));
-    memcpy(data + 1, "abcabc", 6);
+    memcpy(data + 1, (char[]){'a', 'b', 'c', 'a', 'b', 'c'}, 6);
     assert_contents(queue, buffer, 0, 3 * MIB, data);
     mqy_buffer_release(buffer);
     mqy_queue_release(queue);
