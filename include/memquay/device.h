@@ -16,8 +16,8 @@ typedef enum mqy_device_kind {
 /* The host can use the addresses of its memory, so mappings copy nothing. */
 #define MQY_DEVICE_INTEGRATED 1u
 
-    /* Its strings last as long as the library. */
-    typedef struct mqy_device_info {
+/* Its strings last as long as the library. */
+typedef struct mqy_device_info {
     size_t struct_size;
     const char *selector; /* selects this device alone: "cuda:0" */
     const char *adapter;
