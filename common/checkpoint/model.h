@@ -3,14 +3,12 @@
 #define MEMQUAY_CHECKPOINT_MODEL_H
 
 #include "base/support.h"
+#include "checkpoint/format.h"
 
 #include <memquay/checkpoint.h>
 
 #include <jansson.h>
 #include <stdatomic.h>
-
-/* The format's limit on a header. An index file has the same. */
-#define LARGEST_JSON UINT64_C(100000000)
 
 typedef struct tensor_type {
     const char *name;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define METADATA_KEY "__metadata__"
 #define CUT_SHORT " Was the download cut short?"
 
 enum {

@@ -44,14 +44,9 @@ mqy_result end_address(const move_end *end, void **address)
     return MQY_OK;
 }
 
-static mqy_port *acting_port(const move *work)
-{
-    return work->to.port ? work->to.port : work->from.port;
-}
-
 static mqy_result do_move(const command *self, const transfer *plan)
 {
-    mqy_port *port = acting_port(&plan->work);
+    mqy_port *port = move_port(&plan->work);
     if (!port) {
         move_on_host(&plan->work);
         return MQY_OK;
@@ -94,7 +89,7 @@ static bool needs_staging(const mqy_queue *queue, const move *work)
     if (!crosses_link(work) || is_pinned(work))
         return false;
     return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * queue->port->slot_size) ||
-           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || acting_port(work) != queue->port;
+           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || move_port(work) != queue->port;
 }
 
 /* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
@@ -104,9 +99,9 @@ static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
     bool is_small = move_size(work) <= MQY_SMALL_TRANSFER;
     if (move_size(work) == 0)
         return RUN_ON_STREAM;
-    if (!acting_port(work))
+    if (!move_port(work))
         return is_small ? RUN_WHEN_IDLE : RUN_ON_HOST;
-    if (plan->is_staged || acting_port(work) != queue->port)
+    if (plan->is_staged || move_port(work) != queue->port)
         return RUN_ON_HOST;
     if (crosses_link(work) && !is_pinned(work))
         return !work->to.port ? RUN_WHEN_IDLE : is_small ? RUN_ON_STREAM : RUN_WHEN_CALM;

@@ -50,6 +50,12 @@ static inline uint64_t move_size(const move *self)
     return self->extent.width * self->extent.height * self->extent.depth;
 }
 
+/* The port that does it: the destination's, else the source's. NULL where both ends are host memory. */
+static inline mqy_port *move_port(const move *self)
+{
+    return self->to.port ? self->to.port : self->from.port;
+}
+
 /* Joins rows and slices that are adjacent at both ends. Depth above 1 then implies height above 1. */
 void move_simplify(move *self);
 

@@ -95,7 +95,7 @@ static uint64_t chunk_size_for(const move *work, uint64_t slot_size)
 
 mqy_result staged_copy_run(const move *work)
 {
-    staged_copy copy = {.work = work, .port = work->to.port ? work->to.port : work->from.port};
+    staged_copy copy = {.work = work, .port = move_port(work)};
     copy.chunk_size = chunk_size_for(work, copy.port->slot_size);
     mqy_pipeline steps = {.struct_size = sizeof steps,
                           .argument = &copy,

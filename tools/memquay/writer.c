@@ -1,11 +1,11 @@
 #include "writer.h"
 
+#include "checkpoint/format.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define METADATA_KEY "__metadata__"
 
 static mode_t usual_permissions(void)
 {
@@ -86,9 +86,9 @@ static mqy_result write_padded(writer *out, const char *text)
 {
     uint64_t length = strlen(text);
     uint64_t padded = round_up(length, 8);
-    if (padded > 100000000)
-        return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of 100000000 bytes",
-                    out->path);
+    if (padded > LARGEST_JSON)
+        return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of %" PRIu64 " bytes",
+                    out->path, LARGEST_JSON);
     TRY(writer_write(out, &padded, sizeof padded));
     TRY(writer_write(out, text, length));
     return writer_write(out, "       ", padded - length);
