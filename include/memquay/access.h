@@ -59,6 +59,9 @@ MQY_API mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *desc
 MQY_API void *mqy_view_address(const mqy_view *view);
 /* The adapter's allocation or image, and the view's offset in it. */
 MQY_API mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset);
+/* Whether it is of a scratch object that has been evicted, and has bytes that nothing has written since. */
+MQY_API int mqy_view_discarded(const mqy_view *view);
+
 /* Ends the view behind the work now on the native stream, and frees it. If that is refused, the view
  * stays open. */
 MQY_API mqy_result mqy_view_end(mqy_view *view);

@@ -6,18 +6,20 @@
 #ifndef MEMQUAY_BUFFER_H
 #define MEMQUAY_BUFFER_H
 
-#include <memquay/core.h>
+#include <memquay/file.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+/* Policies and eviction apply to root buffers, and to images. */
 typedef enum mqy_policy {
-    MQY_POLICY_NORMAL = 0,
-    /* Reserved for spilling: these are refused with MQY_ERROR_UNSUPPORTED. */
-    MQY_POLICY_IMMUTABLE,
+    MQY_POLICY_NORMAL = 0, /* may spill; its file goes with it */
+    MQY_POLICY_IMMUTABLE,  /* every write is MQY_ERROR_READ_ONLY, so it spills at most once */
+    /* Immutable and named, in a context with a cache folder. It is written there in the background, whole or
+     * not at all, and replaces any older object of that name. Its file outlives the process. */
     MQY_POLICY_PERSISTENT,
-    MQY_POLICY_SCRATCH
+    MQY_POLICY_SCRATCH /* eviction discards all of its contents: see mqy_view_discarded */
 } mqy_policy;
 
 /* Acquiring it for writing is MQY_ERROR_READ_ONLY. Commands and mappings may still write it. */
@@ -25,14 +27,35 @@ typedef enum mqy_policy {
 /* It gets pinned host memory at once, and keeps it. It is always mapped there, so a mapping moves only
  * the bytes that the host lacks. */
 #define MQY_BUFFER_HOST_ALLOCATED 2u
+/* From pinned memory it spills straight to the cache folder, if there is one. For images too. */
+#define MQY_BUFFER_SKIP_SYSTEM_MEMORY 4u
+
+/* Writes all size bytes (an image's packed pixels), and returns MQY_OK or the reason why not; the contents
+ * are then lost. It runs on a thread of Memquay's. It may call the API, but must not wait for the object. */
+typedef mqy_result mqy_produce_function(void *user, void *to, uint64_t size);
+
+/* Where first contents come from when they are first used: a file, or a function. */
+typedef struct mqy_source {
+    size_t struct_size;
+    /* A range that is read whenever it is needed, and so is evicted for free. It must not change meanwhile.
+     * The file is retained, and never written: bytes that commands change spill as any others do. */
+    mqy_file *file;
+    uint64_t file_offset;
+    mqy_dtype file_type, buffer_type; /* converted where they differ; the object's size is in the second */
+    /* Called once, for the first command that uses the object, unless that overwrites all of it. user must
+     * last until that command's queue has been finished, or the object is released unused. */
+    mqy_produce_function *produce;
+    void *user;
+} mqy_source;
 
 typedef struct mqy_buffer_desc {
     size_t struct_size;
     uint64_t size;
     const void *initial_data; /* copied before the call returns; NULL: reads as zeros */
-    const char *name;         /* optional; copied, and used in errors */
+    const char *name;         /* optional; copied. See catalog.h */
     mqy_policy policy;
-    uint32_t flags; /* MQY_BUFFER_* */
+    uint32_t flags;           /* MQY_BUFFER_* */
+    const mqy_source *source; /* optional, in place of initial data; not with MQY_BUFFER_HOST_ALLOCATED */
 } mqy_buffer_desc;
 
 /* Takes no device memory yet, so a full device shows at the buffer's first use. */
@@ -41,11 +64,16 @@ MQY_API mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc
  * contents and flags, and keeps them alive. */
 MQY_API mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size,
                                          mqy_buffer **buffer);
+/* Raises a root buffer's policy along normal, immutable, persistent, and may skip one. Writes that are queued
+ * already still take effect. While a view or mapping that writes is open: MQY_ERROR_BUSY. */
+MQY_API mqy_result mqy_buffer_set_policy(mqy_buffer *buffer, mqy_policy policy);
+
 /* 0 for NULL. */
 MQY_API uint64_t mqy_buffer_size(const mqy_buffer *buffer);
 MQY_API void mqy_buffer_retain(mqy_buffer *buffer);
 /* The last release unmaps what is still mapped through the buffer. Its memory is reused only after the
- * commands that use it have completed. */
+ * commands that use it have completed. For a persistent buffer it waits until the file is written, unless
+ * that is held behind the caller. */
 MQY_API void mqy_buffer_release(mqy_buffer *buffer);
 
 /* ---- Transfers ----
@@ -96,16 +124,17 @@ MQY_API mqy_result mqy_buffer_prefetch(mqy_queue *queue, mqy_buffer *buffer, uin
 /* A write that moves nothing: the range is as if never written, so it reads as zeros and is not fetched. */
 MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
 
-#define MQY_RANGE_ON_HOST                                                                                    \
-    1u                         /* valid in the buffer's host memory: initial data, wrapped or host-allocated \
-                                */
-#define MQY_RANGE_UNWRITTEN 2u /* never written, or discarded */
-#define MQY_RANGE_LOST 4u      /* its writer is known to have failed; it is then valid nowhere */
+#define MQY_RANGE_ON_HOST 1u    /* valid in host memory, pinned or not */
+#define MQY_RANGE_UNWRITTEN 2u  /* never written, or discarded */
+#define MQY_RANGE_LOST 4u       /* its writer is known to have failed; it is then valid nowhere */
+#define MQY_RANGE_IN_PINNED 8u  /* with ON_HOST: in the pinned tier, from which it can be evicted */
+#define MQY_RANGE_IN_CACHE 16u  /* valid in the cache folder */
+#define MQY_RANGE_IN_SOURCE 32u /* valid in its source's file, or not produced yet */
 
 typedef struct mqy_range_info {
     size_t struct_size;
     uint64_t size;           /* of the part, from the range's start, for which the rest holds */
-    mqy_device *last_writer; /* NULL: nobody, or the host in memory that is no device's */
+    mqy_device *last_writer; /* NULL: nobody, or the host. After an eviction there, who took it over */
     uint32_t devices;        /* bit i: valid on the i-th device of the context's descriptor */
     uint32_t flags;          /* MQY_RANGE_* */
 } mqy_range_info;

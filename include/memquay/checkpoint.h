@@ -53,12 +53,16 @@ MQY_API mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const c
 MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
                                            const char **value);
 
+/* Reads nothing yet: each buffer has its tensor's range of the file as its source (see mqy_source). So a
+ * model larger than the device streams through it. The buffers keep the files open. */
+#define MQY_CHECKPOINT_FILE_BACKED 1u
+
 typedef struct mqy_checkpoint_load_desc {
     size_t struct_size;
     const size_t *tensors; /* the numbers of the tensors to load; NULL: all, in order */
     size_t tensor_count;   /* of tensors; 0 when that is NULL */
     mqy_dtype type;        /* tensors of the six floating types become this; MQY_DTYPE_BYTES: none do */
-    uint32_t flags;        /* must be zero */
+    uint32_t flags;        /* MQY_CHECKPOINT_* */
 } mqy_checkpoint_load_desc;
 
 /* Makes a buffer for each chosen tensor, and queues the reads. A NULL desc loads all, unconverted.

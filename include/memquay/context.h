@@ -14,11 +14,16 @@ typedef struct mqy_context_desc {
     size_t struct_size;
     mqy_device *const *devices; /* 1 to 32 different devices, of any mix of adapters */
     size_t device_count;
-    /* Reserved for spilling. Any value but zero is MQY_ERROR_UNSUPPORTED. */
-    uint64_t device_soft_limit;
+    /* Soft limits on the sizes of the buffers and images in each tier. 0: the setting, else no limit.
+     *
+     * A call that would pass one, or finds the driver out of memory, first evicts the least recently used
+     * objects, and waits until they have left. For work that is still using them it waits only as long as
+     * MQY_EVICTION_PATIENCE_MS says, and not at all if that is held behind the caller; the limit is then
+     * exceeded for a while. On a full device it waits for as long as the device works. */
+    uint64_t device_soft_limit; /* per device */
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;
-    const char *cache_folder;
+    const char *cache_folder; /* the disk tier, created if missing; NULL: the setting, else none; "": none */
     /* Optional, one a device: the caller's own context, or NULL. It is borrowed until this context and
      * all made in it are released, queues and wrapped events after they have completed, and every wrapped
      * buffer has called its release function (give owned ones one too). */
@@ -32,6 +37,10 @@ MQY_API mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context 
 MQY_API void mqy_context_retain(mqy_context *context);
 MQY_API void mqy_context_release(mqy_context *context);
 
+/* Returns once every persistent object would survive a power cut. One that could not be written is tried
+ * again. It also returns the first failure to evict since the last sync, such as a full disk. */
+MQY_API mqy_result mqy_context_sync(mqy_context *context);
+
 typedef struct mqy_stats {
     size_t struct_size;
     uint64_t migrated_bytes; /* copied between places to make a range valid, per hop; not zeros */
@@ -43,6 +52,11 @@ typedef struct mqy_stats {
     uint64_t copy_engine_commands;
     uint64_t compute_engine_commands;
     uint64_t staging_bytes; /* staging slots of its devices, which contexts share */
+    /* As device_bytes, for those tiers. */
+    uint64_t pinned_bytes;
+    uint64_t system_bytes;
+    uint64_t evicted_bytes;      /* the sizes of the objects that have left a tier, each time */
+    uint64_t written_back_bytes; /* what eviction has had to copy down, per hop */
 } mqy_stats;
 
 /* Fills in stats, whose struct_size the caller has set. */

@@ -81,9 +81,10 @@ typedef struct mqy_image_desc {
     uint64_t width, height, depth;   /* in pixels; 0 or 1 for a dimension that the type lacks */
     const void *initial_data;        /* copied before the call returns; NULL: reads as zeros */
     uint64_t row_pitch, slice_pitch; /* of the initial data */
-    const char *name;                /* optional; copied, and used in errors */
+    const char *name;                /* optional; copied. See catalog.h */
     mqy_policy policy;
-    uint32_t flags; /* must be zero */
+    uint32_t flags;           /* MQY_BUFFER_SKIP_SYSTEM_MEMORY, or zero */
+    const mqy_source *source; /* optional, in place of initial data; it has packed pixels */
 } mqy_image_desc;
 
 /* Some device of the context must be able to hold it: else MQY_ERROR_UNSUPPORTED for its kind, or
@@ -91,8 +92,11 @@ typedef struct mqy_image_desc {
 MQY_API mqy_result mqy_image_create(mqy_context *context, const mqy_image_desc *desc, mqy_image **image);
 /* Fills in info, whose struct_size the caller has set. */
 MQY_API mqy_result mqy_image_describe(const mqy_image *image, mqy_image_info *info);
+/* As mqy_buffer_set_policy. */
+MQY_API mqy_result mqy_image_set_policy(mqy_image *image, mqy_policy policy);
+
 MQY_API void mqy_image_retain(mqy_image *image);
-/* As mqy_buffer_release. Its textures and surfaces go after the work that uses it. */
+/* As mqy_buffer_release. Its textures and surfaces go after the work that uses it, as at an eviction. */
 MQY_API void mqy_image_release(mqy_image *image);
 
 /* ---- Commands ----

@@ -8,7 +8,8 @@
  *   zero is refused with MQY_ERROR_VERSION. In an array, the first struct_size is the stride.
  * - A call whose first argument is a queue is a command. It checks its arguments, then returns
  *   without waiting for the device. A refused command has changed nothing. Descriptors are copied
- *   at the call; host data belongs to the command until it has completed.
+ *   at the call; host data belongs to the command until it has completed. Only a command that has to
+ *   make room may wait: see mqy_context_desc.
  * - An empty buffer is a real object. A transfer of size zero succeeds and does nothing.
  * - Every call is thread-safe. In a child forked after the library's first use, calls fail with
  *   MQY_ERROR_UNSUPPORTED and releases do nothing. */
@@ -17,6 +18,8 @@
 
 #include <memquay/access.h>
 #include <memquay/buffer.h>
+#include <memquay/cache.h>
+#include <memquay/catalog.h>
 #include <memquay/context.h>
 #include <memquay/core.h>
 #include <memquay/device.h>

@@ -65,7 +65,7 @@ typedef struct mqy_wrap_desc {
     const char *name;
     mqy_release_function *released; /* optional */
     void *user;
-    uint64_t flags; /* MQY_BUFFER_KERNEL_READ_ONLY; with a device, MQY_NATIVE_OWNED */
+    uint64_t flags; /* MQY_BUFFER_KERNEL_READ_ONLY, MQY_BUFFER_SKIP_SYSTEM_MEMORY, MQY_NATIVE_OWNED */
 } mqy_wrap_desc;
 
 /* A buffer over the caller's memory, which holds its first contents. Host memory is imported or pinned
@@ -74,12 +74,16 @@ typedef struct mqy_wrap_desc {
  *
  * Borrowed memory is Memquay's until the buffer's last use has completed and it has been brought up to
  * date. Then released is called. Without that function, the buffer's last release (which may be that
- * of a sub-buffer, or a view's end) blocks until then. Owned memory is freed instead, and never blocks. */
+ * of a sub-buffer, or a view's end) blocks until then. It is never evicted, and counts in no limit.
+ *
+ * Owned memory is adopted: it counts and is evicted as Memquay's own is, is freed then or at the end, and
+ * never blocks. On the host it must come from malloc, and is not pinned. */
 MQY_API mqy_result mqy_buffer_wrap(mqy_context *context, const mqy_wrap_desc *desc, mqy_buffer **buffer);
 
-/* The same for an image, which desc describes, without initial data or pitches. wrap->memory is a native
- * image of that description, or packed pixels on the host. Its offset, size and name are zero, and its one
- * flag is MQY_NATIVE_OWNED. A Level Zero image cannot be asked what it is, so there desc is taken on trust.
+/* The same for an image, which desc describes, without initial data, pitches or a source. Its policy is
+ * normal or immutable, and can be raised. wrap->memory is a native image of that description, or packed
+ * pixels on the host. Its offset, size and name are zero, and its one flag is MQY_NATIVE_OWNED. A Level Zero
+ * image cannot be asked what it is, so there desc is taken on trust.
  */
 MQY_API mqy_result mqy_image_wrap(mqy_context *context, const mqy_image_desc *desc, const mqy_wrap_desc *wrap,
                                   mqy_image **image);

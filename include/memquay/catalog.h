@@ -1,0 +1,39 @@
+/* Finding buffers and images by name or key.
+ *
+ * A name is any bytes but NUL, up to MQY_LONGEST_NAME of them; "" is no name. Buffers and images share a
+ * context's names, and one that is taken is refused. The context does not keep objects alive: a name is free
+ * again once its object has been released, with its sub-buffers and views. A key is never zero. A named
+ * object's key follows from its name, and so is the same in every process. */
+#ifndef MEMQUAY_CATALOG_H
+#define MEMQUAY_CATALOG_H
+
+#include <memquay/core.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MQY_LONGEST_NAME 65535u
+
+/* A sub-buffer has its root's key. */
+MQY_API mqy_result mqy_buffer_key(mqy_buffer *buffer, uint64_t *key);
+MQY_API mqy_result mqy_image_key(mqy_image *image, uint64_t *key);
+
+/* A live object, or else a persistent one in the cache folder, whose contents are read on use. The caller
+ * releases it. If there is none: MQY_ERROR_NOT_FOUND; if it is of the other kind: MQY_ERROR_INVALID_ARGUMENT.
+ * A damaged file is MQY_ERROR_FORMAT, here or from the commands that read the damaged part. */
+MQY_API mqy_result mqy_buffer_find(mqy_context *context, const char *name, mqy_buffer **buffer);
+MQY_API mqy_result mqy_buffer_find_key(mqy_context *context, uint64_t key, mqy_buffer **buffer);
+MQY_API mqy_result mqy_image_find(mqy_context *context, const char *name, mqy_image **image);
+MQY_API mqy_result mqy_image_find_key(mqy_context *context, uint64_t key, mqy_image **image);
+
+/* Frees the name, and deletes the persistent object's file, even a damaged one. Whoever has the object, in
+ * any process, can go on using it, but it is found no more. If there is none: MQY_ERROR_NOT_FOUND. */
+MQY_API mqy_result mqy_context_remove(mqy_context *context, const char *name);
+MQY_API mqy_result mqy_context_remove_key(mqy_context *context, uint64_t key);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
