@@ -1,7 +1,13 @@
-# Finds what the optional parts need. A part whose needs are missing is left out, and the summary says so.
+# Finds what the parts need. An optional part whose needs are missing is left out, and the summary says so.
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
+
+# It is inlined, so the library still needs only libc.
+find_path(MEMQUAY_XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT MEMQUAY_XXHASH_INCLUDE_DIR)
+  message(FATAL_ERROR "xxhash.h of xxHash 0.8 or later (libxxhash-dev) was not found; tools/install-deps installs it")
+endif()
 
 # Sets found, and makes the target NAME::NAME.
 function(memquay_find_library name found)

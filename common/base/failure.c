@@ -28,6 +28,17 @@ failure *failure_capture(mqy_result result)
     return failure_create(result, "", mqy_last_error());
 }
 
+bool failure_keep_first(_Atomic(failure *) *first, mqy_result result)
+{
+    if (result == MQY_OK)
+        return true;
+    failure *none = NULL;
+    failure *latest = failure_capture(result);
+    if (!atomic_compare_exchange_strong(first, &none, latest))
+        failure_release(latest);
+    return false;
+}
+
 failure *failure_inherit(failure *cause)
 {
     if (cause->inherited)

@@ -13,6 +13,8 @@ typedef struct failure {
 
 /* Keeps the thread's last error. Never NULL: without memory, it keeps that fact instead. */
 failure *failure_capture(mqy_result result);
+/* If result is a failure, captures it, unless there is a first one already. Returns whether it is MQY_OK. */
+bool failure_keep_first(_Atomic(failure *) *first, mqy_result result);
 /* The failure of a command that reads what cause left unwritten. */
 failure *failure_inherit(failure *cause);
 failure *failure_retain(failure *kept);

@@ -5,6 +5,7 @@
 
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,10 +20,15 @@ typedef struct latch {
     atomic_int state;
 } latch;
 
-static inline void latch_lock(latch *lock)
+static inline bool latch_try(latch *lock)
 {
     int expected = LATCH_OPEN;
-    if (atomic_compare_exchange_strong(&lock->state, &expected, LATCH_HELD))
+    return atomic_compare_exchange_strong(&lock->state, &expected, LATCH_HELD);
+}
+
+static inline void latch_lock(latch *lock)
+{
+    if (latch_try(lock))
         return;
     while (atomic_exchange(&lock->state, LATCH_CONTENDED) != LATCH_OPEN)
         syscall(SYS_futex, &lock->state, FUTEX_WAIT_PRIVATE, LATCH_CONTENDED, NULL, NULL, 0);

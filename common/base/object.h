@@ -31,6 +31,15 @@ static inline object *object_retain(object *self)
     return self;
 }
 
+/* For one that is listed without a reference. It fails once the last release has begun. */
+static inline bool object_try_retain(object *self)
+{
+    size_t count = self->references;
+    while (count > 0 && !atomic_compare_exchange_weak(&self->references, &count, count + 1))
+        continue;
+    return count > 0;
+}
+
 /* After a fork or during exit nothing is destroyed: locks may be held, and devices may still be busy. */
 static inline void object_release(object *self)
 {

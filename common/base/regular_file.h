@@ -1,4 +1,4 @@
-/* Opening and reading regular files, with errors that name them. */
+/* Opening, reading and writing regular files, with errors that name them. */
 #ifndef MEMQUAY_BASE_REGULAR_FILE_H
 #define MEMQUAY_BASE_REGULAR_FILE_H
 
@@ -53,6 +53,29 @@ static inline mqy_result regular_file_read(int descriptor, const char *path, uin
             done += (uint64_t)got;
     }
     return MQY_OK;
+}
+
+/* Writes all size bytes. If it fails, *done says how many it has written. */
+static inline mqy_result regular_file_write_counted(int descriptor, const char *path, uint64_t offset,
+                                                    uint64_t size, const void *from, uint64_t *done)
+{
+    for (*done = 0; *done < size;) {
+        ssize_t put = pwrite(descriptor, (const char *)from + *done, size - *done, (off_t)(offset + *done));
+        if (put == 0)
+            errno = ENOSPC;
+        if (put <= 0 && errno != EINTR)
+            return fail_errno(path, "write");
+        if (put > 0)
+            *done += (uint64_t)put;
+    }
+    return MQY_OK;
+}
+
+static inline mqy_result regular_file_write(int descriptor, const char *path, uint64_t offset, uint64_t size,
+                                            const void *from)
+{
+    uint64_t done;
+    return regular_file_write_counted(descriptor, path, offset, size, from, &done);
 }
 
 #endif

@@ -18,7 +18,8 @@
 
 typedef enum setting_type {
     TYPE_TEXT,
-    TYPE_CODE_PATH, /* text that leads to code, so a setuid program ignores it */
+    TYPE_TRUSTED_PATH, /* text that leads to code, or to files that are written: a setuid program ignores it
+                        */
     TYPE_BOOLEAN,
     TYPE_SWITCH,
     TYPE_INTEGER,
@@ -48,18 +49,36 @@ static char default_io_threads[24];
 
 static const setting_row rows[SETTING_COUNT] = {
     [SETTING_ADAPTERS] = {{"MQY_ADAPTERS"},
-                          TYPE_CODE_PATH,
+                          TYPE_TRUSTED_PATH,
                           "",
                           .help = "Load only these adapters: names or paths, joined by commas or colons."},
     [SETTING_ADAPTER_PATH] =
         {{"MQY_ADAPTER_PATH"},
-         TYPE_CODE_PATH,
+         TYPE_TRUSTED_PATH,
          "",
          .help = "Folders to search for adapters before the library's own, joined by colons."},
+    [SETTING_CACHE_FOLDER] = {{"MQY_CACHE_FOLDER"},
+                              TYPE_TRUSTED_PATH,
+                              "",
+                              .help = "The folder for what spills to disk, and for persistent objects."},
     [SETTING_DEVICES] = {{"MQY_DEVICES", "ONEAPI_DEVICE_SELECTOR"},
                          TYPE_TEXT,
                          "",
                          .help = "The device selector for programs that give none."},
+    [SETTING_DEVICE_SOFT_LIMIT] = {{"MQY_DEVICE_SOFT_LIMIT"},
+                                   TYPE_SIZE,
+                                   "0",
+                                   .least = 0,
+                                   .most = UINT64_MAX,
+                                   .help =
+                                       "Above this, idle buffers and images leave a device. 0: no limit."},
+    [SETTING_EVICTION_PATIENCE_MS] =
+        {{"MQY_EVICTION_PATIENCE_MS"},
+         TYPE_INTEGER,
+         "1000",
+         .least = 0,
+         .most = UINT32_MAX,
+         .help = "How long a call waits for work on what it would evict, before it exceeds a soft limit."},
     [SETTING_FILE_ROUTE] =
         {{"MQY_FILE_ROUTE"},
          TYPE_CHOICE,
@@ -84,6 +103,13 @@ static const setting_row rows[SETTING_COUNT] = {
                             .help = "Worker threads for file reads and staged copies."},
     [SETTING_LOG] =
         {{"MQY_LOG"}, TYPE_CHOICE, "off", .choices = LOG_LEVELS, .help = "How much to log on stderr."},
+    [SETTING_PINNED_SOFT_LIMIT] =
+        {{"MQY_PINNED_SOFT_LIMIT"},
+         TYPE_SIZE,
+         "0",
+         .least = 0,
+         .most = UINT64_MAX,
+         .help = "Above this, idle buffers and images leave pinned memory. 0: no limit."},
     [SETTING_POOL_MAX_CACHED] = {{"MQY_POOL_MAX_CACHED"},
                                  TYPE_SIZE,
                                  "1G",
@@ -108,6 +134,13 @@ static const setting_row rows[SETTING_COUNT] = {
                            .least = 64 * KIB,
                            .most = 32 * MIB,
                            .help = "The size of one staging slot."},
+    [SETTING_SYSTEM_SOFT_LIMIT] =
+        {{"MQY_SYSTEM_SOFT_LIMIT"},
+         TYPE_SIZE,
+         "0",
+         .least = 0,
+         .most = UINT64_MAX,
+         .help = "Above this, idle buffers and images leave system memory. 0: no limit."},
     [SETTING_USE_COMPUTE_ENGINE] =
         {{WITH_ONEAPI_ALIASES("USE_COMPUTE_ENGINE")},
          TYPE_ENGINE_INDEX,
@@ -196,7 +229,7 @@ void setting_reject(setting_id id, const char *accepted)
 /* Returns whether the variable is set. */
 static bool read_variable(setting_id id, const char *name)
 {
-    const char *raw = rows[id].type == TYPE_CODE_PATH ? secure_getenv(name) : getenv(name);
+    const char *raw = rows[id].type == TYPE_TRUSTED_PATH ? secure_getenv(name) : getenv(name);
     char *storage = raw ? strdup(raw) : NULL;
     const char *text = storage ? text_trim(storage, " \t\r\n\"'") : "";
     if (text[0] == '\0') {

@@ -6,9 +6,11 @@
 #include "memory/footprint.h"
 #include "memory/space.h"
 #include "transfer/move.h"
+#include "transfer/store.h"
 
 #include <memquay/access.h>
 #include <memquay/buffer.h>
+#include <memquay/catalog.h>
 
 /* Beyond any machine, and small enough that sums of sizes and offsets cannot overflow. */
 #define LARGEST_BUFFER (UINT64_C(1) << 56)
@@ -21,19 +23,19 @@ static inline mqy_result check_largest_size(const char *what, uint64_t size)
     return MQY_OK;
 }
 
-/* Somewhere that bytes can be valid. The devices follow in the context's order. */
-typedef unsigned place;
-
-enum {
-    PLACE_ZERO, /* has no memory: what is valid here reads as zeros */
-    PLACE_HOST,
-    PLACE_FIRST_DEVICE,
-    MOST_PLACES = PLACE_FIRST_DEVICE + MOST_DEVICES
-};
+static inline mqy_result check_name_length(const char *what, const char *name)
+{
+    if (strnlen(name, MQY_LONGEST_NAME + 1) > MQY_LONGEST_NAME)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%s: the name is longer than the limit of %u bytes", what,
+                    MQY_LONGEST_NAME);
+    return MQY_OK;
+}
 
 /* The root in one place. */
 typedef struct replica {
-    pool_block *block; /* on a device, NULL before its first use there */
+    pool_block *block; /* in a tier, while it has memory there */
+    store *store;      /* below the tiers, once it has one */
+    tenancy tenancy;
     range_map writers; /* the command that makes the bytes; one that failed stays, and marks them lost */
 } replica;
 
@@ -50,12 +52,11 @@ typedef struct recent_rect {
     uint64_t changes;
 } recent_rect;
 
-typedef struct root_buffer root_buffer;
-
 struct mqy_buffer {
     object object;
     root_buffer *root;
     uint64_t offset, size;
+    bool is_sub_buffer;
     range_map mappings; /* the newest at each address; the root's lock guards it */
 };
 
@@ -64,15 +65,28 @@ struct root_buffer {
     mqy_buffer whole;
     memory_space *space;
     uint64_t serial;
-    char *label; /* for messages; NULL without a name */
-    bool kernel_read_only;
+    uint64_t key;
+    const char *name;                    /* or NULL */
+    char *label;                         /* for messages; NULL without a name */
+    atomic_bool was_listed, is_findable; /* see catalog.h */
+    bool kernel_read_only, skips_system_memory;
     mqy_image_info *image;  /* NULL for a buffer */
     uint32_t image_devices; /* a bit for each device that can hold the image */
-    place home; /* where its memory is for life, if it is wrapped or host-allocated; else PLACE_ZERO */
-    char *home_address; /* NULL unless the host can use that memory */
-    struct loan *loan;  /* NULL unless it is wrapped */
+    char *home_address;     /* NULL unless it has a home that the host can use */
+    struct loan *loan;      /* NULL unless it is wrapped */
 
     latch lock; /* guards the rest */
+    /* Where its memory is if it is wrapped or host-allocated: for life, unless that is adopted. Else
+     * PLACE_ZERO. */
+    place home;
+    mqy_policy policy;
+    bool was_discarded;
+    mqy_produce_function *produce; /* until it is started, or needed no more */
+    void *producers_user;
+    struct {
+        command *copy; /* NULL once an eviction has seen how it went */
+        place from, to;
+    } write_down;
     range_map validity;
     recent_rect recent_rects[2];      /* a read, and a write */
     range_map claims;                 /* open views and mappings */
@@ -84,8 +98,7 @@ struct root_buffer {
     const mqy_queue
         *first_queue; /* only compared: while it is the only one, its order is all that is needed */
     bool has_several_queues;
-    uint64_t counted_bytes; /* its part of the context's device_bytes */
-    replica replicas[];     /* one a place */
+    replica replicas[]; /* one a place */
 };
 
 /* What a command does with a root. */
@@ -95,6 +108,7 @@ typedef struct buffer_use {
     place place;
     bool reads, writes;
     mqy_location *location; /* optional; out: where the first byte lies in that place */
+    bool *discarded;        /* optional; out: see mqy_view_discarded */
     /* For a write of one run that may stop early: by the time the command has run, how many bytes it
      * wrote. The command has RUN_ON_HOST, and this points into what it keeps. Else NULL. */
     const uint64_t *written;
@@ -102,18 +116,25 @@ typedef struct buffer_use {
 
 mqy_result buffer_create(memory_space *space, const mqy_buffer_desc *desc, mqy_buffer **created);
 
-/* A root that is valid nowhere yet. Release it through its member whole. image may be NULL. */
+void buffer_init(mqy_buffer *self, root_buffer *root, uint64_t offset, uint64_t size);
+/* A buffer that is all of a live root. */
+mqy_result root_handle(root_buffer *root, mqy_buffer **handle);
+
+/* A root that is valid nowhere yet, locked. name and image may be NULL. A name that is taken is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 mqy_result root_create(memory_space *space, uint64_t size, const char *name, const mqy_image_info *image,
                        root_buffer **created);
-mqy_result policy_check(const char *what, mqy_policy policy);
-/* For a new root: gives it system memory, into which the caller copies its first contents. */
-mqy_result root_start_on_host(root_buffer *root, char **address);
+/* Follows that. It unlocks the root; if result is a failure, it frees it too. */
+mqy_result root_open(root_buffer *root, mqy_result result, mqy_buffer **whole);
 /* Its last step, once nothing can use it. */
 void root_free(root_buffer *root);
-/* Adds the root's size to the context's device_bytes. */
-void root_count_device_block(root_buffer *root);
-/* Frees a block that holds nothing of the root's. */
-void root_drop_device_block(root_buffer *root, place where);
+
+/* These three need the root's lock. */
+/* Makes room in the tier, and takes a block for the place from it. */
+mqy_result root_allocate(root_buffer *root, place where, tier *from, bool may_leave);
+/* Frees any block there, which holds nothing of the root's. */
+void root_drop_block(root_buffer *root, place where);
+mqy_result root_need_cache_file(root_buffer *root);
 
 /* Checks that the queue can use the buffer, and that it holds the range. what starts the message. */
 mqy_result buffer_check_range(const char *what, const mqy_queue *queue, const mqy_buffer *buffer,
@@ -133,6 +154,17 @@ static inline place place_count(const root_buffer *root)
     return PLACE_FIRST_DEVICE + root->space->device_count;
 }
 
+/* Makes it the most recently used in that place. It needs the root's lock. */
+static inline void root_touch(root_buffer *root, place where)
+{
+    atomic_uint_least64_t *stamp = &root->replicas[where].tenancy.last_used;
+    atomic_uint_least64_t *clock = &root->space->clock;
+    if (atomic_load_explicit(stamp, memory_order_relaxed) !=
+        atomic_load_explicit(clock, memory_order_relaxed))
+        atomic_store_explicit(stamp, atomic_fetch_add_explicit(clock, 1, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
+}
+
 /* Whether any view or mapping is open. It needs the root's lock. */
 static inline bool root_has_claims(const root_buffer *root)
 {
@@ -150,6 +182,12 @@ static inline buffer_use use_of(const mqy_queue *queue, const mqy_buffer *buffer
 {
     uint64_t begin = buffer->offset + offset;
     return (buffer_use){buffer->root, footprint_linear(begin, begin + size), .place = place_of(queue)};
+}
+
+static inline bool use_overwrites_all(const buffer_use *use)
+{
+    return use->writes && !use->reads && !use->written &&
+           footprint_is_all(&use->bytes, use->root->whole.size);
 }
 
 #endif

@@ -50,7 +50,7 @@ static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, c
     if (side.buffer)
         *end = end_on_device(space_of(queue), queue->device, (mqy_location){0});
     else if (side.file)
-        *end = (move_end){.at = {side.file, bytes->begin}, .is_file = true};
+        *end = (move_end){.at = {&side.file->store, bytes->begin}, .is_store = true};
     else if (!side.host)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the host pointer for %" PRIu64 " bytes is NULL", what,
                     span);
@@ -66,7 +66,7 @@ static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, c
 static mqy_result read_file_by_rows(command *self)
 {
     const move *work = transfer_move(self);
-    mqy_file *file = work->from.at.memory;
+    mqy_file *file = (mqy_file *)self->kept;
     uint64_t end = footprint_of_rect(work->from.at.offset, work->extent, work->from.pitches).end;
     uint64_t size;
     TRY(regular_file_size(file->descriptor, file->path, &size));

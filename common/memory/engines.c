@@ -112,7 +112,7 @@ mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
     return engine;
 }
 
-void engines_for_file(mqy_queue *queue, mqy_file_request *request)
+void engines_for_file(mqy_queue *queue, mqy_file_request *request, bool counts)
 {
     engine_task copy = {OPERATION_COPY, FAR_END_PINNED, .extent = linear_extent(0)};
     engine_task convert = {OPERATION_CONVERT, FAR_END_PINNED, .extent = linear_extent(0)};
@@ -121,9 +121,9 @@ void engines_for_file(mqy_queue *queue, mqy_file_request *request)
         (segment->from_type == segment->to_type ? &copy : &convert)->extent.width += segment->file_size;
     bool converts = convert.extent.width > 0;
     if (converts)
-        request->convert_engine = take_engine(queue, queue->device, &convert, true);
+        request->convert_engine = take_engine(queue, queue->device, &convert, counts);
     if (copy.extent.width > 0)
-        request->copy_engine = take_engine(queue, queue->device, &copy, !converts);
+        request->copy_engine = take_engine(queue, queue->device, &copy, counts && !converts);
     if (!converts)
         request->convert_engine = request->copy_engine;
     else if (copy.extent.width == 0)

@@ -1,5 +1,5 @@
-/* Each of these describes a queue's work to engine_choose, and logs the answer. With counts, and in the last
- * two always, it goes into the stats too. */
+/* Each of these describes a queue's work to engine_choose, and logs the answer. With counts, and for a small
+ * write always, it goes into the stats too. */
 #ifndef MEMQUAY_MEMORY_ENGINES_H
 #define MEMQUAY_MEMORY_ENGINES_H
 
@@ -13,6 +13,6 @@ mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *
 /* With the queue's lock held. */
 mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size);
 /* Sets the engines of a request that has its segments. */
-void engines_for_file(mqy_queue *queue, mqy_file_request *request);
+void engines_for_file(mqy_queue *queue, mqy_file_request *request, bool counts);
 
 #endif

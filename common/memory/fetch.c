@@ -1,13 +1,13 @@
 #include "memory/fetch.h"
 
 #include "memory/hazards.h"
-#include "memory/sources.h"
 #include "memory/transfers.h"
 #include "memory/validity.h"
 
 /* What a copy of many fragments keeps. */
 typedef struct piece_list {
     object object;
+    store *stores[2]; /* those that are its ends */
     move_piece pieces[];
 } piece_list;
 
@@ -18,8 +18,8 @@ typedef struct batch {
     place source;
     const fragment *fragments;
     size_t count;
-    move_end to; /* where the root's first byte would lie */
-    pool_block *to_block;
+    move_end to;          /* where the root's first byte would lie */
+    pool_block *to_block; /* NULL for a store */
     command *copy;
 } batch;
 
@@ -46,13 +46,26 @@ static void list_pieces(const batch *work, move_piece *pieces, move *whole)
     }
 }
 
+static void destroy_pieces(object *self)
+{
+    piece_list *list = (piece_list *)self;
+    for (size_t i = 0; i < COUNT_OF(list->stores); i++)
+        object_release((object *)list->stores[i]);
+    free(list);
+}
+
+static store *retain_store(const move_end *end)
+{
+    return end->is_store ? (store *)object_retain(end->at.memory) : NULL;
+}
+
 static mqy_result create_copy(batch *work)
 {
     static const char zero;
     piece_list *list = malloc(sizeof *list + work->count * sizeof(move_piece));
     if (!list)
         return FAIL_NO_MEMORY("the ranges to fetch");
-    object_init(&list->object, object_free);
+    object_init(&list->object, destroy_pieces);
     root_buffer *root = work->use->root;
     move whole = {work->to, root_end(root, work->source), linear_extent(0), .pieces = list->pieces};
     if (work->source == PLACE_ZERO) {
@@ -65,8 +78,12 @@ static mqy_result create_copy(batch *work)
         free(list);
         return result;
     }
+    list->stores[0] = retain_store(&whole.to);
+    list->stores[1] = retain_store(&whole.from);
     work->copy->kept = &list->object;
-    TRY(pool_block_order(work->to_block, work->copy));
+    root_touch(root, work->source);
+    if (work->to_block)
+        TRY(pool_block_order(work->to_block, work->copy));
     for (size_t i = 0; i < work->count; i++) {
         if (work->fragments[i].writer)
             TRY(command_depend(work->copy, work->fragments[i].writer, 0));
@@ -76,18 +93,20 @@ static mqy_result create_copy(batch *work)
 
 static mqy_result submit_copy(const batch *work)
 {
-    pool_block *source = work->use->root->replicas[work->source].block;
-    TRY(command_list_reserve(&work->to_block->users));
-    if (source)
-        TRY(command_list_reserve(&source->users));
+    pool_block *blocks[] = {work->to_block, work->use->root->replicas[work->source].block};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        if (blocks[i])
+            TRY(command_list_reserve(&blocks[i]->users));
+    }
     pool_block *scratch;
     TRY(transfer_take_scratch(work->copy, &scratch));
     mqy_result result = queue_submit(work->copy);
     transfer_give_scratch(work->copy, scratch, result == MQY_OK);
     TRY(result);
-    command_list_keep_latest(&work->to_block->users, work->copy);
-    if (source)
-        command_list_keep_latest(&source->users, work->copy);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        if (blocks[i])
+            command_list_keep_latest(&blocks[i]->users, work->copy);
+    }
     return MQY_OK;
 }
 
@@ -149,13 +168,16 @@ static mqy_result submit_for_reader(const batch *work, command *reader)
     return submit_copy(work);
 }
 
-static mqy_result run_batch(batch work, command *reader)
+/* reader and copy may be NULL. */
+static mqy_result run_batch(batch work, command *reader, command **copy)
 {
     command_list writers = {0};
     mqy_result result = create_copy(&work);
     if (result == MQY_OK)
         result = reader ? submit_for_reader(&work, reader) : submit_and_record(&work, &writers);
     command_list_free(&writers);
+    if (result == MQY_OK && copy)
+        *copy = command_retain(work.copy);
     command_release(work.copy);
     return result;
 }
@@ -182,10 +204,17 @@ static mqy_result fetch(batch work, command *reader)
         work.count = 1;
         while (first + work.count < missing.count && work.fragments[work.count].source == work.source)
             work.count++;
-        result = run_batch(work, reader);
+        result = run_batch(work, reader, NULL);
     }
     fragment_list_free(&missing);
     return result;
+}
+
+static batch batch_into_place(mqy_queue *queue, const buffer_use *use)
+{
+    const root_buffer *root = use->root;
+    return (batch){queue, use, .to = root_end(root, use->place),
+                   .to_block = root->replicas[use->place].block};
 }
 
 mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use)
@@ -194,8 +223,16 @@ mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use)
     TRY(validity_undo_failed_fetches(root, use->place, &use->bytes));
     if (validity_is_known_to_suit(use))
         return MQY_OK;
-    batch work = {queue, use, .to = root_end(root, use->place), .to_block = root->replicas[use->place].block};
-    return fetch(work, NULL);
+    return fetch(batch_into_place(queue, use), NULL);
+}
+
+mqy_result fetch_fragments(mqy_queue *queue, const buffer_use *use, const fragment_list *list, command **copy)
+{
+    batch work = batch_into_place(queue, use);
+    work.source = list->items->source;
+    work.fragments = list->items;
+    work.count = list->count;
+    return run_batch(work, NULL, copy);
 }
 
 mqy_result fetch_into_block(const buffer_use *use, pool_block *block, command *reader)

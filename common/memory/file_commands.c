@@ -1,8 +1,8 @@
 /* The command that reads a file into buffers. */
 #include "base/regular_file.h"
 #include "base/sized_struct.h"
-#include "memory/engines.h"
 #include "memory/plan.h"
+#include "memory/transfers.h"
 #include "transfer/dtype.h"
 #include "transfer/file.h"
 
@@ -53,40 +53,13 @@ static mqy_result fit_to_file(file_command *read, size_t *kept)
     return MQY_OK;
 }
 
-/* Moves those that can be read straight into place to the front, and returns how many they are. */
-static size_t gather_direct(const mqy_queue *queue, mqy_file_segment *segments, size_t count)
-{
-    size_t direct = 0;
-    for (size_t i = 0; i < count; i++) {
-        mqy_file_segment segment = segments[i];
-        if (segment.from_type == segment.to_type &&
-            host_can_use(space_of(queue), queue->device, segment.to.memory)) {
-            segments[i] = segments[direct];
-            segments[direct++] = segment;
-        }
-    }
-    return direct;
-}
-
-static mqy_result read_segments(mqy_queue *queue, const file_command *read, size_t count)
-{
-    size_t direct = gather_direct(queue, read->segments, count);
-    if (direct > 0)
-        TRY(file_read_in_place(read->file, queue->port, read->segments, direct));
-    if (direct == count)
-        return MQY_OK;
-    mqy_file_request request = {.segments = read->segments + direct, .count = count - direct};
-    engines_for_file(queue, &request);
-    return file_read_now(read->file, queue->port, &request);
-}
-
 static mqy_result run_file_read(command *self)
 {
     file_command *read = (file_command *)self->kept;
     size_t count = 0;
     mqy_result result = fit_to_file(read, &count);
     if (result == MQY_OK && count > 0)
-        result = read_segments(self->queue, read, count);
+        result = transfer_file_segments(self->queue, read->file, read->segments, count, true);
     for (size_t i = 0; i < read->count; i++) {
         if (read->outcomes[i].transferred)
             *read->outcomes[i].transferred = result == MQY_OK ? read->outcomes[i].file_bytes : 0;

@@ -5,6 +5,7 @@
 #include "memory/backlog.h"
 #include "memory/hazards.h"
 #include "memory/plan.h"
+#include "memory/room.h"
 #include "memory/transfers.h"
 #include "memory/validity.h"
 #include "pool/host_memory.h"
@@ -26,11 +27,10 @@ typedef struct loan {
 
 static mqy_result check_desc(const mqy_wrap_desc *desc)
 {
-    uint64_t known = MQY_BUFFER_KERNEL_READ_ONLY | (desc->device ? MQY_NATIVE_OWNED : 0);
+    uint64_t known = MQY_BUFFER_KERNEL_READ_ONLY | MQY_BUFFER_SKIP_SYSTEM_MEMORY | MQY_NATIVE_OWNED;
     if (desc->flags & ~known)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                    "mqy_buffer_wrap: 0x%" PRIx64 " is no set of flags for %s memory", desc->flags,
-                    desc->device ? "device" : "host");
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_wrap: 0x%" PRIx64 " is no set of flags",
+                    desc->flags);
     if (!desc->memory && (desc->size > 0 || desc->device))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_wrap: the memory for %" PRIu64 " bytes is NULL",
                     desc->size);
@@ -108,13 +108,32 @@ static mqy_result borrow_host(root_buffer *root, char *address)
     return validity_start(root, PLACE_HOST);
 }
 
+/* It has no home: once it has been evicted, nothing is special about it. */
+static mqy_result adopt_host(root_buffer *root, const mqy_wrap_desc *desc)
+{
+    TRY(validity_start(root, PLACE_HOST));
+    return host_memory_adopt(&root->space->system_pool, desc->memory, desc->offset, root->whole.size,
+                             &root->replicas[PLACE_HOST].block);
+}
+
 static mqy_result take_memory(root_buffer *root, const mqy_wrap_desc *desc, unsigned device)
 {
     if (desc->released || (desc->flags & MQY_NATIVE_OWNED))
         TRY(reaper_start());
     if (desc->device)
         return root->image ? adopt_image(root, desc, device) : adopt_native(root, desc, device);
+    if (desc->flags & MQY_NATIVE_OWNED)
+        return adopt_host(root, desc);
     return root->whole.size > 0 ? borrow_host(root, (char *)desc->memory + desc->offset) : MQY_OK;
+}
+
+/* The memory is in use already, so it is taken even where no room can be made. */
+static void count_adopted(root_buffer *root, place where)
+{
+    tier *its_tier = &root->space->tiers[where];
+    (void)room_reserve(its_tier, root->whole.size);
+    tier_enter(its_tier, root, where, root->whole.size > 0);
+    room_unreserve(its_tier, root->whole.size);
 }
 
 mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned device)
@@ -123,13 +142,14 @@ mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned dev
     mqy_result result = terms ? take_memory(root, desc, device) : FAIL_NO_MEMORY("a buffer");
     if (result != MQY_OK) {
         free(terms);
-        root_free(root);
         return result;
     }
     bool owned = (desc->flags & MQY_NATIVE_OWNED) != 0;
     *terms = (loan){
         .root = root, .released = desc->released, .user = desc->user, .owned = owned, .is_up_to_date = owned};
     root->loan = terms;
+    if (owned)
+        count_adopted(root, desc->device ? root->home : PLACE_HOST);
     return MQY_OK;
 }
 
@@ -140,9 +160,8 @@ mqy_result loan_create_buffer(memory_space *space, const mqy_wrap_desc *desc, un
     root_buffer *root;
     TRY(root_create(space, desc->size, desc->name, NULL, &root));
     root->kernel_read_only = (desc->flags & MQY_BUFFER_KERNEL_READ_ONLY) != 0;
-    TRY(loan_start(root, desc, device));
-    *created = &root->whole;
-    return MQY_OK;
+    root->skips_system_memory = (desc->flags & MQY_BUFFER_SKIP_SYSTEM_MEMORY) != 0;
+    return root_open(root, loan_start(root, desc, device), created);
 }
 
 static bool is_idle(const root_buffer *root)

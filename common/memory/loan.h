@@ -7,7 +7,7 @@
 /* desc is our own copy, and device the position of its device, if it has one. */
 mqy_result loan_create_buffer(memory_space *space, const mqy_wrap_desc *desc, unsigned device,
                               mqy_buffer **created);
-/* The same for a new root, which it frees if it fails. */
+/* The same for a new root. */
 mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned device);
 /* After the root's last release: brings the memory up to date, gives it back, and frees the root. */
 void loan_end(root_buffer *root);

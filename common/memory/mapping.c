@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "memory/claims.h"
+#include "memory/contents.h"
 #include "memory/fetch.h"
 #include "memory/plan.h"
 #include "memory/transfers.h"
@@ -52,6 +53,8 @@ static place choose_place(const mqy_queue *queue, const buffer_use *use)
         return root->home;
     if (host_can_use_device_copy(queue, root))
         return place_of(queue);
+    if (validity_covers(root, PLACE_PINNED, &use->bytes))
+        return PLACE_PINNED;
     return validity_covers(root, PLACE_HOST, &use->bytes) ? PLACE_HOST : PLACE_ZERO;
 }
 
@@ -126,7 +129,8 @@ static mqy_result open_locked(const char *what, mqy_queue *queue, mqy_buffer *bu
     buffer_use *use = &self->claim.use;
     TRY(range_map_reserve(&buffer->mappings, 1));
     if (use->bytes.begin < use->bytes.end) {
-        TRY(claims_check(what, use, 1, NULL));
+        TRY(plan_admit(what, use, 1, NULL));
+        TRY(contents_produce_for(queue, use));
         TRY(command_create(queue, ROLE_WORK, &self->claim.opening));
         use->place = choose_place(queue, use);
         TRY(use->place == PLACE_ZERO ? prepare_in_block(self) : prepare_in_place(self));

@@ -2,9 +2,12 @@
 
 #include "memory/backlog.h"
 #include "memory/claims.h"
+#include "memory/contents.h"
 #include "memory/fetch.h"
 #include "memory/hazards.h"
+#include "memory/policy.h"
 #include "memory/remnants.h"
+#include "memory/room.h"
 #include "memory/validity.h"
 
 enum {
@@ -26,10 +29,9 @@ static pool_block **block_of(const buffer_use *use)
 static pool_request request_for(mqy_queue *queue, const buffer_use *use)
 {
     root_buffer *root = use->root;
-    bool writes_all =
-        use->writes && !use->reads && !use->written && footprint_is_all(&use->bytes, root->whole.size);
     return (pool_request){root->whole.size, block_of(use), queue,
-                          writes_all || !queue_may_stall(queue) ? REUSE_AT_ONCE : REUSE_WHEN_FULL,
+                          use_overwrites_all(use) || !queue_may_stall(queue) ? REUSE_AT_ONCE
+                                                                             : REUSE_WHEN_FULL,
                           .image = root->image};
 }
 
@@ -39,31 +41,29 @@ static void drop_unused_busy_block(const buffer_use *use)
     const pool_block *block = *block_of(use);
     root_buffer *root = use->root;
     if (block && block->last_use && block->users.count == 0 && !root_has_claims(root))
-        root_drop_device_block(root, use->place);
+        root_drop_block(root, use->place);
 }
 
-static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, size_t count)
+static bool lacks_block(const buffer_use *uses, size_t index)
 {
-    if (count == 0 || uses->place < PLACE_FIRST_DEVICE)
-        return MQY_OK;
-    for (size_t i = 0; i < count; i++)
-        drop_unused_busy_block(&uses[i]);
-    if (count == 1 && *block_of(uses))
-        return MQY_OK;
+    return starts_root(uses, index) && !*block_of(&uses[index]);
+}
+
+static mqy_result allocate_blocks(mqy_queue *queue, tier *device, const buffer_use *uses, size_t count)
+{
     pool_request few[FEW_USES];
     pool_request *requests = count <= FEW_USES ? few : calloc(count, sizeof *requests);
     if (!requests)
         return FAIL_NO_MEMORY("a command's allocations");
     size_t missing = 0;
     for (size_t i = 0; i < count; i++) {
-        if (starts_root(uses, i) && !*block_of(&uses[i]))
+        if (lacks_block(uses, i))
             requests[missing++] = request_for(queue, &uses[i]);
     }
-    pool *source = &uses->root->space->pools[uses->place - PLACE_FIRST_DEVICE];
-    mqy_result result = missing > 0 ? pool_allocate(source, requests, missing) : MQY_OK;
+    mqy_result result = missing > 0 ? pool_allocate(device->pool, requests, missing) : MQY_OK;
     for (size_t i = 0, served = 0; result == MQY_OK && served < missing; i++) {
         if (requests[served].block == block_of(&uses[i])) {
-            root_count_device_block(uses[i].root);
+            tier_enter(device, uses[i].root, uses[i].place, true);
             served++;
         }
     }
@@ -72,10 +72,50 @@ static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, siz
     return result;
 }
 
+static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, size_t count)
+{
+    if (count == 0 || uses->place < PLACE_FIRST_DEVICE)
+        return MQY_OK;
+    tier *device = &uses->root->space->tiers[uses->place];
+    uint64_t missing = 0;
+    bool adds_contents = false;
+    for (size_t i = 0; i < count; i++) {
+        drop_unused_busy_block(&uses[i]);
+        if (lacks_block(uses, i)) {
+            missing = min_u64(missing + uses[i].root->whole.size, LARGEST_BUFFER);
+            adds_contents |= uses[i].writes && uses[i].root->validity.count == 0;
+        }
+    }
+    if (missing == 0) {
+        if (device->bytes > device->limit)
+            room_regain(device);
+        return MQY_OK;
+    }
+    /* While eviction fails, what exists must stay usable, but should not grow without bound. */
+    mqy_result result = room_reserve(device, missing);
+    if (result == MQY_OK || !adds_contents)
+        result = allocate_blocks(queue, device, uses, count);
+    room_unreserve(device, missing);
+    return result;
+}
+
+mqy_result plan_admit(const char *what, const buffer_use *uses, size_t count, const mqy_queue *exempt)
+{
+    TRY(policy_check_uses(what, uses, count));
+    return claims_check(what, uses, count, exempt);
+}
+
 mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count)
 {
     TRY(allocate_missing(self->queue, uses, count));
     for (const buffer_use *use = uses; use < uses + count; use++) {
+        if (use->root->produce)
+            TRY(contents_produce_for(self->queue, use));
+    }
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        root_touch(use->root, use->place);
+        if (use->discarded)
+            *use->discarded = use->root->was_discarded && validity_has_unwritten(use->root, &use->bytes);
         TRY(backlog_prepare_for(use, self->queue));
         if (*block_of(use))
             TRY(pool_block_order(*block_of(use), self));
@@ -121,6 +161,7 @@ static void record(command *self, const buffer_use *uses, size_t count)
         const buffer_use *use = &uses[i];
         if (starts_root(uses, i) && *block_of(use))
             command_list_keep_latest(&(*block_of(use))->users, self);
+        root_touch(use->root, use->place);
         if (use->bytes.width)
             backlog_add(use, self);
         else
@@ -205,7 +246,7 @@ mqy_result plan_and_enqueue(const char *what, command *self, buffer_use *uses, s
     plan_sort(uses, count);
     plan_lock(uses, count);
     /* A launch is its views, which do not conflict with the others on its queue. */
-    mqy_result result = claims_check(what, uses, count, self->mode == RUN_UNLOCKED ? self->queue : NULL);
+    mqy_result result = plan_admit(what, uses, count, self->mode == RUN_UNLOCKED ? self->queue : NULL);
     if (result == MQY_OK)
         result = plan_prepare_and_commit(self, uses, count);
     plan_unlock(uses, count);

@@ -19,7 +19,9 @@ mqy_result plan_refuse_overlap(const char *what, const buffer_use *first, const 
 void plan_sort(buffer_use *uses, size_t count);
 void plan_lock(const buffer_use *uses, size_t count);
 void plan_unlock(const buffer_use *uses, size_t count);
-/* Allocates, fetches, and orders the command behind what conflicts with it. */
+/* Refuses what a policy forbids, or an open claim is in the way of. See claims_check for exempt. */
+mqy_result plan_admit(const char *what, const buffer_use *uses, size_t count, const mqy_queue *exempt);
+/* Evicts, allocates, fetches, and orders the command behind what conflicts with it. */
 mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count);
 /* Submits the command, and records its uses. */
 mqy_result plan_commit(command *self, const buffer_use *uses, size_t count);

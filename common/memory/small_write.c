@@ -3,16 +3,18 @@
 #include "memory/backlog.h"
 #include "memory/engines.h"
 #include "memory/hazards.h"
+#include "memory/policy.h"
 #include "memory/validity.h"
 
-/* The initial data must not be freed under the queue's lock. */
+/* Host memory must not be freed under the queue's lock. */
 static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use)
 {
     root_buffer *root = use->root;
     pool_block *block = root->replicas[use->place].block;
     return block && (!block->last_use || block->last_use->queue == queue) && !root_has_claims(root) &&
-           backlog_is_empty(root) && !validity_write_frees_host(use) &&
-           hazards_allow_write(root, &use->bytes, queue) && range_map_reserve(&root->validity, 1) == MQY_OK &&
+           !root_is_frozen(root) && !root->produce && backlog_is_empty(root) &&
+           !validity_write_frees_host(use) && hazards_allow_write(root, &use->bytes, queue) &&
+           range_map_reserve(&root->validity, 1) == MQY_OK &&
            hazards_reserve(root, queue, 0, use->place, 1) == MQY_OK &&
            command_list_reserve(&block->users) == MQY_OK;
 }
@@ -29,6 +31,7 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
     if (PORT_CALL(write, queue->port, queue->stream, &segment, 1) != MQY_OK)
         return false; /* a command of its own then tries again, and reports the failure */
     command_list_keep_latest(&block->users, open);
+    root_touch(use->root, use->place);
     hazards_record(use, use->bytes.begin, use->bytes.end, open);
     validity_note_write(use);
     return true;

@@ -7,17 +7,21 @@ typedef enum cost {
     COST_FILL,
     COST_SAME_SIDE, /* host to host, or from a peer */
     COST_ON_STREAM, /* across the link, on the queue's own device */
-    COST_STAGED
+    COST_PAGEABLE,  /* the same, but perhaps through slots */
+    COST_STAGED,
+    COST_FILE
 } cost;
 
 static cost cost_of(const mqy_queue *queue, place from, place to)
 {
-    if (from == PLACE_ZERO)
-        return COST_FILL;
+    if (from < PLACE_HOST)
+        return from == PLACE_ZERO ? COST_FILL : COST_FILE;
     if (to < PLACE_FIRST_DEVICE)
-        return from == PLACE_HOST ? COST_SAME_SIDE : from == place_of(queue) ? COST_ON_STREAM : COST_STAGED;
-    if (from == PLACE_HOST)
-        return COST_ON_STREAM;
+        return from < PLACE_FIRST_DEVICE ? COST_SAME_SIDE
+               : from == place_of(queue) ? COST_ON_STREAM
+                                         : COST_STAGED;
+    if (from < PLACE_FIRST_DEVICE)
+        return from == PLACE_PINNED ? COST_ON_STREAM : COST_PAGEABLE;
     bool is_peer = to == place_of(queue) && (queue->reach & device_bit(from - PLACE_FIRST_DEVICE));
     return is_peer ? COST_SAME_SIDE : COST_STAGED;
 }
@@ -66,6 +70,13 @@ static mqy_result reserve_one(fragment_list *list)
         return FAIL_NO_MEMORY("the ranges to fetch");
     list->items = items;
     list->capacity = capacity;
+    return MQY_OK;
+}
+
+mqy_result fragment_list_add(fragment_list *list, fragment added)
+{
+    TRY(reserve_one(list));
+    list->items[list->count++] = added;
     return MQY_OK;
 }
 

@@ -20,6 +20,8 @@ typedef struct fragment_list {
 /* Lists the bytes of the use that its place lacks, each with its cheapest source for the queue. For
  * PLACE_ZERO that is all of them, as they would be copied to the host. */
 mqy_result sources_find(const mqy_queue *queue, const buffer_use *use, fragment_list *missing);
+/* For one without a writer. */
+mqy_result fragment_list_add(fragment_list *list, fragment added);
 void fragment_list_free(fragment_list *list);
 
 #endif

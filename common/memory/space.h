@@ -1,10 +1,10 @@
-/* What the buffers and pointers of one context share: its devices, their pools, and the counters. */
+/* What the buffers and pointers of one context share: its devices, their pools and tiers, and the counters.
+ */
 #ifndef MEMQUAY_MEMORY_SPACE_H
 #define MEMQUAY_MEMORY_SPACE_H
 
-#include "base/range_map.h"
-#include "pool/pool.h"
-#include "queue/queue.h"
+#include "cache/folder.h"
+#include "memory/tier.h"
 
 typedef struct memory_space {
     object object; /* the context's own: the owner of its queues and files */
@@ -13,11 +13,24 @@ typedef struct memory_space {
     mqy_device *devices[MOST_DEVICES];
     const char *selectors[MOST_DEVICES];
     mqy_port *ports[MOST_DEVICES];
+    uint64_t memory_sizes[MOST_DEVICES];
     uint32_t reach[MOST_DEVICES]; /* a bit for the device, and for each of its peers */
     uint32_t integrated;          /* a bit for each device that is */
     uint32_t with_images;         /* likewise */
     pool *pools;
     pool pinned_pool, system_pool;
+
+    tier tiers[MOST_PLACES];     /* by place, from PLACE_HOST on */
+    cache_folder *folder;        /* or NULL */
+    atomic_uint_least64_t clock; /* the latest stamp that a use has had */
+    latch eviction_lock;
+    watch watch;                         /* while a tier is above its limit because of unfinished work */
+    atomic_uint_least64_t failed_places; /* as in way_down, from the latest call that made room */
+    _Atomic(failure *) eviction_failure; /* the first since the last sync */
+
+    latch catalog_lock; /* guards the next three */
+    range_map catalog, saves;
+    mqy_queue *save_queue; /* made when needed */
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */
@@ -29,7 +42,7 @@ typedef struct memory_space {
     atomic_uint claim_waiters;
 
     atomic_uint_least64_t next_serial;
-    atomic_uint_least64_t migrated_bytes;
+    atomic_uint_least64_t migrated_bytes, evicted_bytes, written_back_bytes;
     atomic_uint_least64_t device_bytes, peak_device_bytes;
     atomic_uint_least64_t copy_commands, compute_commands;
 } memory_space;
@@ -58,7 +71,15 @@ static inline bool host_can_use(const memory_space *space, unsigned device, void
 
 static inline queue_site space_site(memory_space *space, unsigned device)
 {
-    return (queue_site){&space->object, space->ports[device], device, space->reach[device]};
+    return (queue_site){&space->object, space->ports[device], device, space->reach[device], false};
+}
+
+/* Makes one of the context's own queues, unless it has that already. */
+static inline mqy_result space_need_queue(memory_space *space, unsigned device, mqy_queue **queue)
+{
+    queue_site site = space_site(space, device);
+    site.is_internal = true;
+    return *queue ? MQY_OK : queue_create(&site, NULL, queue);
 }
 
 #endif

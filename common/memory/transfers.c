@@ -2,6 +2,8 @@
 
 #include "memory/engines.h"
 #include "pool/host_memory.h"
+#include "transfer/file_range.h"
+#include "transfer/host_move.h"
 #include "transfer/image_move.h"
 #include "transfer/kernel_jobs.h"
 #include "transfer/staged_copy.h"
@@ -99,14 +101,55 @@ static mqy_result do_staged_move(const command *self, const move *work)
     return result;
 }
 
+/* Moves those that can be read straight into place to the front, and returns how many they are. */
+static size_t gather_direct(const mqy_queue *queue, mqy_file_segment *segments, size_t count)
+{
+    size_t direct = 0;
+    for (size_t i = 0; i < count; i++) {
+        mqy_file_segment segment = segments[i];
+        if (segment.from_type == segment.to_type &&
+            host_can_use(space_of(queue), queue->device, segment.to.memory)) {
+            segments[i] = segments[direct];
+            segments[direct++] = segment;
+        }
+    }
+    return direct;
+}
+
+mqy_result transfer_file_segments(mqy_queue *queue, mqy_file *file, mqy_file_segment *segments, size_t count,
+                                  bool counts)
+{
+    size_t direct = gather_direct(queue, segments, count);
+    if (direct > 0)
+        TRY(file_read_in_place(file, queue->port, segments, direct));
+    if (direct == count)
+        return MQY_OK;
+    mqy_file_request request = {.segments = segments + direct, .count = count - direct};
+    engines_for_file(queue, &request, counts);
+    return file_read_now(file, queue->port, &request);
+}
+
+/* By the adapter's own route, which converts on the device. */
+static mqy_result load_file_range(mqy_queue *queue, const move *work)
+{
+    mqy_file_segment *segments = calloc(work->piece_count, sizeof *segments);
+    if (!segments)
+        return FAIL_NO_MEMORY("a file read's segments");
+    file_range_segments(work, segments);
+    mqy_result result =
+        transfer_file_segments(queue, file_range_file(work), segments, work->piece_count, false);
+    free(segments);
+    return result;
+}
+
 static mqy_result do_move(const command *self, const transfer *plan)
 {
     const move *work = &plan->work;
     mqy_port *port = move_port(work);
-    if (!port) {
-        move_on_host(work);
-        return MQY_OK;
-    }
+    if (!port)
+        return host_move_run(work);
+    if (port == self->queue->port && file_range_file(work))
+        return load_file_range(self->queue, work);
     if (plan->is_staged)
         return do_staged_move(self, work);
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
@@ -137,7 +180,7 @@ static bool needs_staging(const mqy_queue *queue, const move *work)
         return false;
     uint32_t flags = move_port(work)->flags;
     bool has_gaps = end_has_gaps(work->to.port ? &work->from : &work->to, work->extent);
-    if (work->from.is_file || (has_gaps && move_has_image(work) && (flags & MQY_PORT_PACKED_IMAGE_COPIES)))
+    if (move_has_store(work) || (has_gaps && move_has_image(work) && (flags & MQY_PORT_PACKED_IMAGE_COPIES)))
         return true;
     if (is_pinned(work))
         return false;
@@ -155,7 +198,7 @@ static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
     if (move_size(work) == 0)
         return RUN_ON_STREAM;
     if (!move_port(work))
-        return is_small ? RUN_WHEN_IDLE : RUN_ON_HOST;
+        return is_small && !move_has_store(work) ? RUN_WHEN_IDLE : RUN_ON_HOST;
     if (plan->is_staged || move_port(work) != queue->port)
         return RUN_ON_HOST;
     bool writes_block = (queue->port->flags & MQY_PORT_WRITES_BLOCK) != 0;

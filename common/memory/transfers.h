@@ -17,6 +17,10 @@ void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted
 /* The command's run function. It also works where the mode has since been set to RUN_ON_HOST. */
 mqy_result transfer_run(command *self);
 
+/* For a command on the queue's thread: reads them, and may reorder them. See engines.h for counts. */
+mqy_result transfer_file_segments(mqy_queue *queue, mqy_file *file, mqy_file_segment *segments, size_t count,
+                                  bool counts);
+
 mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size);
 
 move_end end_on_device(const memory_space *space, unsigned device, mqy_location at);

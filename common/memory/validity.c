@@ -6,7 +6,7 @@
 
 static uint64_t written_in(place where)
 {
-    return where == PLACE_ZERO ? 0 : (uint64_t)where << MOST_PLACES | place_bit(where);
+    return where == PLACE_ZERO ? 0 : with_origin(place_bit(where), where);
 }
 
 mqy_result validity_start(root_buffer *root, place where)
@@ -24,6 +24,16 @@ bool validity_covers(const root_buffer *root, place where, const footprint *byte
             return false;
     }
     return true;
+}
+
+bool validity_has_unwritten(const root_buffer *root, const footprint *bytes)
+{
+    for (range_entry run = {.end = bytes->begin}; run.end < bytes->end;) {
+        run = range_map_stretch(&root->validity, run.end, bytes->end);
+        if (origin_of(run.value) == PLACE_ZERO)
+            return true;
+    }
+    return false;
 }
 
 bool validity_is_known_to_suit(const buffer_use *use)
@@ -64,11 +74,16 @@ size_t validity_changes(const buffer_use *write)
     return count;
 }
 
-bool validity_write_frees_host(const buffer_use *write)
+static bool leaves_stale(const buffer_use *write, place where)
 {
     const root_buffer *root = write->root;
-    return footprint_is_all(&write->bytes, root->whole.size) && root->replicas[PLACE_HOST].block &&
-           write->place != PLACE_HOST && root->home != PLACE_HOST;
+    return root->replicas[where].block && write->place != where && root->home != where &&
+           footprint_is_all(&write->bytes, root->whole.size);
+}
+
+bool validity_write_frees_host(const buffer_use *write)
+{
+    return leaves_stale(write, PLACE_HOST) || leaves_stale(write, PLACE_PINNED);
 }
 
 void validity_note_write(const buffer_use *write)
@@ -76,10 +91,10 @@ void validity_note_write(const buffer_use *write)
     root_buffer *root = write->root;
     for (range_entry run = {0}; next_change(write, run.end, &run);)
         range_map_assign(&root->validity, run.begin, run.end, written_in(write->place));
-
-    if (validity_write_frees_host(write)) {
-        pool_free(root->replicas[PLACE_HOST].block);
-        root->replicas[PLACE_HOST].block = NULL;
+    root->produce = NULL; /* it has been started, unless this write replaces all */
+    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE; where++) {
+        if (leaves_stale(write, where))
+            root_drop_block(root, where);
     }
 }
 
@@ -123,12 +138,22 @@ static bool starts_lost(const root_buffer *root, range_entry *stretch)
     return lost_end > stretch->begin;
 }
 
+static uint32_t flags_of(const root_buffer *root, uint64_t value)
+{
+    place on_host = root->home_address ? root->home : PLACE_HOST;
+    return (value & place_bit(on_host) ? MQY_RANGE_ON_HOST : 0) |
+           (value & place_bit(PLACE_PINNED) ? MQY_RANGE_ON_HOST | MQY_RANGE_IN_PINNED : 0) |
+           (value & place_bit(PLACE_DISK) ? MQY_RANGE_IN_CACHE : 0) |
+           (value & place_bit(PLACE_SOURCE) ? MQY_RANGE_IN_SOURCE : 0) |
+           (origin_of(value) == PLACE_ZERO ? MQY_RANGE_UNWRITTEN : 0);
+}
+
 static mqy_result locate(root_buffer *root, uint64_t begin, uint64_t end, mqy_range_info *info)
 {
     TRY(backlog_flush(root));
     range_entry stretch = range_map_stretch(&root->validity, begin, end);
     footprint bytes = footprint_linear(begin, stretch.end);
-    for (place where = PLACE_HOST; where < place_count(root); where++)
+    for (place where = PLACE_DISK; where < place_count(root); where++)
         TRY(validity_undo_failed_fetches(root, where, &bytes));
     stretch = range_map_stretch(&root->validity, begin, end);
 
@@ -138,10 +163,8 @@ static mqy_result locate(root_buffer *root, uint64_t begin, uint64_t end, mqy_ra
     if (starts_lost(root, &stretch)) {
         info->flags = MQY_RANGE_LOST;
     } else {
-        place on_host = root->home_address ? root->home : PLACE_HOST;
         info->devices = (uint32_t)(stretch.value >> PLACE_FIRST_DEVICE);
-        info->flags = (stretch.value & place_bit(on_host) ? MQY_RANGE_ON_HOST : 0) |
-                      (origin == PLACE_ZERO ? MQY_RANGE_UNWRITTEN : 0);
+        info->flags = flags_of(root, stretch.value);
     }
     info->size = stretch.end - begin;
     return MQY_OK;

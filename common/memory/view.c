@@ -34,6 +34,7 @@ mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_vie
                     use->root->image ? ", which lacks MQY_IMAGE_STORAGE" : "");
     view->is_image = use->root->image != NULL;
     use->location = &view->location;
+    use->discarded = &view->discarded;
     if (!is_empty(view))
         uses[(*use_count)++] = *use;
     return MQY_OK;
@@ -79,7 +80,7 @@ static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
 
 static mqy_result open_locked(const acquisition *call, command *opening)
 {
-    TRY(claims_check(call->what, call->uses, call->use_count, call->queue));
+    TRY(plan_admit(call->what, call->uses, call->use_count, call->queue));
     TRY(plan_prepare(opening, call->uses, call->use_count));
     TRY(queue_submit(opening));
     for (size_t i = 0; i < call->view_count; i++) {
@@ -172,6 +173,11 @@ mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_
 void *mqy_view_address(const mqy_view *view)
 {
     return view ? view->address : NULL;
+}
+
+int mqy_view_discarded(const mqy_view *view)
+{
+    return view && view->discarded;
 }
 
 mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset)

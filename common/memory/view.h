@@ -8,6 +8,7 @@ struct mqy_view {
     claim claim; /* a launch's views use only its member use */
     mqy_location location;
     bool is_image; /* then its memory is a native_image */
+    bool discarded;
     void *address;
     mqy_result (*end)(mqy_view *self); /* for a stager's view, which has no claim; else NULL */
 };

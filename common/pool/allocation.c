@@ -132,6 +132,19 @@ static bool make_room(pool *self, search *wanted)
     }
 }
 
+static bool evict_for(pool *self, const search *wanted)
+{
+    return self->evict && !wanted->request->never_waits && self->evict(self->owner, wanted->size);
+}
+
+static bool has_got_memory_back(pool *self, const search *wanted)
+{
+    latch_lock(&self->lock);
+    bool has = self->returns != wanted->returns;
+    latch_unlock(&self->lock);
+    return has;
+}
+
 /* Room for the first request, and for as many of those after it as fit whole. */
 static uint64_t slab_size_for(const pool_request *requests, size_t count)
 {
@@ -160,7 +173,10 @@ static mqy_result serve(pool *self, search *wanted, size_t count)
             continue;
         }
         failure *cause = failure_capture(result); /* freeing may set another error */
-        result = make_room(self, wanted) ? MQY_OK : failure_raise(cause);
+        /* Where this thread finds nothing to evict, another may just have done so. */
+        result = make_room(self, wanted) || evict_for(self, wanted) || has_got_memory_back(self, wanted)
+                     ? MQY_OK
+                     : failure_raise(cause);
         failure_release(cause);
         TRY(result);
     }

@@ -64,6 +64,8 @@ static void unpin_and_forget(const pool *self, void *memory)
     }
     if (slab->allocator)
         (void)PORT_CALL(deallocate_pinned, slab->allocator, slab->address, allocators_pin);
+    if (slab->is_adopted)
+        free(slab->address);
     free(slab);
 }
 
@@ -144,4 +146,12 @@ mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_blo
     else
         free(slab);
     return result;
+}
+
+mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block)
+{
+    TRY(host_memory_borrow(self, memory, size, block));
+    ((host_slab *)(*block)->location.memory)->is_adopted = true;
+    (*block)->location.offset = offset;
+    return MQY_OK;
 }

@@ -10,6 +10,7 @@ typedef struct host_slab {
     uint32_t pinned_for;      /* a bit for each of the pool's ports that copies it at full speed */
     void *pins[MOST_DEVICES]; /* NULL also where somebody else has pinned it */
     mqy_port *allocator;      /* whose memory it is; NULL for our own pages */
+    bool is_adopted;          /* from the caller's malloc, and ours to free */
 } host_slab;
 
 extern const pool_source pinned_memory;
@@ -23,6 +24,8 @@ static inline char *host_block_address(const pool_block *block)
 /* A block over the caller's memory, pinned for those of the pool's ports that can. */
 mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_block **block);
 
+/* The same in the system pool for memory from malloc, which the block's release frees. */
+mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block);
 /* Pages that are fit to be pinned, already faulted in. Free them with munmap. */
 mqy_result host_pages_map(uint64_t size, char **pages);
 

@@ -9,12 +9,13 @@ void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, un
     *self = (pool){.source = source,
                    .ports = ports,
                    .port_count = port_count,
+                   .watch = {reclaim_visit, self},
                    .counts = {.struct_size = sizeof self->counts, .max_cached_bytes = max_cached_bytes}};
 }
 
 void pool_destroy(pool *self)
 {
-    watch_cancel(self);
+    watch_cancel(&self->watch);
     reclaim_all_freed(self);
     for (backoff wait = {0}; pool_has_busy_blocks(self); reclaim_all_freed(self))
         backoff_pause(&wait);

@@ -3,6 +3,7 @@
 #ifndef MEMQUAY_POOL_POOL_H
 #define MEMQUAY_POOL_POOL_H
 
+#include "base/watch.h"
 #include "pool/native_image.h"
 #include "pool/queue_caches.h"
 
@@ -27,6 +28,11 @@ struct pool {
     unsigned port_count;
     const mqy_allocator *allocator; /* these two are for callers_memory */
     mqy_device *device;
+    /* Optional, for when the driver is out of memory: frees blocks of about that size if it can. It may wait.
+     */
+    bool (*evict)(void *owner, uint64_t size);
+    void *owner;
+    watch watch;
 
     latch lock; /* guards the rest; never held while the driver allocates or frees memory */
     mqy_pool_info counts;
@@ -38,7 +44,6 @@ struct pool {
     size_t deferred_count, deferred_image_count;
     size_t in_transit; /* blocks and slabs that a thread has taken out, to give back or to defer again */
     uint64_t returns;  /* counts the times that memory has become free */
-    struct pool_watch *watch;
 };
 
 /* When a request takes a block that is still in use, and so has a last_use. */
@@ -63,7 +68,7 @@ void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, un
 void pool_destroy(pool *self);
 
 /* All or nothing. Requests that come together share slabs, and so need few calls to the driver. When
- * the device is full, it gives back unused slabs and waits for freed blocks before it fails. */
+ * the device is full, it gives back unused slabs, waits for freed blocks, and evicts before it fails. */
 mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count);
 /* A block for memory from elsewhere, so that it is released in the same way, behind its users. */
 mqy_result pool_adopt(pool *self, mqy_location location, uint64_t size, release_action release,

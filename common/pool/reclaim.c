@@ -190,6 +190,25 @@ bool reclaim_is_due(const pool *self)
            pool_cached_bytes(self) > self->counts.max_cached_bytes;
 }
 
+/* Without a watch, memory that was busy when it was freed would stay until the pool's next call, which may
+ * never come while another allocator starves. So would the textures of such an image. */
+static void watch_if_needed(pool *self)
+{
+    latch_lock(&self->lock);
+    bool is_needed = self->deferred_image_count > 0 ||
+                     (pool_cached_bytes(self) > self->counts.max_cached_bytes &&
+                      (pool_has_busy_blocks(self) || self->idle.unused_bytes > 0 || self->spare_images));
+    latch_unlock(&self->lock);
+    if (is_needed)
+        watch_start(&self->watch);
+}
+
+bool reclaim_visit(void *owner)
+{
+    pool_trim(owner, pool_describe(owner).max_cached_bytes);
+    return true; /* unless the trim has asked for the watch again */
+}
+
 void reclaim_some(pool *self)
 {
     poll_deferred(self, BUSY_BLOCKS_PER_LOOK);
@@ -197,14 +216,14 @@ void reclaim_some(pool *self)
     if (now.held_bytes - now.live_bytes > now.max_cached_bytes)
         poll_caches(self);
     reclaim_release(self, now.max_cached_bytes);
-    watch_start(self);
+    watch_if_needed(self);
 }
 
 void pool_trim(pool *self, uint64_t keep_bytes)
 {
     reclaim_all_freed(self);
     reclaim_release(self, keep_bytes);
-    watch_start(self);
+    watch_if_needed(self);
 }
 
 static void await_transits(pool *self, backoff *wait)
@@ -226,7 +245,7 @@ void pool_trim_thoroughly(pool *self, uint64_t keep_bytes)
     await_transits(self, &wait);
     reclaim_release(self, keep_bytes);
     await_transits(self, &wait);
-    watch_start(self);
+    watch_if_needed(self);
 }
 
 void pool_set_max_cached(pool *self, uint64_t bytes)

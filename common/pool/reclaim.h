@@ -30,8 +30,7 @@ bool reclaim_all_freed(pool *self);
 /* Gives back idle memory, until no more than that is cached. */
 void reclaim_release(pool *self, uint64_t keep_bytes);
 
-/* While busy blocks have textures, or keep a pool above its maximum, the reaper comes back for them. */
-void watch_start(pool *self);
-void watch_cancel(pool *self);
+/* For the pool's watch. */
+bool reclaim_visit(void *owner);
 
 #endif

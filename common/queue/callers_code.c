@@ -64,19 +64,33 @@ static mqy_result reach_dependencies(command_list *reached, const command *last)
     return result;
 }
 
-mqy_result check_may_wait(const char *what, command *awaited)
+/* MQY_ERROR_BUSY, without words, if the command is held behind one for which that holds. */
+static mqy_result search(command *awaited, bool (*is_obstacle)(const command *held))
 {
-    if (!innermost)
-        return MQY_OK;
     command_list reached = {0};
     mqy_result result = reach(&reached, awaited);
     for (size_t i = 0; i < reached.count && result == MQY_OK; i++) {
         const command *held = reached.links[i].command;
-        result = is_behind_this_thread(held)
-                     ? FAIL(MQY_ERROR_BUSY,
-                            "%s: it would wait for the callback or launch function that calls it", what)
-                     : reach_dependencies(&reached, held);
+        result = is_obstacle(held) ? MQY_ERROR_BUSY : reach_dependencies(&reached, held);
     }
     command_list_free(&reached);
     return result;
+}
+
+mqy_result check_may_wait(const char *what, command *awaited)
+{
+    mqy_result result = innermost ? search(awaited, is_behind_this_thread) : MQY_OK;
+    if (result != MQY_ERROR_BUSY)
+        return result;
+    return FAIL(result, "%s: it would wait for the callback or launch function that calls it", what);
+}
+
+static bool is_in_callers_hands(const command *held)
+{
+    return !held->queue->port || is_behind_this_thread(held);
+}
+
+bool command_awaits_caller(command *awaited)
+{
+    return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands) != MQY_OK;
 }

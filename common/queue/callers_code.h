@@ -15,5 +15,7 @@ void callers_code_leave(const callers_code *frame);
 
 /* MQY_ERROR_BUSY if the command is held behind a function that this thread is in. */
 mqy_result check_may_wait(const char *what, command *awaited);
+/* Whether it is held behind such a function, or behind an event that the host has yet to signal. */
+bool command_awaits_caller(command *awaited);
 
 #endif

@@ -59,6 +59,7 @@ struct command {
     command_list dependencies;        /* emptied at completion */
     size_t complete_dependencies;     /* at the list's start */
     bool is_brief;                    /* its work is so short that it may share a later command's fence */
+    bool may_stall;                   /* it calls the caller's code, which may take any time */
     bool takes_more;                  /* see queue_open_command */
     bool left_to_caller;              /* see queue_run_if_left */
     atomic_bool lacks_fence;

@@ -11,8 +11,7 @@ enum {
 };
 
 /* PORT_CALL(slot, port, arguments...). Once the process is exiting, it fails without calling. */
-#define PORT_CALL(slot, port, ...) PORT_GUARD((port)->table->slot((port), __VA_ARGS__))
-#define PORT_GUARD(call) (process_enter_driver() ? process_leave_driver(call) : process_check())
+#define PORT_CALL(slot, port, ...) PROCESS_GUARD((port)->table->slot((port), __VA_ARGS__))
 
 /* Zeroed, it is a fence that has been reached. */
 typedef struct fence {

@@ -16,6 +16,14 @@ command *queue_newest(mqy_queue *queue)
     return newest;
 }
 
+bool queue_is_overdue(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool is_overdue = queue->oldest && queue->oldest->sequence < queue->overdue_below;
+    pthread_mutex_unlock(&queue->lock);
+    return is_overdue;
+}
+
 mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
 {
     TRY(command_create(queue, role, marker));
@@ -66,7 +74,8 @@ void queue_drain_and_close(mqy_queue *queue)
         (void)PORT_CALL(disown, queue->port, MQY_NATIVE_STREAM, queue->stream);
     else
         (void)PORT_CALL(stream_destroy, queue->port, queue->stream);
-    object_release(queue->owner);
+    if (!queue->is_internal)
+        object_release(queue->owner);
     object_release(&queue->storage);
     process_end_teardown();
 }
@@ -87,7 +96,9 @@ static void follow_unseen_work(mqy_queue *queue)
 static void close_when_drained(object *self)
 {
     mqy_queue *queue = (mqy_queue *)self;
-    if (queue->stream_is_borrowed)
+    if (queue->is_internal)
+        queue_drain(queue, true); /* its context is about to go */
+    else if (queue->stream_is_borrowed)
         mqy_queue_flush(queue); /* after that, only events are used */
     else if (queue->stream_is_lent)
         follow_unseen_work(queue);
@@ -162,7 +173,9 @@ static mqy_result create(const queue_site *site, const mqy_queue_desc *desc, con
         free_storage(&queue->storage);
         return result;
     }
-    object_retain(site->owner);
+    if (!site->is_internal)
+        object_retain(site->owner);
+    queue->is_internal = site->is_internal;
     queue->port = site->port;
     queue->device = site->device;
     queue->reach = site->reach;
@@ -183,13 +196,14 @@ mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_
         TRY(STRUCT_READ(mqy_queue_desc, &ours, desc));
     TRY(check_desc(site->port, &ours));
     engine_policy engines;
-    TRY(engine_policy_create(&ours, &site->port->engines, queues_made[site->device]++, &engines));
+    TRY(engine_policy_create(&ours, &site->port->engines, site->is_internal ? 0 : queues_made[site->device]++,
+                             &engines));
     return create(site, &ours, &engines, created);
 }
 
 mqy_result queue_create_beside(const mqy_queue *queue, mqy_queue **created)
 {
-    queue_site site = {queue->owner, queue->port, queue->device, queue->reach};
+    queue_site site = {queue->owner, queue->port, queue->device, queue->reach, queue->is_internal};
     return create(&site, &(mqy_queue_desc){0}, &queue->engines, created);
 }
 

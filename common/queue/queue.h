@@ -1,7 +1,8 @@
 /* Queues.
  *
- * Lock order, for the whole library: buffers (by serial number), then one queue, one pool or one stager,
- * then a free list. A staging stream's lock and the workers' lock are taken with no other. */
+ * Lock order, for the whole library: buffers (by serial number), then eviction's or the catalog's, then one
+ * queue, one pool, one tier or one stager, then a free list. Eviction only tries its victims' locks. A
+ * staging stream's lock and the workers' lock are taken with no other. */
 #ifndef MEMQUAY_QUEUE_QUEUE_H
 #define MEMQUAY_QUEUE_QUEUE_H
 
@@ -27,6 +28,8 @@ struct mqy_queue {
     bool stream_is_borrowed, is_profiling;
     atomic_bool stream_is_lent;
     bool is_side;
+    bool is_internal;                    /* the context holds it, and so it does not hold the context */
+    atomic_uint_least64_t overdue_below; /* waiting for a command before this one has proved too long */
     bool belongs_to_event;     /* it has one command, an event, and that event's references are its own */
     _Atomic(mqy_queue *) side; /* the next of the queues that run fetches beside it; made when needed */
 
@@ -60,6 +63,7 @@ typedef struct queue_site {
     mqy_port *port;
     unsigned device;
     uint32_t reach;
+    bool is_internal;
 } queue_site;
 
 /* desc may be NULL. */
@@ -80,6 +84,10 @@ mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *ear
 /* A command that completes after all that is on the queue and its stream, with a reference; NULL if there
  * is nothing to wait for. */
 mqy_result queue_mark(mqy_queue *queue, command **last);
+/* Whether any of its unfinished commands has had to wait for another queue, or for the caller's code. */
+bool queue_waits_for_others(mqy_queue *queue);
+/* Whether a command below overdue_below is still unfinished. */
+bool queue_is_overdue(mqy_queue *queue);
 /* Whether it has work that could take any time: held, the caller's own, or waiting for another queue. */
 bool queue_may_stall(mqy_queue *queue);
 /* Whether all commands are complete, after polling; with wait, makes it so. */

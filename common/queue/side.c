@@ -13,7 +13,7 @@ static bool waits_for_others(mqy_queue *queue)
     return waits;
 }
 
-static bool still_waits_for_others(mqy_queue *queue)
+bool queue_waits_for_others(mqy_queue *queue)
 {
     if (!waits_for_others(queue))
         return false;
@@ -37,7 +37,7 @@ static mqy_result next_side(mqy_queue *queue, mqy_queue **side)
 mqy_result queue_side(mqy_queue *queue, mqy_queue **side)
 {
     TRY(next_side(queue, side));
-    for (int count = 1; count < MOST_SIDES && still_waits_for_others(*side); count++)
+    for (int count = 1; count < MOST_SIDES && queue_waits_for_others(*side); count++)
         TRY(next_side(*side, side));
     return MQY_OK;
 }
@@ -53,7 +53,7 @@ static bool has_unknown_work(mqy_queue *queue)
 
 bool queue_may_stall(mqy_queue *queue)
 {
-    return has_unknown_work(queue) || still_waits_for_others(queue);
+    return has_unknown_work(queue) || queue_waits_for_others(queue);
 }
 
 mqy_result queue_for_fetch(mqy_queue *queue, mqy_queue **chosen)

@@ -240,7 +240,7 @@ static bool can_launch_under_lock(mqy_queue *queue, const command *self)
 static mqy_result enter_locked(mqy_queue *queue, command *self, bool unobstructed)
 {
     bool direct = unobstructed && !queue->first_held && can_launch_under_lock(queue, self);
-    bool waits = waits_for_another_queue(self);
+    bool waits = self->may_stall || waits_for_another_queue(self);
     if (waits)
         queue->waiting_below = queue->next_sequence + 1;
     if (!direct || waits || (self->run && !self->is_brief)) {

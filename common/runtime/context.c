@@ -1,15 +1,34 @@
 #include "runtime/context.h"
 
+#include "base/log.h"
 #include "base/sized_struct.h"
 #include "memory/claims.h"
 #include "memory/pointers.h"
+#include "memory/room.h"
+#include "memory/saving.h"
 #include "pool/host_memory.h"
 #include "runtime/ports.h"
 #include "transfer/staging.h"
 
+/* Its queues wait for their copies and saves. */
+static void close_tiers(memory_space *space)
+{
+    watch_cancel(&space->watch);
+    mqy_queue_release(space->save_queue);
+    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++) {
+        mqy_queue_release(space->tiers[where].queue);
+        range_map_clear(&space->tiers[where].by_age);
+    }
+    saving_forget_all(space);
+    range_map_clear(&space->catalog);
+    failure_release(space->eviction_failure);
+    object_release((object *)space->folder);
+}
+
 static void context_destroy(object *self)
 {
     memory_space *space = (memory_space *)self;
+    close_tiers(space);
     pointers_free_all(space);
     /* A pool may still hold commands of another device, so no port closes before all pools are gone. */
     pool_destroy(&space->system_pool);
@@ -36,9 +55,6 @@ static mqy_result check_desc(const mqy_context_desc *desc)
                             desc->devices[i]->selector);
         }
     }
-    if (desc->device_soft_limit || desc->pinned_soft_limit || desc->system_soft_limit || desc->cache_folder)
-        return FAIL(MQY_ERROR_UNSUPPORTED,
-                    "mqy_context_create: this version has no soft limits or cache folder");
     return MQY_OK;
 }
 
@@ -84,6 +100,7 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
         TRY(port_acquire(device, desc->native_contexts ? desc->native_contexts[i] : NULL, &space->ports[i]));
         space->devices[i] = device;
         space->selectors[i] = device->selector;
+        space->memory_sizes[i] = device->traits.memory_size;
         if (device->traits.flags & MQY_DEVICE_INTEGRATED)
             space->integrated |= device_bit(i);
         if (device->traits.flags & MQY_DEVICE_IMAGES)
@@ -95,6 +112,33 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
               setting_number(SETTING_POOL_MAX_CACHED_PINNED));
     pool_init(&space->system_pool, &system_memory, NULL, 0, setting_number(SETTING_POOL_MAX_CACHED_SYSTEM));
     connect_peers(space);
+    return MQY_OK;
+}
+
+static void init_tier(memory_space *space, place where, pool *source, uint64_t given, setting_id setting)
+{
+    uint64_t limit = given ? given : setting_number(setting);
+    space->tiers[where] = (tier){space, where, source, .limit = limit ? limit : NO_LIMIT};
+    source->evict = room_evict_for_pool;
+    source->owner = &space->tiers[where];
+}
+
+static mqy_result open_tiers(memory_space *space, const mqy_context_desc *desc)
+{
+    space->clock = 1; /* a stamp of 0 is none */
+    space->watch = (watch){room_visit, .owner = space};
+    init_tier(space, PLACE_HOST, &space->system_pool, desc->system_soft_limit, SETTING_SYSTEM_SOFT_LIMIT);
+    init_tier(space, PLACE_PINNED, &space->pinned_pool, desc->pinned_soft_limit, SETTING_PINNED_SOFT_LIMIT);
+    for (unsigned i = 0; i < space->device_count; i++)
+        init_tier(space, PLACE_FIRST_DEVICE + i, &space->pools[i], desc->device_soft_limit,
+                  SETTING_DEVICE_SOFT_LIMIT);
+    const char *path = desc->cache_folder ? desc->cache_folder : setting_text(SETTING_CACHE_FOLDER);
+    if (!path[0])
+        return MQY_OK;
+    TRY(folder_open(path, true, &space->folder));
+    uint64_t freed_bytes = 0;
+    if (folder_clean(space->folder, &freed_bytes) != MQY_OK)
+        log_line(MQY_LOG_WARNING, "%s", mqy_last_error());
     return MQY_OK;
 }
 
@@ -128,6 +172,8 @@ mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **contex
     claims_init(&created->space);
     mqy_result result = open_devices(created, &ours);
     if (result == MQY_OK)
+        result = open_tiers(&created->space, &ours);
+    if (result == MQY_OK)
         *context = created;
     else
         context_destroy(&created->space.object);
@@ -144,6 +190,18 @@ void mqy_context_release(mqy_context *context)
     object_release((object *)context);
 }
 
+mqy_result mqy_context_sync(mqy_context *context)
+{
+    REQUIRE(context);
+    TRY(process_check());
+    mqy_result result = saving_sync(&context->space);
+    failure *unreported = atomic_exchange(&context->space.eviction_failure, NULL);
+    if (result == MQY_OK)
+        result = failure_raise(unreported);
+    failure_release(unreported);
+    return result;
+}
+
 mqy_result mqy_context_stats(mqy_context *context, mqy_stats *stats)
 {
     REQUIRE(context);
@@ -153,10 +211,15 @@ mqy_result mqy_context_stats(mqy_context *context, mqy_stats *stats)
     mqy_stats ours = {
         .struct_size = sizeof ours,
         .migrated_bytes = space->migrated_bytes,
+        .spilled_bytes = space->folder ? space->folder->spilled_bytes : 0,
         .device_bytes = space->device_bytes,
         .peak_device_bytes = space->peak_device_bytes,
         .copy_engine_commands = space->copy_commands,
         .compute_engine_commands = space->compute_commands,
+        .pinned_bytes = space->tiers[PLACE_PINNED].bytes,
+        .system_bytes = space->tiers[PLACE_HOST].bytes,
+        .evicted_bytes = space->evicted_bytes,
+        .written_back_bytes = space->written_back_bytes,
     };
     for (unsigned i = 0; i < space->device_count; i++)
         ours.staging_bytes += staged_port_of(space->ports[i])->slot_bytes;

@@ -13,12 +13,31 @@ typedef struct counted_request {
     mqy_file *file;
 } counted_request;
 
+static mqy_file *file_of(store *bytes)
+{
+    return (mqy_file *)((char *)bytes - offsetof(mqy_file, store));
+}
+
+static mqy_result read_store(store *bytes, uint64_t offset, uint64_t size, void *to)
+{
+    mqy_file *file = file_of(bytes);
+    TRY(regular_file_read(file->descriptor, file->path, offset, size, to));
+    file->bytes_read += size;
+    return MQY_OK;
+}
+
+static void destroy_store(object *self)
+{
+    mqy_file *file = file_of((store *)self);
+    close(file->descriptor);
+    free(file);
+}
+
 static void file_destroy(object *self)
 {
     mqy_file *file = (mqy_file *)self;
-    close(file->descriptor);
     object_release(file->owner);
-    free(file);
+    object_release(&file->store.object);
 }
 
 mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_file **opened)
@@ -42,6 +61,8 @@ mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_
         return result;
     }
     object_init(&file->object, file_destroy);
+    object_init(&file->store.object, destroy_store);
+    file->store.read = read_store;
     file->owner = object_retain(owner);
     file->flags = flags;
     memcpy(file->path, path, strlen(path) + 1);
@@ -52,8 +73,7 @@ mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_
 mqy_result file_check_readable(const mqy_file *file, const object *owner)
 {
     if (file->owner != owner)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened in another context than the queue's",
-                    file->path);
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened in another context", file->path);
     if (!(file->flags & MQY_FILE_READ))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened without MQY_FILE_READ", file->path);
     return MQY_OK;
@@ -93,7 +113,7 @@ mqy_result file_read_now(mqy_file *file, mqy_port *port, const mqy_file_request 
 mqy_result file_read_in_place(mqy_file *file, mqy_port *port, const mqy_file_segment *segments, size_t count)
 {
     counted_request counted = request_for(file, (mqy_file_request){.segments = segments, .count = count});
-    TRY(PORT_GUARD(file_route_in_place(port, &counted.request)));
+    TRY(PROCESS_GUARD(file_route_in_place(port, &counted.request)));
     return note_route(&counted);
 }
 

@@ -2,13 +2,14 @@
 #ifndef MEMQUAY_TRANSFER_FILE_H
 #define MEMQUAY_TRANSFER_FILE_H
 
-#include "base/object.h"
+#include "transfer/store.h"
 
 #include <memquay/adapter.h>
 
 struct mqy_file {
-    object object;
-    object *owner; /* the context */
+    object object; /* it holds the context, and the store */
+    object *owner;
+    store store; /* it holds this struct, and the descriptor */
     int descriptor;
     mqy_file_flags flags;
     atomic_uint_least64_t bytes_read;
@@ -17,7 +18,7 @@ struct mqy_file {
 };
 
 mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_file **opened);
-/* owner is the context of the queue that is to read it. */
+/* owner is the context that is to read it. */
 mqy_result file_check_readable(const mqy_file *file, const object *owner);
 /* The name of the route through the port's staging slots. */
 const char *file_route_of_slots(mqy_port *port);

@@ -44,7 +44,7 @@ static bool work(void *argument, const worker_job *workers)
     in_place_job *job = argument;
     for (mqy_file_segment part; take_part(job, &part);) {
         /* The memory is the driver's, and must not go at exit while it is being written. */
-        mqy_result result = PORT_GUARD(read_part(job, &part));
+        mqy_result result = PROCESS_GUARD(read_part(job, &part));
         latch_lock(&job->lock);
         if (result != MQY_OK && !job->first_failure)
             job->first_failure = failure_capture(result);

@@ -16,7 +16,7 @@ typedef struct move_end {
     bool is_shared; /* a device's memory whose pages the driver moves */
     bool is_image;  /* memory is a native_image; the offset and the pitches are those of its packed pixels */
     bool is_same_array; /* a source that is the destination's image too, which has layers */
-    bool is_file;       /* memory is an mqy_file. Only a staged move's source can be one */
+    bool is_store;      /* memory is a store. The move then runs on the host, or is staged */
 } move_end;
 
 /* One of several runs that lie at the same offset from both ends. */
@@ -66,6 +66,11 @@ static inline bool move_has_image(const move *self)
     return self->to.is_image || self->from.is_image;
 }
 
+static inline bool move_has_store(const move *self)
+{
+    return self->to.is_store || self->from.is_store;
+}
+
 static inline bool end_has_gaps(const move_end *end, mqy_extent extent)
 {
     return (extent.height > 1 && end->pitches.row != extent.width) ||
@@ -79,7 +84,7 @@ void move_simplify(move *self);
 /* The longest linear or rect move that starts at packed byte begin and does not pass end. */
 move move_part(const move *whole, uint64_t begin, uint64_t end);
 
-/* Does a move that has only host ends. */
+/* Does a move that has only host memory at its ends. */
 void move_on_host(const move *self);
 /* Puts a move on a stream of the port, which has its destination, or else its source. Any other end is
  * host memory, the port's own, or for a linear move a peer's. */

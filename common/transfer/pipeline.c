@@ -24,13 +24,7 @@ typedef struct pipeline_job {
 /* Returns whether result is a success. */
 static bool note(pipeline_job *job, mqy_result result)
 {
-    if (result == MQY_OK)
-        return true;
-    failure *none = NULL;
-    failure *latest = failure_capture(result);
-    if (!atomic_compare_exchange_strong(&job->first_failure, &none, latest))
-        failure_release(latest);
-    return false;
+    return failure_keep_first(&job->first_failure, result);
 }
 
 /* Returns whether the slot is now in flight. */

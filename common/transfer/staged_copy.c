@@ -1,16 +1,15 @@
 #include "transfer/staged_copy.h"
 
 #include "base/eager_lock.h"
-#include "base/regular_file.h"
 #include "base/workers.h"
-#include "transfer/file.h"
+#include "transfer/host_move.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
-#include "transfer/streaming_copy.h"
 
 /* Below this, the driver's cost for each call outweighs what more workers add. */
 #define SMALLEST_CHUNK MIB
-#define SMALLEST_STREAMED (64 * KIB)
+/* A store checks blocks of this size, and is slower with parts of them. */
+#define CHUNK_GRANULE (64 * KIB)
 /* Pinning a relay takes about as long as copying this much. */
 #define SMALLEST_RELAYED (32 * MIB)
 
@@ -31,26 +30,6 @@ static uint64_t chunk_end(const staged_copy *copy, uint64_t chunk)
     return min_u64((chunk + 1) * copy->chunk_size, move_size(copy->work));
 }
 
-static void copy_on_host(const move *part)
-{
-    if (part->extent.height == 1 && part->extent.width >= SMALLEST_STREAMED)
-        streaming_copy(move_address(&part->to), move_address(&part->from), part->extent.width);
-    else
-        move_on_host(part);
-}
-
-static mqy_result read_from_file(const move *part)
-{
-    mqy_file *file = part->from.at.memory;
-    for (uint64_t done = 0; done < move_size(part); done += part->extent.width) {
-        move row = move_part(part, done, done + part->extent.width);
-        TRY(regular_file_read(file->descriptor, file->path, row.from.at.offset, row.extent.width,
-                              move_address(&row.to)));
-    }
-    file->bytes_read += move_size(part);
-    return MQY_OK;
-}
-
 /* Moves a chunk between one end and the slot, where it lies packed. */
 static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_slot *slot, direction way)
 {
@@ -66,10 +45,8 @@ static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_
         if (port)
             TRY(move_on_stream(port, slot->stream,
                                way == INTO_SLOT ? copy->route.from_engine : copy->route.to_engine, &part));
-        else if (part.from.is_file)
-            TRY(read_from_file(&part));
         else
-            copy_on_host(&part);
+            TRY(host_move_part(&part));
         at += move_size(&part);
     }
     return MQY_OK;
@@ -128,7 +105,7 @@ uint64_t staged_relay_size(const move *work)
 /* Every worker gets a share, in whole rows where they fit. */
 static uint64_t chunk_size_for(const move *work, uint64_t slot_size)
 {
-    uint64_t share = round_up(move_size(work) / workers_count(), 4 * KIB);
+    uint64_t share = round_up(move_size(work) / workers_count(), CHUNK_GRANULE);
     uint64_t size = min_u64(max_u64(share, SMALLEST_CHUNK), slot_size);
     uint64_t width = work->extent.width;
     return work->extent.height > 1 && width <= size ? size - size % width : size;

@@ -95,9 +95,9 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
         .borrowed_context = borrowed_context,
         .engines = {.copy_count = 1},
     };
-    TRY(PORT_GUARD(table->open(&self->port)));
+    TRY(PROCESS_GUARD(table->open(&self->port)));
     if (borrowed_context && self->port.native_context != borrowed_context) {
-        (void)PORT_GUARD(table->close(&self->port));
+        (void)PROCESS_GUARD(table->close(&self->port));
         return FAIL(MQY_ERROR_UNSUPPORTED, "its adapter cannot use a native context of the caller's");
     }
     self->copy_streams = (unsigned)max_u64(traits->copy_streams, 1);
@@ -119,5 +119,5 @@ void staged_port_close(staged_port *self)
             (void)PORT_CALL(stream_destroy, port, self->streams[i].native);
         pthread_mutex_destroy(&self->streams[i].lock);
     }
-    (void)PORT_GUARD(port->table->close(port));
+    (void)PROCESS_GUARD(port->table->close(port));
 }

@@ -1,0 +1,179 @@
+#include "cache/cache_file.h"
+
+#include "base/regular_file.h"
+
+/* ---- Opening ---- */
+
+static mqy_result open_locked(cache_file *self, bool writes, file_use *use)
+{
+    use->descriptor = self->descriptor;
+    use->must_close = self->descriptor < 0;
+    if (use->must_close && !self->name.text[0])
+        TRY(folder_new_name(self->folder, &self->name));
+    entry_name shown = self->key ? folder_object_name(self->key) : self->name;
+    folder_path_of(self->folder, shown.text, &use->path);
+    if (!use->must_close)
+        return MQY_OK;
+    use->descriptor = openat(self->folder->descriptor, self->name.text,
+                             (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
+    return use->descriptor >= 0 ? MQY_OK : folder_fail(self->folder, self->name.text, "open");
+}
+
+mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use)
+{
+    latch_lock(&self->lock);
+    mqy_result result = open_locked(self, writes, use);
+    latch_unlock(&self->lock);
+    return result;
+}
+
+mqy_result cache_file_end_use(file_use *use, mqy_result result)
+{
+    /* A network file system may tell only now that the disk is full. */
+    if (use->must_close && close(use->descriptor) != 0 && errno != EINTR && result == MQY_OK)
+        return fail_errno(use->path.text, "write");
+    return result;
+}
+
+/* ---- Blocks ---- */
+
+/* Whole blocks, or a part of one. */
+typedef struct stretch {
+    uint64_t offset, size;
+    uint64_t block_offset, block_size; /* of the first block */
+    bool is_whole;
+} stretch;
+
+static stretch first_stretch(const cache_file *self, uint64_t offset, uint64_t end)
+{
+    uint64_t block = offset - offset % CHECKED_BLOCK;
+    uint64_t block_end = min_u64(block + CHECKED_BLOCK, self->size);
+    bool is_whole = offset == block && end >= block_end;
+    if (!is_whole)
+        end = min_u64(end, block_end);
+    else if (end < self->size)
+        end -= end % CHECKED_BLOCK;
+    return (stretch){offset, end - offset, block, block_end - block, is_whole};
+}
+
+static mqy_result read_blocks(const cache_file *self, const file_use *use, uint64_t offset, uint64_t size,
+                              void *to)
+{
+    return format_read_blocks(use->descriptor, use->path.text, self->checksums, offset, size, to);
+}
+
+static mqy_result write_blocks(cache_file *self, const file_use *use, uint64_t offset, uint64_t size,
+                               const char *from)
+{
+    mqy_result result =
+        regular_file_write(use->descriptor, use->path.text, CONTENTS_OFFSET + offset, size, from);
+    for (uint64_t done = 0; done < size; done += CHECKED_BLOCK) {
+        uint64_t number = (offset + done) / CHECKED_BLOCK;
+        self->is_written[number] = result == MQY_OK;
+        self->checksums[number] =
+            format_block_checksum(number, from + done, min_u64(size - done, CHECKED_BLOCK));
+    }
+    return result;
+}
+
+static mqy_result read_edge(const cache_file *self, const file_use *use, stretch part, char *block, void *to)
+{
+    TRY(read_blocks(self, use, part.block_offset, part.block_size, block));
+    memcpy(to, block + (part.offset - part.block_offset), part.size);
+    return MQY_OK;
+}
+
+/* The block's other bytes may be valid nowhere else, so they must stay readable whatever happens. */
+static mqy_result write_edge(cache_file *self, const file_use *use, stretch part, char *block,
+                             const void *from)
+{
+    uint64_t number = part.block_offset / CHECKED_BLOCK;
+    char *changed = block + (part.offset - part.block_offset);
+    if (!self->is_written[number]) {
+        memset(block, 0, part.block_size);
+        memcpy(changed, from, part.size);
+        return write_blocks(self, use, part.block_offset, part.block_size, block);
+    }
+    TRY(read_blocks(self, use, part.block_offset, part.block_size, block));
+    uint64_t written = 0;
+    mqy_result result = regular_file_write_counted(use->descriptor, use->path.text,
+                                                   CONTENTS_OFFSET + part.offset, part.size, from, &written);
+    memcpy(changed, from, written);
+    self->checksums[number] = format_block_checksum(number, block, part.block_size);
+    return result;
+}
+
+/* One of to and from is NULL. */
+static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, void *to,
+                               const void *from)
+{
+    if (part.is_whole)
+        return to ? read_blocks(self, use, part.offset, part.size, to)
+                  : write_blocks(self, use, part.offset, part.size, from);
+    char *block = malloc(part.block_size);
+    if (!block)
+        return FAIL_NO_MEMORY("a block of a file");
+    latch_lock(&self->edge_lock);
+    mqy_result result = to ? read_edge(self, use, part, block, to) : write_edge(self, use, part, block, from);
+    latch_unlock(&self->edge_lock);
+    free(block);
+    return result;
+}
+
+static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, char *to, const char *from)
+{
+    file_use use;
+    TRY(cache_file_open_for_use(self, !to, &use));
+    mqy_result result = MQY_OK;
+    for (uint64_t done = 0; result == MQY_OK && done < size;) {
+        stretch part = first_stretch(self, offset + done, offset + size);
+        result = move_stretch(self, &use, part, to ? to + done : NULL, to ? NULL : from + done);
+        done += part.size;
+    }
+    return cache_file_end_use(&use, result);
+}
+
+static mqy_result read_bytes(store *file, uint64_t offset, uint64_t size, void *to)
+{
+    return move_bytes((cache_file *)file, offset, size, to, NULL);
+}
+
+static mqy_result write_bytes(store *file, uint64_t offset, uint64_t size, const void *from)
+{
+    cache_file *self = (cache_file *)file;
+    TRY(move_bytes(self, offset, size, NULL, from));
+    self->folder->spilled_bytes += size;
+    return MQY_OK;
+}
+
+/* ---- Its life ---- */
+
+static void destroy_file(object *file)
+{
+    cache_file *self = (cache_file *)file;
+    if (self->name.text[0])
+        unlinkat(self->folder->descriptor, self->name.text, 0);
+    if (self->descriptor >= 0)
+        close(self->descriptor);
+    object_release(&self->folder->object);
+    free(self);
+}
+
+mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created)
+{
+    uint64_t blocks = divide_up(size, CHECKED_BLOCK);
+    cache_file *self = calloc(1, sizeof *self + blocks * (sizeof(uint64_t) + sizeof(bool)));
+    if (!self)
+        return FAIL_NO_MEMORY("a file's checksums");
+    object_init(&self->store.object, destroy_file);
+    object_retain(&folder->object);
+    self->store.read = read_bytes;
+    self->store.write = write_bytes;
+    self->folder = folder;
+    self->size = size;
+    self->checksums = (uint64_t *)(self + 1);
+    self->is_written = (bool *)(self->checksums + blocks);
+    self->descriptor = -1;
+    *created = self;
+    return MQY_OK;
+}

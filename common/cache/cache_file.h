@@ -1,0 +1,40 @@
+/* One object's file in the cache folder: a store that checks what it reads. It starts in the work folder, and
+ * goes with its last release unless it has been published. It is opened for each use, since a process may
+ * have far more objects than descriptors. */
+#ifndef MEMQUAY_CACHE_CACHE_FILE_H
+#define MEMQUAY_CACHE_CACHE_FILE_H
+
+#include "cache/folder.h"
+#include "cache/format.h"
+#include "transfer/store.h"
+
+typedef struct cache_file {
+    store store;
+    cache_folder *folder;
+    uint64_t size;
+    uint64_t *checksums; /* of the blocks as they are in the file, bytes that are not valid included */
+    bool *is_written;    /* for each block */
+    latch edge_lock;     /* held while a block is read or written in part */
+    bool flush_has_failed;
+
+    latch lock;      /* guards the rest */
+    entry_name name; /* in the work folder, or empty */
+    uint64_t key;    /* once it is published */
+    int descriptor;  /* of a published file that cannot have a link in the work folder; else -1 */
+    bool is_withdrawn;
+} cache_file;
+
+/* What the caller of cache_file_open_for_use needs. */
+typedef struct file_use {
+    int descriptor;
+    bool must_close;
+    entry_path path;
+} file_use;
+
+/* It touches the disk only when it is first written. */
+mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created);
+mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use);
+/* Returns result, or else the failure that closing shows. */
+mqy_result cache_file_end_use(file_use *use, mqy_result result);
+
+#endif

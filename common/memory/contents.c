@@ -1,0 +1,122 @@
+#include "memory/contents.h"
+
+#include "base/sized_struct.h"
+#include "memory/hazards.h"
+#include "memory/room.h"
+#include "memory/validity.h"
+#include "pool/host_memory.h"
+#include "queue/callers_code.h"
+#include "transfer/file_range.h"
+
+typedef struct production {
+    mqy_produce_function *produce;
+    void *user, *to;
+    uint64_t size;
+} production;
+
+/* Contents that never change are not written back, and so would never get into pinned memory. But pinning is
+ * slow, and pays only for what will cross the link again and again. */
+static bool starts_pinned(const root_buffer *root)
+{
+    const tier *tiers = root->space->tiers;
+    return (tiers[PLACE_FIRST_DEVICE].limit != NO_LIMIT || root->skips_system_memory) &&
+           root->whole.size <= tiers[PLACE_PINNED].limit;
+}
+
+static mqy_result allocate_on_host(root_buffer *root, place *where)
+{
+    *where = PLACE_PINNED;
+    tier *tiers = root->space->tiers;
+    mqy_result result =
+        starts_pinned(root) ? root_allocate(root, *where, &tiers[*where], true) : MQY_ERROR_OUT_OF_MEMORY;
+    if (result != MQY_ERROR_OUT_OF_MEMORY)
+        return result;
+    *where = PLACE_HOST;
+    return root_allocate(root, *where, &tiers[*where], true);
+}
+
+mqy_result contents_start_on_host(root_buffer *root, char **address)
+{
+    place where;
+    TRY(allocate_on_host(root, &where));
+    *address = host_block_address(root->replicas[where].block);
+    return validity_start(root, where);
+}
+
+mqy_result contents_start_in_source(const char *what, root_buffer *root, const mqy_source *source,
+                                    bool other_contents)
+{
+    if (!source)
+        return MQY_OK;
+    mqy_source ours;
+    TRY(STRUCT_READ(mqy_source, &ours, source));
+    if (other_contents)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: a source goes with neither initial data nor MQY_BUFFER_HOST_ALLOCATED", what);
+    if (!ours.file == !ours.produce ||
+        (ours.produce && (ours.file_offset || ours.file_type || ours.buffer_type)))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: a source has either a file, with its offset and types, or a function", what);
+    if (ours.file) {
+        TRY(file_check_readable(ours.file, &root->space->object));
+        TRY(file_range_create(&ours, root->whole.size, &root->replicas[PLACE_SOURCE].store));
+    }
+    if (root->whole.size == 0)
+        return MQY_OK;
+    root->produce = ours.produce;
+    root->producers_user = ours.user;
+    return validity_start(root, PLACE_SOURCE);
+}
+
+static mqy_result run_producer(command *self)
+{
+    const production *call = command_arguments(self);
+    TRY(process_check());
+    mqy_set_last_error("it gave no reason");
+    callers_code frame;
+    callers_code_enter(&frame, self);
+    mqy_result result = call->produce(call->user, call->to, call->size);
+    callers_code_leave(&frame);
+    if (result == MQY_OK)
+        return MQY_OK;
+    return FAIL(result < 0 ? result : MQY_ERROR_INVALID_ARGUMENT, "the produce function returned %s: %s",
+                mqy_result_name(result), mqy_last_error());
+}
+
+static mqy_result submit_producer(root_buffer *root, place where, command *self)
+{
+    pool_block *block = root->replicas[where].block;
+    *(production *)command_arguments(self) =
+        (production){root->produce, root->producers_user, host_block_address(block), root->whole.size};
+    self->mode = RUN_ON_HOST;
+    self->may_stall = true;
+    self->run = run_producer;
+    TRY(range_map_reserve(&root->validity, 1));
+    TRY(hazards_reserve(root, self->queue, 0, where, 1));
+    TRY(command_list_reserve(&block->users));
+    TRY(queue_submit(self));
+    command_list_keep_latest(&block->users, self);
+    buffer_use all = {root, footprint_linear(0, root->whole.size), where, .writes = true};
+    hazards_record(&all, 0, root->whole.size, self);
+    validity_note_write(&all);
+    return MQY_OK;
+}
+
+mqy_result contents_produce_for(mqy_queue *queue, const buffer_use *use)
+{
+    root_buffer *root = use->root;
+    if (!root->produce || use_overwrites_all(use) || !(use->reads || use->writes))
+        return MQY_OK;
+    mqy_queue *beside;
+    command *self;
+    place where;
+    TRY(queue_side(queue, &beside));
+    TRY(command_create(beside, ROLE_SUPPORT, &self));
+    mqy_result result = allocate_on_host(root, &where);
+    if (result == MQY_OK)
+        result = submit_producer(root, where, self);
+    if (result != MQY_OK)
+        root_drop_block(root, where);
+    command_release(self);
+    return result;
+}

@@ -1,0 +1,227 @@
+#include "memory/room.h"
+
+#include "base/settings.h"
+#include "memory/eviction.h"
+#include "queue/callers_code.h"
+
+/* A root that another thread has locked is mostly free again at once. The caller's operands never are. */
+#define LOCK_PATIENCE_NS UINT64_C(10000000)
+
+enum {
+    MOST_PASSED_OVER = 64 /* in a walk, so that stalled work does not slow every later call */
+};
+
+/* What a round has found: a walk through the tier, and through those below that must make room for it. */
+typedef struct findings {
+    bool has_progressed;
+    command *own_copy, *user; /* the first of each kind to wait for, with a reference */
+    bool met_stalled_user, met_user_on_device, met_locked_root;
+} findings;
+
+typedef struct clearance {
+    tier *tier;
+    uint64_t wanted; /* if it is urgent: what is still to be freed, whatever the limit */
+    bool never_waits;
+    bool is_impatient;
+    way_down way;
+    findings found;
+} clearance;
+
+static bool is_own_copy(command *awaited)
+{
+    return awaited->queue->is_internal && !queue_waits_for_others(awaited->queue);
+}
+
+/* A stall costs one wait, however many calls meet it. */
+static bool has_stalled(const clearance *self, command *user)
+{
+    mqy_queue *queue = user->queue;
+    if (self->never_waits || queue_is_overdue(queue))
+        return true;
+    if (!self->is_impatient && !command_awaits_caller(user))
+        return false;
+    queue->overdue_below = user->sequence + 1;
+    return true;
+}
+
+/* Returns whether it is worth waiting for. */
+static bool note_awaited(clearance *self, command *awaited)
+{
+    findings *found = &self->found;
+    command **first = is_own_copy(awaited) ? &found->own_copy : &found->user;
+    if (first == &found->user && has_stalled(self, awaited)) {
+        found->met_stalled_user = true;
+        found->met_user_on_device |= awaited->state != COMMAND_HELD || commands_in_callers_hands == 0;
+        return false;
+    }
+    if (!*first)
+        *first = command_retain(awaited);
+    return true;
+}
+
+/* Returns whether the root has gone, or is going. */
+static bool evict(clearance *self, tier *from, root_buffer *root)
+{
+    command *awaited;
+    eviction_outcome outcome = eviction_step(root, from->place, &self->way, &awaited);
+    bool goes = outcome != EVICTION_IMPOSSIBLE && (!awaited || note_awaited(self, awaited));
+    command_release(awaited);
+    if (!goes)
+        root_touch(root, from->place); /* the next walk starts with others */
+    self->found.has_progressed |= outcome == EVICTION_DONE;
+    if (outcome == EVICTION_DONE && from == self->tier)
+        self->wanted -= min_u64(self->wanted, root->whole.size);
+    return goes;
+}
+
+/* Returns whether anything has gone, or is going. */
+static bool walk_tier(clearance *self, tier *from, uint64_t excess)
+{
+    tier_walk walk = tier_walk_start(from);
+    uint64_t going = 0;
+    size_t passed_over = 0;
+    while (going < excess && (passed_over < MOST_PASSED_OVER || self->way.is_urgent)) {
+        root_buffer *root = tier_walk_next(&walk);
+        if (!root)
+            break;
+        if (evict(self, from, root))
+            going += root->whole.size;
+        else
+            passed_over++;
+        latch_unlock(&root->lock);
+    }
+    self->found.met_locked_root |= walk.met_locked_root && from == self->tier;
+    return going > 0;
+}
+
+static uint64_t excess_of(const clearance *self)
+{
+    return self->way.is_urgent ? self->wanted : tier_excess(self->tier, 0);
+}
+
+static void forget_findings(clearance *self)
+{
+    command_release(self->found.own_copy);
+    command_release(self->found.user);
+    self->found = (findings){0};
+}
+
+/* With the eviction lock held. */
+static void run_round(clearance *self)
+{
+    way_down *way = &self->way;
+    uint64_t failed_before = way->failed;
+    walk_tier(self, self->tier, excess_of(self));
+    for (place where = PLACE_PINNED; where >= PLACE_HOST; where--) {
+        tier *below = &self->tier->space->tiers[where];
+        if (way->demand[where] == 0)
+            continue;
+        uint64_t excess = tier_excess(below, min_u64(way->demand[where], below->limit));
+        way->demand[where] = 0;
+        if (excess > 0 && walk_tier(self, below, excess))
+            continue;
+        way->full |= excess > 0 ? UINT64_C(1) << where : 0;
+        self->found.has_progressed = true;
+    }
+    self->found.has_progressed |= way->failed != failed_before;
+}
+
+static void await_user(clearance *self)
+{
+    uint64_t patience_ns = setting_number(SETTING_EVICTION_PATIENCE_MS) * 1000000;
+    for (backoff wait = {0}; !self->is_impatient && !command_poll(self->found.user);)
+        self->is_impatient = backoff_pause(&wait) >= patience_ns;
+}
+
+/* Returns whether another round may help. */
+static bool await_next_round(clearance *self, backoff *wait)
+{
+    const findings *found = &self->found;
+    if (found->has_progressed)
+        *wait = (backoff){0};
+    else if (self->never_waits || !process_is_usable())
+        return false;
+    else if (found->own_copy)
+        (void)command_wait(found->own_copy); /* the next step reads its result */
+    else if (found->user)
+        await_user(self);
+    else if (self->way.is_urgent && (found->met_user_on_device || found->met_locked_root))
+        return backoff_pause(wait) < LOCK_PATIENCE_NS || found->met_user_on_device;
+    else
+        return false;
+    return true;
+}
+
+/* Returns whether there is more to do once unfinished work has completed. */
+static bool clear(clearance *self)
+{
+    latch *lock = &self->tier->space->eviction_lock;
+    backoff wait = {0};
+    do {
+        forget_findings(self);
+        latch_lock(lock);
+        run_round(self);
+        latch_unlock(lock);
+    } while (excess_of(self) > 0 && await_next_round(self, &wait));
+    const findings *found = &self->found;
+    bool is_unfinished = excess_of(self) > 0 && (found->own_copy || found->user || found->met_stalled_user);
+    forget_findings(self);
+    return is_unfinished;
+}
+
+mqy_result room_reserve(tier *self, uint64_t size)
+{
+    self->reserved += size;
+    if (tier_excess(self, 0) == 0)
+        return MQY_OK;
+    clearance call = {.tier = self};
+    if (clear(&call))
+        watch_start(&self->space->watch);
+    self->space->failed_places = call.way.failed;
+    mqy_result result = excess_of(&call) > 0 ? failure_raise(call.way.cause) : MQY_OK;
+    failure_release(call.way.cause);
+    return result;
+}
+
+/* After a failure, only a call that needs room tries again. */
+static bool clear_without_waiting(tier *self)
+{
+    clearance call = {self, .never_waits = true, .way.failed = self->space->failed_places};
+    bool is_unfinished = clear(&call);
+    self->space->failed_places |= call.way.failed;
+    failure_release(call.way.cause);
+    return is_unfinished;
+}
+
+void room_regain(tier *self)
+{
+    if (clear_without_waiting(self))
+        watch_start(&self->space->watch);
+}
+
+bool room_visit(void *owner)
+{
+    memory_space *space = owner;
+    bool is_unfinished = false;
+    for (place where = PLACE_FIRST_DEVICE + space->device_count; where-- > PLACE_HOST;) {
+        tier *self = &space->tiers[where];
+        if (self->bytes > self->limit)
+            is_unfinished |= clear_without_waiting(self);
+    }
+    return !is_unfinished;
+}
+
+bool room_evict_for_pool(void *owner, uint64_t size)
+{
+    tier *self = owner;
+    const memory_space *space = self->space;
+    uint64_t capacity = self->place >= PLACE_FIRST_DEVICE
+                            ? space->memory_sizes[self->place - PLACE_FIRST_DEVICE]
+                            : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    if (capacity > 0 && size > capacity)
+        return false;
+    clearance call = {self, size, .way.is_urgent = true};
+    clear(&call);
+    failure_release(call.way.cause);
+    return call.wanted < size;
+}

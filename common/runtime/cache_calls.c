@@ -1,0 +1,92 @@
+/* The calls on a cache folder that need no context. */
+#include "base/range_map.h"
+#include "cache/objects.h"
+#include "memory/image.h"
+
+#include <memquay/cache.h>
+
+#define VERIFIED_AT_ONCE (16 * CHECKED_BLOCK)
+
+static mqy_result verify_contents(const file_use *use, const description *stored)
+{
+    char *bytes = malloc(VERIFIED_AT_ONCE);
+    mqy_result result = bytes ? MQY_OK : FAIL_NO_MEMORY("a part of a file");
+    for (uint64_t at = 0; result == MQY_OK && at < stored->size; at += VERIFIED_AT_ONCE)
+        result = format_read_blocks(use->descriptor, use->path.text, stored->checksums, at,
+                                    min_u64(stored->size - at, VERIFIED_AT_ONCE), bytes);
+    free(bytes);
+    return result;
+}
+
+static mqy_result report(const cache_folder *folder, uint64_t key, uint32_t flags,
+                         mqy_cache_function *function, void *user)
+{
+    description stored = {0};
+    file_use use;
+    mqy_result status = cache_open_object(folder, key, &stored, &use);
+    if (status == MQY_ERROR_NOT_FOUND)
+        return MQY_OK; /* it has been removed meanwhile */
+    mqy_cache_entry entry = {sizeof entry, use.path.text, stored.name, .size = stored.size};
+    if (status == MQY_OK) {
+        status = image_check_stored(use.path.text, &stored);
+        entry.key = key;
+        entry.image = status == MQY_OK && stored.image.type ? &stored.image : NULL;
+        if (status == MQY_OK && (flags & MQY_CACHE_VERIFY))
+            status = verify_contents(&use, &stored);
+        status = cache_file_end_use(&use, status);
+    }
+    mqy_result result = function(user, status, &entry);
+    free(stored.checksums);
+    free(stored.name);
+    return result;
+}
+
+/* As the entries of a map, which sorts them. */
+static mqy_result list_keys(const cache_folder *folder, range_map *keys)
+{
+    DIR *listing;
+    TRY(folder_start_listing(folder, &listing));
+    mqy_result result = MQY_OK;
+    for (const struct dirent *entry; result == MQY_OK && (entry = readdir(listing));) {
+        uint64_t key;
+        if (!folder_is_object_name(entry->d_name, &key) || !key_is_named(key))
+            continue;
+        result = range_map_reserve(keys, 1);
+        if (result == MQY_OK)
+            range_map_assign(keys, key, key + 1, key);
+    }
+    closedir(listing);
+    return result;
+}
+
+mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_function *function, void *user)
+{
+    TRY(process_check());
+    REQUIRE(folder);
+    REQUIRE(function);
+    if (flags & ~MQY_CACHE_VERIFY)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_cache_list: 0x%x is no set of flags", flags);
+    cache_folder *opened;
+    TRY(folder_open(folder, false, &opened));
+    range_map keys = {0};
+    mqy_result result = list_keys(opened, &keys);
+    for (range_entry key = {0}; result == MQY_OK && range_map_find(&keys, key.end, UINT64_MAX, &key);)
+        result = report(opened, key.value, flags, function, user);
+    range_map_clear(&keys);
+    object_release(&opened->object);
+    return result;
+}
+
+mqy_result mqy_cache_clean(const char *folder, uint64_t *freed_bytes)
+{
+    uint64_t unwanted;
+    freed_bytes = freed_bytes ? freed_bytes : &unwanted;
+    *freed_bytes = 0;
+    TRY(process_check());
+    REQUIRE(folder);
+    cache_folder *opened;
+    TRY(folder_open(folder, false, &opened));
+    mqy_result result = folder_clean(opened, freed_bytes);
+    object_release(&opened->object);
+    return result;
+}

@@ -1,0 +1,182 @@
+/* The calls that find and remove objects by name or key. */
+#include "cache/objects.h"
+#include "memory/catalog.h"
+#include "memory/image.h"
+#include "memory/saving.h"
+#include "memory/validity.h"
+#include "runtime/context.h"
+
+#include <memquay/catalog.h>
+
+typedef struct query {
+    const char *what;
+    memory_space *space;
+    const char *name; /* NULL where it is by key */
+    uint64_t key;
+} query;
+
+static mqy_result not_found(const query *wanted)
+{
+    const cache_folder *folder = wanted->space->folder;
+    const char *nor = folder ? ", and neither has " : ", and no cache folder";
+    if (wanted->name)
+        return FAIL(MQY_ERROR_NOT_FOUND, "%s: the context has nothing named \"%s\"%s%s", wanted->what,
+                    wanted->name, nor, folder ? folder->path : "");
+    return FAIL(MQY_ERROR_NOT_FOUND, "%s: the context has nothing with the key 0x%" PRIx64 "%s%s",
+                wanted->what, wanted->key, nor, folder ? folder->path : "");
+}
+
+static mqy_result create_stored(const query *wanted, description *stored, root_buffer **root)
+{
+    entry_path path;
+    folder_path_of(wanted->space->folder, folder_object_name(wanted->key).text, &path);
+    TRY(image_check_stored(path.text, stored));
+    if (stored->image.type)
+        return image_create_root(path.text, wanted->space, stored->name, &stored->image, root);
+    return root_create(wanted->space, stored->size, stored->name, NULL, root);
+}
+
+/* MQY_NOT_READY if another thread has taken the name meanwhile. */
+static mqy_result open_stored(const query *wanted, mqy_buffer **found)
+{
+    description stored;
+    cache_file *file;
+    root_buffer *root;
+    mqy_result result = cache_find(wanted->space->folder, wanted->key, &stored, &file);
+    TRY(result == MQY_ERROR_NOT_FOUND ? not_found(wanted) : result);
+    result = create_stored(wanted, &stored, &root);
+    free(stored.name);
+    if (result != MQY_OK) {
+        object_release(&file->store.object);
+        return result == MQY_ERROR_INVALID_ARGUMENT ? MQY_NOT_READY : result;
+    }
+    root->replicas[PLACE_DISK].store = &file->store;
+    root->policy = MQY_POLICY_PERSISTENT;
+    return root_open(root, validity_start(root, PLACE_DISK), found);
+}
+
+static mqy_result find_any(const query *wanted, mqy_buffer **found)
+{
+    mqy_result result = MQY_NOT_READY;
+    while (result == MQY_NOT_READY) {
+        root_buffer *root = catalog_find(wanted->space, wanted->key);
+        if (root) {
+            result = root_handle(root, found);
+            object_release(&root->object);
+        } else if (wanted->space->folder && key_is_named(wanted->key)) {
+            TRY(saving_await(wanted->what, wanted->space, wanted->key));
+            result = open_stored(wanted, found);
+        } else {
+            result = not_found(wanted);
+        }
+    }
+    return result;
+}
+
+static mqy_result make_query(const char *what, mqy_context *context, const char *name, uint64_t key,
+                             query *made)
+{
+    TRY(process_check());
+    if (!context)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: context is NULL", what);
+    if (name)
+        TRY(check_name_length(what, name));
+    *made = (query){what, &context->space, name, name ? format_key(name) : key};
+    return made->key < 2 * FIRST_NAMED_KEY ? MQY_OK : not_found(made);
+}
+
+static mqy_result find(const char *what, mqy_context *context, const char *name, uint64_t key, bool is_image,
+                       mqy_buffer **found)
+{
+    query wanted;
+    mqy_buffer *any;
+    TRY(make_query(what, context, name, key, &wanted));
+    TRY(find_any(&wanted, &any));
+    bool has_the_name = !name || strcmp(name, any->root->name) == 0;
+    if (has_the_name && is_image == (any->root->image != NULL)) {
+        *found = any;
+        return MQY_OK;
+    }
+    mqy_buffer_release(any);
+    if (!has_the_name)
+        return not_found(&wanted);
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: what has that %s is %s", what, name ? "name" : "key",
+                is_image ? "a buffer, not an image" : "an image, not a buffer");
+}
+
+mqy_result mqy_buffer_find(mqy_context *context, const char *name, mqy_buffer **buffer)
+{
+    REQUIRE(buffer);
+    *buffer = NULL;
+    REQUIRE(name);
+    return find(__func__, context, name, 0, false, buffer);
+}
+
+mqy_result mqy_buffer_find_key(mqy_context *context, uint64_t key, mqy_buffer **buffer)
+{
+    REQUIRE(buffer);
+    *buffer = NULL;
+    return find(__func__, context, NULL, key, false, buffer);
+}
+
+static mqy_result find_image(const char *what, mqy_context *context, const char *name, uint64_t key,
+                             mqy_image **image)
+{
+    mqy_buffer *found;
+    TRY(find(what, context, name, key, true, &found));
+    *image = (mqy_image *)found;
+    return MQY_OK;
+}
+
+mqy_result mqy_image_find(mqy_context *context, const char *name, mqy_image **image)
+{
+    REQUIRE(image);
+    *image = NULL;
+    REQUIRE(name);
+    return find_image(__func__, context, name, 0, image);
+}
+
+mqy_result mqy_image_find_key(mqy_context *context, uint64_t key, mqy_image **image)
+{
+    REQUIRE(image);
+    *image = NULL;
+    return find_image(__func__, context, NULL, key, image);
+}
+
+static mqy_result remove_locked(const query *wanted)
+{
+    memory_space *space = wanted->space;
+    bool has_files = space->folder && key_is_named(wanted->key);
+    /* A file that cannot be deleted refuses the call before anything has changed. */
+    mqy_result result = has_files ? folder_remove_object(space->folder, wanted->key) : MQY_ERROR_NOT_FOUND;
+    if (result != MQY_OK && result != MQY_ERROR_NOT_FOUND)
+        return result;
+    bool was_live = catalog_remove(space, wanted->key);
+    bool was_being_saved = saving_cancel(space, wanted->key);
+    if (was_being_saved) /* it may have landed just now */
+        result = folder_remove_object(space->folder, wanted->key);
+    if (result == MQY_ERROR_NOT_FOUND)
+        return was_live || was_being_saved ? MQY_OK : not_found(wanted);
+    return result;
+}
+
+static mqy_result remove_object(const char *what, mqy_context *context, const char *name, uint64_t key)
+{
+    query wanted;
+    TRY(make_query(what, context, name, key, &wanted));
+    latch_lock(&wanted.space->catalog_lock);
+    mqy_result result = remove_locked(&wanted);
+    latch_unlock(&wanted.space->catalog_lock);
+    return result;
+}
+
+mqy_result mqy_context_remove(mqy_context *context, const char *name)
+{
+    REQUIRE(name);
+    return remove_object(__func__, context, name, 0);
+}
+
+mqy_result mqy_context_remove_key(mqy_context *context, uint64_t key)
+{
+    return remove_object(__func__, context, NULL, key);
+}
