@@ -77,7 +77,7 @@ MQY_API mqy_result mqy_view_cancel(mqy_view *view);
 typedef mqy_result mqy_launch_function(void *user, mqy_result status, void *stream,
                                        const mqy_view *const *views);
 
-/* Acquire, launch and end as one command, which never blocks. Unless it is refused, it calls launch
+/* Acquire, launch and end as one command, which needs no flush. Unless it is refused, it calls launch
  * exactly once, when the queue gets there: before it returns, if nothing is in the way. If launch
  * fails, the command does, and the ranges that it was to write are lost. */
 MQY_API mqy_result mqy_queue_launch(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
