@@ -81,7 +81,6 @@ static mqy_result create_copy(batch *work)
     list->stores[0] = retain_store(&whole.to);
     list->stores[1] = retain_store(&whole.from);
     work->copy->kept = &list->object;
-    root_touch(root, work->source);
     if (work->to_block)
         TRY(pool_block_order(work->to_block, work->copy));
     for (size_t i = 0; i < work->count; i++) {
@@ -204,6 +203,7 @@ static mqy_result fetch(batch work, command *reader)
         work.count = 1;
         while (first + work.count < missing.count && work.fragments[work.count].source == work.source)
             work.count++;
+        root_touch(work.use->root, work.source);
         result = run_batch(work, reader, NULL);
     }
     fragment_list_free(&missing);
