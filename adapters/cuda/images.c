@@ -121,8 +121,9 @@ static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void 
     return result;
 }
 
-static mqy_result image_destroy(mqy_port *port, void *image)
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
+    (void)info;
     return IN_CONTEXT(port, CUDA(cuArrayDestroy, image));
 }
 

@@ -31,9 +31,22 @@ static uint64_t physical_memory(void)
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-bool host_has_room(uint64_t size)
+mqy_result host_take_memory(const mqy_port *port, uint64_t size, size_t alignment, void **address)
 {
-    return allocated_bytes + size <= physical_memory();
+    /* The kernel would promise more than it has, and kill the process when that is touched. */
+    uint64_t before = atomic_fetch_add(&allocated_bytes, size);
+    if (before + size <= physical_memory() && posix_memalign(address, alignment, size) == 0)
+        return MQY_OK;
+    allocated_bytes -= size;
+    services->set_error("host:%u has no room for %" PRIu64 " bytes, with %" PRIu64 " of %" PRIu64 " in use",
+                        port->device_index, size, before, physical_memory());
+    return MQY_ERROR_OUT_OF_MEMORY;
+}
+
+void host_free_memory(void *address, uint64_t size)
+{
+    free(address);
+    allocated_bytes -= size;
 }
 
 static mqy_result device_count(uint32_t *count)
@@ -63,21 +76,12 @@ static mqy_result open_or_close(mqy_port *port)
 
 static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 {
-    /* The kernel would promise more than it has, and kill the process when that is touched. */
-    uint64_t before = atomic_fetch_add(&allocated_bytes, size);
-    void *address = NULL;
-    if (before + size > physical_memory() || posix_memalign(&address, HUGE_PAGE, size) != 0) {
-        allocated_bytes -= size;
-        services->set_error("host:%u has no room for %" PRIu64 " bytes, with %" PRIu64 " of %" PRIu64
-                            " in use",
-                            port->device_index, size, before, physical_memory());
-        return MQY_ERROR_OUT_OF_MEMORY;
-    }
+    void *address;
+    TRY(host_take_memory(port, size, HUGE_PAGE, &address));
     madvise(address, size, MADV_HUGEPAGE);
     *memory = handles_only ? malloc(sizeof address) : address;
     if (!*memory) {
-        free(address);
-        allocated_bytes -= size;
+        host_free_memory(address, size);
         return host_no_memory("a handle");
     }
     if (handles_only)
@@ -88,10 +92,9 @@ static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
 {
     (void)port;
-    free(host_address((mqy_location){memory, 0}));
+    host_free_memory(host_address((mqy_location){memory, 0}), size);
     if (handles_only)
         free(memory);
-    allocated_bytes -= size;
     return MQY_OK;
 }
 

@@ -18,7 +18,9 @@ typedef struct rect_copy {
 
 /* Shared by its parts. */
 mqy_result host_push_rect(mqy_port *port, void *stream, rect_copy rect);
-bool host_has_room(uint64_t size);
+/* These two count it against the devices' memory. */
+mqy_result host_take_memory(const mqy_port *port, uint64_t size, size_t alignment, void **address);
+void host_free_memory(void *address, uint64_t size);
 mqy_result host_no_memory(const char *what);
 char *host_address(mqy_location location);
 void host_attach_images(mqy_adapter_table *table);

@@ -2,6 +2,7 @@
 #include "base/image_shape.h"
 #include "host.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 
 /* As on a GPU, so that a program which works here has the same limits to think of. */
@@ -22,16 +23,13 @@ static mqy_result image_limits(mqy_port *port, mqy_image_info *kind)
 
 static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void **image)
 {
-    (void)port;
-    uint64_t size = image_size(info);
-    *image = host_has_room(size) ? malloc(size) : NULL;
-    return *image ? MQY_OK : host_no_memory("an image");
+    return host_take_memory(port, image_size(info), _Alignof(max_align_t), image);
 }
 
-static mqy_result image_destroy(mqy_port *port, void *image)
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
     (void)port;
-    free(image);
+    host_free_memory(image, info ? image_size(info) : 0); /* the caller's were never counted */
     return MQY_OK;
 }
 

@@ -116,9 +116,10 @@ static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void 
     return result;
 }
 
-static mqy_result image_destroy(mqy_port *port, void *image)
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
     (void)port;
+    (void)info;
     return ZE(zeImageDestroy, image);
 }
 

@@ -30,10 +30,9 @@ typedef struct opencl_device {
     atomic_uint_least64_t allocated_bytes;
     bool is_cpu;
 
-    pthread_mutex_t images_lock; /* guards the next three */
+    pthread_mutex_t images_lock; /* guards the next two */
     bool knows_image_kinds;      /* from then on they never change */
     opencl_image_kind image_kinds[MQY_IMAGE_2D_ARRAY + 1];
-    void *counted_images; /* a search tree of those in allocated_bytes: the ones that Memquay has made */
 
     pthread_mutex_t kernels_lock; /* guards the rest, and each kernel's arguments */
     opencl_kernel kernels[PORTABLE_KERNEL_COUNT];

@@ -2,7 +2,6 @@
 #include "base/image_shape.h"
 #include "device.h"
 
-#include <search.h>
 #include <stdlib.h>
 
 static const struct {
@@ -134,45 +133,6 @@ static mqy_result image_limits(mqy_port *port, mqy_image_info *info)
 
 /* ---- Making and destroying ---- */
 
-typedef struct counted_image {
-    cl_mem native;
-    uint64_t size;
-} counted_image;
-
-static int compare_images(const void *a, const void *b)
-{
-    return compare_u64((uintptr_t)((const counted_image *)a)->native,
-                       (uintptr_t)((const counted_image *)b)->native);
-}
-
-static bool remember_size(opencl_device *device, cl_mem image, uint64_t size)
-{
-    counted_image *counted = malloc(sizeof *counted);
-    if (!counted)
-        return false;
-    *counted = (counted_image){image, size};
-    pthread_mutex_lock(&device->images_lock);
-    bool is_kept = tsearch(counted, &device->counted_images, compare_images) != NULL;
-    pthread_mutex_unlock(&device->images_lock);
-    if (!is_kept)
-        free(counted);
-    return is_kept;
-}
-
-/* Zero for an image that the caller has made. */
-static uint64_t forget_size(opencl_device *device, cl_mem image)
-{
-    pthread_mutex_lock(&device->images_lock);
-    counted_image **node = tfind(&(counted_image){image, 0}, &device->counted_images, compare_images);
-    counted_image *counted = node ? *node : NULL;
-    if (counted)
-        tdelete(counted, &device->counted_images, compare_images);
-    pthread_mutex_unlock(&device->images_lock);
-    uint64_t size = counted ? counted->size : 0;
-    free(counted);
-    return size;
-}
-
 static mqy_result create_native(const opencl_device *device, const void *description, cl_mem *image)
 {
     const mqy_image_info *info = description;
@@ -193,22 +153,14 @@ static mqy_result create_native(const opencl_device *device, const void *descrip
 
 static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void **image)
 {
-    opencl_device *device = port->state;
-    cl_mem native;
-    TRY(opencl_allocate(port, image_size(info), create_native, info, &native));
-    if (!remember_size(device, native, image_size(info))) {
-        device->allocated_bytes -= image_size(info);
-        cl.clReleaseMemObject(native);
-        return REFUSE_NO_MEMORY("an image");
-    }
-    *image = native;
-    return MQY_OK;
+    return opencl_allocate(port, image_size(info), create_native, info, (cl_mem *)image);
 }
 
-static mqy_result image_destroy(mqy_port *port, void *image)
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
     opencl_device *device = port->state;
-    device->allocated_bytes -= forget_size(device, image);
+    if (info) /* the caller's were never counted */
+        device->allocated_bytes -= image_size(info);
     return OPENCL(clReleaseMemObject, image);
 }
 

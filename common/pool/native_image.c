@@ -12,7 +12,7 @@ mqy_result native_image_create(mqy_port *port, const mqy_image_info *info, void 
     native_image *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("an image");
-    *self = (native_image){.port = port, .handle = handle, .info = *info};
+    *self = (native_image){.port = port, .handle = handle, .info = *info, .is_adopted = handle != NULL};
     mqy_result result = handle ? MQY_OK : PORT_CALL(image_create, port, &self->info, &self->handle);
     if (result == MQY_OK)
         *created = self;
@@ -36,7 +36,7 @@ void native_image_destroy(native_image *self, bool with_handle)
 {
     native_image_drop_textures(self);
     if (with_handle)
-        (void)PORT_CALL(image_destroy, self->port, self->handle);
+        (void)PORT_CALL(image_destroy, self->port, self->is_adopted ? NULL : &self->info, self->handle);
     free(self);
 }
 

@@ -14,6 +14,7 @@ typedef struct native_image {
     mqy_port *port;
     void *handle;
     mqy_image_info info;
+    bool is_adopted;                      /* the caller has made it */
     latch lock;                           /* guards the rest */
     uint32_t made;                        /* a bit for each of the objects */
     uint64_t objects[SAMPLING_COUNT + 1]; /* the textures, then the surface */

@@ -117,7 +117,7 @@ static mqy_result default_image_create(mqy_port *port, const mqy_image_info *inf
     return lacks("images");
 }
 
-static mqy_result default_image_destroy(mqy_port *port, void *image)
+static mqy_result default_image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
     return lacks("images");
 }

@@ -336,8 +336,9 @@ struct mqy_adapter_table {
     mqy_result (*image_limits)(mqy_port *port, mqy_image_info *kind);
     /* It is within those limits. The handle is the native image. A full device is MQY_ERROR_OUT_OF_MEMORY. */
     mqy_result (*image_create)(mqy_port *port, const mqy_image_info *info, void **image);
-    /* Also for an image that the caller has handed over. No work uses it, and its textures are gone. */
-    mqy_result (*image_destroy)(mqy_port *port, void *image);
+    /* No work uses it, and its textures are gone. info is what image_create was given, and so is NULL for an
+     * image that the caller has handed over. */
+    mqy_result (*image_destroy)(mqy_port *port, const mqy_image_info *info, void *image);
     /* Checks that the port can use a native image of the caller's, as described. Default: MQY_OK. */
     mqy_result (*image_adopt)(mqy_port *port, const mqy_image_info *info, void *image);
     /* With pageable memory it may block as read does, in either direction. */
