@@ -1,4 +1,4 @@
-/* Loading tensors: a buffer for each, and one read for each file. */
+/* Loading tensors: a buffer for each, and one read for each file, unless the files are to back them. */
 #include "base/sized_struct.h"
 #include "checkpoint/model.h"
 
@@ -19,7 +19,7 @@ static mqy_result check_desc(const mqy_checkpoint *checkpoint, const mqy_checkpo
     if (!checkpoint->context)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "mqy_checkpoint_load: the checkpoint was opened without a context");
-    if (desc->flags != 0)
+    if (desc->flags & ~MQY_CHECKPOINT_FILE_BACKED)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_checkpoint_load: 0x%x is no set of flags", desc->flags);
     if (desc->type != MQY_DTYPE_BYTES && mqy_dtype_size(desc->type) < 2)
         return FAIL(mqy_dtype_size(desc->type) ? MQY_ERROR_UNSUPPORTED : MQY_ERROR_INVALID_ARGUMENT,
@@ -33,8 +33,8 @@ static mqy_result check_desc(const mqy_checkpoint *checkpoint, const mqy_checkpo
     return MQY_OK;
 }
 
-static mqy_result prepare_segment(mqy_context *context, const tensor *source, mqy_dtype wanted,
-                                  mqy_segment *segment)
+static mqy_result prepare_segment(const mqy_checkpoint *checkpoint, const tensor *source, mqy_dtype wanted,
+                                  bool is_file_backed, mqy_segment *segment)
 {
     mqy_dtype from = source->type->dtype;
     mqy_dtype to = from == MQY_DTYPE_BYTES || wanted == MQY_DTYPE_BYTES ? from : wanted;
@@ -43,9 +43,23 @@ static mqy_result prepare_segment(mqy_context *context, const tensor *source, mq
                              .file_size = source->size,
                              .file_type = from,
                              .buffer_type = to};
+    mqy_source backing = {.struct_size = sizeof backing,
+                          .file = checkpoint->shards[source->shard].file,
+                          .file_offset = source->offset,
+                          .file_type = from,
+                          .buffer_type = to};
     mqy_buffer_desc desc = {.struct_size = sizeof desc,
-                            .size = source->size / mqy_dtype_size(from) * mqy_dtype_size(to)};
-    return mqy_buffer_create(context, &desc, &segment->buffer);
+                            .size = source->size / mqy_dtype_size(from) * mqy_dtype_size(to),
+                            .source = is_file_backed ? &backing : NULL};
+    return mqy_buffer_create(checkpoint->context, &desc, &segment->buffer);
+}
+
+static mqy_result back_with_files(const mqy_checkpoint *checkpoint, mqy_dtype type, const choice *choices,
+                                  size_t count, mqy_segment *segments)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(prepare_segment(checkpoint, &checkpoint->tensors[choices[i].tensor], type, true, &segments[i]));
+    return MQY_OK;
 }
 
 /* The choices are in file order, so one file's memory is allocated while the one before is being read. */
@@ -55,7 +69,7 @@ static mqy_result queue_reads(mqy_queue *queue, const mqy_checkpoint *checkpoint
     size_t first = 0;
     for (size_t i = 0; i < count; i++) {
         const tensor *source = &checkpoint->tensors[choices[i].tensor];
-        TRY(prepare_segment(checkpoint->context, source, type, &segments[i]));
+        TRY(prepare_segment(checkpoint, source, type, false, &segments[i]));
         if (i + 1 < count && checkpoint->tensors[choices[i + 1].tensor].shard == source->shard)
             continue;
         const shard *file = &checkpoint->shards[source->shard];
@@ -92,7 +106,9 @@ mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
     for (size_t i = 0; i < count; i++)
         choices[i] = (choice){ours.tensors ? ours.tensors[i] : i, i};
     qsort(choices, count, sizeof *choices, by_tensor);
-    mqy_result result = queue_reads(queue, checkpoint, ours.type, choices, count, segments);
+    mqy_result result = ours.flags & MQY_CHECKPOINT_FILE_BACKED
+                            ? back_with_files(checkpoint, ours.type, choices, count, segments)
+                            : queue_reads(queue, checkpoint, ours.type, choices, count, segments);
     for (size_t i = 0; i < count; i++) {
         buffers[choices[i].position] = result == MQY_OK ? segments[i].buffer : NULL;
         if (result != MQY_OK)
