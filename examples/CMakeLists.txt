@@ -1,12 +1,19 @@
 add_executable(example-load-tensor load_tensor.c)
 target_link_libraries(example-load-tensor PRIVATE Memquay::checkpoint)
 
+add_executable(example-stream-layers stream_layers.c)
+target_link_libraries(example-stream-layers PRIVATE Memquay::memquay)
+
 add_executable(example-two-adapters two_adapters.c)
 target_link_libraries(example-two-adapters PRIVATE Memquay::memquay)
 
 if(NOT MEMQUAY_HAS_TESTS)
   return()
 endif()
+
+add_test(NAME example.stream-layers COMMAND example-stream-layers)
+set_tests_properties(example.stream-layers PROPERTIES ENVIRONMENT MQY_ADAPTERS=cuda,host
+                     PASS_REGULAR_EXPRESSION "^64 MiB of layers .* peak of 16 MiB, and 0 bytes were written back\n$")
 
 add_test(NAME example.two-adapters COMMAND example-two-adapters)
 set_tests_properties(example.two-adapters PROPERTIES ENVIRONMENT "MQY_HOST_DEVICES=2;MQY_ADAPTERS=cuda,host"
