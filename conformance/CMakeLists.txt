@@ -37,7 +37,7 @@ add_executable(memquay-base-test unit/base_test.c)
 target_link_libraries(memquay-base-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.base COMMAND memquay-base-test)
 
-set(command_topics usage loader settings load malformed bench adapters engines)
+set(command_topics usage loader settings load malformed bench cache adapters engines)
 if(NOT MEMQUAY_SANITIZE)
   list(APPEND command_topics package)
 endif()

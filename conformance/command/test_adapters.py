@@ -61,16 +61,22 @@ class LevelZero(AdapterTest):
 
 @needs_adapter("cuda")
 class Cuda(AdapterTest):
-    def test_its_baseline_has_a_pool_and_launches(self):
+    def rows_of(self, *groups):
         env = {
             "MQY_ADAPTERS": "cuda",
             "LD_LIBRARY_PATH": f"{BUILD}/test-drivers/cuda:{os.environ.get('LD_LIBRARY_PATH', '')}",
             "ASAN_OPTIONS": "intercept_tls_get_addr=0",
         }
-        groups = ("--only", "images", "--only", "pools", "--only", "launches")
-        report = self.report("bench", "--size", "4M", "--runs", "1", "--folder", ".", *groups, env=env)
+        only = [f"--only={group}" for group in groups]
+        report = self.report("bench", "--size", "4M", "--runs", "1", "--folder", ".", *only, env=env)
         self.assertEqual(report["skipped"], [])
-        self.assertEqual([row["checked"] for row in report["rows"]], [True] * 8)
+        return report["rows"]
+
+    def test_its_baseline_has_a_pool_and_launches(self):
+        self.assertEqual([row["checked"] for row in self.rows_of("images", "pools", "launches")], [True] * 8)
+
+    def test_its_baseline_copies_both_ways_at_once(self):
+        self.assertIn("the driver, both ways at once", [row["name"] for row in self.rows_of("eviction")])
 
 
 @needs_adapter("opencl")

@@ -30,6 +30,27 @@ class Bench(CommandTest):
         self.assertEqual(paired["skipped"], [])
         self.assertEqual(paired["rows"][-1]["migrated_bytes"], (4 << 20) // 10000 * 100)
 
+    def test_eviction_sweeps_the_whole_size_against_the_link_and_scales_its_small_buffers(self):
+        report = self.report(*SMALL, "--only", "eviction")
+        *sweeps, clean, dirty = report["rows"]
+        sizes = ("64 KiB", "16 KiB")
+        origins = ("pinned memory", "a cached file", "a cache folder")
+        names = [f"sweep {size} layers from {origin}" for origin in origins for size in sizes]
+        names += [f"rewrite {size} layers, to the {end}" for size in sizes for end in ("device", "host")]
+        self.assertEqual([row["name"] for row in sweeps], names)
+        for row in sweeps:
+            self.assertEqual((row["bytes"], row["of_baseline"]), (4 << 20, row["of_link"]))
+        for row, kind in ((clean, "clean"), (dirty, "dirty")):
+            self.assertEqual(
+                (row["name"], row["baseline"]), (f"evict one of 160 {kind} buffers", "one of 16")
+            )
+            self.assertAlmostEqual(row["cost"] * row["of_baseline"], 1, places=3)
+        self.assertEqual([row["name"] for row in report["skipped"]], ["the driver, both ways at once"])
+
+    def test_eviction_ignores_the_users_limits_and_cache_folder(self):
+        limits = {f"MQY_{tier}_SOFT_LIMIT": "64K" for tier in ("PINNED", "SYSTEM")}
+        self.report(*SMALL, "--only", "eviction", env={**limits, "MQY_CACHE_FOLDER": "users"})
+
     def test_only_the_named_groups_run(self):
         rows = self.report(*SMALL, "--only", "fills", "--only", "FILES")["rows"]
         self.assertEqual({row["name"].split()[0] for row in rows}, {"cached", "checkpoint,", "fill,"})

@@ -4,7 +4,7 @@ import re
 
 from support import SOURCE, CommandTest, encode, f32
 
-COMMANDS = ("info", "load", "bench")
+COMMANDS = ("info", "load", "bench", "cache")
 
 
 def version_in_header():
@@ -49,6 +49,11 @@ class Usage(CommandTest):
             ("bench --size big", '"big"'),
             ("bench --runs 0", '"0"'),
             ("bench --runs -1", '"-1"'),
+            ("cache", "needs one of list, verify, clean"),
+            ("cache purge a", 'not "purge"'),
+            ("cache list", "needs a FOLDER"),
+            ("cache list a b", 'does not take "b"'),
+            ("cache list a --verify", "does not take --verify"),
         ]:
             with self.subTest(words):
                 self.assert_fails(words.split(), phrase, "--help", status=2)

@@ -1,9 +1,10 @@
 #include "base/setting_values.h"
-#include "base/text.h"
 #include "options.h"
+#include "output.h"
 
 #include <getopt.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define INFO_USAGE                                                            \
@@ -26,6 +27,12 @@
     "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n"        \
     "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                         \
     "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"
+#define CACHE_USAGE                                                                                    \
+    "memquay cache list|verify|clean FOLDER [--json]\n"                                                \
+    "  Looks after a cache folder, which other processes may be using.\n"                              \
+    "  list               list the persistent objects, and the files whose descriptions are damaged\n" \
+    "  verify             check every byte; fail, and name each damaged file, if there is one\n"       \
+    "  clean              delete what dead processes have left; persistent objects stay\n"
 #define COMMON_USAGE                                                                     \
     "--json prints the report as JSON. --help prints help, and --version the version.\n" \
     "The exit status is 0 on success, 1 on failure and 2 on wrong usage.\n"
@@ -33,15 +40,17 @@
 typedef struct subcommand {
     const char *name;
     const char *letters; /* of the options that it takes, besides the common ones */
-    bool takes_path;
+    const char *actions; /* one of which follows its name; or NULL */
+    const char *path;    /* what its usage calls the path that it takes; or NULL */
     const char *usage;
     mqy_result (*run)(const options *given);
 } subcommand;
 
 static const subcommand subcommands[] = {
-    {"info", "c", false, INFO_USAGE, run_info},
-    {"load", "dtvo", true, LOAD_USAGE, run_load},
-    {"bench", "dgsrf", false, BENCH_USAGE, run_bench},
+    {"info", "c", NULL, NULL, INFO_USAGE, run_info},
+    {"load", "dtvo", NULL, "PATH", LOAD_USAGE, run_load},
+    {"bench", "dgsrf", NULL, NULL, BENCH_USAGE, run_bench},
+    {"cache", "", CACHE_ACTIONS, "FOLDER", CACHE_USAGE, run_cache},
 };
 
 static const struct option all_options[] = {
@@ -127,6 +136,24 @@ static mqy_result take_options(command_line *line, int count, char **words)
     }
 }
 
+/* The words end with NULL. */
+static mqy_result take_operands(const subcommand *chosen, options *given, char **words)
+{
+    if (chosen->actions) {
+        if (!*words)
+            return WRONG_USAGE("%s needs one of %s", chosen->name, chosen->actions);
+        if (!parse_choice(*words, chosen->actions, &given->action))
+            return WRONG_USAGE("%s takes one of %s, not \"%s\"", chosen->name, chosen->actions, *words);
+        words++;
+    }
+    if (chosen->path) {
+        if (!*words)
+            return WRONG_USAGE("%s needs a %s", chosen->name, chosen->path);
+        given->path = *words++;
+    }
+    return *words ? WRONG_USAGE("%s does not take \"%s\"", chosen->name, *words) : MQY_OK;
+}
+
 static mqy_result parse(command_line *line, int count, char **words)
 {
     TRY(take_options(line, count, words));
@@ -135,22 +162,17 @@ static mqy_result parse(command_line *line, int count, char **words)
             line->chosen = &subcommands[i];
     }
     if (optind < count && !line->chosen)
-        return WRONG_USAGE("\"%s\" is not a command: use info, load or bench", words[optind]);
+        return WRONG_USAGE("\"%s\" is not a command: use info, load, bench or cache", words[optind]);
     if (line->help || line->version)
         return MQY_OK;
     if (!line->chosen)
-        return WRONG_USAGE("give a command: info, load or bench");
+        return WRONG_USAGE("give a command: info, load, bench or cache");
 
     for (size_t i = 0; i < COUNT_OF(all_options); i++) {
         if (line->seen[i] && all_options[i].val != 'j' && !strchr(line->chosen->letters, all_options[i].val))
             return WRONG_USAGE("%s does not take --%s", line->chosen->name, all_options[i].name);
     }
-    int next = optind + 1;
-    if (line->chosen->takes_path && next == count)
-        return WRONG_USAGE("%s needs a PATH", line->chosen->name);
-    if (line->chosen->takes_path)
-        line->given.path = words[next++];
-    return next == count ? MQY_OK : WRONG_USAGE("%s does not take \"%s\"", line->chosen->name, words[next]);
+    return take_operands(line->chosen, &line->given, words + optind + 1);
 }
 
 static void print_help(const subcommand *only)
@@ -165,9 +187,9 @@ static void print_help(const subcommand *only)
 
 static int report_error(int status)
 {
-    fputs("memquay: ", stderr);
-    text_print(stderr, mqy_last_error());
-    fputs(status == EXIT_USAGE ? "\nSee `memquay --help`.\n" : "\n", stderr);
+    print_error();
+    if (status == EXIT_USAGE)
+        fputs("See `memquay --help`.\n", stderr);
     return status;
 }
 

@@ -11,13 +11,21 @@ enum {
     MOST_RUNS = 99
 };
 
-#define BENCH_GROUPS "files, copies, migrations, fills, rects, calls, images, pools, launches"
+#define BENCH_GROUPS "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction"
+
+/* These two are in the same order. */
+#define CACHE_ACTIONS "list, verify, clean"
+enum {
+    CACHE_LIST,
+    CACHE_VERIFY,
+    CACHE_CLEAN
+};
 
 typedef struct options {
     bool json;
     bool config;        /* info */
     const char *device; /* load and bench; NULL: the default */
-    const char *path;   /* load */
+    const char *path;   /* load and cache */
     mqy_dtype type;     /* load; MQY_DTYPE_BYTES: as in the file */
     bool verify;        /* load */
     const char *save;   /* load */
@@ -25,11 +33,13 @@ typedef struct options {
     unsigned groups;    /* bench; a bit for each of BENCH_GROUPS to run; 0: all */
     uint64_t runs;      /* bench */
     const char *folder; /* bench */
+    uint64_t action;    /* cache; its position in CACHE_ACTIONS */
 } options;
 
 /* Each subcommand prints its report, or fails with the thread's last error set. */
 mqy_result run_info(const options *given);
 mqy_result run_load(const options *given);
 mqy_result run_bench(const options *given);
+mqy_result run_cache(const options *given);
 
 #endif

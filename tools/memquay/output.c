@@ -47,6 +47,13 @@ mqy_result print_json(json_t *report)
     return MQY_OK;
 }
 
+void print_error(void)
+{
+    fputs("memquay: ", stderr);
+    text_print(stderr, mqy_last_error());
+    fputc('\n', stderr);
+}
+
 double seconds_now(void)
 {
     struct timespec now;

@@ -17,6 +17,8 @@ size_text format_bytes(uint64_t bytes);
 json_t *json_text(const char *text);
 /* Prints the report, which may be NULL for want of memory, and releases it. */
 mqy_result print_json(json_t *report);
+/* The thread's last error, as a line on stderr. */
+void print_error(void);
 
 double seconds_now(void);
 

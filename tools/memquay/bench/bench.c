@@ -35,13 +35,28 @@ static mqy_result run_files(report *out)
     return report_rows(out, rows, COUNT_OF(rows));
 }
 
+static mqy_result run_eviction(report *out)
+{
+    TRY(run_sweeps(out));
+    return run_evictions(out);
+}
+
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files, run_copies, run_migrations, run_fills,   run_rects,
-                                    run_calls, run_images, run_pools,      run_launches};
+static row_group *const groups[] = {run_files, run_copies, run_migrations, run_fills,    run_rects,
+                                    run_calls, run_images, run_pools,      run_launches, run_eviction};
 
 static bool is_chosen(const options *given, size_t group)
 {
     return given->groups == 0 || (given->groups >> group & 1);
+}
+
+static bool needs_whole_file(const options *given)
+{
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (is_chosen(given, i) && (groups[i] == run_files || groups[i] == run_eviction))
+            return true;
+    }
+    return false;
 }
 
 static mqy_result run_groups(report *out, const options *given)
@@ -61,6 +76,7 @@ static mqy_result allocate_and_run(bench *self, const options *given)
     TRY(mqy_buffer_create(self->device.context, &desc, &self->buffer));
     TRY(self->raw->allocate(self->file_row_size, &self->raw_memory));
     TRY(self->raw->allocate_pinned(self->copy_size, &self->pinned));
+    memcpy(self->pinned, self->mapped, self->copy_size); /* so that the link's trials read real pages */
     TRY(mqy_pointer_allocate(self->device.context, NULL, MQY_POINTER_PINNED, self->copy_size,
                              (void **)&self->our_pinned));
     TRY(raw_host.allocate(self->copy_size, &self->pageable));
@@ -109,12 +125,13 @@ static mqy_result run_on_device(bench *self, const options *given)
     uint64_t usual = min_u64(info->kind == MQY_DEVICE_GPU ? 4 * GIB : 512 * MIB, info->memory_size / 6);
     self->file_row_size = (given->size ? given->size : usual) / KIB * KIB;
     self->copy_size = min_u64(self->file_row_size, GIB);
-    if (!is_chosen(given, 0))
-        self->file_row_size = self->copy_size; /* only the file rows need more */
+    if (!needs_whole_file(given))
+        self->file_row_size = self->copy_size;
 
     const char *folder = given->folder ? given->folder : getenv("TMPDIR");
+    self->folder = folder && folder[0] ? folder : "/tmp";
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/memquay-bench", folder && folder[0] ? folder : "/tmp");
+    snprintf(path, sizeof path, "%s/memquay-bench", self->folder);
     TRY(self->raw->open(info));
     writer sample;
     mqy_result result = writer_open(path, &sample);

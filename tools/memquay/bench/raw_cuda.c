@@ -8,6 +8,7 @@
 static cuda_driver cuda;
 static CUdevice ordinal;
 static CUstream stream;
+static CUstream return_stream; /* for an exchange's download */
 static CUevent event;
 static CUmodule module;
 static CUfunction copy_kernel;
@@ -35,12 +36,14 @@ static mqy_result open_device(const mqy_device_info *info)
     TRY(CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
     TRY(CUDA(cuModuleLoadData, &module, kernel_image));
     TRY(CUDA(cuModuleGetFunction, &copy_kernel, module, "copy_rows"));
-    return CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    TRY(CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    return CUDA(cuStreamCreate, &return_stream, CU_STREAM_NON_BLOCKING);
 }
 
 static void close_device(void)
 {
     CUcontext context;
+    cuda.cuStreamDestroy(return_stream);
     cuda.cuStreamDestroy(stream);
     cuda.cuModuleUnload(module);
     cuda.cuEventDestroy(event);
@@ -148,7 +151,16 @@ static mqy_result await_mark(void)
     return CUDA(cuEventSynchronize, event);
 }
 
-static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, launch_copy, mark, await_mark};
+static mqy_result exchange(char *device, char *host, uint64_t size)
+{
+    TRY(upload(device, host, size));
+    TRY(CUDA(cuMemcpyDtoHAsync, host + size, (uintptr_t)(device + size), size, return_stream));
+    TRY(CUDA(cuStreamSynchronize, return_stream));
+    return synchronize();
+}
+
+static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, launch_copy, mark, await_mark,
+                                    exchange};
 
 const raw_driver raw_cuda = {
     "cuda", open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,

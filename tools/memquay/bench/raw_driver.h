@@ -28,6 +28,9 @@ typedef struct raw_ordered {
     mqy_result (*launch_copy)(void *stream, char *to, const char *from, uint64_t size);
     mqy_result (*mark)(void); /* records its one event */
     mqy_result (*await_mark)(void);
+    /* With nothing else pending, uploads size bytes while it downloads the size bytes behind them. It waits.
+     */
+    mqy_result (*exchange)(char *device, char *host, uint64_t size);
 } raw_ordered;
 
 typedef struct raw_driver {

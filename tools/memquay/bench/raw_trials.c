@@ -32,7 +32,8 @@ static mqy_result upload_from(const bench *self, char *host, bool check, double 
 {
     if (check)
         TRY(spoil(self, self->raw_memory, self->copy_size));
-    memcpy(host, self->mapped, self->copy_size);
+    if (check || host != self->pinned) /* the link runs beside most rows, and this takes longer than it */
+        memcpy(host, self->mapped, self->copy_size);
     double start = seconds_now();
     TRY(raw_upload(self->raw, self->raw_memory, host, self->copy_size));
     *seconds = seconds_now() - start;
@@ -59,6 +60,23 @@ mqy_result trial_link_to_device(const bench *self, bool check, double *seconds)
 mqy_result trial_link_to_host(const bench *self, bool check, double *seconds)
 {
     return download_to(self, self->pinned, check, seconds);
+}
+
+mqy_result trial_link_both_ways(const bench *self, bool check, double *seconds)
+{
+    uint64_t half = self->copy_size / 2;
+    if (check) {
+        TRY(spoil(self, self->raw_memory, self->copy_size));
+        TRY(raw_upload(self->raw, self->raw_memory + half, self->mapped + half, half));
+        memcpy(self->pinned, self->mapped, half);
+    }
+    double start = seconds_now();
+    TRY(self->raw->ordered->exchange(self->raw_memory, self->pinned, half));
+    *seconds = seconds_now() - start;
+    if (!check)
+        return MQY_OK;
+    TRY(bench_compare(self, self->pinned + half, half, half));
+    return compare(self, self->raw_memory, 0, half);
 }
 
 mqy_result trial_raw_write(const bench *self, bool check, double *seconds)

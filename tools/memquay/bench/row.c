@@ -35,11 +35,12 @@ static mqy_result measure(const report *out, const row *work, rates *measured)
         if (work->link)
             TRY(work->link(&self, run == runs, &link[run]));
         TRY(work->ours(&self, run == runs, &ours[run]));
-        TRY(work->baseline(&self, run == runs, &baseline[run]));
+        if (work->baseline)
+            TRY(work->baseline(&self, run == runs, &baseline[run]));
     }
     measured->ours = median_rate(work->bytes, ours + 1, runs);
-    measured->baseline = median_rate(work->bytes, baseline + 1, runs);
     measured->link = work->link ? median_rate(self.copy_size, link + 1, runs) : 0;
+    measured->baseline = work->baseline ? median_rate(work->bytes, baseline + 1, runs) : measured->link;
     return MQY_OK;
 }
 
@@ -54,17 +55,20 @@ static void print_row(const row *work, const rates *rate)
     if (work->migrated)
         printf("  %s moved, %.2f%% of the size\n", format_bytes(*work->migrated).text,
                100 * (double)*work->migrated / (double)work->bytes);
+    if (work->shows_cost)
+        printf("  it costs %.2f times as much\n", rate->baseline / rate->ours);
     fflush(stdout);
 }
 
 static json_t *row_as_json(const row *work, const rates *rate)
 {
     return json_pack(
-        "{ss sI sf so* so* ss sf sf so* sb}", "name", work->name, "bytes", (json_int_t)work->bytes,
+        "{ss sI sf so* so* ss sf sf so* so* sb}", "name", work->name, "bytes", (json_int_t)work->bytes,
         "gb_per_second", rate->ours, "link_gb_per_second", work->link ? json_real(rate->link) : NULL,
         "of_link", work->link ? json_real(rate->ours / rate->link) : NULL, "baseline", work->baseline_name,
         "baseline_gb_per_second", rate->baseline, "of_baseline", rate->ours / rate->baseline,
-        "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL, "checked", true);
+        "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL, "cost",
+        work->shows_cost ? json_real(rate->baseline / rate->ours) : NULL, "checked", true);
 }
 
 static mqy_result add_to_list(report *out, const char *list, json_t *entry)

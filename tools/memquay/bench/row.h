@@ -9,10 +9,12 @@ typedef struct row {
     const char *name;
     const char *baseline_name;
     uint64_t bytes; /* for which a trial gives the time */
-    trial *ours, *baseline;
+    trial *ours;
+    trial *baseline;          /* NULL: the link is */
     trial *link;              /* optional */
     const void *setup;        /* for its trials */
     const uint64_t *migrated; /* optional: where ours leaves the bytes that Memquay moved between places */
+    bool shows_cost;          /* it also gives its time over the baseline's */
 } row;
 
 typedef struct report {
@@ -30,5 +32,6 @@ mqy_result report_finish(report *out);
 typedef mqy_result row_group(report *out);
 
 row_group run_copies, run_migrations, run_fills, run_rects, run_calls, run_images, run_pools, run_launches;
+row_group run_sweeps, run_evictions;
 
 #endif

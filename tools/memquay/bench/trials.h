@@ -8,7 +8,8 @@
 typedef struct bench {
     target device;
     const raw_driver *raw;
-    const char *path; /* the sample checkpoint, which the file rows read as plain bytes */
+    const char *folder; /* for its files */
+    const char *path;   /* the sample checkpoint, which the file rows read as plain bytes */
     mqy_file *file;
     const char *mapped; /* all of that file */
     uint64_t file_row_size, copy_size, checkpoint_size;
@@ -24,6 +25,7 @@ typedef mqy_result trial(const bench *self, bool check, double *seconds);
 
 trial trial_file, trial_converted_file, trial_checkpoint, trial_write, trial_read;
 trial trial_link_to_device, trial_link_to_host;
+trial trial_link_both_ways; /* it needs raw->ordered, and moves half of copy_size in each direction */
 trial trial_raw_file, trial_raw_checkpoint, trial_raw_write, trial_raw_read;
 
 /* Between the host and the work's memory on the device: Memquay's buffer, or the raw driver's. They wait. */

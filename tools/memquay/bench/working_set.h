@@ -1,0 +1,47 @@
+/* Equal buffers that are used in turn, in a context whose device limit is a quarter of their size. So every
+ * use fetches one and evicts another. Together they hold the start of the test file. */
+#ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_WORKING_SET_H
+#define MEMQUAY_TOOLS_MEMQUAY_BENCH_WORKING_SET_H
+
+#include "trials.h"
+
+enum {
+    OVERSUBSCRIPTION = 4
+};
+
+typedef enum set_origin {
+    FROM_PINNED,
+    FROM_FILE,
+    FROM_CACHE_FOLDER
+} set_origin;
+
+typedef struct set_plan {
+    set_origin origin;
+    uint64_t count; /* a multiple of OVERSUBSCRIPTION */
+    uint64_t size;  /* of each; at least 4 KiB */
+    bool writes;    /* each use makes a whole buffer dirty, and leaves a stamp in it */
+    bool prefetches;
+} set_plan;
+
+typedef struct working_set {
+    set_plan plan;
+    char *cache_folder; /* its own, or NULL */
+    mqy_context *context;
+    mqy_queue *queue;
+    mqy_file *file;
+    mqy_buffer **buffers;
+    uint64_t uses; /* so far; the next is of buffer uses % count */
+    bool is_warm;  /* the device is full, of the buffers that were used last */
+} working_set;
+
+/* Close it whatever the result. */
+mqy_result working_set_open(const bench *self, set_plan plan, working_set *set);
+void working_set_close(working_set *set);
+
+/* Times that many uses, up to the queue's finish. It fails if the device limit was passed or, once the set
+ * is warm, if the bytes that moved are not what those uses need. */
+mqy_result working_set_use(working_set *set, uint64_t uses, double *seconds);
+/* Compares that many buffers, from the first on and round the end, with the file and the stamps. */
+mqy_result working_set_check(const bench *self, working_set *set, uint64_t first, uint64_t count);
+
+#endif
