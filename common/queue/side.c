@@ -2,7 +2,8 @@
 #include "queue/queue.h"
 
 enum {
-    MOST_SIDES = 16 /* the last takes whatever comes */
+    MOST_SIDES = 16, /* the last takes whatever comes */
+    MOST_SIDES_FOR_OVERLAP = 3
 };
 
 static bool waits_for_others(mqy_queue *queue)
@@ -34,10 +35,24 @@ static mqy_result next_side(mqy_queue *queue, mqy_queue **side)
     return MQY_OK;
 }
 
+/* Work that needs the host holds its queue. On another, the next file read starts while this one ends. */
+static bool has_held_work(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool has_any = queue->first_held != NULL;
+    pthread_mutex_unlock(&queue->lock);
+    return has_any;
+}
+
+static bool is_taken(mqy_queue *side, int number)
+{
+    return (number < MOST_SIDES_FOR_OVERLAP && has_held_work(side)) || queue_waits_for_others(side);
+}
+
 mqy_result queue_side(mqy_queue *queue, mqy_queue **side)
 {
     TRY(next_side(queue, side));
-    for (int count = 1; count < MOST_SIDES && queue_waits_for_others(*side); count++)
+    for (int count = 1; count < MOST_SIDES && is_taken(*side, count); count++)
         TRY(next_side(*side, side));
     return MQY_OK;
 }

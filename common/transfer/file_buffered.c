@@ -1,5 +1,5 @@
 /* The usual file-to-device route: workers pread into slots, and the device copies or converts from
- * them. Segments are cut into pieces, and pieces are packed into chunks that each fill one slot. */
+ * them. Segments are cut into pieces, and pieces are packed into chunks that each take one slot. */
 #include "base/regular_file.h"
 #include "transfer/defaults.h"
 #include "transfer/dtype.h"
@@ -29,6 +29,7 @@ typedef struct file_job {
     mqy_port *port;
     mqy_file_request *request;
     mqy_file_segment *segments; /* in file order, which disks and read-ahead like best */
+    uint64_t chunk_size;
     cursor *chunk_starts;
 } file_job;
 
@@ -37,12 +38,12 @@ static size_t cut_chunk(const file_job *job, cursor *at, piece pieces[PIECES_PER
 {
     size_t count = 0;
     uint64_t used = 0;
-    while (at->segment < job->request->count && count < PIECES_PER_CHUNK && used < job->port->slot_size) {
+    while (at->segment < job->request->count && count < PIECES_PER_CHUNK && used < job->chunk_size) {
         const mqy_file_segment *segment = &job->segments[at->segment];
         mqy_file_segment part = *segment;
         part.to.offset += dtype_converted_size(at->done, part.from_type, part.to_type);
         part.file_offset += at->done;
-        part.file_size = min_u64(segment->file_size - at->done, job->port->slot_size - used);
+        part.file_size = min_u64(segment->file_size - at->done, job->chunk_size - used);
         pieces[count++] = (piece){part, used};
         used += round_up(part.file_size, PIECE_ALIGNMENT);
         at->done += part.file_size;
@@ -141,6 +142,14 @@ static mqy_result run(file_job *job)
     memcpy(job->segments, job->request->segments, count * sizeof *job->segments);
     qsort(job->segments, count, sizeof *job->segments, by_file_offset);
 
+    uint64_t size = 0;
+    uint64_t flags = MQY_PIPELINE_BRIEF_DRAIN;
+    for (size_t i = 0; i < count; i++) {
+        size += job->segments[i].file_size;
+        if (job->segments[i].from_type != job->segments[i].to_type)
+            flags |= MQY_PIPELINE_CONVERTS;
+    }
+    job->chunk_size = staging_chunk_size(job->port, size);
     job->chunk_starts = calloc(find_chunks(job), sizeof *job->chunk_starts);
     if (!job->chunk_starts)
         return FAIL_NO_MEMORY("a file read");
@@ -149,11 +158,8 @@ static mqy_result run(file_job *job)
                           .chunk_count = find_chunks(job),
                           .fill = file_to_slot,
                           .submit = slot_to_device,
-                          .drain = report_progress};
-    for (size_t i = 0; i < count; i++) {
-        if (job->segments[i].from_type != job->segments[i].to_type)
-            steps.flags = MQY_PIPELINE_CONVERTS;
-    }
+                          .drain = report_progress,
+                          .flags = flags};
     return pipeline_run(job->port, &steps);
 }
 

@@ -4,14 +4,12 @@
 #include "base/failure.h"
 #include "base/sized_struct.h"
 #include "base/workers.h"
-#include "transfer/staging.h"
 
-#define NO_CHUNK UINT64_MAX
 /* A sleep would be much of a short job's time, and no other chunk's work hides it. */
 #define SHORT_JOB_EAGER_NS UINT64_C(500000)
 
 enum {
-    CHUNKS_PER_TURN = 16 /* before a worker offers itself to other jobs: leaving empties its lane */
+    CHUNKS_PER_TURN = 16 /* before a worker offers itself to other jobs: leaving may empty its lane */
 };
 
 typedef struct pipeline_job {
@@ -27,34 +25,47 @@ static bool note(pipeline_job *job, mqy_result result)
     return failure_keep_first(&job->first_failure, result);
 }
 
-/* Returns whether the slot is now in flight. */
-static bool start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uint64_t chunk)
+static void start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uint64_t chunk)
 {
     const mqy_pipeline *steps = &job->steps;
     const mqy_slot *slot = &lane->slots[index];
+    flight *started = &lane->flights[index];
     /* Once exit has begun, waits end early, so the device may still be reading the slot. */
     if (!note(job, process_check()))
-        return false;
+        return;
     if (steps->fill && !note(job, steps->fill(steps->argument, chunk, slot)))
-        return false;
+        return;
     lock_eagerly(&lane->stream->lock);
     note(job, steps->submit(steps->argument, chunk, slot));
     /* Even a failed submit may have put work on the stream. */
-    note(job, fence_arm(job->port, &lane->fences[index], slot->stream));
+    note(job, fence_arm(job->port, &started->done, slot->stream));
     pthread_mutex_unlock(&lane->stream->lock);
-    return true;
+    started->chunk = chunk;
+    started->slot = *slot;
+    started->job = job;
 }
 
-static void finish_chunk(pipeline_job *job, staging_lane *lane, size_t index, uint64_t *chunk)
+void pipeline_land(flight *self, const pipeline_job *only)
 {
-    if (*chunk == NO_CHUNK)
+    if (!self->job || (only && self->job != only))
         return;
-    bool is_short = job->steps.chunk_count <= SLOTS_PER_LANE * workers_count();
-    note(job, fence_await(job->port, &lane->fences[index],
-                          (backoff){.eager_ns = is_short ? SHORT_JOB_EAGER_NS : 0}));
-    if (job->steps.drain && !job->first_failure)
-        note(job, job->steps.drain(job->steps.argument, *chunk, &lane->slots[index]));
-    *chunk = NO_CHUNK;
+    latch_lock(&self->lock);
+    pipeline_job *job = self->job;
+    if (job && (!only || job == only)) {
+        bool is_short = only || job->steps.chunk_count <= SLOTS_PER_LANE * workers_count();
+        note(job,
+             fence_await(job->port, &self->done, (backoff){.eager_ns = is_short ? SHORT_JOB_EAGER_NS : 0}));
+        if (job->steps.drain && !job->first_failure)
+            note(job, job->steps.drain(job->steps.argument, self->chunk, &self->slot));
+        self->job = NULL;
+    }
+    latch_unlock(&self->lock);
+}
+
+static void land_lane(staging_lane *lane, size_t first, const pipeline_job *only)
+{
+    for (size_t i = first; i < first + SLOTS_PER_LANE; i++)
+        pipeline_land(&lane->flights[i % SLOTS_PER_LANE], only);
 }
 
 static bool has_chunks_left(const pipeline_job *job)
@@ -70,19 +81,19 @@ static bool work(void *argument, const worker_job *workers)
     if (!has_chunks_left(job) || !note(job, staging_lane_of(job->port, converts, &lane)))
         return true;
 
-    uint64_t in_flight[SLOTS_PER_LANE];
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
-        in_flight[i] = NO_CHUNK;
-    size_t turn = 0;
-    for (; has_chunks_left(job) && (turn < CHUNKS_PER_TURN || !workers_should_yield(workers)); turn++) {
-        size_t index = turn % SLOTS_PER_LANE;
-        finish_chunk(job, lane, index, &in_flight[index]);
+    for (size_t turn = 0; has_chunks_left(job) && (turn < CHUNKS_PER_TURN || !workers_should_yield(workers));
+         turn++) {
+        size_t index = lane->next_slot;
+        pipeline_land(&lane->flights[index], NULL);
         uint64_t chunk = job->next_chunk++;
-        if (chunk < job->steps.chunk_count && start_chunk(job, lane, index, chunk))
-            in_flight[index] = chunk;
+        if (chunk < job->steps.chunk_count) {
+            start_chunk(job, lane, index, chunk);
+            lane->next_slot = (index + 1) % SLOTS_PER_LANE;
+        }
     }
-    for (size_t last = turn + SLOTS_PER_LANE; turn < last; turn++)
-        finish_chunk(job, lane, turn % SLOTS_PER_LANE, &in_flight[turn % SLOTS_PER_LANE]);
+    /* Between short transfers, waiting here would idle the workers for a third of their time. */
+    if (job->steps.drain && !(job->steps.flags & MQY_PIPELINE_BRIEF_DRAIN))
+        land_lane(lane, lane->next_slot, job);
     return !has_chunks_left(job);
 }
 
@@ -92,6 +103,8 @@ mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline)
     TRY(STRUCT_READ(mqy_pipeline, &job.steps, pipeline));
     REQUIRE(job.steps.submit);
     TRY(workers_run(work, &job, job.steps.chunk_count));
+    for (unsigned worker = 0; worker < workers_count(); worker++)
+        land_lane(&staged_port_of(port)->lanes[worker], 0, &job);
     mqy_result result = failure_raise(job.first_failure);
     failure_release(job.first_failure);
     return result;

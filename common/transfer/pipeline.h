@@ -2,9 +2,11 @@
 #ifndef MEMQUAY_TRANSFER_PIPELINE_H
 #define MEMQUAY_TRANSFER_PIPELINE_H
 
-#include <memquay/adapter.h>
+#include "transfer/staging.h"
 
 /* Returns when no chunk is in flight any more, with the first failure. Never call it from a worker. */
 mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline);
+/* Waits for the slot's chunk and drains it, if it has one. With a job, only if the chunk is that job's. */
+void pipeline_land(flight *self, const struct pipeline_job *only);
 
 #endif

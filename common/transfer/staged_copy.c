@@ -6,10 +6,6 @@
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
-/* Below this, the driver's cost for each call outweighs what more workers add. */
-#define SMALLEST_CHUNK MIB
-/* A store checks blocks of this size, and is slower with parts of them. */
-#define CHUNK_GRANULE (64 * KIB)
 /* Pinning a relay takes about as long as copying this much. */
 #define SMALLEST_RELAYED (32 * MIB)
 
@@ -73,7 +69,7 @@ static mqy_result slot_to_destination(void *argument, uint64_t chunk, const mqy_
     return move_chunk(argument, chunk, &source, OUT_OF_SLOT);
 }
 
-/* It uses this worker's lane on the source, which is idle meanwhile. Each driver has pinned only its own
+/* It uses this worker's lane on the source. Each driver has pinned only its own
  * slots, so without a relay the bytes pass through both. */
 static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
@@ -81,15 +77,16 @@ static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy
     mqy_port *port = copy->work->from.port;
     staging_lane *lane;
     TRY(staging_lane_of(port, false, &lane));
+    pipeline_land(&lane->flights[0], NULL);
     mqy_slot first_stop = lane->slots[0];
     if (copy->route.relay)
         first_stop.host = relayed(copy, slot).host;
     lock_eagerly(&lane->stream->lock);
     mqy_result read = move_chunk(copy, chunk, &first_stop, INTO_SLOT);
-    mqy_result armed = fence_arm(port, &lane->fences[0], lane->stream->native);
+    mqy_result armed = fence_arm(port, &lane->flights[0].done, lane->stream->native);
     pthread_mutex_unlock(&lane->stream->lock);
     TRY(armed);
-    TRY(fence_await(port, &lane->fences[0], (backoff){0}));
+    TRY(fence_await(port, &lane->flights[0].done, (backoff){0}));
     TRY(read);
     if (!copy->route.relay)
         memcpy(slot->host, first_stop.host, chunk_end(copy, chunk) - chunk * copy->chunk_size);
@@ -102,11 +99,10 @@ uint64_t staged_relay_size(const move *work)
     return pays ? workers_count() * SLOTS_PER_LANE * work->to.port->slot_size : 0;
 }
 
-/* Every worker gets a share, in whole rows where they fit. */
-static uint64_t chunk_size_for(const move *work, uint64_t slot_size)
+/* In whole rows where they fit. */
+static uint64_t chunk_size_for(const move *work, const mqy_port *port)
 {
-    uint64_t share = round_up(move_size(work) / workers_count(), CHUNK_GRANULE);
-    uint64_t size = min_u64(max_u64(share, SMALLEST_CHUNK), slot_size);
+    uint64_t size = staging_chunk_size(port, move_size(work));
     uint64_t width = work->extent.width;
     return work->extent.height > 1 && width <= size ? size - size % width : size;
 }
@@ -114,7 +110,7 @@ static uint64_t chunk_size_for(const move *work, uint64_t slot_size)
 mqy_result staged_copy_run(const move *work, staged_route route)
 {
     staged_copy copy = {.work = work, .port = move_port(work), .route = route};
-    copy.chunk_size = chunk_size_for(work, copy.port->slot_size);
+    copy.chunk_size = chunk_size_for(work, copy.port);
     mqy_pipeline steps = {.struct_size = sizeof steps,
                           .argument = &copy,
                           .chunk_count = divide_up(move_size(work), copy.chunk_size)};

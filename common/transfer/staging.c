@@ -7,6 +7,14 @@
 #include <sys/mman.h>
 
 #define LARGEST_BASE_PAGE (64 * KIB)
+/* Below this, the driver's cost for each call outweighs what more workers add. */
+#define SMALLEST_CHUNK MIB
+/* The cache folder checks blocks of this size, and is slower with parts of them. */
+#define CHUNK_GRANULE (64 * KIB)
+
+enum {
+    CHUNKS_PER_WORKER = 8 /* with fewer, the link is idle for much of a transfer's start */
+};
 
 static uint64_t lane_size(const mqy_port *port)
 {
@@ -54,7 +62,7 @@ static mqy_result make_lane(staged_port *self, staging_lane *lane)
 static void destroy_lane(mqy_port *port, staging_lane *lane)
 {
     for (size_t i = 0; i < SLOTS_PER_LANE; i++)
-        fence_destroy(port, &lane->fences[i]);
+        fence_destroy(port, &lane->flights[i].done);
     const mqy_slot *first = &lane->slots[0];
     if (lane->is_drivers) {
         (void)PORT_CALL(deallocate_pinned, port, first->host, first->pin);
@@ -80,6 +88,12 @@ mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
     for (size_t i = 0; i < SLOTS_PER_LANE; i++)
         (*lane)->slots[i].stream = stream->native;
     return MQY_OK;
+}
+
+uint64_t staging_chunk_size(const mqy_port *port, uint64_t size)
+{
+    uint64_t share = round_up(size / workers_count() / CHUNKS_PER_WORKER, CHUNK_GRANULE);
+    return min_u64(max_u64(share, SMALLEST_CHUNK), port->slot_size);
 }
 
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,

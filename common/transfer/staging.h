@@ -1,8 +1,9 @@
 /* An open device with its staging slots. Each worker has a lane of slots on each port, made when it is
- * first needed and then kept, so a worker never waits for a slot that another one holds. */
+ * first needed and then kept, so a worker never waits for a slot that another worker holds. */
 #ifndef MEMQUAY_TRANSFER_STAGING_H
 #define MEMQUAY_TRANSFER_STAGING_H
 
+#include "base/latch.h"
 #include "base/object.h"
 #include "base/settings.h"
 #include "queue/port.h"
@@ -21,9 +22,20 @@ typedef struct staging_stream {
     bool exists;
 } staging_stream;
 
+/* The chunk that a slot holds, from its submission until its worker or its job's caller has seen it land. */
+typedef struct flight {
+    latch lock; /* held by whoever waits for it */
+    _Atomic(struct pipeline_job *)
+        job; /* NULL while the slot is free, and then all of this is the worker's */
+    uint64_t chunk;
+    mqy_slot slot;
+    fence done;
+} flight;
+
 typedef struct staging_lane {
     mqy_slot slots[SLOTS_PER_LANE];
-    fence fences[SLOTS_PER_LANE];
+    flight flights[SLOTS_PER_LANE];
+    size_t next_slot;
     staging_stream *stream; /* the one that its slots are on now; NULL until the lane is made */
     bool is_drivers;        /* its memory is from allocate_pinned */
 } staging_lane;
@@ -48,7 +60,9 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
                             const mqy_device_traits *traits, void *borrowed_context);
 void staged_port_close(staged_port *self);
 
-/* The calling worker's lane, which is idle, set to a stream for that kind of work. */
+/* The calling worker's lane, set to a stream for that kind of work. */
 mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
+/* The size of chunk that gives every worker several of a transfer's. */
+uint64_t staging_chunk_size(const mqy_port *port, uint64_t size);
 
 #endif

@@ -365,6 +365,9 @@ typedef struct mqy_pipeline {
 } mqy_pipeline;
 
 #define MQY_PIPELINE_CONVERTS 1u /* submit runs kernels, so the slots are on the streams for conversion */
+/* drain is brief, and may run on any thread. As without one, workers then start on the next pipeline while
+ * their last chunks are still in flight. */
+#define MQY_PIPELINE_BRIEF_DRAIN 2u
 
 typedef enum mqy_log_level {
     MQY_LOG_OFF = 0,
