@@ -19,8 +19,8 @@ memquay_library(memquay memquay
   memory/hazards.c memory/image.c memory/image_commands.c memory/image_kinds.c memory/launch.c memory/loan.c
   memory/mapping.c memory/pixel.c memory/plan.c memory/pointer_commands.c memory/pointers.c memory/policy.c
   memory/rect.c memory/remnants.c memory/room.c memory/root.c memory/saving.c memory/small_write.c memory/sources.c
-  memory/stager.c memory/stager_commands.c memory/texture.c memory/tier.c memory/transfers.c memory/validity.c
-  memory/view.c
+  memory/stager.c memory/stager_commands.c memory/texture.c memory/tier.c memory/transfers.c memory/turns.c
+  memory/validity.c memory/view.c
   runtime/cache_calls.c runtime/context.c runtime/lookup.c runtime/objects.c runtime/pools.c runtime/ports.c
   runtime/startup.c)
 target_include_directories(memquay SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})

@@ -75,6 +75,8 @@ struct root_buffer {
     char *home_address;     /* NULL unless it has a home that the host can use */
     struct loan *loan;      /* NULL unless it is wrapped */
 
+    _Atomic(pthread_t) planner; /* see root_lock_as_operand */
+
     latch lock; /* guards the rest */
     /* Where its memory is if it is wrapped or host-allocated: for life, unless that is adopted. Else
      * PLACE_ZERO. */
@@ -152,6 +154,29 @@ static inline place place_of(const mqy_queue *queue)
 static inline place place_count(const root_buffer *root)
 {
     return PLACE_FIRST_DEVICE + root->space->device_count;
+}
+
+/* For whatever may evict while it holds the lock, and so must know that waiting for it is no use. */
+static inline void root_lock_as_operand(root_buffer *root)
+{
+    latch_lock(&root->lock);
+    atomic_store_explicit(&root->planner, pthread_self(), memory_order_relaxed);
+}
+
+static inline void root_unlock_operand(root_buffer *root)
+{
+    atomic_store_explicit(&root->planner, 0, memory_order_relaxed);
+    latch_unlock(&root->lock);
+}
+
+static inline bool root_is_operand_of_this_thread(const root_buffer *root)
+{
+    return pthread_equal(root->planner, pthread_self());
+}
+
+static inline tier *tier_of(const mqy_queue *queue)
+{
+    return &space_of(queue)->tiers[place_of(queue)];
 }
 
 /* Makes it the most recently used in that place. It needs the root's lock. */

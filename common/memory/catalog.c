@@ -51,27 +51,44 @@ void catalog_drop(root_buffer *root)
     latch_unlock(&root->space->catalog_lock);
 }
 
-root_buffer *catalog_find(memory_space *space, uint64_t key)
+void catalog_lock_settled(memory_space *space, uint64_t key)
 {
-    /* Another thread may be half-way through making it. */
     for (backoff wait = {0};; backoff_pause(&wait)) {
         latch_lock(&space->catalog_lock);
-        root_buffer *root = listed_under(space, key);
-        bool is_settled = !root || root->is_findable;
-        bool is_alive = root && is_settled && object_try_retain(&root->object);
+        const root_buffer *root = listed_under(space, key);
+        if (!root || root->is_findable)
+            return;
         latch_unlock(&space->catalog_lock);
-        if (is_settled)
-            return is_alive ? root : NULL;
     }
+}
+
+root_buffer *catalog_find(memory_space *space, uint64_t key)
+{
+    catalog_lock_settled(space, key);
+    root_buffer *root = listed_under(space, key);
+    bool is_alive = root && object_try_retain(&root->object);
+    latch_unlock(&space->catalog_lock);
+    return is_alive ? root : NULL;
 }
 
 bool catalog_remove(memory_space *space, uint64_t key)
 {
     const root_buffer *root = listed_under(space, key);
-    if (!root || !root->is_findable)
-        return false;
     range_map_assign(&space->catalog, key, key + 1, 0);
-    return root->object.references > 0;
+    return root && root->object.references > 0;
+}
+
+void catalog_note_file_change(memory_space *space, uint64_t key)
+{
+    space->file_changes[key % COUNT_OF(space->file_changes)]++;
+}
+
+uint64_t catalog_file_changes(memory_space *space, uint64_t key)
+{
+    latch_lock(&space->catalog_lock);
+    uint64_t count = space->file_changes[key % COUNT_OF(space->file_changes)];
+    latch_unlock(&space->catalog_lock);
+    return count;
 }
 
 /* A root without a name is listed only now, so that most never are. */

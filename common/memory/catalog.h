@@ -12,7 +12,13 @@ void catalog_drop(root_buffer *root);
 /* With a reference, or NULL. */
 root_buffer *catalog_find(memory_space *space, uint64_t key);
 
-/* These two need the catalog's lock. */
+/* While it stays the same, no save or removal of that key has begun. */
+uint64_t catalog_file_changes(memory_space *space, uint64_t key);
+
+/* Takes the catalog's lock, once no root of that key is half made. */
+void catalog_lock_settled(memory_space *space, uint64_t key);
+/* These three need that lock. */
+void catalog_note_file_change(memory_space *space, uint64_t key);
 bool catalog_has(const root_buffer *root);
 /* Returns whether there was such a root. */
 bool catalog_remove(memory_space *space, uint64_t key);

@@ -79,6 +79,8 @@ void claim_unlist(claim *self)
         return;
     }
 
+    if (!root_has_claims(self->use.root))
+        tier_take_back(self->use.root);
     memory_space *space = self->use.root->space;
     space->closed_claims++;
     if (space->claim_waiters > 0) {

@@ -270,14 +270,19 @@ static mqy_result discard(departure *self)
     return MQY_OK;
 }
 
-static mqy_result leave(root_buffer *root, place from)
+static mqy_result leave(const departure *self)
 {
+    root_buffer *root = self->root;
+    place from = self->from;
     for (range_entry entry = {0}; range_map_find(&root->validity, entry.end, UINT64_MAX, &entry);) {
         TRY(range_map_reserve(&root->validity, 1));
         range_map_assign(&root->validity, entry.begin, entry.end, entry.value & ~place_bit(from));
     }
     range_map_clear(&root->replicas[from].writers);
-    root_drop_block(root, from);
+    tier_leave(root, from);
+    root->replicas[from].block->next = self->way->vacated;
+    self->way->vacated = root->replicas[from].block;
+    root->replicas[from].block = NULL;
     if (root->home == from)
         root->home = PLACE_ZERO; /* it was adopted */
     root->space->evicted_bytes += root->whole.size;
@@ -286,8 +291,6 @@ static mqy_result leave(root_buffer *root, place from)
 
 static mqy_result take_step(departure *self)
 {
-    if (root_has_claims(self->root))
-        return MQY_ERROR_BUSY;
     TRY(end_write_down(self));
     TRY(await(self, unfinished_in(&self->root->replicas[self->from])));
     TRY(hand_over_all(self));
@@ -295,7 +298,7 @@ static mqy_result take_step(departure *self)
         TRY(discard(self));
     else if (self->only_here.count > 0)
         return write_down(self);
-    return leave(self->root, self->from);
+    return leave(self);
 }
 
 eviction_outcome eviction_step(root_buffer *root, place from, way_down *way, command **awaited)

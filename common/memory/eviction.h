@@ -18,9 +18,12 @@ typedef struct way_down {
     uint64_t failed;                     /* a copy or an allocation has failed there */
     failure *cause;                      /* the first such copy's */
     uint64_t demand[PLACE_FIRST_DEVICE]; /* the steps add the room that they are waiting for */
+    /* Linked by next. Freeing may call the caller's allocator, so it waits until the locks are let go. */
+    pool_block *vacated;
 } way_down;
 
-/* Needs the eviction lock, and the root's. *awaited is NULL, or gets a reference. */
+/* Needs the eviction lock, and the root's. The root has no open claim. *awaited is NULL, or gets a reference.
+ */
 eviction_outcome eviction_step(root_buffer *root, place from, way_down *way, command **awaited);
 
 #endif

@@ -9,6 +9,7 @@
 #include "memory/fetch.h"
 #include "memory/plan.h"
 #include "memory/transfers.h"
+#include "memory/turns.h"
 #include "memory/validity.h"
 #include "pool/host_memory.h"
 #include "transfer/general_copy.h"
@@ -142,8 +143,8 @@ static mqy_result open_locked(const char *what, mqy_queue *queue, mqy_buffer *bu
     return MQY_OK;
 }
 
-mqy_result mapping_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, const buffer_use *use,
-                        mqy_extent extent, void **address, bool *is_in_place)
+static mqy_result try_to_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, const buffer_use *use,
+                              mqy_extent extent, void **address, bool *is_in_place)
 {
     mapping *self = malloc(sizeof *self);
     if (!self)
@@ -159,6 +160,17 @@ mqy_result mapping_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, 
     plan_unlock(use, 1);
     if (result != MQY_OK)
         mapping_destroy(self);
+    return result;
+}
+
+mqy_result mapping_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, const buffer_use *use,
+                        mqy_extent extent, void **address, bool *is_in_place)
+{
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = try_to_open(what, queue, buffer, use, extent, address, is_in_place);
+    while (turn_try_again(&mine, tier_of(queue), result));
     return result;
 }
 
@@ -278,20 +290,35 @@ static void unlist(mqy_buffer *buffer, mapping *self)
     set_newest_at(buffer, self->address, self->shadowed);
 }
 
-mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+static mqy_result try_to_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
 {
-    TRY(buffer_check_range(what, queue, buffer, 0, 0));
-    latch_lock(&buffer->root->lock);
+    root_lock_as_operand(buffer->root);
     mapping *self = newest_at(buffer, address);
     mqy_result result = self ? close_locked(queue, self)
                              : FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%" PRIxPTR " is not mapped through %s",
                                     what, (uintptr_t)address, root_label(buffer->root));
     if (result == MQY_OK)
         unlist(buffer, self);
-    latch_unlock(&buffer->root->lock);
+    root_unlock_operand(buffer->root);
     if (result == MQY_OK)
         mapping_destroy(self);
     return result;
+}
+
+static mqy_result close_in_turn(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = try_to_close(what, queue, buffer, address);
+    while (turn_try_again(&mine, tier_of(queue), result));
+    return result;
+}
+
+mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    TRY(buffer_check_range(what, queue, buffer, 0, 0));
+    return close_in_turn(what, queue, buffer, address);
 }
 
 mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
@@ -301,10 +328,9 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
 }
 
 /* With nobody to refuse, a write-back that cannot be made loses the range: its old bytes would be wrong. */
-static mqy_result close_or_lose(mqy_queue *queue, mapping *self)
+static mqy_result lose(mqy_queue *queue, mapping *self, mqy_result refusal)
 {
-    mqy_result refusal = close_locked(queue, self);
-    if (refusal == MQY_OK || !self->claim.use.writes)
+    if (!self->claim.use.writes)
         return refusal;
     command *failed;
     TRY(command_create(queue, ROLE_WORK, &failed));
@@ -324,8 +350,11 @@ void mappings_close_all(mqy_buffer *buffer)
         mapping *self = (mapping *)(uintptr_t)entry.value;
         queue_site site = space_site(buffer->root->space, self->device);
         mqy_result result = queue ? MQY_OK : queue_create(&site, NULL, &queue);
+        mqy_result refusal = queue ? close_in_turn("a release", queue, buffer, self->address) : result;
+        if (refusal == MQY_OK)
+            continue;
         latch_lock(&buffer->root->lock);
-        if (result != MQY_OK || close_or_lose(queue, self) != MQY_OK)
+        if (!queue || lose(queue, self, refusal) != MQY_OK)
             log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
         unlist(buffer, self);
         latch_unlock(&buffer->root->lock);

@@ -8,6 +8,7 @@
 #include "memory/policy.h"
 #include "memory/remnants.h"
 #include "memory/room.h"
+#include "memory/turns.h"
 #include "memory/validity.h"
 
 enum {
@@ -93,7 +94,9 @@ static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, siz
     }
     /* While eviction fails, what exists must stay usable, but should not grow without bound. */
     mqy_result result = room_reserve(device, missing);
-    if (result == MQY_OK || !adds_contents)
+    if (turn_is_anothers(device))
+        result = FAIL(MQY_ERROR_OUT_OF_MEMORY, "the device is full, and another thread is making room there");
+    else if (result == MQY_OK || !adds_contents)
         result = allocate_blocks(queue, device, uses, count);
     room_unreserve(device, missing);
     return result;
@@ -218,7 +221,7 @@ void plan_lock(const buffer_use *uses, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (starts_root(uses, i))
-            latch_lock(&uses[i].root->lock);
+            root_lock_as_operand(uses[i].root);
     }
 }
 
@@ -226,7 +229,7 @@ void plan_unlock(const buffer_use *uses, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (starts_root(uses, i))
-            latch_unlock(&uses[i].root->lock);
+            root_unlock_operand(uses[i].root);
     }
 }
 
@@ -244,12 +247,17 @@ mqy_result plan_refuse_overlap(const char *what, const buffer_use *first, const 
 mqy_result plan_and_enqueue(const char *what, command *self, buffer_use *uses, size_t count)
 {
     plan_sort(uses, count);
-    plan_lock(uses, count);
-    /* A launch is its views, which do not conflict with the others on its queue. */
-    mqy_result result = plan_admit(what, uses, count, self->mode == RUN_UNLOCKED ? self->queue : NULL);
-    if (result == MQY_OK)
-        result = plan_prepare_and_commit(self, uses, count);
-    plan_unlock(uses, count);
+    tier *device = tier_of(self->queue);
+    turn mine = {0};
+    mqy_result result;
+    do {
+        plan_lock(uses, count);
+        /* A launch is its views, which do not conflict with the others on its queue. */
+        result = plan_admit(what, uses, count, self->mode == RUN_UNLOCKED ? self->queue : NULL);
+        if (result == MQY_OK)
+            result = plan_prepare_and_commit(self, uses, count);
+        plan_unlock(uses, count);
+    } while (turn_try_again(&mine, device, result));
     return result;
 }
 

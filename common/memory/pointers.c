@@ -2,6 +2,7 @@
 
 #include "memory/buffer.h"
 #include "memory/transfers.h"
+#include "memory/turns.h"
 
 static void allocation_destroy(object *self)
 {
@@ -53,6 +54,16 @@ static mqy_result wait_for_last_use(mqy_queue *queue, pool_block *block)
     return MQY_OK;
 }
 
+static mqy_result allocate_in_turn(pool *source, const pool_request *request)
+{
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = pool_allocate(source, request, 1);
+    while (turn_try_again(&mine, source->owner, result));
+    return result;
+}
+
 static mqy_result allocate_and_list(const pointer_site *site, pool *source, allocation *self)
 {
     memory_space *space = site->space;
@@ -60,7 +71,7 @@ static mqy_result allocate_and_list(const pointer_site *site, pool *source, allo
     bool on_host = info->kind == MQY_POINTER_PINNED || info->kind == MQY_POINTER_PAGEABLE;
     pool_request request = {info->size, &self->block, site->queue,
                             .reuse = site->queue ? REUSE_ANY : REUSE_AT_ONCE};
-    TRY(source ? pool_allocate(source, &request, 1)
+    TRY(source ? allocate_in_turn(source, &request)
                : allocate_shared(space, site->device, info->size, &self->block));
     info->device = on_host ? NULL : space->devices[site->device];
     self->start =

@@ -2,10 +2,12 @@
 
 #include "base/settings.h"
 #include "memory/eviction.h"
+#include "memory/turns.h"
 #include "queue/callers_code.h"
 
-/* A root that another thread has locked is mostly free again at once. The caller's operands never are. */
-#define LOCK_PATIENCE_NS UINT64_C(10000000)
+/* For a root that another thread has locked. On a first try, that thread may be waiting for this one. */
+#define LOCK_PATIENCE_NS UINT64_C(1000000)
+#define LAST_LOCK_PATIENCE_NS UINT64_C(2000000000)
 
 enum {
     MOST_PASSED_OVER = 64 /* in a walk, so that stalled work does not slow every later call */
@@ -51,7 +53,8 @@ static bool note_awaited(clearance *self, command *awaited)
     command **first = is_own_copy(awaited) ? &found->own_copy : &found->user;
     if (first == &found->user && has_stalled(self, awaited)) {
         found->met_stalled_user = true;
-        found->met_user_on_device |= awaited->state != COMMAND_HELD || commands_in_callers_hands == 0;
+        found->met_user_on_device =
+            found->met_user_on_device || (self->way.is_urgent && !command_may_await_caller(awaited));
         return false;
     }
     if (!*first)
@@ -84,7 +87,9 @@ static bool walk_tier(clearance *self, tier *from, uint64_t excess)
         root_buffer *root = tier_walk_next(&walk);
         if (!root)
             break;
-        if (evict(self, from, root))
+        if (root_has_claims(root))
+            tier_set_aside(root, from->place);
+        else if (evict(self, from, root))
             going += root->whole.size;
         else
             passed_over++;
@@ -146,10 +151,20 @@ static bool await_next_round(clearance *self, backoff *wait)
     else if (found->user)
         await_user(self);
     else if (self->way.is_urgent && (found->met_user_on_device || found->met_locked_root))
-        return backoff_pause(wait) < LOCK_PATIENCE_NS || found->met_user_on_device;
+        return backoff_pause(wait) < (turn_is_second_try() ? LAST_LOCK_PATIENCE_NS : LOCK_PATIENCE_NS) ||
+               found->met_user_on_device;
     else
         return false;
     return true;
+}
+
+static void free_vacated(way_down *way)
+{
+    while (way->vacated) {
+        pool_block *block = way->vacated;
+        way->vacated = block->next;
+        pool_free(block);
+    }
 }
 
 /* Returns whether there is more to do once unfinished work has completed. */
@@ -162,9 +177,11 @@ static bool clear(clearance *self)
         latch_lock(lock);
         run_round(self);
         latch_unlock(lock);
+        free_vacated(&self->way);
     } while (excess_of(self) > 0 && await_next_round(self, &wait));
     const findings *found = &self->found;
-    bool is_unfinished = excess_of(self) > 0 && (found->own_copy || found->user || found->met_stalled_user);
+    bool is_unfinished = excess_of(self) > 0 && (found->own_copy || found->user || found->met_stalled_user ||
+                                                 found->met_locked_root);
     forget_findings(self);
     return is_unfinished;
 }

@@ -2,8 +2,10 @@
 
 #include "base/log.h"
 #include "cache/objects.h"
+#include "memory/backlog.h"
 #include "memory/catalog.h"
 #include "memory/contents.h"
+#include "memory/hazards.h"
 #include "memory/plan.h"
 #include "queue/callers_code.h"
 
@@ -92,7 +94,7 @@ static mqy_result create_command(root_buffer *root, mqy_queue *queue, command **
 }
 
 /* Under the catalog's lock, so that a removal comes wholly before it or after. */
-static mqy_result submit_and_list(const char *what, const buffer_use *all, save *self)
+static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_queue *home, save *self)
 {
     root_buffer *root = all->root;
     memory_space *space = root->space;
@@ -101,8 +103,9 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, save 
                     root_label(root));
     mqy_queue *queue;
     TRY(range_map_reserve(&space->saves, 1));
-    TRY(queue_side(space->save_queue, &queue));
+    TRY(queue_side(home, &queue));
     TRY(create_command(root, queue, &self->command));
+    catalog_note_file_change(space, root->key);
     const save *earlier = save_of(space, root->key);
     if (earlier && earlier->serial != root->serial)
         saving_cancel(space, root->key); /* it must not land after this one */
@@ -118,18 +121,20 @@ mqy_result saving_start(const char *what, root_buffer *root)
 {
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
+    TRY(backlog_flush(root));
+    mqy_queue **home = &space->save_queues[root->produce || hazards_forget_settled(root, &all.bytes)];
     latch_lock(&space->catalog_lock);
-    mqy_result result = space_need_queue(space, 0, &space->save_queue);
+    mqy_result result = space_need_queue(space, 0, home);
     latch_unlock(&space->catalog_lock);
     TRY(result);
     TRY(root_need_cache_file(root));
-    TRY(contents_produce_for(space->save_queue, &all));
+    TRY(contents_produce_for(*home, &all));
     save *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("a persistent object");
     *self = (save){.serial = root->serial};
     latch_lock(&space->catalog_lock);
-    result = submit_and_list(what, &all, self);
+    result = submit_and_list(what, &all, *home, self);
     latch_unlock(&space->catalog_lock);
     if (result != MQY_OK) {
         command_release(self->command);
@@ -199,8 +204,11 @@ void saving_finish(root_buffer *root)
 mqy_result saving_await(const char *what, memory_space *space, uint64_t key)
 {
     command *latest = latest_save(space, key, NULL);
-    mqy_result result = latest ? check_may_wait(what, latest) : MQY_OK;
-    if (latest && result == MQY_OK)
+    mqy_result result = MQY_OK;
+    if (latest && command_awaits_caller(latest))
+        result = FAIL(MQY_ERROR_BUSY,
+                      "%s: the object has been released, and its save is held behind the caller", what);
+    else if (latest)
         (void)command_wait(latest);
     command_release(latest);
     return result;

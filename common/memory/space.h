@@ -28,9 +28,11 @@ typedef struct memory_space {
     atomic_uint_least64_t failed_places; /* as in way_down, from the latest call that made room */
     _Atomic(failure *) eviction_failure; /* the first since the last sync */
 
-    latch catalog_lock; /* guards the next three */
+    latch catalog_lock; /* guards the next four */
     range_map catalog, saves;
-    mqy_queue *save_queue; /* made when needed */
+    uint64_t file_changes[64]; /* removals and saves, counted by their keys' last bits */
+    /* Made when needed. The second is for saves that must wait, so that they hold up no others. */
+    mqy_queue *save_queues[2];
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */

@@ -29,18 +29,41 @@ static bool list_by_last_use(tier *self, root_buffer *root)
     return true;
 }
 
+static void list_as_newest(tier *self, root_buffer *root)
+{
+    root_touch(root, self->place);
+    latch_lock(&self->lock);
+    list_by_last_use(self, root);
+    latch_unlock(&self->lock);
+}
+
 void tier_enter(tier *self, root_buffer *root, place where, bool may_leave)
 {
     root->replicas[where].tenancy.tier = self;
     self->bytes += root->whole.size;
     if (where >= PLACE_FIRST_DEVICE)
         count_device_bytes(root->space, root->whole.size);
-    if (!may_leave)
-        return;
-    root_touch(root, where);
-    latch_lock(&self->lock);
-    list_by_last_use(self, root);
-    latch_unlock(&self->lock);
+    if (may_leave)
+        list_as_newest(self, root);
+}
+
+void tier_set_aside(root_buffer *root, place where)
+{
+    tenancy *tenant = &root->replicas[where].tenancy;
+    latch_lock(&tenant->tier->lock);
+    unlist(tenant->tier, tenant);
+    latch_unlock(&tenant->tier->lock);
+    tenant->is_set_aside = true;
+}
+
+void tier_take_back(root_buffer *root)
+{
+    for (place where = PLACE_HOST; where < place_count(root); where++) {
+        tenancy *tenant = &root->replicas[where].tenancy;
+        if (tenant->is_set_aside)
+            list_as_newest(tenant->tier, root);
+        tenant->is_set_aside = false;
+    }
 }
 
 void tier_leave(root_buffer *root, place where)
@@ -49,9 +72,8 @@ void tier_leave(root_buffer *root, place where)
     tier *self = tenant->tier;
     if (!self)
         return;
-    latch_lock(&self->lock);
-    unlist(self, tenant);
-    latch_unlock(&self->lock);
+    tier_set_aside(root, where);
+    tenant->is_set_aside = false;
     tenant->tier = NULL;
     if (where >= PLACE_FIRST_DEVICE)
         root->space->device_bytes -= root->whole.size;
@@ -83,7 +105,7 @@ root_buffer *tier_walk_next(tier_walk *walk)
             continue;
         if (latch_try(&root->lock))
             found = root;
-        else
+        else if (!root_is_operand_of_this_thread(root))
             walk->met_locked_root = true;
     }
     latch_unlock(&self->lock);

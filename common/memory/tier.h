@@ -30,7 +30,9 @@ typedef struct tier {
     uint64_t limit;
     atomic_uint_least64_t bytes;
     atomic_uint_least64_t reserved; /* by calls that are about to allocate */
-    mqy_queue *queue;               /* for copies out of it; made when needed, under the eviction lock */
+    atomic_bool turn_is_taken;      /* see turns.h */
+    atomic_uint_least64_t turns;
+    mqy_queue *queue; /* for copies out of it; made when needed, under the eviction lock */
     /* A use only stamps its root, so that it takes no lock. The order is put right when it is asked for. */
     latch lock;
     range_map by_age; /* the roots that can leave, each under a stamp that it has had */
@@ -40,6 +42,7 @@ typedef struct tier {
 typedef struct tenancy {
     tier *tier; /* NULL unless it counts there; the root's lock guards it */
     atomic_uint_least64_t last_used;
+    bool is_set_aside;
     uint64_t listed_as; /* its stamp in by_age, or 0; the tier's lock guards it */
 } tenancy;
 
@@ -48,6 +51,9 @@ typedef struct tenancy {
 void tier_enter(tier *self, root_buffer *root, place where, bool may_leave);
 /* Does nothing if it does not count. */
 void tier_leave(root_buffer *root, place where);
+/* Takes a root with an open claim out of the order, until the last has closed. */
+void tier_set_aside(root_buffer *root, place where);
+void tier_take_back(root_buffer *root);
 
 /* By how much the tier would pass its limit with that much more. */
 uint64_t tier_excess(const tier *self, uint64_t more);
@@ -56,7 +62,7 @@ uint64_t tier_excess(const tier *self, uint64_t more);
 typedef struct tier_walk {
     tier *tier;
     uint64_t next, end;
-    bool met_locked_root;
+    bool met_locked_root; /* by another thread */
 } tier_walk;
 
 tier_walk tier_walk_start(tier *self);

@@ -5,6 +5,7 @@
 #include "memory/hazards.h"
 #include "memory/plan.h"
 #include "memory/transfers.h"
+#include "memory/turns.h"
 #include "queue/callers_code.h"
 
 /* The views of one call. */
@@ -98,12 +99,14 @@ static mqy_result open_views(const acquisition *call, command *opening, uint64_t
     struct timespec deadline = timeout_ms > 0 ? claims_deadline(timeout_ms) : (struct timespec){0};
     mqy_result result;
     uint64_t closed_before;
+    turn mine = {0};
     do {
         closed_before = space->closed_claims;
         plan_lock(call->uses, call->use_count);
         result = open_locked(call, opening);
         plan_unlock(call->uses, call->use_count);
-    } while (result == MQY_ERROR_BUSY && claims_await_close(space, closed_before, &deadline));
+    } while (turn_try_again(&mine, tier_of(call->queue), result) ||
+             (result == MQY_ERROR_BUSY && claims_await_close(space, closed_before, &deadline)));
     TRY(result);
 
     TRY(check_may_wait(call->what, opening));

@@ -7,10 +7,12 @@ void callers_code_enter(callers_code *frame, const command *running)
     *frame = (callers_code){running, innermost};
     innermost = frame;
     commands_in_callers_hands++;
+    running->queue->is_in_callers_code = true;
 }
 
 void callers_code_leave(const callers_code *frame)
 {
+    frame->running->queue->is_in_callers_code = false;
     commands_in_callers_hands--;
     innermost = frame->outer;
 }
@@ -93,4 +95,14 @@ static bool is_in_callers_hands(const command *held)
 bool command_awaits_caller(command *awaited)
 {
     return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands) != MQY_OK;
+}
+
+static bool is_in_any_callers_hands(const command *held)
+{
+    return !held->queue->port || held->queue->is_in_callers_code;
+}
+
+bool command_may_await_caller(command *awaited)
+{
+    return commands_in_callers_hands > 0 && search(awaited, is_in_any_callers_hands) != MQY_OK;
 }

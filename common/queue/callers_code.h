@@ -17,5 +17,7 @@ void callers_code_leave(const callers_code *frame);
 mqy_result check_may_wait(const char *what, command *awaited);
 /* Whether it is held behind such a function, or behind an event that the host has yet to signal. */
 bool command_awaits_caller(command *awaited);
+/* The same for a function that any thread is in. */
+bool command_may_await_caller(command *awaited);
 
 #endif

@@ -14,7 +14,8 @@
 static void close_tiers(memory_space *space)
 {
     watch_cancel(&space->watch);
-    mqy_queue_release(space->save_queue);
+    for (size_t i = 0; i < COUNT_OF(space->save_queues); i++)
+        mqy_queue_release(space->save_queues[i]);
     for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++) {
         mqy_queue_release(space->tiers[where].queue);
         range_map_clear(&space->tiers[where].by_age);

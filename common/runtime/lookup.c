@@ -36,12 +36,14 @@ static mqy_result create_stored(const query *wanted, description *stored, root_b
     return root_create(wanted->space, stored->size, stored->name, NULL, root);
 }
 
-/* MQY_NOT_READY if another thread has taken the name meanwhile. */
+/* MQY_NOT_READY if another thread has taken the name, or changed the file, meanwhile. */
 static mqy_result open_stored(const query *wanted, mqy_buffer **found)
 {
     description stored;
     cache_file *file;
     root_buffer *root;
+    uint64_t changes = catalog_file_changes(wanted->space, wanted->key);
+    TRY(saving_await(wanted->what, wanted->space, wanted->key));
     mqy_result result = cache_find(wanted->space->folder, wanted->key, &stored, &file);
     TRY(result == MQY_ERROR_NOT_FOUND ? not_found(wanted) : result);
     result = create_stored(wanted, &stored, &root);
@@ -52,7 +54,8 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
     }
     root->replicas[PLACE_DISK].store = &file->store;
     root->policy = MQY_POLICY_PERSISTENT;
-    return root_open(root, validity_start(root, PLACE_DISK), found);
+    bool is_current = catalog_file_changes(wanted->space, wanted->key) == changes;
+    return root_open(root, is_current ? validity_start(root, PLACE_DISK) : MQY_NOT_READY, found);
 }
 
 static mqy_result find_any(const query *wanted, mqy_buffer **found)
@@ -64,7 +67,6 @@ static mqy_result find_any(const query *wanted, mqy_buffer **found)
             result = root_handle(root, found);
             object_release(&root->object);
         } else if (wanted->space->folder && key_is_named(wanted->key)) {
-            TRY(saving_await(wanted->what, wanted->space, wanted->key));
             result = open_stored(wanted, found);
         } else {
             result = not_found(wanted);
@@ -164,7 +166,8 @@ static mqy_result remove_object(const char *what, mqy_context *context, const ch
 {
     query wanted;
     TRY(make_query(what, context, name, key, &wanted));
-    latch_lock(&wanted.space->catalog_lock);
+    catalog_lock_settled(wanted.space, wanted.key);
+    catalog_note_file_change(wanted.space, wanted.key);
     mqy_result result = remove_locked(&wanted);
     latch_unlock(&wanted.space->catalog_lock);
     return result;

@@ -31,7 +31,8 @@ typedef enum mqy_policy {
 #define MQY_BUFFER_SKIP_SYSTEM_MEMORY 4u
 
 /* Writes all size bytes (an image's packed pixels), and returns MQY_OK or the reason why not; the contents
- * are then lost. It runs on a thread of Memquay's. It may call the API, but must not wait for the object. */
+ * are then lost. It runs on a thread of Memquay's. It may call the API, but must neither wait for the object
+ * nor release it. */
 typedef mqy_result mqy_produce_function(void *user, void *to, uint64_t size);
 
 /* Where first contents come from when they are first used: a file, or a function. */

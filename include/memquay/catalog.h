@@ -21,7 +21,8 @@ MQY_API mqy_result mqy_image_key(mqy_image *image, uint64_t *key);
 
 /* A live object, or else a persistent one in the cache folder, whose contents are read on use. The caller
  * releases it. If there is none: MQY_ERROR_NOT_FOUND; if it is of the other kind: MQY_ERROR_INVALID_ARGUMENT.
- * A damaged file is MQY_ERROR_FORMAT, here or from the commands that read the damaged part. */
+ * A damaged file is MQY_ERROR_FORMAT, here or from the commands that read the damaged part. It waits for
+ * the save of a released object; if that is held behind the caller: MQY_ERROR_BUSY. */
 MQY_API mqy_result mqy_buffer_find(mqy_context *context, const char *name, mqy_buffer **buffer);
 MQY_API mqy_result mqy_buffer_find_key(mqy_context *context, uint64_t key, mqy_buffer **buffer);
 MQY_API mqy_result mqy_image_find(mqy_context *context, const char *name, mqy_image **image);
