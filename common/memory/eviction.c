@@ -175,6 +175,9 @@ static mqy_result choose_destination(const departure *self, place *to)
     bool has_disk = has_folder && !(way->failed & place_bit(PLACE_DISK));
     bool goes_home = root->home == PLACE_HOST;
     mqy_result result = MQY_ERROR_OUT_OF_MEMORY;
+    *to = root->home;
+    if (root->home_address && *to >= PLACE_FIRST_DEVICE && !(way->failed & place_bit(*to)))
+        return MQY_OK; /* its host memory is an integrated device's too */
     *to = PLACE_PINNED;
     if (!goes_home)
         result = enter_tier(self, *to);
@@ -193,8 +196,9 @@ static mqy_result choose_destination(const departure *self, place *to)
 static mqy_result start_copy(departure *self, place to)
 {
     root_buffer *root = self->root;
-    tier *above = &root->space->tiers[self->from];
-    unsigned device = self->from >= PLACE_FIRST_DEVICE ? self->from - PLACE_FIRST_DEVICE : 0;
+    place copier = to >= PLACE_FIRST_DEVICE ? to : self->from;
+    tier *above = &root->space->tiers[copier];
+    unsigned device = copier >= PLACE_FIRST_DEVICE ? copier - PLACE_FIRST_DEVICE : 0;
     TRY(space_need_queue(root->space, device, &above->queue));
     if (to == PLACE_DISK)
         TRY(root_need_cache_file(root));

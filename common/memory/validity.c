@@ -140,8 +140,8 @@ static bool starts_lost(const root_buffer *root, range_entry *stretch)
 
 static uint32_t flags_of(const root_buffer *root, uint64_t value)
 {
-    place on_host = root->home_address ? root->home : PLACE_HOST;
-    return (value & place_bit(on_host) ? MQY_RANGE_ON_HOST : 0) |
+    uint64_t on_host = place_bit(PLACE_HOST) | (root->home_address ? place_bit(root->home) : 0);
+    return (value & on_host ? MQY_RANGE_ON_HOST : 0) |
            (value & place_bit(PLACE_PINNED) ? MQY_RANGE_ON_HOST | MQY_RANGE_IN_PINNED : 0) |
            (value & place_bit(PLACE_DISK) ? MQY_RANGE_IN_CACHE : 0) |
            (value & place_bit(PLACE_SOURCE) ? MQY_RANGE_IN_SOURCE : 0) |
