@@ -16,7 +16,9 @@ static void assert_region_refused(mqy_queue *queue, const sample *image, mqy_ima
                                   mqy_result result, const char *words)
 {
     mqy_image *target = image->image;
-    mqy_image *other = new_image(&image->desc);
+    mqy_image_desc nameless = image->desc;
+    nameless.name = NULL;
+    mqy_image *other = new_image(&nameless);
     uint8_t *bytes = zero_bytes(image->size);
     mqy_buffer *buffer = new_buffer(image->size);
     void *address = bytes;
@@ -161,7 +163,7 @@ TEST(a_description_that_makes_no_sense_is_refused)
     ASSERT_DESC_REFUSED(row_pitch, 15, MQY_ERROR_INVALID_ARGUMENT, "row pitch");
     ASSERT_DESC_REFUSED(row_pitch, UINT64_MAX, MQY_ERROR_OUT_OF_RANGE, "overflows");
     ASSERT_DESC_REFUSED(flags, 1, MQY_ERROR_INVALID_ARGUMENT, "flags");
-    ASSERT_DESC_REFUSED(policy, MQY_POLICY_SCRATCH, MQY_ERROR_UNSUPPORTED, "");
+    ASSERT_DESC_REFUSED(policy, (mqy_policy)99, MQY_ERROR_INVALID_ARGUMENT, "99");
 }
 
 TEST(a_region_that_is_empty_or_outside_the_image_is_refused)

@@ -176,7 +176,6 @@ TEST(a_wrap_takes_no_layout_of_its_own)
                                    {sizeof *wraps, .memory = memory, .offset = 4},
                                    {sizeof *wraps, .memory = memory, .size = 256},
                                    {sizeof *wraps, .memory = memory, .name = "mine"},
-                                   {sizeof *wraps, .memory = memory, .flags = MQY_NATIVE_OWNED},
                                    {sizeof *wraps, .memory = memory, .flags = MQY_BUFFER_KERNEL_READ_ONLY}};
     for (size_t i = 0; i < COUNT_OF(wraps); i++)
         FAILS(mqy_image_wrap(the.context, &desc, &wraps[i], &image), MQY_ERROR_INVALID_ARGUMENT,

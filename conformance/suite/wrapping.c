@@ -244,8 +244,8 @@ TEST(a_bad_wrap_is_refused)
     mqy_buffer *buffer;
     FAILS(mqy_buffer_wrap(the.context, &desc, &buffer), MQY_ERROR_INVALID_ARGUMENT, "12 bytes is NULL");
     desc.memory = zero_bytes(12);
-    desc.flags = MQY_NATIVE_OWNED;
-    FAILS(mqy_buffer_wrap(the.context, &desc, &buffer), MQY_ERROR_INVALID_ARGUMENT, "0x100");
+    desc.flags = MQY_BUFFER_HOST_ALLOCATED;
+    FAILS(mqy_buffer_wrap(the.context, &desc, &buffer), MQY_ERROR_INVALID_ARGUMENT, "0x2");
     desc.flags = 0;
     desc.offset = UINT64_MAX;
     FAILS(mqy_buffer_wrap(the.context, &desc, &buffer), MQY_ERROR_OUT_OF_RANGE, "18446744073709551615");

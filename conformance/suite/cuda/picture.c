@@ -84,7 +84,6 @@ mqy_image *image_of(mqy_context *context, const picture *source, mqy_image_usage
     mqy_image_desc desc = source->desc;
     desc.usage = usage;
     desc.initial_data = source->bytes;
-    desc.name = source->name;
     mqy_image *image;
     OK(mqy_image_create(context, &desc, &image));
     return image;
