@@ -9,7 +9,8 @@ foreach(name IN ITEMS faulty integrated minimal misfit)
 endforeach()
 
 add_executable(memquay-conformance
-  suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c suite/shape_reference.c
+  suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c suite/scenarios.c
+  suite/shape_reference.c
   suite/buffers.c suite/checkpoints.c suite/conversion.c suite/device_faults.c suite/devices.c suite/failures.c
   suite/files.c suite/process.c suite/queues.c suite/views.c
   suite/acquiring.c suite/events.c suite/fills.c suite/handles.c suite/launches.c suite/mappings.c suite/placement.c
@@ -22,6 +23,7 @@ target_include_directories(memquay-conformance PRIVATE .)
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_subdirectory(suite/model)
+add_subdirectory(suite/spilling)
 if(MEMQUAY_HAS_CUDA)
   add_subdirectory(suite/cuda)
 endif()

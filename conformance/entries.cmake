@@ -12,7 +12,12 @@ function(add_conformance label selector)
   list(JOIN entry_WITH $<SEMICOLON> partners)
   foreach(topic IN LISTS entry_TOPICS)
     add_test(NAME ${label}.${topic} COMMAND memquay-conformance --device ${selector} --with ${partners} ${topic})
-    set_tests_properties(${label}.${topic} PROPERTIES ENVIRONMENT "${entry_ENVIRONMENT}" TIMEOUT 300)
+    set(environment ${entry_ENVIRONMENT})
+    # All seeds everywhere would cost minutes.
+    if(topic STREQUAL model-tight AND NOT entry_HARDWARE AND (MEMQUAY_SANITIZE OR NOT label STREQUAL host))
+      list(APPEND environment MEMQUAY_MODEL_SEEDS=0:24)
+    endif()
+    set_tests_properties(${label}.${topic} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
     if(entry_HARDWARE)
       set_tests_properties(${label}.${topic} PROPERTIES SKIP_RETURN_CODE 77 LABELS hardware)
     endif()
@@ -21,29 +26,34 @@ endfunction()
 
 set(one_device_topics buffers queues views files conversion failures checkpoints process engines large
   pools churn)
-set(two_device_topics devices model subbuffers fills rects mappings acquiring launches placement wrapping handles
-  pointers events refusals images image-access textures stagers callbacks)
+set(models model model-tight)
+set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
+  pointers events refusals images image-access textures stagers callbacks eviction policies sources)
 set(topics ${one_device_topics} ${two_device_topics})
+# These hardly depend on the adapter, so the software drivers leave them out.
+set(folder_topics catalog cache-folder crashes tier-settings)
 set(test_path MQY_ADAPTER_PATH=${test_adapters})
 
-add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics})
+add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics})
 # Handles without addresses, and more threads than any machine gets by default.
 add_conformance(host-handles host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_HANDLES=on MQY_IO_THREADS=64
   TOPICS ${topics})
 # Three devices that are all peers. The other entries mix adapters, or have two.
-add_conformance(host-three host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_DEVICES=3 TOPICS model)
+add_conformance(host-three host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_DEVICES=3 TOPICS ${models})
 add_conformance(minimal minimal:0 ENVIRONMENT MQY_ADAPTERS=minimal,host ${test_path} MQY_SLOT_SIZE=192K
   TOPICS ${topics})
 add_conformance(integrated integrated:0 ENVIRONMENT MQY_ADAPTERS=integrated,host ${test_path} TOPICS ${topics})
-add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path} TOPICS device-faults)
+add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path}
+  TOPICS device-faults eviction-faults)
 
-add_conformance(cuda cuda:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics})
+add_conformance(cuda cuda:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics} ${folder_topics})
 if(MEMQUAY_HAS_CUDA)
   add_conformance(cuda cuda:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=cuda,twin,host ${test_path} TOPICS interop)
 endif()
 
 if(MEMQUAY_HAS_LEVEL_ZERO)
-  add_conformance(level-zero-gpu level_zero:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=level_zero,host TOPICS ${topics} interop)
+  add_conformance(level-zero-gpu level_zero:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=level_zero,host
+    TOPICS ${topics} ${folder_topics} interop)
 
   set(software_ze ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:ze_software> ZE_ENABLE_VALIDATION_LAYER=1
     ZE_ENABLE_PARAMETER_VALIDATION=1 TSAN_OPTIONS=atexit_sleep_ms=0)
@@ -56,7 +66,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
   add_conformance(ze-pvc level_zero:0 WITH level_zero:0.1 ${on_ze} MEMQUAY_ZE_PROFILE=pvc ${every_engine}
     TOPICS ${topics} interop)
   add_conformance(ze-tiles level_zero:0.0 WITH level_zero:0.1 level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=pvc ${wrapped}
-    TOPICS devices model pointers)
+    TOPICS devices ${models} pointers)
   add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS ${topics} interop)
   add_conformance(ze-peers level_zero:0 WITH level_zero:1 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=peers ${every_engine}
     ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${topics} interop)
@@ -71,7 +81,8 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
 endif()
 
 if(MEMQUAY_HAS_OPENCL)
-  add_conformance(opencl-gpu opencl:gpu HARDWARE ENVIRONMENT MQY_ADAPTERS=opencl,host TOPICS ${topics} interop)
+  add_conformance(opencl-gpu opencl:gpu HARDWARE ENVIRONMENT MQY_ADAPTERS=opencl,host
+    TOPICS ${topics} ${folder_topics} interop)
   add_conformance(cuda-opencl cuda:0 HARDWARE WITH opencl:gpu host:0 ENVIRONMENT MQY_ADAPTERS=cuda,opencl,host
     TOPICS ${two_device_topics})
 
@@ -90,6 +101,6 @@ endif()
 
 if(MEMQUAY_HAS_LEVEL_ZERO AND MEMQUAY_HAS_OPENCL)
   add_conformance(mixed host:0 WITH level_zero:0 opencl:cpu
-    ENVIRONMENT ${software_ze} ${pocl} MQY_ADAPTERS=opencl,level_zero,host MQY_HOST_DEVICES=1 TOPICS model)
+    ENVIRONMENT ${software_ze} ${pocl} MQY_ADAPTERS=opencl,level_zero,host MQY_HOST_DEVICES=1 TOPICS ${models})
 endif()
 include(drivers/cuda/entries.cmake)

@@ -1,5 +1,6 @@
 #include "faulty.h"
 
+#include "base/image_shape.h"
 #include "base/support.h"
 #include "host/host.h"
 #include "host/stream.h"
@@ -10,25 +11,43 @@ MQY_API faulty_controls faulty;
 
 static mqy_adapter_table host;
 static const mqy_services *services;
-static atomic_ulong allocated;
 static _Atomic(void *) doomed_event;
+
+static mqy_result check_room(uint64_t size)
+{
+    if (!faulty.memory_limit || faulty.allocated + size <= faulty.memory_limit)
+        return MQY_OK;
+    services->set_error("past the limit");
+    return MQY_ERROR_OUT_OF_MEMORY;
+}
 
 static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 {
-    if (faulty.memory_limit && allocated + size > faulty.memory_limit) {
-        services->set_error("past the limit");
-        return MQY_ERROR_OUT_OF_MEMORY;
-    }
+    TRY(check_room(size));
     TRY(host.allocate(port, size, memory));
     faulty.allocations++;
-    allocated += size;
+    faulty.allocated += size;
     return MQY_OK;
 }
 
 static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
 {
-    allocated -= size;
+    faulty.allocated -= size;
     return host.deallocate(port, memory, size);
+}
+
+static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void **image)
+{
+    TRY(check_room(image_size(info)));
+    TRY(host.image_create(port, info, image));
+    faulty.allocated += image_size(info);
+    return MQY_OK;
+}
+
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
+{
+    faulty.allocated -= info ? image_size(info) : 0;
+    return host.image_destroy(port, info, image);
 }
 
 static void pause_step(const void *unused)
@@ -59,7 +78,10 @@ static mqy_result read_segments(mqy_port *port, void *stream, const mqy_host_seg
         services->set_error("the device refused a read");
         return MQY_ERROR_DRIVER;
     }
-    return host.read(port, stream, segments, count);
+    if (!atomic_exchange(&faulty.drop_next_read, false))
+        return host.read(port, stream, segments, count);
+    faulty.doomed_stream = stream;
+    return MQY_OK;
 }
 
 static void note_destroyed(void *handle)
@@ -100,7 +122,7 @@ static mqy_result event_query(mqy_port *port, void *event)
     TRY(host.event_query(port, event));
     if (event != doomed_event)
         return MQY_OK;
-    services->set_error("the device dropped a write");
+    services->set_error("the device dropped a copy");
     return MQY_ERROR_DRIVER;
 }
 
@@ -145,6 +167,8 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     faulty.driver = &host;
     table->allocate = allocate;
     table->deallocate = deallocate;
+    table->image_create = image_create;
+    table->image_destroy = image_destroy;
     table->write = write_segments;
     table->read = read_segments;
     table->stream_destroy = stream_destroy;

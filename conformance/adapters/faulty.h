@@ -9,10 +9,12 @@
 typedef struct faulty_controls {
     atomic_bool paused;          /* streams stop before each write */
     atomic_bool drop_next_write; /* it is accepted, and its event then reports a failure */
+    atomic_bool drop_next_read;  /* likewise */
     atomic_bool refuse_next_write, refuse_next_read;
     _Atomic(void *) doomed_stream; /* its next event reports a failure, as after a kernel that failed */
     atomic_bool own_file_route;
     atomic_ulong memory_limit;       /* 0: none */
+    atomic_ulong allocated;          /* in bytes, with images */
     atomic_uint allocations;         /* counts calls */
     atomic_uint events;              /* likewise */
     atomic_uint reads, writes;       /* likewise */

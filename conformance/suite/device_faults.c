@@ -1,21 +1,9 @@
 /* What only a device can do wrong, on the adapter that does it on request. */
-#include "adapters/faulty.h"
-#include "fixture.h"
+#include "faulty_controls.h"
 #include "topics.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
-
-static faulty_controls *controls(void)
-{
-    mqy_adapter_info info = {.struct_size = sizeof info};
-    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++) {
-        if (strcmp(info.name, "faulty") == 0)
-            return dlsym(dlopen(info.path, RTLD_NOW | RTLD_NOLOAD), "faulty");
-    }
-    return NULL;
-}
 
 TEST(readers_already_on_the_device_fail_with_their_writer)
 {
@@ -138,13 +126,6 @@ TEST(another_adapter_waits_for_unfinished_work)
     assert_contents(the.partner_queue, buffer, 0, 4, "2211");
 }
 
-static void *resume_soon(void *unused)
-{
-    usleep(30000);
-    controls()->paused = false;
-    return unused;
-}
-
 TEST(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails)
 {
     controls()->memory_limit = 16 * MIB;
@@ -162,7 +143,8 @@ TEST(a_full_device_gives_back_cached_and_deferred_memory_before_it_fails)
     mqy_buffer *large = new_buffer(12 * MIB);
     OK(mqy_buffer_write(the.second_queue, large, 0, 4, "fits"));
     pthread_join(thread, NULL);
-    FAILS(mqy_buffer_write(the.queue, new_buffer(12 * MIB), 0, 1, "x"), MQY_ERROR_OUT_OF_MEMORY, "limit");
+    assert_int_equal(stats_now().evicted_bytes, 0);
+    FAILS(mqy_buffer_write(the.queue, new_buffer(17 * MIB), 0, 1, "x"), MQY_ERROR_OUT_OF_MEMORY, "limit");
     assert_contents(the.queue, large, 0, 4, "fits");
     controls()->memory_limit = 0;
 }

@@ -38,22 +38,31 @@ static void *own(owned_kind kind, void *thing)
     return thing;
 }
 
-static void release_everything(void)
+static void release(const owned *last)
 {
-    while (everything) {
-        owned last = *everything;
-        free(everything);
-        everything = last.next;
-        if (last.kind == OWNED_BUFFER)
-            mqy_buffer_release(last.thing);
-        else if (last.kind == OWNED_IMAGE)
-            mqy_image_release(last.thing);
-        else if (last.kind == OWNED_EVENT || last.kind == OWNED_HOLD)
-            mqy_event_release(last.thing);
-        else if (last.kind == OWNED_FILE)
-            mqy_file_release(last.thing);
-        else
-            free(last.thing);
+    if (last->kind == OWNED_BUFFER)
+        mqy_buffer_release(last->thing);
+    else if (last->kind == OWNED_IMAGE)
+        mqy_image_release(last->thing);
+    else if (last->kind == OWNED_EVENT || last->kind == OWNED_HOLD)
+        mqy_event_release(last->thing);
+    else if (last->kind == OWNED_FILE)
+        mqy_file_release(last->thing);
+    else
+        free(last->thing);
+}
+
+static void release_everything(bool memory_too)
+{
+    for (owned **link = &everything; *link;) {
+        owned *last = *link;
+        if (last->kind == OWNED_MEMORY && !memory_too) {
+            link = &last->next;
+            continue;
+        }
+        *link = last->next;
+        release(last);
+        free(last);
     }
 }
 
@@ -67,14 +76,58 @@ void expect_result(mqy_result got, mqy_result wanted, const char *words, const c
     _fail(file, line);
 }
 
-mqy_context *open_context(void)
+mqy_context *open_context_with(mqy_context_desc desc)
 {
     mqy_device *devices[] = {the.device, the.partner};
-    mqy_context_desc desc = {
-        .struct_size = sizeof desc, .devices = devices, .device_count = the.partner ? 2 : 1};
+    desc.struct_size = sizeof desc;
+    desc.devices = devices;
+    desc.device_count = the.partner ? 2 : 1;
     mqy_context *context;
     OK(mqy_context_create(&desc, &context));
     return context;
+}
+
+mqy_context *open_context(void)
+{
+    return open_context_with((mqy_context_desc){0});
+}
+
+static void open_context_and_queues(mqy_context_desc desc)
+{
+    the.context = open_context_with(desc);
+    OK(mqy_queue_create(the.context, the.device, NULL, &the.queue));
+    OK(mqy_queue_create(the.context, the.device, NULL, &the.second_queue));
+    if (the.partner)
+        OK(mqy_queue_create(the.context, the.partner, NULL, &the.partner_queue));
+    empty_file = open_file(put_file("empty", 0, "", 0));
+}
+
+/* Returns the device bytes that were leaked. */
+static uint64_t close_context_and_queues(void)
+{
+    open_gate();
+    for (const owned *each = everything; each; each = each->next) {
+        if (each->kind == OWNED_HOLD)
+            mqy_event_signal(each->thing);
+    }
+    mqy_queue **queues[] = {&the.queue, &the.second_queue, &the.partner_queue};
+    for (size_t i = 0; i < COUNT_OF(queues); i++) {
+        mqy_queue_finish(*queues[i]);
+        mqy_queue_release(*queues[i]);
+        *queues[i] = NULL;
+    }
+    set_pread_hook(NULL);
+    release_everything(false);
+    uint64_t leaked = the.context ? stats_now().device_bytes : 0;
+    mqy_context_release(the.context);
+    the.context = NULL;
+    return leaked;
+}
+
+void reopen_context(mqy_context_desc desc)
+{
+    assert_int_equal(close_context_and_queues(), 0);
+    open_context_and_queues(desc);
 }
 
 int fixture_set_up(void **state)
@@ -83,12 +136,7 @@ int fixture_set_up(void **state)
     const char *temporary = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/memquay-test-XXXXXX", temporary ? temporary : "/tmp");
     assert_non_null(mkdtemp(folder));
-    the.context = open_context();
-    OK(mqy_queue_create(the.context, the.device, NULL, &the.queue));
-    OK(mqy_queue_create(the.context, the.device, NULL, &the.second_queue));
-    if (the.partner)
-        OK(mqy_queue_create(the.context, the.partner, NULL, &the.partner_queue));
-    empty_file = open_file(put_file("empty", 0, "", 0));
+    open_context_and_queues((mqy_context_desc){0});
     return 0;
 }
 
@@ -103,23 +151,21 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 int fixture_tear_down(void **state)
 {
     (void)state;
-    open_gate();
-    for (const owned *each = everything; each; each = each->next) {
-        if (each->kind == OWNED_HOLD)
-            mqy_event_signal(each->thing);
-    }
-    mqy_queue *queues[] = {the.queue, the.second_queue, the.partner_queue};
-    for (size_t i = 0; i < COUNT_OF(queues); i++) {
-        mqy_queue_finish(queues[i]);
-        mqy_queue_release(queues[i]);
-    }
-    set_pread_hook(NULL);
-    release_everything();
-    uint64_t leaked = stats_now().device_bytes;
-    mqy_context_release(the.context);
+    uint64_t leaked = close_context_and_queues();
+    release_everything(true);
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     assert_int_equal(leaked, 0);
     return 0;
+}
+
+mqy_buffer *keep_buffer(mqy_buffer *buffer)
+{
+    return own(OWNED_BUFFER, buffer);
+}
+
+mqy_image *keep_image(mqy_image *image)
+{
+    return own(OWNED_IMAGE, image);
 }
 
 mqy_buffer *create_buffer(mqy_context *context, uint64_t size, const void *initial_data)

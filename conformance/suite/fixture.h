@@ -47,9 +47,17 @@ int fixture_tear_down(void **state);
 void expect_result(mqy_result got, mqy_result wanted, const char *words, const char *call, const char *file,
                    int line);
 
-/* The caller releases these two. */
+/* Releases the.context with all that was made in it, and opens another. The devices need not be given. */
+void reopen_context(mqy_context_desc desc);
+
+/* The caller releases these three. */
 mqy_context *open_context(void);
+mqy_context *open_context_with(mqy_context_desc desc);
 mqy_buffer *create_buffer(mqy_context *context, uint64_t size, const void *initial_data);
+
+/* These take over the caller's reference. */
+mqy_buffer *keep_buffer(mqy_buffer *buffer);
+mqy_image *keep_image(mqy_image *image);
 
 mqy_buffer *new_buffer(uint64_t size);
 mqy_buffer *new_buffer_with(const void *data, uint64_t size); /* written on the.queue, and finished */

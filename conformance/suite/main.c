@@ -1,16 +1,12 @@
 #include "fixture.h"
 #include "topics.h"
 
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     TOPIC_DOES_NOT_APPLY = -1,
-    EXIT_USAGE = 2,
-    EXIT_SKIPPED = 77
+    EXIT_USAGE = 2
 };
 
 typedef enum topic_kind {
@@ -58,13 +54,28 @@ static const topic topics[] = {
     {"stagers", run_stagers, TWO_DEVICES, NULL},
     {"callbacks", run_callbacks, TWO_DEVICES, NULL},
     {"model", run_model, TWO_DEVICES, NULL},
+    {"model-tight", run_tight_model, TWO_DEVICES, NULL},
+    {"eviction", run_eviction, TWO_DEVICES, NULL},
+    {"policies", run_policies, TWO_DEVICES, NULL},
+    {"sources", run_sources, TWO_DEVICES, NULL},
+    {"catalog", run_catalog, ONE_DEVICE, NULL},
+    {"cache-folder", run_cache_folder, ONE_DEVICE, NULL},
+    {"crashes", run_crashes, ONE_DEVICE, NULL},
+    {"tier-settings", run_tier_settings, ONE_DEVICE, NULL},
     {"checkpoints", run_checkpoints, ONE_DEVICE, NULL},
     {"process", run_process, ONE_DEVICE, NULL},
     {"device-faults", run_device_faults, TWO_DEVICES, "faulty"},
+    {"eviction-faults", run_eviction_faults, TWO_DEVICES, "faulty"},
     {"exit-with-work-pending", exit_with_work_pending, SCENARIO, NULL},
     {"release-in-exit-handlers", release_in_exit_handlers, SCENARIO, NULL},
     {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
     {"engine-tour", tour_engines, SCENARIO, NULL},
+    {"evict-behind-stalls", evict_behind_stalls, SCENARIO, NULL},
+    {"follow-tier-settings", follow_tier_settings, SCENARIO, NULL},
+    {"persist-and-leave", persist_and_leave, SCENARIO, NULL},
+    {"share-the-folder", share_the_folder, SCENARIO, NULL},
+    {"persist-until-killed", persist_until_killed, SCENARIO, NULL},
+    {"use-read-only-folders", use_read_only_folders, SCENARIO, NULL},
     {"interop", run_interop, ONE_DEVICE, NULL},
 #ifdef HAVE_CUDA
     {"reset-primary-context", reset_primary_context, SCENARIO, "cuda"},
@@ -76,19 +87,6 @@ static const topic topics[] = {
 
 /* By default host devices, so that a GPU is tested against another adapter. */
 static const char *partners_selector = "host:*";
-
-void assert_scenario_succeeds(const char *name)
-{
-    char program[4096] = "";
-    assert_true(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
-    /* The child keeps its files in this test's folder, since it may not live to remove them. */
-    char *arguments[] = {program, "--device", (char *)the.selector, (char *)name, (char *)path_of(""), NULL};
-    pid_t child;
-    int status = -1;
-    assert_int_equal(posix_spawn(&child, program, NULL, NULL, arguments, environ), 0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
 
 static int skip_topic(const topic *chosen, const char *reason)
 {

@@ -1,6 +1,7 @@
 /* Pools and stagers, while a queue stands still. Each adapter's interop topic runs these again, with its
  * native stream stalled. Whatever a driver may do only on an idle device is done before the stall. */
 #include "pool_support.h"
+#include "spilling/support.h"
 
 #define BLOCK (2 * MIB)
 
@@ -285,6 +286,31 @@ TEST(a_small_busy_block_does_not_tie_up_its_idle_neighbours)
     framework_close(source);
 }
 
+static void *go_soon(void *unused)
+{
+    usleep(30000);
+    the_stall->go();
+    return unused;
+}
+
+TEST(an_eviction_writes_down_only_behind_the_work_that_is_stalled)
+{
+    spill_to(TIER_PINNED);
+    warm_up(the.context, the.queue);
+    mqy_buffer *victim = new_buffer_with(zero_bytes(BLOCK), BLOCK);
+    mqy_buffer *newcomer = new_buffer(BLOCK);
+    pthread_t thread;
+    the_stall->stop(the.context, the.queue);
+    OK(mqy_buffer_fill(the.queue, victim, 0, BLOCK, "1", 1));
+    assert_int_equal(pthread_create(&thread, NULL, go_soon, NULL), 0);
+    mqy_result result = mqy_buffer_fill(the.second_queue, newcomer, 0, BLOCK, "2", 1);
+    pthread_join(thread, NULL);
+    OK(result);
+    ASSERT_SOON(stats_now().device_bytes == BLOCK);
+    assert_contents(the.second_queue, victim, 0, BLOCK, memset(zero_bytes(BLOCK), '1', BLOCK));
+    assert_contents(the.queue, newcomer, 0, BLOCK, memset(zero_bytes(BLOCK), '2', BLOCK));
+}
+
 int run_with_stalls(const stall_method *method)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +326,7 @@ int run_with_stalls(const stall_method *method)
         CASE(a_cancelled_view_does_not_tie_its_buffer_to_the_stalled_queue),
         CASE(on_a_full_device_a_part_write_reuses_its_own_queues_block),
         CASE(a_small_busy_block_does_not_tie_up_its_idle_neighbours),
+        CASE(an_eviction_writes_down_only_behind_the_work_that_is_stalled),
     };
     the_stall = method;
     return cmocka_run_group_tests(tests, NULL, NULL);

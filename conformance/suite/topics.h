@@ -2,6 +2,8 @@
 #ifndef MEMQUAY_CONFORMANCE_SUITE_TOPICS_H
 #define MEMQUAY_CONFORMANCE_SUITE_TOPICS_H
 
+#include <sys/types.h>
+
 int run_buffers(void);
 int run_queues(void);
 int run_views(void);
@@ -29,6 +31,15 @@ int run_pool_churn(void);
 int run_stagers(void);
 int run_callbacks(void);
 int run_model(void);
+int run_tight_model(void);
+int run_eviction(void);
+int run_policies(void);
+int run_sources(void);
+int run_catalog(void);
+int run_cache_folder(void);
+int run_crashes(void);
+int run_tier_settings(void);
+int run_eviction_faults(void);
 int run_checkpoints(void);
 int run_process(void);
 int run_device_faults(void);
@@ -38,7 +49,7 @@ int run_cuda(void);
 int run_level_zero(void);
 int run_opencl(void);
 
-/* The process topic starts the suite again with one of these in place of a topic. Each is a whole
+/* A test starts the suite again with one of these in place of a topic. Each is a whole
  * program, and returns its exit status. */
 int exit_with_work_pending(void);
 int release_in_exit_handlers(void);
@@ -46,8 +57,28 @@ int first_reads_at_once(void);
 int reset_primary_context(void);
 int hang_the_device(void);
 int tour_engines(void);
+int evict_behind_stalls(void);
+int follow_tier_settings(void);
+int persist_and_leave(void);
+int share_the_folder(void);
+int persist_until_killed(void);
+int use_read_only_folders(void);
+
+enum {
+    EXIT_SKIPPED = 77
+};
+
+typedef struct scenario {
+    pid_t process;
+    int channel; /* a socket, whose other end is the scenario's standard input */
+} scenario;
 
 /* Runs one of them in a new process, and asserts exit status 0. */
 void assert_scenario_succeeds(const char *name);
+/* settings is NULL, or a list of NAME=VALUE that ends with NULL. The scenario's TMPDIR is the test's folder.
+ */
+scenario start_scenario(const char *name, const char *const *settings);
+/* Closes the channel, waits, and returns the status as waitpid gives it. */
+int await_scenario(scenario child);
 
 #endif

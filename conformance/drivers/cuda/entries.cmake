@@ -26,6 +26,6 @@ add_standin_conformance(cuda-standin peers TOPICS interop
 # Its tests of peers skip themselves where a device is missing.
 set_tests_properties(cuda-standin.interop PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
 add_standin_conformance(cuda-standin-strangers strangers ${on_cuda} UR_L0_USE_COPY_ENGINE=0
-  TOPICS devices model pointers)
+  TOPICS devices ${models} pointers)
 add_standin_conformance(cuda-standin-copy peers ${on_cuda} UR_L0_USE_COPY_ENGINE_FOR_D2D_COPY=1
   UR_L0_USE_COPY_ENGINE_FOR_FILL=1 TOPICS fills rects)

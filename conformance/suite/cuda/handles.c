@@ -1,6 +1,8 @@
 /* The caller's own CUDA contexts, streams, events and memory. */
 #include "support.h"
 
+#include "suite/spilling/support.h"
+
 #include <semaphore.h>
 #include <unistd.h>
 
@@ -148,6 +150,15 @@ TEST(borrowed_memory_is_brought_up_to_date_and_owned_memory_is_freed)
     leave_primary_context(primary);
 }
 
+TEST(owned_memory_is_evicted_as_memquays_own_is)
+{
+    spill_to(TIER_PINNED);
+    CUcontext primary = enter_primary_context();
+    char *memory = allocate_natively(4 * MIB);
+    assert_native_memory_is_adopted_and_evicted(memory);
+    leave_primary_context(primary);
+}
+
 TEST(the_drivers_own_pointers_are_recognised)
 {
     CUcontext primary = enter_primary_context();
@@ -253,6 +264,7 @@ int run_cuda_handles(void)
         CASE(pinning_wrapped_memory_spoils_no_copy_of_its_neighbours),
         CASE(memory_of_another_context_on_the_device_works_or_is_refused),
         CASE(timestamps_keep_their_order_across_long_gaps),
+        CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,7 +23,7 @@ static struct {
     double points[SAMPLES][3];
 } rig;
 
-static int set_up(void **state)
+static int set_up_with(void **state, uint64_t device_limit)
 {
     fixture_set_up(state);
     rig.primary = enter_primary_context();
@@ -34,12 +34,23 @@ static int set_up(void **state)
     mqy_device *devices[2] = {the.device};
     size_t count;
     OK(mqy_device_list("host:0", &devices[1], 1, &count));
-    OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), .devices = devices, 2},
+    OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), .devices = devices, 2, device_limit},
                           &rig.context));
     OK(mqy_queue_create(rig.context, devices[0], NULL, &rig.queue));
     OK(mqy_queue_create(rig.context, devices[0], NULL, &rig.second_queue));
     OK(mqy_queue_create(rig.context, devices[1], NULL, &rig.host_queue));
     return 0;
+}
+
+static int set_up(void **state)
+{
+    return set_up_with(state, 0);
+}
+
+/* Each image then evicts the one before. */
+static int set_up_tight(void **state)
+{
+    return set_up_with(state, 1);
 }
 
 static int tear_down(void **state)
@@ -239,7 +250,28 @@ TEST(a_texture_outlives_its_images_release_until_a_stalled_kernel_has_run)
     assert_no_findings();
 }
 
+TEST(textures_give_the_right_texels_after_their_images_have_evicted_each_other)
+{
+    for (size_t number = 0; number < PICTURE_KINDS; number += 7) {
+        picture sources[2];
+        mqy_image *images[2];
+        for (size_t i = 0; i < COUNT_OF(images); i++) {
+            paint(&sources[i], number, i);
+            images[i] = image_of(rig.context, &sources[i], MQY_IMAGE_SAMPLED);
+        }
+        for (size_t i = 0; i < 2 * COUNT_OF(images); i++)
+            check_every_sampling(images[i % 2], &sources[i % 2], i < 2 ? "at first" : "after an eviction");
+        mqy_stats stats = {.struct_size = sizeof stats};
+        OK(mqy_context_stats(rig.context, &stats));
+        assert_int_equal(stats.device_bytes, sources[1].size);
+        for (size_t i = 0; i < COUNT_OF(images); i++)
+            mqy_image_release(images[i]);
+    }
+    assert_no_findings();
+}
+
 #define RIG_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define TIGHT_CASE(name) cmocka_unit_test_setup_teardown(name, set_up_tight, tear_down)
 
 int run_cuda_textures(void)
 {
@@ -247,6 +279,7 @@ int run_cuda_textures(void)
         RIG_CASE(textures_give_the_right_texels_before_and_after_a_migration),
         RIG_CASE(what_a_kernel_writes_through_a_surface_is_read_and_sampled),
         RIG_CASE(a_texture_outlives_its_images_release_until_a_stalled_kernel_has_run),
+        TIGHT_CASE(textures_give_the_right_texels_after_their_images_have_evicted_each_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

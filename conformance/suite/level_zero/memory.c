@@ -1,6 +1,8 @@
 /* The caller's own Level Zero memory, and imports of host memory. */
 #include "support.h"
 
+#include "suite/spilling/support.h"
+
 static mqy_pointer_info describe(const void *pointer)
 {
     mqy_pointer_info info = {.struct_size = sizeof info};
@@ -52,6 +54,12 @@ TEST(wrapped_device_memory_is_mapped_and_read_into)
     ZE(zeMemFree, ze_context_in_use(), memory);
 }
 
+TEST(owned_memory_is_evicted_as_memquays_own_is)
+{
+    spill_to(TIER_PINNED);
+    assert_native_memory_is_adopted_and_evicted(allocate_ze_device_memory(ze_context_in_use(), OBJECT));
+}
+
 TEST(owned_memory_is_freed_and_strange_memory_is_refused)
 {
     mqy_event *freed;
@@ -101,6 +109,7 @@ int run_level_zero_memory(void)
         CASE(wrapped_device_memory_is_mapped_and_read_into),
         CASE(owned_memory_is_freed_and_strange_memory_is_refused),
         CASE(wrapped_ranges_may_nest_and_overlap_and_go_in_any_order),
+        CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

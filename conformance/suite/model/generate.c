@@ -51,6 +51,8 @@ static void add_hasty_mapping(generator *self)
     map->queue = queue;
     unmap->slot = map->slot;
     unmap->flags |= FLAG_EARLY;
+    if (self->is_tight && self->weights[STEP_STALL] == 0)
+        add_step(self, STEP_RESUME)->queue = queue;
 }
 
 /* The same regions again, with other data: what the library remembers of them may be stale by now. */
@@ -78,9 +80,12 @@ static step_kind pick_kind(generator *self)
 static void choose_weights(generator *self)
 {
     static const unsigned factors[] = {0, 1, 1, 4};
-    for (unsigned kind = 0; kind < STEP_KINDS; kind++) {
+    for (unsigned kind = 0; kind < STEP_FREEZE; kind++) {
         unsigned factor = kind == STEP_CLOSE ? 1 : factors[below(self, COUNT_OF(factors))];
         if (self->images == 0 && is_image_command((step_kind)kind))
+            factor = 0;
+        /* Nothing leaves behind a stalled queue, and most programs keep one stalled nearly all the time. */
+        if (kind == STEP_STALL && self->is_tight && !one_in(self, 4))
             factor = 0;
         self->weights[kind] = usual_weights[kind] * factor;
         self->total_weight += self->weights[kind];
@@ -91,7 +96,7 @@ static void choose_windows(generator *self, uint64_t size)
 {
     program *made = self->made;
     for (unsigned i = 0; i < BUFFERS; i++) {
-        made->buffers[i].kind = (buffer_kind)below(self, one_in(self, 3) ? 2 : BUFFER_KINDS);
+        made->buffers[i].kind = (buffer_kind)below(self, one_in(self, 3) ? 2 : BUFFER_FILE_BACKED);
         made->buffers[i].kernel_read_only = one_in(self, 12);
         made->buffers[i].misaligned = one_in(self, 2);
         made->windows[i] = (window){i, 0, i < self->buffers ? size - below(self, size / 4) : 0};
@@ -137,25 +142,29 @@ static void add_last_look(generator *self)
     }
 }
 
-void program_generate(uint64_t seed, program *made)
+static void generate(uint64_t seed, bool has_limits, program *made)
 {
     uint64_t size = size_for(seed);
-    generator self = {made, seed, .grain = size / 16};
+    generator self = {made, seed, .grain = size / 16, .is_tight = has_limits};
     *made = (program){.seed = seed, .may_fail = one_in(&self, 2)};
     made->rotation = (unsigned)below(&self, DEVICES);
-    self.buffers = 1 + (unsigned)below(&self, BUFFERS);
+    self.buffers = has_limits ? BUFFERS : 1 + (unsigned)below(&self, BUFFERS);
     self.images = one_in(&self, 2) ? 1 + (unsigned)below(&self, IMAGES) : 0;
     self.recorded = 4 * (unsigned)below(&self, 3);
     self.run_length = one_in(&self, 4) ? 8 : 1;
     choose_weights(&self);
     choose_windows(&self, size);
     generate_images(&self, size);
+    if (has_limits)
+        generate_limits(&self, size);
 
     size_t length = size == LARGEST_WINDOW ? 50 : MOST_STEPS - SLOTS - 1 - 2 * BUFFERS - IMAGES;
     while (made->count < length) {
         step_kind kind = pick_kind(&self);
-        if (kind == STEP_MAP && made->count + 3 <= length && one_in(&self, 3))
+        if (kind == STEP_MAP && made->count + 3 + has_limits <= length && one_in(&self, 3))
             add_hasty_mapping(&self);
+        else if (has_limits && made->count > length / 2 && one_in(&self, 100))
+            add_step(&self, STEP_FREEZE);
         else if (made->count > 0 && one_in(&self, 8))
             add_repeat(&self);
         else
@@ -164,4 +173,14 @@ void program_generate(uint64_t seed, program *made)
     /* The others release their buffers with work pending. */
     if (!one_in(&self, 4))
         add_last_look(&self);
+}
+
+void program_generate(uint64_t seed, program *made)
+{
+    generate(seed, false, made);
+}
+
+void program_generate_tight(uint64_t seed, program *made)
+{
+    generate(seed, true, made);
 }

@@ -126,6 +126,9 @@ void generate_operands(generator *self, step *next)
     } else if (next->kind == STEP_ACQUIRE || next->kind == STEP_LAUNCH) {
         add_ranges(self, next, several, 0);
         next->flags |= next->kind == STEP_LAUNCH ? fails : 0;
+    } else if (next->kind == STEP_FREEZE) {
+        unsigned root = (unsigned)below(self, self->buffers + self->images);
+        next->regions[next->count++] = region_linear(root, 0, size_of(self, root), MQY_ACCESS_READ);
     } else if (next->kind == STEP_CLOSE) {
         next->flags |= flag_if(self, FLAG_EARLY, 2);
         next->flags |= flag_if(self, FLAG_CANCELS, 5);

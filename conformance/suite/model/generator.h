@@ -16,6 +16,7 @@ typedef struct generator {
     unsigned run_length; /* steps in a row on one queue, on average */
     unsigned weights[STEP_KINDS];
     unsigned total_weight;
+    bool is_tight;
 } generator;
 
 /* Gives a step the regions and flags that its kind needs. */
@@ -23,6 +24,9 @@ void generate_operands(generator *self, step *next);
 unsigned pick_window(generator *self); /* never an image */
 /* Gives the extent an offset and pitches, with which it fits in the window. */
 region place_rect(generator *self, unsigned window_index, region shape, mqy_access access);
+
+/* For objects of about that size. It also gives most of them kinds that can leave every tier. */
+void generate_limits(generator *self, uint64_t size);
 
 /* Each has at most that many bytes. */
 void generate_images(generator *self, uint64_t size);

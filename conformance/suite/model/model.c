@@ -11,6 +11,7 @@
 
 enum {
     USUAL_SEEDS = 200,
+    FEWEST_TO_JUDGE = 20,
     TRIES_TO_FAIL = 3, /* a race may not show every time */
     MOST_SHRINKING_RUNS = 3000
 };
@@ -66,7 +67,26 @@ static void choose_seeds(uint64_t *first, uint64_t *count)
         fail_msg("MEMQUAY_MODEL_SEEDS is \"%s\"; give first:count, such as 1000:50", text);
 }
 
-TEST(random_programs_match_the_model)
+typedef struct totals {
+    uint64_t programs, exact_programs, exact_bytes;
+    unsigned devices;
+    pressure seen;
+} totals;
+
+static void add_up(totals *sum, const program *done, const verdict *outcome)
+{
+    sum->programs++;
+    sum->exact_programs += !done->may_fail;
+    sum->exact_bytes += done->may_fail ? 0 : outcome->migrated;
+    sum->seen.commands += outcome->seen.commands;
+    sum->seen.evicting += outcome->seen.evicting;
+    sum->seen.growing += outcome->seen.growing;
+    sum->seen.spilled_bytes += outcome->seen.spilled_bytes;
+    for (size_t i = 0; i < COUNT_OF(sum->seen.reached); i++)
+        sum->seen.reached[i] += outcome->seen.reached[i];
+}
+
+static totals run_seeds(void (*generate)(uint64_t seed, program *made))
 {
     uint64_t first;
     uint64_t count;
@@ -74,23 +94,47 @@ TEST(random_programs_match_the_model)
     testbed bed;
     testbed_init(&bed);
     program *next = (program *)zero_bytes(sizeof *next);
-    uint64_t exact_programs = 0;
-    uint64_t exact_bytes = 0;
+    totals sum = {.devices = bed.device_count};
     printf("seeds:");
     for (uint64_t i = 0; i < count; i++) {
         /* After a crash or a hang, the last one printed is the culprit. */
         printf("%s%" PRIu64, i % 20 == 0 ? "\n  " : " ", first + i);
         fflush(stdout);
         verdict outcome;
-        program_generate(first + i, next);
+        generate(first + i, next);
         if (!trial_run(&bed, next, &outcome))
             report(&bed, next, &outcome);
-        exact_programs += !next->may_fail;
-        exact_bytes += next->may_fail ? 0 : outcome.migrated;
+        add_up(&sum, next, &outcome);
     }
-    printf("\n%" PRIu64 " programs on %u devices; the %" PRIu64 " without failures migrated exactly %" PRIu64
-           " bytes\n",
-           count, bed.device_count, exact_programs, exact_bytes);
+    printf("\n%" PRIu64 " programs on %u devices", sum.programs, sum.devices);
+    return sum;
+}
+
+TEST(random_programs_match_the_model)
+{
+    totals sum = run_seeds(program_generate);
+    printf("; the %" PRIu64 " without failures migrated exactly %" PRIu64 " bytes\n", sum.exact_programs,
+           sum.exact_bytes);
+}
+
+TEST(random_programs_match_the_model_while_most_commands_evict)
+{
+    totals sum = run_seeds(program_generate_tight);
+    const pressure *seen = &sum.seen;
+    printf("; of %" PRIu64 " commands, %" PRIu64 " evicted, and %" PRIu64 " took memory without evicting\n",
+           seen->commands, seen->evicting, seen->growing);
+    printf("what a device wrote lay only in pinned memory in %" PRIu64
+           " programs, in system memory in %" PRIu64 ", and on disk in %" PRIu64 "; %" PRIu64
+           " bytes were spilled\n",
+           seen->reached[0], seen->reached[1], seen->reached[2], seen->spilled_bytes);
+    if (sum.programs < FEWEST_TO_JUDGE) {
+        printf("too few programs to judge those figures\n");
+        return;
+    }
+    assert_true(seen->evicting > seen->growing);
+    assert_true(seen->evicting > seen->commands / 5);
+    for (size_t i = 0; i < COUNT_OF(seen->reached); i++)
+        assert_true(seen->reached[i] > sum.programs / 8);
 }
 
 /* Stands for a bug that takes two steps: a fill of four bytes or more, and later a read on another queue. */
@@ -163,5 +207,11 @@ int run_model(void)
         CASE(shrinking_leaves_only_what_the_failure_needs),
         CASE(shrinking_stops_at_one_whole_pixel),
     };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+int run_tight_model(void)
+{
+    const struct CMUnitTest tests[] = {CASE(random_programs_match_the_model_while_most_commands_evict)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

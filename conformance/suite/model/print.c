@@ -9,14 +9,16 @@ static const char *const step_names[STEP_KINDS] = {
     "image_to_buffer", "image_load",  "image_fill", "fill",       "file_read",
     "prefetch",        "discard",     "locate",     "map",        "acquire",
     "close",           "launch",      "stall",      "resume",     "finish",
-    "settle"};
+    "settle",          "freeze"};
 
 static const char *const flag_names[FLAG_COUNT] = {"recorded", "fails",   "partial",
                                                    "early",    "cancels", "temporary"};
 
 static const char *const buffer_names[BUFFER_KINDS] = {"plain",          "initialised",
                                                        "host-allocated", "host-allocated, initialised",
-                                                       "wrapped",        "wrapped, with a callback"};
+                                                       "wrapped",        "wrapped, with a callback",
+                                                       "file-backed",    "produced",
+                                                       "adopted"};
 
 static void print_name(unsigned window_index)
 {
@@ -24,6 +26,14 @@ static void print_name(unsigned window_index)
         printf("host");
     else
         printf("%c%u", window_index < BUFFERS ? 'b' : is_image(window_index) ? 'i' : 's', window_index);
+}
+
+static void print_plan(const buffer_plan *plan)
+{
+    printf("%s%s%s%s\n", buffer_names[plan->kind],
+           is_borrowed(plan->kind) && plan->misaligned ? ", misaligned" : "",
+           plan->kernel_read_only ? ", read-only for kernels" : "",
+           plan->skips_system_memory ? ", skips system memory" : "");
 }
 
 static void print_window(const program *self, unsigned index)
@@ -35,12 +45,11 @@ static void print_window(const program *self, unsigned index)
     const buffer_plan *plan = &self->buffers[index < ROOTS ? index : 0];
     if (is_image(index)) {
         mqy_image_desc desc = image_as_planned(self, index);
-        printf("%s, %s%s\n", image_words(&desc), buffer_names[plan->kind],
-               plan->kind >= BUFFER_WRAPPED && plan->misaligned ? ", misaligned" : "");
+        printf("%s, ", image_words(&desc));
+        print_plan(plan);
     } else if (index < BUFFERS) {
-        printf("%" PRIu64 " bytes, %s%s%s\n", shown->size, buffer_names[plan->kind],
-               plan->kind >= BUFFER_WRAPPED && plan->misaligned ? ", misaligned" : "",
-               plan->kernel_read_only ? ", read-only for kernels" : "");
+        printf("%" PRIu64 " bytes, ", shown->size);
+        print_plan(plan);
     } else {
         print_name(shown->parent);
         printf("[%" PRIu64 ", %" PRIu64 ")\n", shown->offset, shown->offset + shown->size);
@@ -91,6 +100,10 @@ static void print_step(const program *source, const step *self, size_t number)
 
 void program_print(const program *self)
 {
+    const tier_limits *limits = &self->limits;
+    if (is_tight(self))
+        printf("  limits: device %" PRIu64 ", pinned %" PRIu64 ", system %" PRIu64 ", %s cache folder\n",
+               limits->device, limits->pinned, limits->system, limits->has_folder ? "a" : "no");
     bool used[WINDOWS + 1] = {false};
     for (const step *next = self->steps; next < self->steps + self->count; next++) {
         for (size_t i = 0; i < next->count; i++)

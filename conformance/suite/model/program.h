@@ -31,6 +31,10 @@ typedef enum buffer_kind {
     BUFFER_HOST_ALLOCATED_INITIALISED,
     BUFFER_WRAPPED,
     BUFFER_WRAPPED_WITH_CALLBACK,
+    /* The rest are only in programs with limits. */
+    BUFFER_FILE_BACKED,
+    BUFFER_PRODUCED,
+    BUFFER_ADOPTED,
     BUFFER_KINDS
 } buffer_kind;
 
@@ -38,6 +42,7 @@ typedef struct buffer_plan {
     buffer_kind kind;
     bool kernel_read_only; /* an image: it is not for storage */
     bool misaligned;       /* wrapped memory that no device can import */
+    bool skips_system_memory;
 } buffer_plan;
 
 typedef struct window {
@@ -84,6 +89,7 @@ typedef enum step_kind {
     STEP_RESUME, /* signals it */
     STEP_FINISH,
     STEP_SETTLE, /* finishes all queues, and checks all results so far */
+    STEP_FREEZE, /* makes a buffer or image immutable; later steps that would write it are left out */
     STEP_KINDS
 } step_kind;
 
@@ -106,8 +112,15 @@ typedef struct step {
     region regions[MOST_REGIONS];
 } step;
 
+/* With these, where a range is valid is the library's choice, and so is how much it migrates. */
+typedef struct tier_limits {
+    uint64_t device, pinned, system; /* all zero, or none */
+    bool has_folder;
+} tier_limits;
+
 typedef struct program {
     uint64_t seed;
+    tier_limits limits;
     bool may_fail;     /* if not, nothing in it depends on timing, and migrated_bytes is exact */
     unsigned rotation; /* of the devices in the context */
     buffer_plan buffers[ROOTS];
@@ -116,6 +129,16 @@ typedef struct program {
     size_t count;
     step steps[MOST_STEPS];
 } program;
+
+static inline bool is_tight(const program *self)
+{
+    return self->limits.device > 0;
+}
+
+static inline bool is_borrowed(buffer_kind kind)
+{
+    return kind == BUFFER_WRAPPED || kind == BUFFER_WRAPPED_WITH_CALLBACK;
+}
 
 static inline bool is_copy(step_kind kind)
 {
@@ -146,10 +169,12 @@ static inline mqy_image_desc image_as_planned(const program *self, unsigned wind
 {
     mqy_image_desc desc = self->images[window_index - BUFFERS];
     desc.usage |= self->buffers[window_index].kernel_read_only ? 0 : MQY_IMAGE_STORAGE;
+    desc.flags = self->buffers[window_index].skips_system_memory ? MQY_BUFFER_SKIP_SYSTEM_MEMORY : 0;
     return desc;
 }
 
 void program_generate(uint64_t seed, program *made);
+void program_generate_tight(uint64_t seed, program *made);
 void program_print(const program *self);
 
 typedef bool program_test(const program *candidate, void *user);

@@ -16,6 +16,17 @@ static mqy_range_info describe(const trial *self, unsigned buffer, byte_state by
     return info;
 }
 
+/* Under limits, written bytes may lie anywhere, but must lie somewhere. */
+static bool is_plausible(byte_state byte, const mqy_range_info *got)
+{
+    bool said_unwritten = (got->flags & MQY_RANGE_UNWRITTEN) != 0;
+    if ((got->flags & MQY_RANGE_LOST) || said_unwritten != (byte.origin == NOWHERE))
+        return false;
+    if ((got->flags & MQY_RANGE_IN_PINNED) && !(got->flags & MQY_RANGE_ON_HOST))
+        return false;
+    return got->devices != 0 || got->flags != 0;
+}
+
 static bool agrees(const trial *self, unsigned buffer, byte_state byte, const mqy_range_info *got)
 {
     bool said_lost = got->flags == MQY_RANGE_LOST && got->devices == 0;
@@ -23,6 +34,8 @@ static bool agrees(const trial *self, unsigned buffer, byte_state byte, const mq
         return said_lost || !self->is_settled;
     if (byte.unsure)
         return !said_lost;
+    if (is_tight(self->source))
+        return is_plausible(byte, got);
     mqy_range_info wanted = describe(self, buffer, byte);
     return got->devices == wanted.devices && got->flags == wanted.flags &&
            got->last_writer == wanted.last_writer;

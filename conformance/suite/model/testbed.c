@@ -54,6 +54,7 @@ void testbed_init(testbed *self)
 {
     *self = (testbed){.noise = random_bytes(NOISE_SIZE)};
     self->noise_path = put_file("noise", 0, self->noise, NOISE_SIZE);
+    self->cache_folder = path_of("cache");
     add_device(self, the.device);
 
     mqy_device *partners[DEVICES - 1];

@@ -15,7 +15,7 @@ typedef struct testbed {
     test_device devices[DEVICES]; /* the one under test, and then host devices */
     unsigned device_count;
     const uint8_t *noise;
-    const char *noise_path;
+    const char *noise_path, *cache_folder;
 } testbed;
 
 /* It lasts until the end of the test. */

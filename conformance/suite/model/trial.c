@@ -124,6 +124,7 @@ static step_function *const step_functions[STEP_KINDS] = {[STEP_WRITE] = step_co
                                                           [STEP_RESUME] = step_resume,
                                                           [STEP_FINISH] = step_finish,
                                                           [STEP_SETTLE] = step_settle,
+                                                          [STEP_FREEZE] = step_freeze,
                                                           [STEP_IMAGE_WRITE] = step_copy,
                                                           [STEP_IMAGE_READ] = step_copy,
                                                           [STEP_IMAGE_COPY] = step_copy,
@@ -146,8 +147,10 @@ static void run_steps(trial *self)
     for (; self->step_number < self->source->count && !*self->outcome->complaint; self->step_number++) {
         const step *next = &self->source->steps[self->step_number];
         trial_queue *queue = &self->queues[next->queue];
-        if (!lacks_an_image(self, next))
+        if (!lacks_an_image(self, next) && !trial_writes_frozen(self, next)) {
             step_functions[next->kind](self, next, queue);
+            trial_note_pressure(self, next);
+        }
         if (next->flags & FLAG_RECORDED)
             trial_record(self, queue);
         self->is_settled = next->kind == STEP_SETTLE || (self->is_settled && next->kind == STEP_LOCATE);
@@ -166,8 +169,14 @@ static void open_context_and_queues(trial *self)
         self->devices[testbed_place_of(bed, self->source, i)] = bed->devices[i].device;
     /* The others are host devices. */
     self->integrated_place = bed->devices[0].is_integrated ? testbed_place_of(bed, self->source, 0) : NOWHERE;
-    mqy_context_desc desc = {
-        .struct_size = sizeof desc, .devices = self->devices, .device_count = bed->device_count};
+    const tier_limits *limits = &self->source->limits;
+    mqy_context_desc desc = {.struct_size = sizeof desc,
+                             .devices = self->devices,
+                             .device_count = bed->device_count,
+                             .device_soft_limit = limits->device,
+                             .pinned_soft_limit = limits->pinned,
+                             .system_soft_limit = limits->system,
+                             .cache_folder = limits->has_folder ? bed->cache_folder : ""};
     OK(mqy_context_create(&desc, &self->context));
     OK(mqy_file_open(self->context, bed->noise_path, MQY_FILE_READ, &self->file));
     for (unsigned i = 0; i < QUEUES; i++) {
@@ -190,12 +199,14 @@ bool trial_run(const testbed *bed, const program *source, verdict *outcome)
     mqy_file_release(self.file);
     trial_release_buffers(&self);
     step_settle(&self, NULL, NULL);
+    trial_check_tiers_are_empty(&self);
 
     outcome->migrated = self.model.migrated;
     trial_free_checks(&self);
     for (size_t i = 0; i < QUEUES; i++)
         mqy_queue_release(self.queues[i].handle);
     mqy_context_release(self.context);
+    trial_check_folder_is_empty(&self);
     oracle_free(&self.model);
     return !*outcome->complaint;
 }

@@ -7,13 +7,23 @@
 #include "testbed.h"
 
 #include <semaphore.h>
+#include <stdatomic.h>
 
 /* Every late failure has this result, since a command that reads two lost ranges may report either. */
 #define LATE_FAILURE MQY_ERROR_END_OF_FILE
 
+/* What shows that limits had their effect. */
+typedef struct pressure {
+    uint64_t commands;          /* steps that use a buffer or image */
+    uint64_t evicting, growing; /* those at which something left a tier; or else memory was taken */
+    uint64_t reached[3]; /* programs in which a device's writes came to lie in pinned, system, disk alone */
+    uint64_t spilled_bytes;
+} pressure;
+
 typedef struct verdict {
     char complaint[512]; /* the first difference; empty if there was none */
     uint64_t migrated;
+    pressure seen;
 } verdict;
 
 typedef struct trial_queue {
@@ -46,6 +56,11 @@ typedef struct lent_memory {
     mqy_result result;
 } lent_memory;
 
+typedef struct producer {
+    const uint8_t *contents;
+    atomic_uint calls;
+} producer;
+
 typedef struct trial {
     const testbed *bed;
     const program *source;
@@ -63,7 +78,10 @@ typedef struct trial {
     mqy_result refusals[WINDOWS + 1][DEVICES]; /* by window and place: why the device cannot hold the image */
     unsigned homes[ROOTS];                     /* where a buffer is always mapped; NOWHERE for most */
     lent_memory loans[ROOTS];
+    producer producers[ROOTS];
+    bool is_frozen[ROOTS];
     open_access slots[SLOTS];
+    mqy_stats stats; /* after the latest step, in a program with limits */
 
     bool is_settled; /* nothing is pending, so every failure is known */
     struct expectation *expectations, **last_expectation;
@@ -86,6 +104,19 @@ mqy_wrap_desc trial_lend(trial *self, unsigned index, const uint8_t *contents);
 void trial_create_image(trial *self, unsigned index, const uint8_t *contents);
 /* What the step gets because its device cannot hold one of its images, or MQY_OK. */
 mqy_result trial_refusal(const trial *self, const step *next);
+
+/* ---- trial_tiers.c ---- */
+
+/* Returns NULL unless the buffer or image has a source, which is then stored there. */
+const mqy_source *trial_source(trial *self, unsigned index, const uint8_t *contents, mqy_source *storage);
+/* A copy of the contents, to be handed over. */
+mqy_wrap_desc trial_donation(const trial *self, unsigned index, const uint8_t *contents);
+bool trial_writes_frozen(const trial *self, const step *next);
+/* After each step. */
+void trial_note_pressure(trial *self, const step *done);
+/* Once all objects have been released; and then once the context has. */
+void trial_check_tiers_are_empty(trial *self);
+void trial_check_folder_is_empty(trial *self);
 
 /* ---- trial_checks.c ---- */
 
@@ -120,6 +151,7 @@ typedef void step_function(trial *self, const step *next, trial_queue *queue);
 step_function step_copy, step_fill, step_file_read, step_prefetch, step_discard; /* step_transfers.c */
 step_function step_image_fill;                                                   /* step_images.c */
 step_function step_locate;                                                       /* step_locate.c */
+step_function step_freeze;                                                       /* trial_tiers.c */
 step_function step_map, step_unmap;                                              /* step_mappings.c */
 step_function step_acquire, step_end_views, step_launch;                         /* step_views.c */
 

@@ -34,6 +34,12 @@ static void note_return(void *user, mqy_result result)
     sem_post(&loan->returned);
 }
 
+static uint32_t flags_of(const buffer_plan *plan)
+{
+    return (plan->kernel_read_only ? MQY_BUFFER_KERNEL_READ_ONLY : 0) |
+           (plan->skips_system_memory ? MQY_BUFFER_SKIP_SYSTEM_MEMORY : 0);
+}
+
 mqy_wrap_desc trial_lend(trial *self, unsigned index, const uint8_t *contents)
 {
     uint64_t size = self->source->windows[index].size;
@@ -49,7 +55,7 @@ mqy_wrap_desc trial_lend(trial *self, unsigned index, const uint8_t *contents)
                            .size = size,
                            .released = plan->kind == BUFFER_WRAPPED_WITH_CALLBACK ? note_return : NULL,
                            .user = loan,
-                           .flags = plan->kernel_read_only ? MQY_BUFFER_KERNEL_READ_ONLY : 0};
+                           .flags = flags_of(plan)};
 }
 
 static void wrap(trial *self, unsigned index, const uint8_t *contents, uint64_t size)
@@ -63,13 +69,24 @@ static void wrap(trial *self, unsigned index, const uint8_t *contents, uint64_t 
     self->homes[index] = info.devices && self->integrated_place != NOWHERE ? self->integrated_place : ON_HOST;
 }
 
+static void adopt(trial *self, unsigned index, const uint8_t *contents)
+{
+    mqy_wrap_desc desc = trial_donation(self, index, contents);
+    desc.size = self->source->windows[index].size;
+    desc.flags |= flags_of(&self->source->buffers[index]);
+    self->homes[index] = NOWHERE;
+    OK(mqy_buffer_wrap(self->context, &desc, &self->windows[index]));
+}
+
 static void create(trial *self, unsigned index, const uint8_t *contents, uint64_t size)
 {
     const buffer_plan *plan = &self->source->buffers[index];
-    mqy_buffer_desc desc = {.struct_size = sizeof desc, .size = size, .initial_data = contents};
-    desc.flags = plan->kernel_read_only ? MQY_BUFFER_KERNEL_READ_ONLY : 0;
+    mqy_source source;
+    mqy_buffer_desc desc = {.struct_size = sizeof desc, .size = size, .flags = flags_of(plan)};
+    desc.source = trial_source(self, index, contents, &source);
+    desc.initial_data = desc.source ? NULL : contents;
     self->homes[index] = NOWHERE;
-    if (plan->kind >= BUFFER_HOST_ALLOCATED) {
+    if (plan->kind == BUFFER_HOST_ALLOCATED || plan->kind == BUFFER_HOST_ALLOCATED_INITIALISED) {
         desc.flags |= MQY_BUFFER_HOST_ALLOCATED;
         self->homes[index] = self->integrated_place != NOWHERE ? self->integrated_place : ON_HOST;
     }
@@ -91,7 +108,9 @@ void trial_create_buffers(trial *self)
         bool has_contents = kind != BUFFER_PLAIN && kind != BUFFER_HOST_ALLOCATED;
         if (is_image(i))
             trial_create_image(self, i, has_contents ? contents : NULL);
-        else if (kind >= BUFFER_WRAPPED)
+        else if (kind == BUFFER_ADOPTED)
+            adopt(self, i, contents);
+        else if (is_borrowed(kind))
             wrap(self, i, contents, all.width);
         else
             create(self, i, has_contents ? contents : NULL, all.width);

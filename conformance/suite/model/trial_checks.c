@@ -110,6 +110,8 @@ void trial_check_expectations(trial *self)
 
 void trial_check_migrated(trial *self)
 {
+    if (is_tight(self->source))
+        return;
     mqy_stats stats = {.struct_size = sizeof stats};
     trial_check_result(self, "the statistics", mqy_context_stats(self->context, &stats), MQY_OK);
     uint64_t least = self->model.migrated;

@@ -48,8 +48,16 @@ void trial_create_image(trial *self, unsigned index, const uint8_t *contents)
     mqy_result wanted = find_refusals(self, index, &desc);
     if (wanted == MQY_OK && !contents)
         soil_spares(self, index, &desc);
-    if (wanted != MQY_OK || self->source->buffers[index].kind < BUFFER_WRAPPED) {
-        desc.initial_data = contents;
+    buffer_kind kind = self->source->buffers[index].kind;
+    if (wanted == MQY_OK && kind == BUFFER_ADOPTED) {
+        mqy_wrap_desc donation = trial_donation(self, index, contents);
+        OK(mqy_image_wrap(self->context, &desc, &donation, &self->images[index]));
+        return;
+    }
+    if (wanted != MQY_OK || !is_borrowed(kind)) {
+        mqy_source source;
+        desc.source = trial_source(self, index, contents, &source);
+        desc.initial_data = desc.source ? NULL : contents;
         trial_check_result(self, image_words(&desc),
                            mqy_image_create(self->context, &desc, &self->images[index]), wanted);
         return;

@@ -1,6 +1,8 @@
 /* The caller's own OpenCL contexts, queues, events and buffers. */
 #include "support.h"
 
+#include "suite/spilling/support.h"
+
 #include <unistd.h>
 
 static cl_mem create_native_buffer(cl_context context, cl_mem_flags flags, const void *data, size_t size)
@@ -220,6 +222,16 @@ TEST(an_owned_buffer_is_released_but_not_by_a_refusal)
     assert_goes(&is_gone);
 }
 
+TEST(owned_memory_is_evicted_as_memquays_own_is)
+{
+    static atomic_bool is_gone;
+    spill_to(TIER_PINNED);
+    cl_mem memory = create_native_buffer(the_cl_context(), 0, zero_bytes(OBJECT), OBJECT);
+    watch_for_destruction(memory, &is_gone);
+    assert_native_memory_is_adopted_and_evicted(memory);
+    assert_goes(&is_gone);
+}
+
 /* A runtime may fail the commands behind a failed event, or run them. Either way no stale bytes come. */
 TEST(a_failed_command_is_not_hidden_by_a_later_one)
 {
@@ -254,6 +266,7 @@ int run_opencl_handles(void)
         CASE(a_borrowed_buffer_works_whatever_kernels_may_do_with_it),
         CASE(an_owned_buffer_is_released_but_not_by_a_refusal),
         CASE(a_failed_command_is_not_hidden_by_a_later_one),
+        CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

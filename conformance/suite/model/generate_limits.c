@@ -1,0 +1,26 @@
+/* Chooses a program's limits, and the kinds of its buffers and images under them. */
+#include "generator.h"
+
+/* A tier of 1 byte is passed by; the others hold one object or two. */
+static uint64_t pick_limit(generator *self, uint64_t size)
+{
+    const uint64_t limits[] = {1, size, size, 2 * size};
+    return limits[below(self, COUNT_OF(limits))];
+}
+
+void generate_limits(generator *self, uint64_t size)
+{
+    static const buffer_kind movable[] = {BUFFER_PLAIN,       BUFFER_PLAIN,    BUFFER_INITIALISED,
+                                          BUFFER_FILE_BACKED, BUFFER_PRODUCED, BUFFER_ADOPTED};
+    program *made = self->made;
+    made->limits.device = one_in(self, 3) ? 1 : pick_limit(self, size);
+    made->limits.pinned = pick_limit(self, size);
+    made->limits.system = pick_limit(self, size);
+    made->limits.has_folder = !one_in(self, 10);
+    for (unsigned i = 0; i < self->buffers + self->images; i++) {
+        buffer_plan *plan = &made->buffers[i];
+        if (!one_in(self, 5))
+            plan->kind = movable[below(self, COUNT_OF(movable))];
+        plan->skips_system_memory = one_in(self, 5);
+    }
+}
