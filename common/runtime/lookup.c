@@ -102,8 +102,10 @@ static mqy_result find(const char *what, mqy_context *context, const char *name,
     mqy_buffer_release(any);
     if (!has_the_name)
         return not_found(&wanted);
-    return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: what has that %s is %s", what, name ? "name" : "key",
-                is_image ? "a buffer, not an image" : "an image, not a buffer");
+    const char *truth = is_image ? "a buffer, not an image" : "an image, not a buffer";
+    if (name)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: \"%s\" is %s", what, name, truth);
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the key 0x%" PRIx64 " is that of %s", what, key, truth);
 }
 
 mqy_result mqy_buffer_find(mqy_context *context, const char *name, mqy_buffer **buffer)

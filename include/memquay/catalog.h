@@ -1,9 +1,9 @@
 /* Finding buffers and images by name or key.
  *
  * A name is any bytes but NUL, up to MQY_LONGEST_NAME of them; "" is no name. Buffers and images share a
- * context's names, and one that is taken is refused. The context does not keep objects alive: a name is free
- * again once its object has been released, with its sub-buffers and views. A key is never zero. A named
- * object's key follows from its name, and so is the same in every process. */
+ * context's names, and one that is taken is MQY_ERROR_INVALID_ARGUMENT. The context does not keep objects
+ * alive: a name is free again once its object has been released, with its sub-buffers and views. A key is
+ * never zero. A named object's key follows from its name, and so is the same in every process. */
 #ifndef MEMQUAY_CATALOG_H
 #define MEMQUAY_CATALOG_H
 

@@ -262,6 +262,48 @@ TEST(a_folder_that_is_a_file_is_refused)
     assert_file_holds(desc.cache_folder, "data", 4);
 }
 
+TEST(saves_that_are_held_hold_up_neither_other_saves_nor_a_find)
+{
+    use_limits(0, 0, 0);
+    mqy_event *go = hold(the.queue);
+    for (char name[] = "a"; name[0] <= 'z'; name[0]++) {
+        mqy_buffer *buffer;
+        OK(mqy_buffer_create(the.context, &(mqy_buffer_desc){sizeof(mqy_buffer_desc), 1, .name = name},
+                             &buffer));
+        OK(mqy_buffer_fill(the.queue, buffer, 0, 1, name, 1));
+        OK(mqy_buffer_set_policy(buffer, MQY_POLICY_PERSISTENT));
+        mqy_buffer_release(buffer);
+    }
+    persist("ready", "bytes", 5);
+    assert_int_equal(count_entries("*.object"), 1);
+    FAILS(try_find("z"), MQY_ERROR_BUSY, "held behind the caller");
+    OK(mqy_event_signal(go));
+    assert_found("z", "z", 1);
+}
+
+static void *find_contested(void *found)
+{
+    (void)mqy_buffer_find(the.context, "contested", found);
+    return NULL;
+}
+
+TEST(a_find_that_races_a_removal_does_not_bring_the_name_back)
+{
+    use_limits(0, 0, 0);
+    for (unsigned round = 0; round < 100; round++) {
+        persist("contested", "bytes", 5);
+        pthread_t thread;
+        mqy_buffer *found = NULL;
+        assert_int_equal(pthread_create(&thread, NULL, find_contested, &found), 0);
+        if (round > 0)
+            usleep(round);
+        OK(mqy_context_remove(the.context, "contested"));
+        pthread_join(thread, NULL);
+        FAILS(try_find("contested"), MQY_ERROR_NOT_FOUND, "contested");
+        mqy_buffer_release(found);
+    }
+}
+
 int run_cache_folder(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +317,8 @@ int run_cache_folder(void)
         CASE(threads_that_find_a_file_at_once_get_one_object),
         CASE(a_listing_goes_by_key_until_its_function_stops_it),
         CASE(a_folder_that_is_a_file_is_refused),
+        CASE(saves_that_are_held_hold_up_neither_other_saves_nor_a_find),
+        CASE(a_find_that_races_a_removal_does_not_bring_the_name_back),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     failed += run_cache_format() + run_cache_damage() + run_cache_leftovers();

@@ -94,6 +94,21 @@ TEST(what_another_device_wrote_goes_back_to_a_host_allocated_buffers_memory)
     assert_intact(the.queue, &allocated);
 }
 
+TEST(any_number_of_open_views_hide_no_idle_object_and_can_leave_once_they_end)
+{
+    mqy_view *views[200];
+    use_limits((COUNT_OF(views) + 1) * OBJECT, 0, 0);
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        OK(mqy_buffer_acquire(the.queue, new_buffer(OBJECT), 0, OBJECT, MQY_ACCESS_READ, &views[i]));
+    specimen idle = new_specimen(OBJECT);
+    new_specimen(OBJECT);
+    assert_only_in(idle.buffer, TIER_PINNED);
+    for (size_t i = 0; i < COUNT_OF(views); i++)
+        OK(mqy_view_cancel(views[i]));
+    new_specimen((COUNT_OF(views) + 1) * OBJECT);
+    assert_int_equal(stats_now().peak_device_bytes, (COUNT_OF(views) + 1) * OBJECT);
+}
+
 int run_eviction_residents(void)
 {
     const struct CMUnitTest tests[] = {
@@ -102,6 +117,7 @@ int run_eviction_residents(void)
         CASE(borrowed_device_memory_stays_and_counts_in_no_limit),
         CASE(wrapped_and_host_allocated_buffers_go_back_to_their_own_memory),
         CASE(what_another_device_wrote_goes_back_to_a_host_allocated_buffers_memory),
+        CASE(any_number_of_open_views_hide_no_idle_object_and_can_leave_once_they_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
