@@ -146,14 +146,19 @@ mqy_result process_start_thread(const char *name, void (*run)(void *), void *arg
     return MQY_OK;
 }
 
-uint64_t backoff_pause(backoff *wait)
+uint64_t backoff_elapsed(backoff *wait)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     if (wait->start_ns == 0)
         wait->start_ns = now_ns;
-    uint64_t waited = now_ns - wait->start_ns;
+    return now_ns - wait->start_ns;
+}
+
+uint64_t backoff_pause(backoff *wait)
+{
+    uint64_t waited = backoff_elapsed(wait);
     if (waited < max_u64(EAGER_NS, wait->eager_ns)) {
         sched_yield();
     } else {

@@ -34,7 +34,8 @@ typedef struct backoff {
     uint64_t eager_ns; /* how long it goes without sleeping, if that is more than usual */
 } backoff;
 
-/* Returns how long the wait has lasted, in nanoseconds. */
+/* Both return how long the wait has lasted, in nanoseconds. */
+uint64_t backoff_elapsed(backoff *wait);
 uint64_t backoff_pause(backoff *wait);
 
 #endif

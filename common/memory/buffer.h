@@ -75,7 +75,7 @@ struct root_buffer {
     char *home_address;     /* NULL unless it has a home that the host can use */
     struct loan *loan;      /* NULL unless it is wrapped */
 
-    _Atomic(pthread_t) planner; /* see root_lock_as_operand */
+    _Atomic(pthread_t) planner; /* see root_mark_as_operand */
 
     latch lock; /* guards the rest */
     /* Where its memory is if it is wrapped or host-allocated: for life, unless that is adopted. Else
@@ -157,16 +157,9 @@ static inline place place_count(const root_buffer *root)
 }
 
 /* For whatever may evict while it holds the lock, and so must know that waiting for it is no use. */
-static inline void root_lock_as_operand(root_buffer *root)
+static inline void root_mark_as_operand(root_buffer *root, bool is_operand)
 {
-    latch_lock(&root->lock);
-    atomic_store_explicit(&root->planner, pthread_self(), memory_order_relaxed);
-}
-
-static inline void root_unlock_operand(root_buffer *root)
-{
-    atomic_store_explicit(&root->planner, 0, memory_order_relaxed);
-    latch_unlock(&root->lock);
+    atomic_store_explicit(&root->planner, is_operand ? pthread_self() : 0, memory_order_relaxed);
 }
 
 static inline bool root_is_operand_of_this_thread(const root_buffer *root)

@@ -4,6 +4,7 @@
 #include "memory/plan.h"
 #include "memory/pointers.h"
 #include "memory/transfers.h"
+#include "memory/turns.h"
 #include "transfer/file.h"
 
 enum {
@@ -90,7 +91,11 @@ static mqy_result submit(const char *what, command *self, buffer_use *uses, size
     if (!move_has_image(work))
         return plan_and_submit(what, self, uses, count);
     pool_block *scratch;
-    mqy_result result = transfer_take_scratch(self, &scratch);
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = transfer_take_scratch(self, &scratch);
+    while (turn_try_again(&mine, tier_of(self->queue), result));
     if (result == MQY_OK)
         result = plan_and_enqueue(what, self, uses, count);
     transfer_give_scratch(self, scratch, result == MQY_OK);

@@ -292,14 +292,15 @@ static void unlist(mqy_buffer *buffer, mapping *self)
 
 static mqy_result try_to_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
 {
-    root_lock_as_operand(buffer->root);
+    buffer_use operand = {.root = buffer->root};
+    plan_lock(&operand, 1);
     mapping *self = newest_at(buffer, address);
     mqy_result result = self ? close_locked(queue, self)
                              : FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%" PRIxPTR " is not mapped through %s",
                                     what, (uintptr_t)address, root_label(buffer->root));
     if (result == MQY_OK)
         unlist(buffer, self);
-    root_unlock_operand(buffer->root);
+    plan_unlock(&operand, 1);
     if (result == MQY_OK)
         mapping_destroy(self);
     return result;

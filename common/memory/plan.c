@@ -90,13 +90,13 @@ static mqy_result allocate_missing(mqy_queue *queue, const buffer_use *uses, siz
     if (missing == 0) {
         if (device->bytes > device->limit)
             room_regain(device);
-        return MQY_OK;
+        return turn_stand_back(device); /* or this thread could keep its operands busy for ever */
     }
     /* While eviction fails, what exists must stay usable, but should not grow without bound. */
     mqy_result result = room_reserve(device, missing);
-    if (turn_is_anothers(device))
-        result = FAIL(MQY_ERROR_OUT_OF_MEMORY, "the device is full, and another thread is making room there");
-    else if (result == MQY_OK || !adds_contents)
+    if (result == MQY_OK || !adds_contents)
+        result = turn_stand_back(device);
+    if (result == MQY_OK)
         result = allocate_blocks(queue, device, uses, count);
     room_unreserve(device, missing);
     return result;
@@ -202,7 +202,7 @@ mqy_result plan_prepare_and_commit(command *self, const buffer_use *uses, size_t
     return plan_commit(self, uses, count);
 }
 
-/* Serial numbers are the lock order, and put buffers that were made together into one slab. */
+/* Serial numbers put buffers that were made together into one slab. */
 static int by_root_and_offset(const void *a, const void *b)
 {
     const buffer_use *first = a;
@@ -217,19 +217,39 @@ void plan_sort(buffer_use *uses, size_t count)
         qsort(uses, count, sizeof *uses, by_root_and_offset);
 }
 
+/* With one root locked already. Returns NULL if it has got all; else the one that is busy, and holds none. */
+static root_buffer *try_the_others(const buffer_use *uses, size_t count, root_buffer *held)
+{
+    size_t got = 0;
+    while (got < count &&
+           (!starts_root(uses, got) || uses[got].root == held || latch_try(&uses[got].root->lock)))
+        got++;
+    if (got == count)
+        return NULL;
+    for (size_t i = 0; i < got; i++) {
+        if (starts_root(uses, i) && uses[i].root != held)
+            latch_unlock(&uses[i].root->lock);
+    }
+    latch_unlock(&held->lock);
+    return uses[got].root;
+}
+
+/* It waits for no root while it holds another, which the thread that it waits for may need to evict. */
 void plan_lock(const buffer_use *uses, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (starts_root(uses, i))
-            root_lock_as_operand(uses[i].root);
-    }
+    for (root_buffer *next = count > 0 ? uses->root : NULL; next; next = try_the_others(uses, count, next))
+        latch_lock(&next->lock);
+    for (size_t i = 0; i < count; i++)
+        root_mark_as_operand(uses[i].root, true);
 }
 
 void plan_unlock(const buffer_use *uses, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (starts_root(uses, i))
-            root_unlock_operand(uses[i].root);
+        if (starts_root(uses, i)) {
+            root_mark_as_operand(uses[i].root, false);
+            latch_unlock(&uses[i].root->lock);
+        }
     }
 }
 

@@ -17,7 +17,7 @@ enum {
 typedef struct findings {
     bool has_progressed;
     command *own_copy, *user; /* the first of each kind to wait for, with a reference */
-    bool met_stalled_user, met_user_on_device, met_locked_root;
+    bool met_stalled_user, met_user_on_device, met_contested_root;
 } findings;
 
 typedef struct clearance {
@@ -25,9 +25,16 @@ typedef struct clearance {
     uint64_t wanted; /* if it is urgent: what is still to be freed, whatever the limit */
     bool never_waits;
     bool is_impatient;
+    backoff since_progress;
+    uint64_t began_at; /* on the clock of uses */
     way_down way;
     findings found;
 } clearance;
+
+static uint64_t patience_ns(void)
+{
+    return setting_number(SETTING_EVICTION_PATIENCE_MS) * 1000000;
+}
 
 static bool is_own_copy(command *awaited)
 {
@@ -77,10 +84,20 @@ static bool evict(clearance *self, tier *from, root_buffer *root)
     return goes;
 }
 
+/* Another thread may keep a root busy for ever. Only in its turn does a thread have the others stand back. */
+static bool spares_roots_in_use(const clearance *self)
+{
+    return self->is_impatient && !(self->way.is_urgent && turn_is_second_try());
+}
+
 /* Returns whether anything has gone, or is going. */
 static bool walk_tier(clearance *self, tier *from, uint64_t excess)
 {
     tier_walk walk = tier_walk_start(from);
+    if (from == self->tier && spares_roots_in_use(self)) {
+        walk.end = self->began_at + 1;
+        walk.met_contested_root = true;
+    }
     uint64_t going = 0;
     size_t passed_over = 0;
     while (going < excess && (passed_over < MOST_PASSED_OVER || self->way.is_urgent)) {
@@ -95,7 +112,7 @@ static bool walk_tier(clearance *self, tier *from, uint64_t excess)
             passed_over++;
         latch_unlock(&root->lock);
     }
-    self->found.met_locked_root |= walk.met_locked_root && from == self->tier;
+    self->found.met_contested_root |= walk.met_contested_root && from == self->tier;
     return going > 0;
 }
 
@@ -116,6 +133,7 @@ static void run_round(clearance *self)
 {
     way_down *way = &self->way;
     uint64_t failed_before = way->failed;
+    self->found.met_contested_root = self->tier->space->vacating > 0 && way->is_urgent;
     walk_tier(self, self->tier, excess_of(self));
     for (place where = PLACE_PINNED; where >= PLACE_HOST; where--) {
         tier *below = &self->tier->space->tiers[where];
@@ -133,55 +151,63 @@ static void run_round(clearance *self)
 
 static void await_user(clearance *self)
 {
-    uint64_t patience_ns = setting_number(SETTING_EVICTION_PATIENCE_MS) * 1000000;
-    for (backoff wait = {0}; !self->is_impatient && !command_poll(self->found.user);)
-        self->is_impatient = backoff_pause(&wait) >= patience_ns;
+    while (!self->is_impatient && !command_poll(self->found.user))
+        self->is_impatient = backoff_pause(&self->since_progress) >= patience_ns();
 }
 
 /* Returns whether another round may help. */
 static bool await_next_round(clearance *self, backoff *wait)
 {
     const findings *found = &self->found;
-    if (found->has_progressed)
+    if (found->has_progressed) {
+        self->since_progress = (backoff){0};
         *wait = (backoff){0};
-    else if (self->never_waits || !process_is_usable())
+        return true;
+    }
+    if (self->never_waits || !process_is_usable())
         return false;
-    else if (found->own_copy)
+    if (found->own_copy) {
+        self->is_impatient |= backoff_elapsed(&self->since_progress) > patience_ns();
         (void)command_wait(found->own_copy); /* the next step reads its result */
-    else if (found->user)
+        return true;
+    }
+    if (found->user) {
         await_user(self);
-    else if (self->way.is_urgent && (found->met_user_on_device || found->met_locked_root))
-        return backoff_pause(wait) < (turn_is_second_try() ? LAST_LOCK_PATIENCE_NS : LOCK_PATIENCE_NS) ||
-               found->met_user_on_device;
-    else
+        return true;
+    }
+    if (!self->way.is_urgent || !(found->met_user_on_device || found->met_contested_root))
         return false;
-    return true;
+    uint64_t most_ns = turn_is_second_try() ? LAST_LOCK_PATIENCE_NS : LOCK_PATIENCE_NS;
+    return backoff_pause(wait) < most_ns || found->met_user_on_device;
 }
 
-static void free_vacated(way_down *way)
+static void run_round_and_free(clearance *self)
 {
-    while (way->vacated) {
-        pool_block *block = way->vacated;
-        way->vacated = block->next;
+    memory_space *space = self->tier->space;
+    latch_lock(&space->eviction_lock);
+    run_round(self);
+    bool has_vacated = self->way.vacated != NULL;
+    space->vacating += has_vacated;
+    latch_unlock(&space->eviction_lock);
+    for (pool_block *block; (block = self->way.vacated);) {
+        self->way.vacated = block->next;
         pool_free(block);
     }
+    space->vacating -= has_vacated;
 }
 
 /* Returns whether there is more to do once unfinished work has completed. */
 static bool clear(clearance *self)
 {
-    latch *lock = &self->tier->space->eviction_lock;
     backoff wait = {0};
+    self->began_at = self->tier->space->clock++;
     do {
         forget_findings(self);
-        latch_lock(lock);
-        run_round(self);
-        latch_unlock(lock);
-        free_vacated(&self->way);
+        run_round_and_free(self);
     } while (excess_of(self) > 0 && await_next_round(self, &wait));
     const findings *found = &self->found;
     bool is_unfinished = excess_of(self) > 0 && (found->own_copy || found->user || found->met_stalled_user ||
-                                                 found->met_locked_root);
+                                                 found->met_contested_root);
     forget_findings(self);
     return is_unfinished;
 }

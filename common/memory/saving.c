@@ -16,6 +16,12 @@ typedef struct save {
     cache_file *file; /* NULL once the root has gone, and the save has failed */
 } save;
 
+typedef enum save_delay {
+    NOT_DELAYED,
+    DELAYED_BY_DEVICE,
+    DELAYED_BY_CALLER
+} save_delay;
+
 /* What the command keeps. */
 typedef struct publication {
     object object;
@@ -117,12 +123,27 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
     return MQY_OK;
 }
 
+static save_delay delay_of(const root_buffer *root)
+{
+    save_delay delay = root->produce ? DELAYED_BY_CALLER : NOT_DELAYED;
+    for (place where = 0; where < place_count(root); where++) {
+        const range_map *writers = &root->replicas[where].writers;
+        for (range_entry entry = {0};
+             delay != DELAYED_BY_CALLER && range_map_find(writers, entry.end, UINT64_MAX, &entry);) {
+            if (!command_is_complete(hazard_command(entry)))
+                delay =
+                    command_may_await_caller(hazard_command(entry)) ? DELAYED_BY_CALLER : DELAYED_BY_DEVICE;
+        }
+    }
+    return delay;
+}
+
 mqy_result saving_start(const char *what, root_buffer *root)
 {
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
     TRY(backlog_flush(root));
-    mqy_queue **home = &space->save_queues[root->produce || hazards_forget_settled(root, &all.bytes)];
+    mqy_queue **home = &space->save_queues[delay_of(root)];
     latch_lock(&space->catalog_lock);
     mqy_result result = space_need_queue(space, 0, home);
     latch_unlock(&space->catalog_lock);

@@ -12,9 +12,9 @@ static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use)
     root_buffer *root = use->root;
     pool_block *block = root->replicas[use->place].block;
     return block && (!block->last_use || block->last_use->queue == queue) && !root_has_claims(root) &&
-           !root_is_frozen(root) && !root->produce && backlog_is_empty(root) &&
-           !validity_write_frees_host(use) && hazards_allow_write(root, &use->bytes, queue) &&
-           range_map_reserve(&root->validity, 1) == MQY_OK &&
+           !root_is_frozen(root) && !root->produce && !tier_of(queue)->turn_is_taken &&
+           backlog_is_empty(root) && !validity_write_frees_host(use) &&
+           hazards_allow_write(root, &use->bytes, queue) && range_map_reserve(&root->validity, 1) == MQY_OK &&
            hazards_reserve(root, queue, 0, use->place, 1) == MQY_OK &&
            command_list_reserve(&block->users) == MQY_OK;
 }

@@ -24,6 +24,7 @@ typedef struct memory_space {
     cache_folder *folder;        /* or NULL */
     atomic_uint_least64_t clock; /* the latest stamp that a use has had */
     latch eviction_lock;
+    atomic_uint vacating;                /* threads whose evicted blocks have yet to reach their pools */
     watch watch;                         /* while a tier is above its limit because of unfinished work */
     atomic_uint_least64_t failed_places; /* as in way_down, from the latest call that made room */
     _Atomic(failure *) eviction_failure; /* the first since the last sync */
@@ -31,8 +32,8 @@ typedef struct memory_space {
     latch catalog_lock; /* guards the next four */
     range_map catalog, saves;
     uint64_t file_changes[64]; /* removals and saves, counted by their keys' last bits */
-    /* Made when needed. The second is for saves that must wait, so that they hold up no others. */
-    mqy_queue *save_queues[2];
+    /* Made when needed. One for each save_delay, so that a stalled save holds up only its like. */
+    mqy_queue *save_queues[3];
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */

@@ -1,6 +1,7 @@
 #include "memory/stager.h"
 
 #include "memory/buffer.h"
+#include "memory/turns.h"
 
 #define USUAL_SIZE MIB
 
@@ -9,8 +10,13 @@ static mqy_result replace_ring(mqy_stager *self, uint64_t size, uint64_t full_si
 {
     memory_space *space = self->space;
     ring *other;
-    TRY(ring_create(&space->object, &space->pools[self->device], &space->pinned_pool,
-                    size ? size : USUAL_SIZE, &other));
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = ring_create(&space->object, &space->pools[self->device], &space->pinned_pool,
+                             size ? size : USUAL_SIZE, &other);
+    while (turn_try_again(&mine, &space->tiers[PLACE_FIRST_DEVICE + self->device], result));
+    TRY(result);
     latch_lock(&self->lock);
     if (full_size == 0 || self->ring->size == full_size) {
         ring *before = self->ring;

@@ -101,12 +101,14 @@ root_buffer *tier_walk_next(tier_walk *walk)
     for (range_entry entry; !found && range_map_find(&self->by_age, walk->next, walk->end, &entry);) {
         root_buffer *root = (root_buffer *)(uintptr_t)entry.value;
         walk->next = entry.end;
-        if (root->replicas[self->place].tenancy.last_used != entry.begin && list_by_last_use(self, root))
+        if (root->replicas[self->place].tenancy.last_used != entry.begin && list_by_last_use(self, root)) {
+            walk->met_contested_root |= root->replicas[self->place].tenancy.listed_as >= walk->end;
             continue;
+        }
         if (latch_try(&root->lock))
             found = root;
         else if (!root_is_operand_of_this_thread(root))
-            walk->met_locked_root = true;
+            walk->met_contested_root = true;
     }
     latch_unlock(&self->lock);
     return found;

@@ -29,9 +29,9 @@ typedef struct tier {
     pool *pool;
     uint64_t limit;
     atomic_uint_least64_t bytes;
-    atomic_uint_least64_t reserved; /* by calls that are about to allocate */
-    atomic_bool turn_is_taken;      /* see turns.h */
-    atomic_uint_least64_t turns;
+    atomic_uint_least64_t reserved;             /* by calls that are about to allocate */
+    atomic_bool turn_is_taken;                  /* see turns.h */
+    atomic_uint_least64_t turns, overdue_below; /* counts of those that have ended */
     mqy_queue *queue; /* for copies out of it; made when needed, under the eviction lock */
     /* A use only stamps its root, so that it takes no lock. The order is put right when it is asked for. */
     latch lock;
@@ -62,7 +62,7 @@ uint64_t tier_excess(const tier *self, uint64_t more);
 typedef struct tier_walk {
     tier *tier;
     uint64_t next, end;
-    bool met_locked_root; /* by another thread */
+    bool met_contested_root; /* another thread has locked it, or used it meanwhile */
 } tier_walk;
 
 tier_walk tier_walk_start(tier *self);

@@ -13,10 +13,11 @@ static bool await_turn(tier *device)
             turns = device->turns;
             wait = (backoff){0};
         }
-        if (backoff_pause(&wait) > TURN_PATIENCE_NS)
+        if (turns + 1 == device->overdue_below || backoff_pause(&wait) > TURN_PATIENCE_NS) {
+            device->overdue_below = turns + 1; /* so that it costs one wait, however many calls meet it */
             return false;
+        }
     }
-    device->turns++;
     return true;
 }
 
@@ -32,8 +33,10 @@ void turn_take(turn *self, tier *device)
 void turn_end(const turn *self, tier *device)
 {
     is_second_try = false;
-    if (self->is_taken)
+    if (self->is_taken) {
+        device->turns++;
         device->turn_is_taken = false;
+    }
 }
 
 bool turn_is_second_try(void)

@@ -30,10 +30,12 @@ static inline bool turn_try_again(turn *self, tier *device, mqy_result result)
 
 bool turn_is_second_try(void);
 
-/* For a thread that has reserved room: whether it must give up, and wait for its own turn. */
-static inline bool turn_is_anothers(const tier *device)
+/* Ends a first try during another thread's turn. */
+static inline mqy_result turn_stand_back(const tier *device)
 {
-    return device->turn_is_taken && !turn_is_second_try();
+    if (!device->turn_is_taken || turn_is_second_try())
+        return MQY_OK;
+    return FAIL(MQY_ERROR_OUT_OF_MEMORY, "the device is full, and another thread is making room there");
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* Queues.
  *
- * Lock order, for the whole library: buffers (by serial number), then eviction's or the catalog's, then one
+ * Lock order, for the whole library: buffers (see plan_lock), then eviction's or the catalog's, then one
  * queue, one pool, one tier or one stager, then a free list. Eviction only tries its victims' locks. A
  * staging stream's lock and the workers' lock are taken with no other. */
 #ifndef MEMQUAY_QUEUE_QUEUE_H

@@ -3,7 +3,7 @@
 
 enum {
     MOST_SIDES = 16, /* the last takes whatever comes */
-    MOST_SIDES_FOR_OVERLAP = 3
+    MOST_SIDES_FOR_OVERLAP = 4
 };
 
 static bool waits_for_others(mqy_queue *queue)

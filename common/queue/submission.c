@@ -217,8 +217,9 @@ static void append(mqy_queue *queue, command *self)
 static mqy_result enter_held(mqy_queue *queue, command *self, bool unobstructed)
 {
     if (!queue->first_held) {
-        self->left_to_caller = unobstructed && self->mode == RUN_UNLOCKED;
-        TRY(self->left_to_caller ? start_thread(queue) : queue_wake_thread(queue));
+        bool is_left = unobstructed && self->mode == RUN_UNLOCKED;
+        TRY(is_left ? start_thread(queue) : queue_wake_thread(queue));
+        self->left_to_caller = is_left;
         queue->first_held = self;
     }
     append(queue, self);

@@ -34,8 +34,10 @@ class Bench(CommandTest):
         report = self.report(*SMALL, "--only", "eviction")
         *sweeps, clean, dirty = report["rows"]
         sizes = ("64 KiB", "16 KiB")
-        origins = ("pinned memory", "a cached file", "a cache folder")
-        names = [f"sweep {size} layers from {origin}" for origin in origins for size in sizes]
+        names = [f"sweep {size} layers from pinned memory" for size in sizes]
+        for origin in ("a cached file", "a cache folder"):
+            names += [f"sweep {size} layers from {origin}" for size in sizes]
+            names.append(f"{names[-1]}, 3 ahead")
         names += [f"rewrite {size} layers, to the {end}" for size in sizes for end in ("device", "host")]
         self.assertEqual([row["name"] for row in sweeps], names)
         for row in sweeps:

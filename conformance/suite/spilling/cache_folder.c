@@ -275,7 +275,13 @@ TEST(saves_that_are_held_hold_up_neither_other_saves_nor_a_find)
         mqy_buffer_release(buffer);
     }
     persist("ready", "bytes", 5);
-    assert_int_equal(count_entries("*.object"), 1);
+    mqy_buffer *filled;
+    OK(mqy_buffer_create(the.context, &(mqy_buffer_desc){sizeof(mqy_buffer_desc), 1, .name = "filled"},
+                         &filled));
+    OK(mqy_buffer_fill(the.second_queue, filled, 0, 1, "f", 1));
+    OK(mqy_buffer_set_policy(filled, MQY_POLICY_PERSISTENT));
+    mqy_buffer_release(filled);
+    assert_int_equal(count_entries("*.object"), 2);
     FAILS(try_find("z"), MQY_ERROR_BUSY, "held behind the caller");
     OK(mqy_event_signal(go));
     assert_found("z", "z", 1);

@@ -1,15 +1,9 @@
 /* Eviction on a device that is full, or fails. */
-#include "support.h"
-
-#include "suite/faulty_controls.h"
+#include "eviction_faults.h"
 
 #include <pthread.h>
-#include <stdlib.h>
 
-#define LARGE (2 * MIB) /* each has a slab to itself */
-#define FAULT_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, behave_and_tear_down)
-
-static int behave_and_tear_down(void **state)
+int behave_and_tear_down(void **state)
 {
     controls()->memory_limit = 0;
     controls()->paused = false;
@@ -175,80 +169,6 @@ TEST(a_failed_return_to_the_device_leaves_the_copy_below)
     }
 }
 
-typedef struct copier {
-    pthread_t thread;
-    mqy_queue *queue;
-    specimen from, to;
-    mqy_result result;
-} copier;
-
-static void *copy_again_and_again(void *argument)
-{
-    copier *self = argument;
-    for (int i = 0; i < 20 && self->result == MQY_OK; i++)
-        self->result = mqy_buffer_copy(self->queue, self->to.buffer, 0, self->from.buffer, 0, LARGE);
-    return NULL;
-}
-
-TEST(threads_whose_commands_each_fill_the_device_take_turns)
-{
-    controls()->memory_limit = 2 * LARGE;
-    copier all[3];
-    for (copier *each = all; each < all + COUNT_OF(all); each++) {
-        *each = (copier){.from = new_specimen(LARGE), .to = new_specimen(LARGE)};
-        OK(mqy_queue_create(the.context, the.device, NULL, &each->queue));
-    }
-    for (copier *each = all; each < all + COUNT_OF(all); each++)
-        assert_int_equal(pthread_create(&each->thread, NULL, copy_again_and_again, each), 0);
-    for (copier *each = all; each < all + COUNT_OF(all); each++) {
-        pthread_join(each->thread, NULL);
-        mqy_queue_release(each->queue);
-    }
-    for (copier *each = all; each < all + COUNT_OF(all); each++) {
-        OK(each->result);
-        assert_contents(the.queue, each->to.buffer, 0, LARGE, each->from.bytes);
-    }
-}
-
-/* As with an interpreter's lock, which its thread holds around every call. */
-static atomic_bool returns_are_held, a_return_has_begun, a_return_gave_up;
-
-static mqy_result allocate_freely(void *user, mqy_device *device, uint64_t size, void **memory)
-{
-    (void)user;
-    (void)device;
-    *memory = aligned_alloc(256, size);
-    return *memory ? MQY_OK : MQY_ERROR_OUT_OF_MEMORY;
-}
-
-static void deallocate_when_let(void *user, mqy_device *device, void *memory, uint64_t size)
-{
-    (void)user;
-    (void)device;
-    (void)size;
-    if (!atomic_exchange(&a_return_has_begun, true)) {
-        WAIT_UNTIL(!returns_are_held);
-        a_return_gave_up = returns_are_held;
-    }
-    free(memory);
-}
-
-TEST(an_eviction_that_waits_in_the_callers_allocator_holds_up_no_other)
-{
-    static const mqy_allocator allocator = {sizeof allocator, NULL, allocate_freely, deallocate_when_let};
-    reopen_context((mqy_context_desc){.device_soft_limit = LARGE, .allocator = &allocator});
-    returns_are_held = true;
-    mqy_event *go = hold(the.queue);
-    for (int i = 0; i < 2; i++)
-        OK(mqy_buffer_fill(the.queue, new_buffer(LARGE), 0, LARGE, "x", 1));
-    OK(mqy_event_signal(go));
-    ASSERT_SOON(a_return_has_begun);
-    specimen newcomer = new_specimen(LARGE);
-    returns_are_held = false;
-    assert_false(a_return_gave_up);
-    assert_intact(the.queue, &newcomer);
-}
-
 int run_eviction_faults(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,8 +182,6 @@ int run_eviction_faults(void)
         FAULT_CASE(a_write_down_that_fails_late_loses_nothing),
         FAULT_CASE(memory_is_not_reused_after_its_write_down_has_failed),
         FAULT_CASE(a_failed_return_to_the_device_leaves_the_copy_below),
-        FAULT_CASE(threads_whose_commands_each_fill_the_device_take_turns),
-        FAULT_CASE(an_eviction_that_waits_in_the_callers_allocator_holds_up_no_other),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_eviction_contention();
 }

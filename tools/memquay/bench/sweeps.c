@@ -4,6 +4,12 @@
 
 #include <stdio.h>
 
+enum {
+    FEW_LAYERS = 64,
+    MANY_LAYERS = 256,
+    FAR_AHEAD = 3
+};
+
 static mqy_result trial_sweep(const bench *self, bool check, double *seconds)
 {
     working_set *set = (working_set *)self->setup;
@@ -16,8 +22,9 @@ static mqy_result report_sweep(report *out, working_set *set, const char *ending
     const set_plan *plan = &set->plan;
     bool in_mib = plan->size % MIB == 0;
     char name[96];
-    snprintf(name, sizeof name, "%s %" PRIu64 " %s layers%s", plan->writes ? "rewrite" : "sweep",
-             plan->size / (in_mib ? MIB : KIB), in_mib ? "MiB" : "KiB", ending);
+    snprintf(name, sizeof name, "%s %" PRIu64 " %s layers%s%s", plan->writes ? "rewrite" : "sweep",
+             plan->size / (in_mib ? MIB : KIB), in_mib ? "MiB" : "KiB", ending,
+             plan->ahead == FAR_AHEAD ? ", 3 ahead" : "");
     const char *baseline = plan->writes ? "the link that way, alone" : "the link";
     row sweep = {name, baseline, plan->count * plan->size, trial_sweep, .link = link, .setup = set};
     return report_rows(out, &sweep, 1);
@@ -29,19 +36,24 @@ static mqy_result open_and_report(report *out, set_plan plan, working_set *set)
                                           [FROM_FILE] = " from a cached file",
                                           [FROM_CACHE_FOLDER] = " from a cache folder"};
     TRY(working_set_open(out->bench, plan, set));
-    if (!plan.writes)
-        return report_sweep(out, set, origins[plan.origin], trial_link_to_device);
-    TRY(report_sweep(out, set, ", to the device", trial_link_to_device));
-    return report_sweep(out, set, ", to the host", trial_link_to_host);
+    if (plan.writes) {
+        TRY(report_sweep(out, set, ", to the device", trial_link_to_device));
+        return report_sweep(out, set, ", to the host", trial_link_to_host);
+    }
+    TRY(report_sweep(out, set, origins[plan.origin], trial_link_to_device));
+    if (plan.origin == FROM_PINNED || plan.count < MANY_LAYERS)
+        return MQY_OK;
+    set->plan.ahead = FAR_AHEAD;
+    return report_sweep(out, set, origins[plan.origin], trial_link_to_device);
 }
 
 static mqy_result report_layers(report *out, set_origin origin, bool writes)
 {
-    static const uint64_t counts[] = {64, 256};
+    static const uint64_t counts[] = {FEW_LAYERS, MANY_LAYERS};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         uint64_t size = out->bench->file_row_size / counts[i] / (4 * KIB) * (4 * KIB);
         working_set set;
-        mqy_result result = open_and_report(out, (set_plan){origin, counts[i], size, writes, true}, &set);
+        mqy_result result = open_and_report(out, (set_plan){origin, counts[i], size, writes, 1}, &set);
         working_set_close(&set);
         TRY(result);
     }

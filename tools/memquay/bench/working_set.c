@@ -143,8 +143,8 @@ static mqy_result use_next(working_set *set)
     const set_plan *plan = &set->plan;
     uint64_t use = set->uses++;
     mqy_buffer *buffer = set->buffers[use % plan->count];
-    if (plan->prefetches)
-        TRY(mqy_buffer_prefetch(set->queue, set->buffers[(use + 1) % plan->count], 0, plan->size));
+    if (plan->ahead > 0)
+        TRY(mqy_buffer_prefetch(set->queue, set->buffers[(use + plan->ahead) % plan->count], 0, plan->size));
     mqy_access access = MQY_ACCESS_READ | (plan->writes ? MQY_ACCESS_WRITE : 0);
     mqy_view *view;
     TRY(mqy_buffer_acquire(set->queue, buffer, 0, plan->size, access, &view));

@@ -20,7 +20,7 @@ typedef struct set_plan {
     uint64_t count; /* a multiple of OVERSUBSCRIPTION */
     uint64_t size;  /* of each; at least 4 KiB */
     bool writes;    /* each use makes a whole buffer dirty, and leaves a stamp in it */
-    bool prefetches;
+    uint64_t ahead; /* how far it prefetches; 0: not at all */
 } set_plan;
 
 typedef struct working_set {
