@@ -248,6 +248,8 @@ bool room_visit(void *owner)
     bool is_unfinished = false;
     for (place where = PLACE_FIRST_DEVICE + space->device_count; where-- > PLACE_HOST;) {
         tier *self = &space->tiers[where];
+        /* The call that started the watch may have yet to allocate what it has reserved. */
+        is_unfinished |= self->reserved > 0 && tier_excess(self, 0) > 0;
         if (self->bytes > self->limit)
             is_unfinished |= clear_without_waiting(self);
     }

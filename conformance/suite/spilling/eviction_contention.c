@@ -59,6 +59,7 @@ static mqy_result allocate_freely(void *user, mqy_device *device, uint64_t size,
 {
     (void)user;
     (void)device;
+    usleep(5000); /* the background must not find the limit kept meanwhile, and stop looking */
     *memory = aligned_alloc(256, size);
     return *memory ? MQY_OK : MQY_ERROR_OUT_OF_MEMORY;
 }

@@ -49,7 +49,7 @@ static void print_row(const row *work, const rates *rate)
     char of_link[32] = "";
     if (work->link)
         snprintf(of_link, sizeof of_link, "%.1f %6.0f%%", rate->link, 100 * rate->ours / rate->link);
-    printf("%-40s %9s %9.1f %8.2f %15s %8.2f %6.2fx  %s\n", work->name, format_bytes(work->bytes).text,
+    printf("%-48s %9s %9.1f %8.2f %15s %8.2f %6.2fx  %s\n", work->name, format_bytes(work->bytes).text,
            (double)work->bytes / rate->ours / 1e3, rate->ours, of_link, rate->baseline,
            rate->ours / rate->baseline, work->baseline_name);
     if (work->migrated)
@@ -83,7 +83,7 @@ mqy_result report_start(report *out)
     out->json = json_pack("{ss so sI s[] s[]}", "device", info->selector, "name", json_text(info->name),
                           "runs", (json_int_t)out->runs, "rows", "skipped");
     if (!out->as_json)
-        printf("%s (%s): median of %" PRIu64 "; rates in GB/s\n\n%-40s %9s %9s %8s %7s %7s %8s %7s\n",
+        printf("%s (%s): median of %" PRIu64 "; rates in GB/s\n\n%-48s %9s %9s %8s %7s %7s %8s %7s\n",
                info->selector, info->name, out->runs, "", "size", "time, us", "Memquay", "link", "of link",
                "baseline", "ratio");
     return out->json ? MQY_OK : FAIL_NO_MEMORY("the report");
@@ -106,7 +106,7 @@ mqy_result report_rows(report *out, const row *rows, size_t count)
 mqy_result report_skipped(report *out, const char *name, const char *reason)
 {
     if (!out->as_json)
-        printf("%-40s skipped: %s\n", name, reason);
+        printf("%-48s skipped: %s\n", name, reason);
     return add_to_list(out, "skipped", json_pack("{ss ss}", "name", name, "reason", reason));
 }
 
