@@ -103,31 +103,31 @@ static mqy_result write_edge(cache_file *self, const file_use *use, stretch part
     return result;
 }
 
-/* One of to and from is NULL. */
-static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, void *to,
-                               const void *from)
+/* A write only reads the bytes. */
+static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
 {
     if (part.is_whole)
-        return to ? read_blocks(self, use, part.offset, part.size, to)
-                  : write_blocks(self, use, part.offset, part.size, from);
+        return writes ? write_blocks(self, use, part.offset, part.size, bytes)
+                      : read_blocks(self, use, part.offset, part.size, bytes);
     char *block = malloc(part.block_size);
     if (!block)
         return FAIL_NO_MEMORY("a block of a file");
     latch_lock(&self->edge_lock);
-    mqy_result result = to ? read_edge(self, use, part, block, to) : write_edge(self, use, part, block, from);
+    mqy_result result =
+        writes ? write_edge(self, use, part, block, bytes) : read_edge(self, use, part, block, bytes);
     latch_unlock(&self->edge_lock);
     free(block);
     return result;
 }
 
-static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, char *to, const char *from)
+static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, char *bytes, bool writes)
 {
     file_use use;
-    TRY(cache_file_open_for_use(self, !to, &use));
+    TRY(cache_file_open_for_use(self, writes, &use));
     mqy_result result = MQY_OK;
     for (uint64_t done = 0; result == MQY_OK && done < size;) {
         stretch part = first_stretch(self, offset + done, offset + size);
-        result = move_stretch(self, &use, part, to ? to + done : NULL, to ? NULL : from + done);
+        result = move_stretch(self, &use, part, bytes + done, writes);
         done += part.size;
     }
     return cache_file_end_use(&use, result);
@@ -135,13 +135,13 @@ static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, c
 
 static mqy_result read_bytes(store *file, uint64_t offset, uint64_t size, void *to)
 {
-    return move_bytes((cache_file *)file, offset, size, to, NULL);
+    return move_bytes((cache_file *)file, offset, size, to, false);
 }
 
 static mqy_result write_bytes(store *file, uint64_t offset, uint64_t size, const void *from)
 {
     cache_file *self = (cache_file *)file;
-    TRY(move_bytes(self, offset, size, NULL, from));
+    TRY(move_bytes(self, offset, size, (char *)from, true));
     self->folder->spilled_bytes += size;
     return MQY_OK;
 }

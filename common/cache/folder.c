@@ -61,14 +61,13 @@ void folder_path_of(const cache_folder *self, const char *name, entry_path *path
     snprintf(path->text, sizeof path->text, "%s/%s", self->path, name);
 }
 
-mqy_result folder_fail(const cache_folder *self, const char *name, const char *action)
+void folder_word_error(const cache_folder *self, const char *name, const char *action)
 {
     int cause = errno;
     entry_path path;
     folder_path_of(self, name, &path);
     errno = cause;
     fail_errno(path.text, action);
-    return MQY_ERROR_IO;
 }
 
 /* ---- Work folders ---- */
@@ -256,6 +255,7 @@ mqy_result folder_open(const char *path, bool creates, cache_folder **opened)
     if (!self)
         return FAIL_NO_MEMORY("a cache folder");
     memcpy(self->path, path, length);
+    self->path[length] = '\0';
     mqy_result result = open_descriptor(self, creates);
     if (result != MQY_OK) {
         free(self);

@@ -43,7 +43,13 @@ bool folder_is_object_name(const char *name, uint64_t *key);
 void folder_path_of(const cache_folder *self, const char *name, entry_path *path);
 /* For the folder's own entries; close it with closedir. */
 mqy_result folder_start_listing(const cache_folder *self, DIR **listing);
-/* MQY_ERROR_IO, as "PATH: cannot ACTION: errno's cause". */
-mqy_result folder_fail(const cache_folder *self, const char *name, const char *action);
+/* As "PATH: cannot ACTION: errno's cause". */
+void folder_word_error(const cache_folder *self, const char *name, const char *action);
+
+static inline mqy_result folder_fail(const cache_folder *self, const char *name, const char *action)
+{
+    folder_word_error(self, name, action);
+    return MQY_ERROR_IO;
+}
 
 #endif

@@ -18,7 +18,9 @@ mqy_result cache_open_object(const cache_folder *folder, uint64_t key, descripti
     mqy_result result = regular_file_size(use->descriptor, use->path.text, &size);
     if (result == MQY_OK)
         result = format_read(use->descriptor, use->path.text, key, stored);
-    return result == MQY_OK ? MQY_OK : cache_file_end_use(use, result);
+    if (result != MQY_OK)
+        close(use->descriptor);
+    return result;
 }
 
 /* Another process may replace the object at any time, so the link must lead to the file that was read. */

@@ -195,7 +195,7 @@ static void try_again(root_buffer *root, command **failed)
 {
     latch_lock(&root->lock);
     command *latest = latest_save(root->space, root->key, root);
-    if (latest == *failed && saving_start("a save", root) == MQY_OK) {
+    if (latest && latest == *failed && saving_start("a save", root) == MQY_OK) {
         command_release(latest);
         latest = latest_save(root->space, root->key, root);
     }

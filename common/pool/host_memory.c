@@ -64,7 +64,7 @@ static void unpin_and_forget(const pool *self, void *memory)
     }
     if (slab->allocator)
         (void)PORT_CALL(deallocate_pinned, slab->allocator, slab->address, allocators_pin);
-    if (slab->is_adopted)
+    if (slab->is_from_malloc)
         free(slab->address);
     free(slab);
 }
@@ -120,6 +120,7 @@ static mqy_result allocate_system(const pool *self, uint64_t size, void **memory
         free(slab);
         return FAIL(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " bytes", size);
     }
+    slab->is_from_malloc = true;
     *memory = slab;
     return MQY_OK;
 }
@@ -127,7 +128,6 @@ static mqy_result allocate_system(const pool *self, uint64_t size, void **memory
 static void deallocate_system(const pool *self, void *memory, uint64_t size)
 {
     (void)size;
-    free(((host_slab *)memory)->address);
     unpin_and_forget(self, memory);
 }
 
@@ -151,7 +151,7 @@ mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_blo
 mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block)
 {
     TRY(host_memory_borrow(self, memory, size, block));
-    ((host_slab *)(*block)->location.memory)->is_adopted = true;
+    ((host_slab *)(*block)->location.memory)->is_from_malloc = true;
     (*block)->location.offset = offset;
     return MQY_OK;
 }

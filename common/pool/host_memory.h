@@ -10,7 +10,7 @@ typedef struct host_slab {
     uint32_t pinned_for;      /* a bit for each of the pool's ports that copies it at full speed */
     void *pins[MOST_DEVICES]; /* NULL also where somebody else has pinned it */
     mqy_port *allocator;      /* whose memory it is; NULL for our own pages */
-    bool is_adopted;          /* from the caller's malloc, and ours to free */
+    bool is_from_malloc;      /* ours to free, whoever has allocated it */
 } host_slab;
 
 extern const pool_source pinned_memory;

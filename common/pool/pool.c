@@ -9,7 +9,7 @@ void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, un
     *self = (pool){.source = source,
                    .ports = ports,
                    .port_count = port_count,
-                   .watch = {reclaim_visit, self},
+                   .watch = {reclaim_visit, .owner = self},
                    .counts = {.struct_size = sizeof self->counts, .max_cached_bytes = max_cached_bytes}};
 }
 

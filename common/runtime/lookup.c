@@ -58,20 +58,15 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
     return root_open(root, is_current ? validity_start(root, PLACE_DISK) : MQY_NOT_READY, found);
 }
 
-static mqy_result find_any(const query *wanted, mqy_buffer **found)
+/* It returns as open_stored does. */
+static mqy_result try_to_find(const query *wanted, mqy_buffer **found)
 {
-    mqy_result result = MQY_NOT_READY;
-    while (result == MQY_NOT_READY) {
-        root_buffer *root = catalog_find(wanted->space, wanted->key);
-        if (root) {
-            result = root_handle(root, found);
-            object_release(&root->object);
-        } else if (wanted->space->folder && key_is_named(wanted->key)) {
-            result = open_stored(wanted, found);
-        } else {
-            result = not_found(wanted);
-        }
-    }
+    root_buffer *root = catalog_find(wanted->space, wanted->key);
+    if (!root)
+        return wanted->space->folder && key_is_named(wanted->key) ? open_stored(wanted, found)
+                                                                  : not_found(wanted);
+    mqy_result result = root_handle(root, found);
+    object_release(&root->object);
     return result;
 }
 
@@ -91,9 +86,13 @@ static mqy_result find(const char *what, mqy_context *context, const char *name,
                        mqy_buffer **found)
 {
     query wanted;
-    mqy_buffer *any;
+    mqy_buffer *any = NULL;
     TRY(make_query(what, context, name, key, &wanted));
-    TRY(find_any(&wanted, &any));
+    while (!any) {
+        mqy_result result = try_to_find(&wanted, &any);
+        if (result != MQY_NOT_READY)
+            TRY(result);
+    }
     bool has_the_name = !name || strcmp(name, any->root->name) == 0;
     if (has_the_name && is_image == (any->root->image != NULL)) {
         *found = any;
