@@ -39,6 +39,7 @@ const char *mqy_result_name(mqy_result result)
         NAME_CASE(MQY_ERROR_VERSION);
         NAME_CASE(MQY_ERROR_DRIVER);
         NAME_CASE(MQY_ERROR_DEVICE_LOST);
+        NAME_CASE(MQY_ERROR_CANCELLED);
     }
     return "an unknown result";
 }

@@ -4,14 +4,19 @@
 
 #include "base/support.h"
 
+#include <memquay/system_calls.h>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A system call, through the table that tests may replace. */
+#define SYSTEM_CALL(name, ...) (mqy_system_calls_get()->name(__VA_ARGS__))
+
 static inline mqy_result regular_file_size(int descriptor, const char *path, uint64_t *size)
 {
     struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    if (SYSTEM_CALL(fstat, descriptor, &status) != 0)
         return fail_errno(path, "get its size");
     if (!S_ISREG(status.st_mode))
         return FAIL(MQY_ERROR_IO, "%s: is %s", path,
@@ -25,7 +30,7 @@ static inline mqy_result regular_file_open(const char *path, int flags, int *des
     int opened;
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. Regular files ignore it. */
     do
-        opened = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+        opened = SYSTEM_CALL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
     while (opened < 0 && errno == EINTR);
     if (opened < 0)
         return fail_errno(path, "open");
@@ -43,7 +48,7 @@ static inline mqy_result regular_file_read(int descriptor, const char *path, uin
                                            void *to)
 {
     for (uint64_t done = 0; done < size;) {
-        ssize_t got = pread(descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+        ssize_t got = SYSTEM_CALL(pread, descriptor, (char *)to + done, size - done, (off_t)(offset + done));
         if (got < 0 && errno != EINTR)
             return fail_errno(path, "read");
         if (got == 0)
@@ -60,7 +65,8 @@ static inline mqy_result regular_file_write_counted(int descriptor, const char *
                                                     uint64_t size, const void *from, uint64_t *done)
 {
     for (*done = 0; *done < size;) {
-        ssize_t put = pwrite(descriptor, (const char *)from + *done, size - *done, (off_t)(offset + *done));
+        ssize_t put = SYSTEM_CALL(pwrite, descriptor, (const char *)from + *done, size - *done,
+                                  (off_t)(offset + *done));
         if (put == 0)
             errno = ENOSPC;
         if (put <= 0 && errno != EINTR)

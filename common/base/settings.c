@@ -83,8 +83,8 @@ static const setting_row rows[SETTING_COUNT] = {
         {{"MQY_FILE_ROUTE"},
          TYPE_CHOICE,
          "auto",
-         .choices = "auto, buffered, mapped",
-         .help = "Whether files go through staging slots, or from their own pages where the driver can."},
+         .choices = "auto, buffered, direct, mapped, driver",
+         .help = "The route of file reads and writes, where it can take them. auto chooses by evidence."},
     [SETTING_HOST_DEVICES] = {{"MQY_HOST_DEVICES"},
                               TYPE_INTEGER,
                               "1",
@@ -100,7 +100,7 @@ static const setting_row rows[SETTING_COUNT] = {
                             default_io_threads,
                             .least = 1,
                             .most = MOST_IO_THREADS,
-                            .help = "Worker threads for file reads and staged copies."},
+                            .help = "Worker threads for file I/O and staged copies."},
     [SETTING_LOG] =
         {{"MQY_LOG"}, TYPE_CHOICE, "off", .choices = LOG_LEVELS, .help = "How much to log on stderr."},
     [SETTING_PINNED_SOFT_LIMIT] =

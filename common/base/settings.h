@@ -33,7 +33,9 @@ typedef enum setting_id {
 typedef enum file_route_choice {
     FILE_ROUTE_AUTO,
     FILE_ROUTE_BUFFERED,
-    FILE_ROUTE_MAPPED
+    FILE_ROUTE_DIRECT,
+    FILE_ROUTE_MAPPED,
+    FILE_ROUTE_DRIVER
 } file_route_choice;
 
 enum {

@@ -14,8 +14,8 @@ static mqy_result open_locked(cache_file *self, bool writes, file_use *use)
     folder_path_of(self->folder, shown.text, &use->path);
     if (!use->must_close)
         return MQY_OK;
-    use->descriptor = openat(self->folder->descriptor, self->name.text,
-                             (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
+    use->descriptor = SYSTEM_CALL(openat, self->folder->descriptor, self->name.text,
+                                  (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
     return use->descriptor >= 0 ? MQY_OK : folder_fail(self->folder, self->name.text, "open");
 }
 

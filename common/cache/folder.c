@@ -1,6 +1,7 @@
 #include "cache/folder.h"
 
 #include "base/log.h"
+#include "base/regular_file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -270,7 +271,7 @@ mqy_result folder_open(const char *path, bool creates, cache_folder **opened)
 mqy_result folder_sync(const cache_folder *self)
 {
     /* Some file systems have nothing to flush. */
-    if (fsync(self->descriptor) != 0 && errno != EINVAL && errno != EROFS)
+    if (SYSTEM_CALL(fsync, self->descriptor) != 0 && errno != EINVAL && errno != EROFS)
         return folder_fail(self, "", "flush the folder");
     return MQY_OK;
 }

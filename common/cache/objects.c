@@ -11,7 +11,8 @@ mqy_result cache_open_object(const cache_folder *folder, uint64_t key, descripti
     entry_name name = folder_object_name(key);
     folder_path_of(folder, name.text, &use->path);
     use->must_close = true;
-    use->descriptor = openat(folder->descriptor, name.text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    use->descriptor =
+        SYSTEM_CALL(openat, folder->descriptor, name.text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0);
     if (use->descriptor < 0)
         return errno == ENOENT ? MQY_ERROR_NOT_FOUND : folder_fail(folder, name.text, "open");
     uint64_t size;
@@ -85,7 +86,7 @@ static mqy_result finish_and_flush(cache_file *file, const file_use *use, const 
     if (file->flush_has_failed)
         TRY(write_again(file, use));
     TRY(format_write(use->descriptor, use->path.text, stored));
-    file->flush_has_failed = fsync(use->descriptor) != 0;
+    file->flush_has_failed = SYSTEM_CALL(fsync, use->descriptor) != 0;
     return file->flush_has_failed ? fail_errno(use->path.text, "flush") : MQY_OK;
 }
 
@@ -113,7 +114,7 @@ static mqy_result put_in_place(cache_file *file, file_use *use, uint64_t key)
     entry_name place = folder_object_name(key);
     TRY(folder_new_name(file->folder, &link));
     bool has_link = linkat(folder, file->name.text, folder, link.text, 0) == 0;
-    if (renameat(folder, has_link ? link.text : file->name.text, folder, place.text) != 0) {
+    if (SYSTEM_CALL(renameat, folder, has_link ? link.text : file->name.text, folder, place.text) != 0) {
         mqy_result result = folder_fail(file->folder, place.text, "put the object in place");
         unlinkat(folder, link.text, 0);
         return result;

@@ -118,7 +118,7 @@ void engines_for_file(mqy_queue *queue, mqy_file_request *request, bool counts)
     engine_task convert = {OPERATION_CONVERT, FAR_END_PINNED, .extent = linear_extent(0)};
     for (const mqy_file_segment *segment = request->segments; segment < request->segments + request->count;
          segment++)
-        (segment->from_type == segment->to_type ? &copy : &convert)->extent.width += segment->file_size;
+        (segment->file_type == segment->device_type ? &copy : &convert)->extent.width += segment->file_size;
     bool converts = convert.extent.width > 0;
     if (converts)
         request->convert_engine = take_engine(queue, queue->device, &convert, counts);

@@ -43,10 +43,10 @@ static mqy_result fit_to_file(file_command *read, size_t *kept)
                         "%s: a read of %" PRIu64 " bytes ends at byte %" PRIu64 ", but the file has %" PRIu64,
                         read->file->path, segment.file_size, segment.file_offset + segment.file_size, size);
         segment.file_size =
-            min_u64(segment.file_size, available - available % mqy_dtype_size(segment.from_type));
+            min_u64(segment.file_size, available - available % mqy_dtype_size(segment.file_type));
         read->outcomes[i].file_bytes = segment.file_size;
         read->outcomes[i].buffer_bytes =
-            dtype_converted_size(segment.file_size, segment.from_type, segment.to_type);
+            dtype_converted_size(segment.file_size, segment.file_type, segment.device_type);
         if (segment.file_size > 0)
             read->segments[(*kept)++] = segment;
     }
@@ -88,12 +88,12 @@ static void add_segment(const mqy_queue *queue, file_command *read, buffer_use *
     uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
     read->segments[i] = (mqy_file_segment){.file_offset = segment->file_offset,
                                            .file_size = segment->file_size,
-                                           .from_type = segment->file_type,
-                                           .to_type = segment->buffer_type};
+                                           .file_type = segment->file_type,
+                                           .device_type = segment->buffer_type};
     read->outcomes[i].transferred = segment->transferred;
     uses[i] = use_of(queue, segment->buffer, segment->buffer_offset, size);
     uses[i].writes = true;
-    uses[i].location = &read->segments[i].to;
+    uses[i].location = &read->segments[i].device;
     uses[i].written = segment->transferred ? &read->outcomes[i].buffer_bytes : NULL;
 }
 

@@ -107,8 +107,8 @@ static size_t gather_direct(const mqy_queue *queue, mqy_file_segment *segments, 
     size_t direct = 0;
     for (size_t i = 0; i < count; i++) {
         mqy_file_segment segment = segments[i];
-        if (segment.from_type == segment.to_type &&
-            host_can_use(space_of(queue), queue->device, segment.to.memory)) {
+        if (segment.file_type == segment.device_type &&
+            host_can_use(space_of(queue), queue->device, segment.device.memory)) {
             segments[i] = segments[direct];
             segments[direct++] = segment;
         }

@@ -154,6 +154,31 @@ static mqy_result default_surface_destroy(mqy_port *port, uint64_t surface)
     return MQY_OK;
 }
 
+static mqy_result default_storage_open(mqy_port *port, int descriptor, void **storage)
+{
+    return lacks("file I/O of its own");
+}
+
+static mqy_result default_storage_close(mqy_port *port, void *storage)
+{
+    return lacks("file I/O of its own");
+}
+
+static mqy_result default_storage_move(mqy_port *port, void *storage, const mqy_file_segment *segment)
+{
+    return lacks("file I/O of its own");
+}
+
+static mqy_result default_range_begin(mqy_port *port, const char *name, uint64_t bytes)
+{
+    return MQY_OK;
+}
+
+static mqy_result default_range_end(mqy_port *port, const char *name)
+{
+    return MQY_OK;
+}
+
 /* NOLINTEND(misc-unused-parameters) */
 #pragma GCC diagnostic pop
 
@@ -196,6 +221,11 @@ mqy_result default_convert(mqy_port *port, const mqy_slot *slot, const mqy_conve
     return result;
 }
 
+static mqy_result default_pin_file(mqy_port *port, void *host, uint64_t size, void **pin)
+{
+    return PORT_CALL(pin, port, host, size, pin);
+}
+
 static mqy_result default_file_read(mqy_port *port, mqy_file_request *request)
 {
     return file_suits_mapping(port, request) ? file_route_mapped(port, request)
@@ -216,6 +246,14 @@ const mqy_adapter_table default_table = {
     .copy_rect = default_copy_rect,
     .convert = default_convert,
     .file_read = default_file_read,
+    .file_write = default_file_read,
+    .pin_file = default_pin_file,
+    .storage_open = default_storage_open,
+    .storage_close = default_storage_close,
+    .storage_read = default_storage_move,
+    .storage_write = default_storage_move,
+    .range_begin = default_range_begin,
+    .range_end = default_range_end,
     .connect = default_connect,
     .copy_from_peer = default_copy_from_peer,
     .import_host = default_import_host,

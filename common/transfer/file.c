@@ -79,9 +79,10 @@ mqy_result file_check_readable(const mqy_file *file, const object *owner)
     return MQY_OK;
 }
 
-static void count_bytes(mqy_file_request *request, uint64_t bytes)
+static mqy_result count_bytes(mqy_file_request *request, uint64_t bytes)
 {
     ((counted_request *)request)->file->bytes_read += bytes;
+    return MQY_OK;
 }
 
 static counted_request request_for(mqy_file *file, mqy_file_request request)

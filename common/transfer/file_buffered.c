@@ -41,7 +41,7 @@ static size_t cut_chunk(const file_job *job, cursor *at, piece pieces[PIECES_PER
     while (at->segment < job->request->count && count < PIECES_PER_CHUNK && used < job->chunk_size) {
         const mqy_file_segment *segment = &job->segments[at->segment];
         mqy_file_segment part = *segment;
-        part.to.offset += dtype_converted_size(at->done, part.from_type, part.to_type);
+        part.device.offset += dtype_converted_size(at->done, part.file_type, part.device_type);
         part.file_offset += at->done;
         part.file_size = min_u64(segment->file_size - at->done, job->chunk_size - used);
         pieces[count++] = (piece){part, used};
@@ -82,13 +82,14 @@ static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot 
     for (size_t i = 0; i < count; i++) {
         const mqy_file_segment *part = &pieces[i].part;
         uint64_t offset = pieces[i].slot_offset;
-        if (part->from_type == part->to_type)
-            copies[copy_count++] = (mqy_host_segment){part->to, (char *)slot->host + offset, part->file_size,
-                                                      job->request->copy_engine};
+        if (part->file_type == part->device_type)
+            copies[copy_count++] = (mqy_host_segment){part->device, (char *)slot->host + offset,
+                                                      part->file_size, job->request->copy_engine};
         else
             conversions[conversion_count++] =
-                (mqy_convert_segment){part->to,        offset,        part->file_size,
-                                      part->from_type, part->to_type, job->request->convert_engine};
+                (mqy_convert_segment){part->device,      offset,
+                                      part->file_size,   part->file_type,
+                                      part->device_type, job->request->convert_engine};
     }
     if (copy_count > 0)
         TRY(PORT_CALL(write, job->port, slot->stream, copies, copy_count));
@@ -146,7 +147,7 @@ static mqy_result run(file_job *job)
     uint64_t flags = MQY_PIPELINE_BRIEF_DRAIN;
     for (size_t i = 0; i < count; i++) {
         size += job->segments[i].file_size;
-        if (job->segments[i].from_type != job->segments[i].to_type)
+        if (job->segments[i].file_type != job->segments[i].device_type)
             flags |= MQY_PIPELINE_CONVERTS;
     }
     job->chunk_size = staging_chunk_size(job->port, size);

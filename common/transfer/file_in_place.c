@@ -32,9 +32,9 @@ static bool take_part(in_place_job *job, mqy_file_segment *part)
 static mqy_result read_part(const in_place_job *job, const mqy_file_segment *part)
 {
     void *start = NULL;
-    TRY(PORT_CALL(address, job->port, part->to.memory, &start));
+    TRY(PORT_CALL(address, job->port, part->device.memory, &start));
     TRY(regular_file_read(job->request->descriptor, job->request->path, part->file_offset, part->file_size,
-                          (char *)start + part->to.offset));
+                          (char *)start + part->device.offset));
     job->request->advance(job->request, part->file_size);
     return MQY_OK;
 }

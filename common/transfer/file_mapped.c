@@ -44,7 +44,7 @@ typedef struct mapped_job {
 static bool is_worth_mapping(const mqy_file_segment *segment)
 {
     bool is_forced = setting_number(SETTING_FILE_ROUTE) == FILE_ROUTE_MAPPED;
-    return segment->from_type == segment->to_type && (is_forced || segment->file_size >= SMALLEST_MAPPED);
+    return segment->file_type == segment->device_type && (is_forced || segment->file_size >= SMALLEST_MAPPED);
 }
 
 static size_t count_pieces(const mqy_file_request *request)
@@ -122,7 +122,7 @@ static mqy_result copy_piece(void *argument, uint64_t chunk, const mqy_slot *slo
     const mapped_piece *piece = &job->pieces[chunk];
     if (!piece->pages)
         return MQY_OK;
-    mqy_host_segment segment = {piece->part.to, piece->pages + piece->lead, piece->part.file_size,
+    mqy_host_segment segment = {piece->part.device, piece->pages + piece->lead, piece->part.file_size,
                                 job->request->copy_engine};
     return PORT_CALL(write, job->port, slot->stream, &segment, 1);
 }
@@ -161,7 +161,7 @@ static mqy_result run(mapped_job *job, mqy_file_segment *rest)
 {
     mqy_file_request *request = job->request;
     size_t left = cut_pieces(job, rest);
-    mqy_pipeline steps = {sizeof steps, job, job->piece_count, prepare_piece, copy_piece, finish_piece, 0};
+    mqy_pipeline steps = {sizeof steps, job, job->piece_count, prepare_piece, copy_piece, finish_piece, 0, 0};
     mqy_result result = pipeline_run(job->port, &steps);
     bool any_has_arrived = false;
     for (mapped_piece *piece = job->pieces; piece < job->pieces + job->piece_count; piece++) {

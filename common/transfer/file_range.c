@@ -104,8 +104,12 @@ void file_range_segments(const move *work, mqy_file_segment *segments)
     for (size_t i = 0; i < work->piece_count; i++) {
         move part = move_part(work, i > 0 ? work->pieces[i - 1].packed_end : 0, move_size(work));
         segments[i] =
-            (mqy_file_segment){part.to.at, file_offset_of(self, part.from.at.offset),
+            (mqy_file_segment){part.to.at,
+                               file_offset_of(self, part.from.at.offset),
                                dtype_converted_size(part.extent.width, self->to_type, self->from_type),
-                               self->from_type, self->to_type};
+                               self->from_type,
+                               self->to_type,
+                               0,
+                               0};
     }
 }

@@ -16,7 +16,7 @@ bool file_suits_mapping(mqy_port *port, const mqy_file_request *request);
 /* Of a segment that needs no conversion: up to most bytes, from done on. */
 static inline mqy_file_segment file_segment_part(mqy_file_segment segment, uint64_t done, uint64_t most)
 {
-    segment.to.offset += done;
+    segment.device.offset += done;
     segment.file_offset += done;
     segment.file_size = min_u64(segment.file_size - done, most);
     return segment;

@@ -140,10 +140,10 @@ static mqy_result read_and_submit(void *argument, uint64_t chunk, const mqy_slot
         services->set_error("%s: cannot read it into one slot", job->request->path);
         return MQY_ERROR_IO;
     }
-    job->request->advance(job->request, segment->file_size);
+    TRY(job->request->advance(job->request, segment->file_size));
     return host.write(
         job->port, slot->stream,
-        &(mqy_host_segment){segment->to, slot->host, segment->file_size, job->request->copy_engine}, 1);
+        &(mqy_host_segment){segment->device, slot->host, segment->file_size, job->request->copy_engine}, 1);
 }
 
 static mqy_result file_read(mqy_port *port, mqy_file_request *request)

@@ -60,7 +60,7 @@ typedef struct mqy_engine {
     uint32_t index;       /* below the count of its kind */
 } mqy_engine;
 
-/* The pin slot takes a read-only mapping of a file, as a source for write. */
+/* The pin_file slot works. */
 #define MQY_PORT_PINS_FILES 1u
 /* A write may take pageable bytes during the call, though a read into them does not block. */
 #define MQY_PORT_WRITES_EARLY 2u
@@ -73,6 +73,13 @@ typedef struct mqy_engine {
 #define MQY_PORT_PACKED_IMAGE_COPIES 16u
 /* Once work has failed, all later events show it too. So one query may stand for many. */
 #define MQY_PORT_FAILURES_LAST 32u
+/* The convert slot also takes segments whose two types are equal, and beats write for many small ones. */
+#define MQY_PORT_SCATTERS 64u
+/* The storage slots really move bytes between a disk and the device, past the host's memory. Without it they
+ * are used only where the user asks for them. */
+#define MQY_PORT_HAS_STORAGE 128u
+/* A profiler is listening, so the range slots are called. */
+#define MQY_PORT_WANTS_RANGES 256u
 
 /* An open device. The loader owns the struct. */
 typedef struct mqy_port {
@@ -98,6 +105,7 @@ typedef struct mqy_device_traits {
     void *native;   /* the driver's handle; it arrives as the device's index */
     /* For a sub-device, 1 + the index of its parent. All other devices come before sub-devices. */
     uint64_t parent_number;
+    char pci_address[16]; /* as "0000:3b:00.0", or empty; it gives the device's NUMA node */
 } mqy_device_traits;
 
 typedef struct mqy_stream_desc {
@@ -208,22 +216,25 @@ typedef struct mqy_convert_segment {
 } mqy_convert_segment;
 
 typedef struct mqy_file_segment {
-    mqy_location to;
+    mqy_location device;
     uint64_t file_offset;
     uint64_t file_size;
-    mqy_dtype from_type, to_type;
+    mqy_dtype file_type, device_type;
+    uint64_t row_size, row_pitch; /* as in mqy_segment, but the last row may be short */
 } mqy_file_segment;
 
+/* It lies in a larger struct of Memquay's, so pass on its address, and never a copy. */
 typedef struct mqy_file_request {
     size_t struct_size;
     const char *path; /* for messages */
     const mqy_file_segment *segments;
     size_t count;
-    /* To be called, from any thread, with each amount of file bytes that has reached the device. */
-    void (*advance)(struct mqy_file_request *request, uint64_t bytes);
+    /* To be called, from any thread, with each amount of file bytes that has arrived. If it fails, the
+     * transfer is cancelled: stop, and return that. */
+    mqy_result (*advance)(struct mqy_file_request *request, uint64_t bytes);
     const char *route; /* out: a static name for the way that the bytes went */
     int descriptor;
-    uint32_t flags;                         /* zero */
+    uint32_t flags;                         /* the MQY_FILE_ROUTE_* that the user has asked for, or zero */
     mqy_engine copy_engine, convert_engine; /* for the segments that are only copied, and for the others */
 } mqy_file_request;
 
@@ -294,11 +305,26 @@ struct mqy_adapter_table {
      * Default: converts on the host, then writes. */
     mqy_result (*convert)(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count);
-    /* Reads every segment whole, and returns when the bytes are on the device. It is called on a thread
-     * of Memquay's, after all work that conflicts has completed. Default: pread into staging slots,
-     * or copies from the file's own pages with MQY_PORT_PINS_FILES. Memquay itself reads what needs no
-     * conversion into an integrated device's memory. */
+    /* These move every segment whole, and return when the bytes have arrived. They are called on a thread
+     * of Memquay's, after all work that conflicts has completed. Default: chooses among staging slots,
+     * pin_file and the storage slots. Memquay itself moves what needs no conversion to and from an
+     * integrated device's memory. */
     mqy_result (*file_read)(mqy_port *port, mqy_file_request *request);
+    mqy_result (*file_write)(mqy_port *port, mqy_file_request *request);
+    /* As pin, for a read-only mapping of a file that is to be a source for write. Default: pin. */
+    mqy_result (*pin_file)(mqy_port *port, void *host, uint64_t size, void **pin);
+    /* The driver's own file I/O. The descriptor has O_DIRECT where the file system allows that, is opened
+     * only once, and outlives the handle. Workers move segments of any alignment, at once; each is plain
+     * bytes in one run, and has arrived whole when the call returns. After any failure, Memquay takes another
+     * route. Default, for all: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*storage_open)(mqy_port *port, int descriptor, void **storage);
+    mqy_result (*storage_close)(mqy_port *port, void *storage);
+    mqy_result (*storage_read)(mqy_port *port, void *storage, const mqy_file_segment *segment);
+    mqy_result (*storage_write)(mqy_port *port, void *storage, const mqy_file_segment *segment);
+    /* These bracket a transfer on the calling thread, for a profiler, and may nest. name is static.
+     * Default, for both: MQY_OK. */
+    mqy_result (*range_begin)(mqy_port *port, const char *name, uint64_t bytes);
+    mqy_result (*range_end)(mqy_port *port, const char *name);
 
     /* MQY_OK makes another port of this adapter a peer: the port's streams can copy from its memory, and
      * wait for its events. Default, for both: MQY_ERROR_UNSUPPORTED. */
@@ -362,6 +388,7 @@ typedef struct mqy_pipeline {
     mqy_result (*submit)(void *argument, uint64_t chunk, const mqy_slot *slot); /* work on slot->stream */
     mqy_result (*drain)(void *argument, uint64_t chunk, const mqy_slot *slot);  /* host work after it */
     uint64_t flags;
+    uint64_t most_workers; /* 0: all */
 } mqy_pipeline;
 
 #define MQY_PIPELINE_CONVERTS 1u /* submit runs kernels, so the slots are on the streams for conversion */
@@ -384,7 +411,7 @@ typedef struct mqy_services {
     void (*log)(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
     /* The value of a numeric or boolean setting, by its MQY_* name. */
     mqy_result (*setting)(const char *name, uint64_t *value);
-    /* Runs a pipeline to its end, on the workers and the port's slots. For use in file_read. */
+    /* Runs a pipeline to its end, on the workers and the port's slots. For file_read and file_write. */
     mqy_result (*run_pipeline)(mqy_port *port, const mqy_pipeline *pipeline);
 } mqy_services;
 

@@ -63,6 +63,14 @@ typedef struct mqy_checkpoint_load_desc {
     size_t tensor_count;   /* of tensors; 0 when that is NULL */
     mqy_dtype type;        /* tensors of the six floating types become this; MQY_DTYPE_BYTES: none do */
     uint32_t flags;        /* MQY_CHECKPOINT_* */
+    /* With a slice_count above 1, each tensor is cut along that dimension into so many slices, and only the
+     * one with slice_index is read. Where they cannot be equal, the first ones are longer by one, as with
+     * numpy.array_split. A tensor that lacks the dimension is loaded whole. */
+    size_t slice_index, slice_count, slice_dimension;
+    /* Optional, as in mqy_file_transfer_desc. Once it has cancelled, it must go on doing so, since a load is
+     * several commands. */
+    mqy_progress_function *progress;
+    void *user;
 } mqy_checkpoint_load_desc;
 
 /* Makes a buffer for each chosen tensor, and queues the reads. A NULL desc loads all, unconverted.

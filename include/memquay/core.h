@@ -36,7 +36,8 @@ typedef enum mqy_result {
     MQY_ERROR_FORMAT = -10,
     MQY_ERROR_VERSION = -11,
     MQY_ERROR_DRIVER = -12,
-    MQY_ERROR_DEVICE_LOST = -13
+    MQY_ERROR_DEVICE_LOST = -13,
+    MQY_ERROR_CANCELLED = -14
 } mqy_result;
 
 typedef struct mqy_device mqy_device;

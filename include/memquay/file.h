@@ -1,4 +1,4 @@
-/* Reading files into buffers, with conversion on the way. */
+/* Reading files into device memory, and writing them from it, with conversion on the way. */
 #ifndef MEMQUAY_FILE_H
 #define MEMQUAY_FILE_H
 
@@ -12,18 +12,30 @@ typedef uint32_t mqy_file_flags;
 #define MQY_FILE_READ 1u
 #define MQY_FILE_WRITE 2u
 #define MQY_FILE_CREATE 4u /* if missing; never truncates */
+/* At most one of these, which overrides MQY_FILE_ROUTE. What the route cannot take goes by another. */
+#define MQY_FILE_ROUTE_BUFFERED 0x100u /* through the page cache */
+#define MQY_FILE_ROUTE_DIRECT 0x200u   /* past it, with O_DIRECT, at any alignment */
+#define MQY_FILE_ROUTE_MAPPED 0x400u   /* the device copies from the page cache itself; for reads */
+#define MQY_FILE_ROUTE_DRIVER 0x800u   /* by the driver's storage library: cuFile */
 
 /* Opens a regular file. The flags include MQY_FILE_READ, MQY_FILE_WRITE or both. */
 MQY_API mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags flags,
                                  mqy_file **file);
+/* The same for an open descriptor that allows that access; MQY_FILE_CREATE is invalid. It is duplicated, so
+ * the caller may close it at once, and its position and flags stay as they are. As with any close, the
+ * release drops the process's F_SETLK locks on the file. */
+MQY_API mqy_result mqy_file_wrap(mqy_context *context, int descriptor, mqy_file_flags flags, mqy_file **file);
 MQY_API void mqy_file_retain(mqy_file *file);
 MQY_API void mqy_file_release(mqy_file *file);
 
 typedef struct mqy_file_info {
     size_t struct_size;
     uint64_t size;
-    uint64_t bytes_read; /* file bytes that have reached a device; it grows while a read runs */
-    const char *route;   /* how the latest read went, or NULL; it lasts as long as the library */
+    uint64_t bytes_read; /* file bytes that have reached their destinations; it grows while a read runs */
+    /* How the latest read or write went, or NULL. It lasts as long as the library. Up to any comma it is
+     * "buffered", "direct", "buffered and direct", "mapped", "driver", or an adapter's own words. */
+    const char *route;
+    uint64_t bytes_written;
 } mqy_file_info;
 
 /* Fills in info, whose struct_size the caller has set. */
@@ -54,11 +66,52 @@ typedef struct mqy_segment {
     /* NULL: the file's end is an error. Else it ends the segment early, at a whole element; the file
      * bytes moved are stored here by completion, and the rest of the destination keeps its contents. */
     uint64_t *transferred;
+    /* In place of buffer: memory of any kind, as for mqy_pointer_copy. buffer_offset counts from it. */
+    void *pointer;
+    /* For a strided read, or both 0: the file_size bytes are whole rows of row_size bytes and whole elements.
+     * Rows start row_pitch apart in the file, which is at least their size, and arrive packed. What lies
+     * between them never reaches the device. */
+    uint64_t row_size, row_pitch;
 } mqy_segment;
 
 /* Reads the segments as one command, when the queue's earlier work has completed. Segments whose
  * destinations overlap are refused. If it fails, every segment's destination is lost. */
 MQY_API mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count);
+/* Writes them likewise, converting from buffer_type to file_type, and extends the file as needed. Segments
+ * that overlap in the file are refused, and strided ones are MQY_ERROR_UNSUPPORTED. transferred gets
+ * file_size, or 0 if it fails. Then the segments' ranges of the file may hold anything, unless the cause is a
+ * lost source: that writes nothing. */
+MQY_API mqy_result mqy_file_write(mqy_queue *queue, mqy_file *file, const mqy_segment *segments,
+                                  size_t count);
+/* A command that completes once all that has been written would survive a power cut, and so would the name
+ * of a file opened with MQY_FILE_CREATE. Queue it right behind the writes, which then send their bytes on to
+ * the disk as they go. Once it has failed, bytes may be gone, and so it always fails. */
+MQY_API mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file);
+
+/* bytes is how many file bytes have arrived since the last call. Anything but 0 cancels the command, unless
+ * it is the last call. It runs on the queue's thread, while the transfer goes on, and may make the calls that
+ * an mqy_host_function may. */
+typedef int mqy_progress_function(void *user, uint64_t bytes);
+
+typedef struct mqy_file_transfer_desc {
+    size_t struct_size;
+    const mqy_segment *segments;
+    size_t count;
+    /* Optional. It is called with 0 before anything moves, about every 10 ms after that, and last with any
+     * bytes that remain after a success. A command that moves nothing may not call it. */
+    mqy_progress_function *progress;
+    void *user;
+    mqy_file_flags direction; /* MQY_FILE_READ or MQY_FILE_WRITE */
+    uint32_t flags;           /* must be zero */
+} mqy_file_transfer_desc;
+
+/* The general form of mqy_file_read and mqy_file_write. */
+MQY_API mqy_result mqy_file_transfer(mqy_queue *queue, mqy_file *file, const mqy_file_transfer_desc *desc);
+
+/* Cancels the file's unfinished transfers, on every queue, and does not wait. Each stops soon, or when its
+ * turn comes, and fails with MQY_ERROR_CANCELLED, unless it was about to complete. Later transfers are not
+ * affected, nor are the reads for objects that the file backs. */
+MQY_API mqy_result mqy_file_cancel(mqy_file *file);
 
 #ifdef __cplusplus
 }
