@@ -146,11 +146,16 @@ mqy_result process_start_thread(const char *name, void (*run)(void *), void *arg
     return MQY_OK;
 }
 
-uint64_t backoff_elapsed(backoff *wait)
+uint64_t process_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t backoff_elapsed(backoff *wait)
+{
+    uint64_t now_ns = process_now_ns();
     if (wait->start_ns == 0)
         wait->start_ns = now_ns;
     return now_ns - wait->start_ns;

@@ -28,6 +28,9 @@ void process_end_teardown(void);
 /* Starts a detached thread that takes no signals and may run on all of the process's CPUs. */
 mqy_result process_start_thread(const char *name, void (*run)(void *), void *argument);
 
+/* By the monotonic clock. */
+uint64_t process_now_ns(void);
+
 /* Polling that starts eagerly and costs almost nothing once a wait has grown long. Start it zeroed. */
 typedef struct backoff {
     uint64_t start_ns;

@@ -1,9 +1,12 @@
 #include "base/workers.h"
 
 #include "base/eager_lock.h"
+#include "base/failure.h"
 #include "base/settings.h"
 
 #include <pthread.h>
+
+#define SECOND_NS UINT64_C(1000000000)
 
 struct worker_job {
     worker_task *task;
@@ -15,6 +18,14 @@ struct worker_job {
     worker_job *next;
 };
 
+typedef struct step_job {
+    worker_step *step;
+    void *argument;
+    uint64_t count;
+    atomic_uint_least64_t next;
+    _Atomic(failure *) first_failure;
+} step_job;
+
 /* The lock guards these, and every listed job. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_arrived = PTHREAD_COND_INITIALIZER;
@@ -22,6 +33,7 @@ static worker_job *jobs;
 static unsigned started;
 
 static _Thread_local unsigned current_worker;
+static _Thread_local workers_ticker *current_ticker;
 
 unsigned workers_count(void)
 {
@@ -99,6 +111,25 @@ static mqy_result start_workers(unsigned extra_width)
     return started > 0 ? MQY_OK : result;
 }
 
+void workers_set_ticker(workers_ticker *ticker)
+{
+    current_ticker = ticker;
+}
+
+/* Called, and returns, with the lock held. It may return early. */
+static void wait_or_tick(worker_job *job, workers_ticker *ticker)
+{
+    if (ticker->due_ns == 0)
+        ticker->due_ns = process_now_ns() + ticker->interval_ns;
+    struct timespec due = {(time_t)(ticker->due_ns / SECOND_NS), (long)(ticker->due_ns % SECOND_NS)};
+    if (pthread_cond_clockwait(&job->finished, &lock, CLOCK_MONOTONIC, &due) != ETIMEDOUT)
+        return;
+    pthread_mutex_unlock(&lock);
+    ticker->tick(ticker->argument);
+    ticker->due_ns = 0;
+    lock_eagerly(&lock);
+}
+
 mqy_result workers_run(worker_task *task, void *argument, uint64_t width)
 {
     if (width == 0)
@@ -113,12 +144,37 @@ mqy_result workers_run(worker_task *task, void *argument, uint64_t width)
         for (unsigned i = 0; i < job.width; i++)
             pthread_cond_signal(&work_arrived);
         lock_eagerly(&lock);
-        while (!job.exhausted || job.active > 0)
-            pthread_cond_wait(&job.finished, &lock);
+        while (!job.exhausted || job.active > 0) {
+            if (current_ticker)
+                wait_or_tick(&job, current_ticker);
+            else
+                pthread_cond_wait(&job.finished, &lock);
+        }
         *link_to(&job) = job.next;
     }
     pthread_mutex_unlock(&lock);
     pthread_cond_destroy(&job.finished);
+    return result;
+}
+
+static bool take_steps(void *argument, const worker_job *workers)
+{
+    step_job *job = argument;
+    for (uint64_t index; !job->first_failure && (index = job->next++) < job->count;) {
+        /* A step may use a driver's memory, which must not go at exit meanwhile. */
+        failure_keep_first(&job->first_failure, PROCESS_GUARD(job->step(job->argument, index)));
+        if (workers_should_yield(workers))
+            return false;
+    }
+    return true;
+}
+
+mqy_result workers_run_each(worker_step *step, void *argument, uint64_t count)
+{
+    step_job job = {step, argument, .count = count};
+    TRY(workers_run(take_steps, &job, count));
+    mqy_result result = failure_raise(job.first_failure);
+    failure_release(job.first_failure);
     return result;
 }
 

@@ -17,6 +17,22 @@ unsigned workers_current(void);
 /* Runs the task on up to width workers at once, and waits for them. Never call it from a worker. */
 mqy_result workers_run(worker_task *task, void *argument, uint64_t width);
 
+/* Likewise, for steps that are numbered from 0 to count. It stops at the first failure, and returns that.
+ * Exit waits for a step that has begun. */
+typedef mqy_result worker_step(void *argument, uint64_t index);
+mqy_result workers_run_each(worker_step *step, void *argument, uint64_t count);
+
+/* Something for a thread to do now and then while it waits for the workers. It runs under no lock. */
+typedef struct workers_ticker {
+    void (*tick)(void *argument);
+    void *argument;
+    uint64_t interval_ns;
+    uint64_t due_ns; /* starts as 0 */
+} workers_ticker;
+
+/* For the calling thread. NULL: nothing. */
+void workers_set_ticker(workers_ticker *ticker);
+
 /* Whether another job is short of its share of the workers. */
 bool workers_should_yield(const worker_job *job);
 

@@ -58,7 +58,7 @@ mqy_result contents_start_in_source(const char *what, root_buffer *root, const m
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "%s: a source has either a file, with its offset and types, or a function", what);
     if (ours.file) {
-        TRY(file_check_readable(ours.file, &root->space->object));
+        TRY(file_check_use(ours.file, &root->space->object, MQY_FILE_READ));
         TRY(file_range_create(&ours, root->whole.size, &root->replicas[PLACE_SOURCE].store));
     }
     if (root->whole.size == 0)

@@ -5,7 +5,6 @@
 #include "memory/pointers.h"
 #include "memory/transfers.h"
 #include "memory/turns.h"
-#include "transfer/file.h"
 
 enum {
     MOST_TRACKED_ROWS = 1024
@@ -76,7 +75,7 @@ static mqy_result read_file_by_rows(command *self)
                     "%s: the pixels end at byte %" PRIu64 ", but the file has %" PRIu64, file->path, end,
                     size);
     TRY(transfer_run(self));
-    file->route = file_route_of_slots(self->queue->port);
+    file->route = file_route_name(MQY_FILE_ROUTE_BUFFERED, self->queue->port);
     return MQY_OK;
 }
 

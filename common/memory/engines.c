@@ -2,6 +2,10 @@
 
 #include "base/log.h"
 
+/* A kernel beats the driver's copies for this many segments, if they are that small on average. */
+#define FEWEST_SCATTERED 8
+#define LARGEST_SCATTERED (512 * KIB)
+
 static const char *name_of(const engine_task *task)
 {
     static const char *const copies[] = {[FAR_END_DEVICE] = "copy on the device",
@@ -112,18 +116,36 @@ mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
     return engine;
 }
 
-void engines_for_file(mqy_queue *queue, mqy_file_request *request, bool counts)
+static bool may_scatter(const mqy_queue *queue, unsigned device)
 {
+    const mqy_port *port = space_of(queue)->ports[device];
+    bool must_copy =
+        queue->engines.host_copies == MQY_ENGINE_COPY && !(port->engines.flags & MQY_ENGINES_DRIVER_PICKS);
+    return (port->flags & MQY_PORT_SCATTERS) && port->engines.compute_count > 0 && !must_copy;
+}
+
+void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer)
+{
+    mqy_file_request *request = &transfer->request;
     engine_task copy = {OPERATION_COPY, FAR_END_PINNED, .extent = linear_extent(0)};
     engine_task convert = {OPERATION_CONVERT, FAR_END_PINNED, .extent = linear_extent(0)};
+    size_t copy_count = 0;
     for (const mqy_file_segment *segment = request->segments; segment < request->segments + request->count;
-         segment++)
-        (segment->file_type == segment->device_type ? &copy : &convert)->extent.width += segment->file_size;
+         segment++) {
+        bool is_copy = transfer->writes || segment->file_type == segment->device_type;
+        (is_copy ? &copy : &convert)->extent.width += segment->file_size;
+        copy_count += is_copy;
+    }
+    transfer->scatters = !transfer->writes && copy_count >= FEWEST_SCATTERED &&
+                         copy.extent.width / copy_count <= LARGEST_SCATTERED && may_scatter(queue, device);
+    if (transfer->scatters)
+        convert.extent.width += copy.extent.width;
+    bool counts = !transfer->is_fetch;
     bool converts = convert.extent.width > 0;
     if (converts)
-        request->convert_engine = take_engine(queue, queue->device, &convert, counts);
+        request->convert_engine = take_engine(queue, device, &convert, counts);
     if (copy.extent.width > 0)
-        request->copy_engine = take_engine(queue, queue->device, &copy, counts && !converts);
+        request->copy_engine = take_engine(queue, device, &copy, counts && !converts);
     if (!converts)
         request->convert_engine = request->copy_engine;
     else if (copy.extent.width == 0)

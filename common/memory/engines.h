@@ -4,6 +4,7 @@
 #define MEMQUAY_MEMORY_ENGINES_H
 
 #include "memory/space.h"
+#include "transfer/file_transfer.h"
 #include "transfer/move.h"
 
 /* For a move that goes on a stream as it is. */
@@ -12,7 +13,7 @@ mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts);
 mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts);
 /* With the queue's lock held. */
 mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size);
-/* Sets the engines of a request that has its segments. */
-void engines_for_file(mqy_queue *queue, mqy_file_request *request, bool counts);
+/* For a request that has its segments, in that device's memory. It counts unless it is a fetch. */
+void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer);
 
 #endif

@@ -1,126 +1,130 @@
-/* The command that reads a file into buffers. */
+/* The commands that read, write and sync a file. */
 #include "base/regular_file.h"
 #include "base/sized_struct.h"
+#include "base/workers.h"
+#include "memory/file_operands.h"
 #include "memory/plan.h"
 #include "memory/transfers.h"
-#include "transfer/dtype.h"
-#include "transfer/file.h"
+#include "queue/callers_code.h"
+#include "transfer/file_segments.h"
 
-/* What a segment in partial mode reports. */
-typedef struct segment_outcome {
-    uint64_t *transferred; /* the caller's; NULL in full mode */
-    uint64_t file_bytes;
-    uint64_t buffer_bytes;
-} segment_outcome;
+#define PROGRESS_INTERVAL_NS UINT64_C(10000000)
 
-typedef struct file_command {
-    object object;
-    mqy_file *file;
-    size_t count; /* of segments that are not empty */
-    mqy_file_segment *segments;
-    segment_outcome *outcomes;
-} file_command;
+typedef struct running_transfer {
+    file_transfer transfer;
+    const command *command;
+    uint64_t reported_bytes;
+} running_transfer;
 
-static void file_command_destroy(object *self)
+/* ---- Running a transfer ---- */
+
+static file_command *file_command_of(const command *self)
 {
-    file_command *read = (file_command *)self;
-    mqy_file_release(read->file);
-    free(read->outcomes);
-    free(read->segments);
-    free(read);
+    return (file_command *)self->kept;
 }
 
-/* Shortens partial segments to what the file has now, and drops those that it leaves empty. */
-static mqy_result fit_to_file(file_command *read, size_t *kept)
+/* Shortens partial reads to what the file has now. */
+static mqy_result fit_to_file(file_command *work)
 {
     uint64_t size;
-    TRY(regular_file_size(read->file->descriptor, read->file->path, &size));
-    for (size_t i = 0; i < read->count; i++) {
-        mqy_file_segment segment = read->segments[i];
-        uint64_t available = size - min_u64(size, segment.file_offset);
-        if (available < segment.file_size && !read->outcomes[i].transferred)
+    TRY(regular_file_size(work->file->descriptor, work->file->path, &size));
+    for (file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+        mqy_file_segment *segment = &entry->segment;
+        uint64_t available = file_segment_size_within(segment, size);
+        if (available < segment->file_size && !entry->transferred)
             return FAIL(MQY_ERROR_END_OF_FILE,
                         "%s: a read of %" PRIu64 " bytes ends at byte %" PRIu64 ", but the file has %" PRIu64,
-                        read->file->path, segment.file_size, segment.file_offset + segment.file_size, size);
-        segment.file_size =
-            min_u64(segment.file_size, available - available % mqy_dtype_size(segment.file_type));
-        read->outcomes[i].file_bytes = segment.file_size;
-        read->outcomes[i].buffer_bytes =
-            dtype_converted_size(segment.file_size, segment.file_type, segment.device_type);
-        if (segment.file_size > 0)
-            read->segments[(*kept)++] = segment;
+                        work->file->path, segment->file_size, file_segment_end(segment), size);
+        segment->file_size = available;
+        entry->device_bytes = file_segment_device_size(segment);
     }
     return MQY_OK;
 }
 
-static mqy_result run_file_read(command *self)
+static void report_progress(void *argument)
 {
-    file_command *read = (file_command *)self->kept;
-    size_t count = 0;
-    mqy_result result = fit_to_file(read, &count);
-    if (result == MQY_OK && count > 0)
-        result = transfer_file_segments(self->queue, read->file, read->segments, count, true);
-    for (size_t i = 0; i < read->count; i++) {
-        if (read->outcomes[i].transferred)
-            *read->outcomes[i].transferred = result == MQY_OK ? read->outcomes[i].file_bytes : 0;
+    running_transfer *run = argument;
+    const file_command *work = file_command_of(run->command);
+    if (!work->progress || run->transfer.is_cancelled || !process_is_usable())
+        return;
+    uint64_t bytes = run->transfer.arrived_bytes - run->reported_bytes;
+    run->reported_bytes += bytes;
+    callers_code frame;
+    callers_code_enter(&frame, run->command);
+    run->transfer.is_cancelled = work->progress(work->user, bytes) != 0;
+    callers_code_leave(&frame);
+}
+
+/* A request for each device that has segments, and one for the host. */
+static mqy_result move_entries(running_transfer *run)
+{
+    const file_command *work = file_command_of(run->command);
+    for (uint64_t left = work->devices; left != 0; left &= left - 1) {
+        unsigned device = (unsigned)__builtin_ctzll(left);
+        size_t count = 0;
+        for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+            if (entry->device == device && entry->segment.file_size > 0)
+                work->request[count++] = entry->segment;
+        }
+        TRY(transfer_file_segments(run->command->queue, device, &run->transfer, work->request, count));
     }
-    return result;
+    return MQY_OK;
 }
 
-static mqy_result check_segment(const mqy_queue *queue, const mqy_segment *segment)
+static mqy_result run_transfer(command *self)
 {
-    TRY(dtype_check_pair(segment->file_type, segment->buffer_type));
-    if (segment->file_size % mqy_dtype_size(segment->file_type) != 0)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%" PRIu64 " bytes are not whole %s elements",
-                    segment->file_size, dtype_name(segment->file_type));
-    /* The first limit keeps the converted size from overflowing. */
-    if (segment->file_size > INT64_MAX / 8 || segment->file_offset > INT64_MAX - segment->file_size)
-        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%" PRIu64 " bytes at offset %" PRIu64 " are beyond any file",
-                    segment->file_size, segment->file_offset);
-    uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
-    return buffer_check_range("its destination", queue, segment->buffer, segment->buffer_offset, size);
-}
+    file_command *work = file_command_of(self);
+    running_transfer run = {.command = self};
+    file_transfer_init(&run.transfer, work->file, work->writes);
+    run.transfer.cancels = work->cancels;
+    TRY(file_transfer_advance(&run.transfer, 0));
+    report_progress(&run);
+    TRY(file_transfer_advance(&run.transfer, 0));
+    if (!work->writes)
+        TRY(fit_to_file(work));
 
-static void add_segment(const mqy_queue *queue, file_command *read, buffer_use *uses,
-                        const mqy_segment *segment)
-{
-    size_t i = read->count++;
-    uint64_t size = dtype_converted_size(segment->file_size, segment->file_type, segment->buffer_type);
-    read->segments[i] = (mqy_file_segment){.file_offset = segment->file_offset,
-                                           .file_size = segment->file_size,
-                                           .file_type = segment->file_type,
-                                           .device_type = segment->buffer_type};
-    read->outcomes[i].transferred = segment->transferred;
-    uses[i] = use_of(queue, segment->buffer, segment->buffer_offset, size);
-    uses[i].writes = true;
-    uses[i].location = &read->segments[i].device;
-    uses[i].written = segment->transferred ? &read->outcomes[i].buffer_bytes : NULL;
-}
-
-static mqy_result check_and_submit(mqy_queue *queue, file_command *read, buffer_use *uses,
-                                   const mqy_segment *segments, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        mqy_segment segment;
-        mqy_result result = STRUCT_READ_AT(mqy_segment, &segment, segments, i);
-        if (result == MQY_OK)
-            result = check_segment(queue, &segment);
-        if (result != MQY_OK)
-            return FAIL(result, "%s: segment %zu: %s", read->file->path, i, mqy_last_error());
-        if (segment.file_size > 0)
-            add_segment(queue, read, uses, &segment);
+    workers_ticker ticker = {report_progress, &run, .interval_ns = PROGRESS_INTERVAL_NS};
+    workers_set_ticker(work->progress ? &ticker : NULL);
+    mqy_result result = move_entries(&run);
+    workers_set_ticker(NULL);
+    TRY(result);
+    /* A function that has cancelled is told no more, so it must see the failure. */
+    if (run.transfer.is_cancelled)
+        return file_transfer_advance(&run.transfer, 0);
+    if (run.transfer.arrived_bytes > run.reported_bytes)
+        report_progress(&run);
+    for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+        if (entry->transferred)
+            *entry->transferred = entry->segment.file_size;
     }
-    if (read->count == 0)
-        return MQY_OK;
-    plan_sort(uses, read->count);
-    for (size_t i = 1; i < read->count; i++)
-        TRY(plan_refuse_overlap(read->file->path, &uses[i - 1], &uses[i]));
+    return MQY_OK;
+}
+
+/* For a command that fails, or is skipped. */
+static void clear_outcomes(command *self)
+{
+    const file_command *work = file_command_of(self);
+    for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+        if (entry->transferred)
+            *entry->transferred = 0;
+    }
+}
+
+/* ---- Queueing ---- */
+
+static mqy_result submit(mqy_queue *queue, file_command *work, const file_operands *operands)
+{
     command *self;
     TRY(command_create(queue, ROLE_WORK, &self));
     self->mode = RUN_ON_HOST;
-    self->run = run_file_read;
-    self->kept = object_retain(&read->object);
-    return plan_and_submit(read->file->path, self, uses, read->count);
+    self->prepare = clear_outcomes;
+    self->run = run_transfer;
+    self->kept = object_retain(&work->object);
+    mqy_result result = plan_and_enqueue(work->file->path, self, operands->uses, operands->use_count);
+    for (size_t i = 0; result == MQY_OK && i < operands->pointer_count; i++)
+        allocation_add_user(operands->pointers[i], self);
+    command_release(self);
+    return result;
 }
 
 static void report_empty_segments(const mqy_segment *segments, size_t count)
@@ -133,30 +137,84 @@ static void report_empty_segments(const mqy_segment *segments, size_t count)
     }
 }
 
+static mqy_result queue_transfer(const char *what, mqy_queue *queue, mqy_file *file,
+                                 const mqy_file_transfer_desc *desc)
+{
+    TRY(file_check_use(file, queue->owner, desc->direction));
+    if (desc->count == 0)
+        return MQY_OK;
+    if (!desc->segments)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: segments is NULL", what);
+    file_command *work = NULL;
+    file_operands operands = {0};
+    mqy_result result = file_command_create(queue, file, desc, &work, &operands);
+    if (result == MQY_OK && work->count > 0)
+        result = submit(queue, work, &operands);
+    file_operands_free(&operands);
+    object_release((object *)work);
+    if (result == MQY_OK)
+        report_empty_segments(desc->segments, desc->count);
+    return result;
+}
+
+mqy_result mqy_file_transfer(mqy_queue *queue, mqy_file *file, const mqy_file_transfer_desc *desc)
+{
+    REQUIRE_QUEUE(queue);
+    REQUIRE(file);
+    REQUIRE(desc);
+    mqy_file_transfer_desc ours;
+    TRY(STRUCT_READ(mqy_file_transfer_desc, &ours, desc));
+    if ((ours.direction != MQY_FILE_READ && ours.direction != MQY_FILE_WRITE) || ours.flags != 0)
+        return FAIL(
+            MQY_ERROR_INVALID_ARGUMENT,
+            "%s: the direction is 0x%x and the flags are 0x%x; give MQY_FILE_READ or MQY_FILE_WRITE, and 0",
+            file->path, ours.direction, ours.flags);
+    return queue_transfer(__func__, queue, file, &ours);
+}
+
 mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count)
 {
     REQUIRE_QUEUE(queue);
     REQUIRE(file);
-    TRY(file_check_readable(file, queue->owner));
-    if (count == 0)
-        return MQY_OK;
-    REQUIRE(segments);
+    mqy_file_transfer_desc desc = {.segments = segments, .count = count, .direction = MQY_FILE_READ};
+    return queue_transfer(__func__, queue, file, &desc);
+}
 
-    file_command *read = calloc(1, sizeof *read);
-    if (!read)
-        return FAIL_NO_MEMORY("a file read");
-    object_init(&read->object, file_command_destroy);
-    mqy_file_retain(file);
-    read->file = file;
-    read->segments = calloc(count, sizeof *read->segments);
-    read->outcomes = calloc(count, sizeof *read->outcomes);
-    buffer_use *uses = calloc(count, sizeof *uses);
-    mqy_result result = read->segments && read->outcomes && uses
-                            ? check_and_submit(queue, read, uses, segments, count)
-                            : FAIL_NO_MEMORY("a file read's segments");
-    free(uses);
-    object_release(&read->object);
-    if (result == MQY_OK)
-        report_empty_segments(segments, count);
+mqy_result mqy_file_write(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count)
+{
+    REQUIRE_QUEUE(queue);
+    REQUIRE(file);
+    mqy_file_transfer_desc desc = {.segments = segments, .count = count, .direction = MQY_FILE_WRITE};
+    return queue_transfer(__func__, queue, file, &desc);
+}
+
+/* ---- Syncing ---- */
+
+static void start_sync(command *self)
+{
+    ((mqy_file *)self->kept)->queued_syncs--;
+}
+
+static mqy_result run_sync(command *self)
+{
+    return file_sync_now((mqy_file *)self->kept);
+}
+
+mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file)
+{
+    REQUIRE_QUEUE(queue);
+    REQUIRE(file);
+    TRY(file_check_use(file, queue->owner, 0));
+    command *self;
+    TRY(command_create(queue, ROLE_WORK, &self));
+    self->mode = RUN_ON_HOST;
+    self->prepare = start_sync;
+    self->run = run_sync;
+    self->kept = object_retain(&file->object);
+    file->queued_syncs++;
+    mqy_result result = queue_submit(self);
+    if (result != MQY_OK)
+        file->queued_syncs--;
+    command_release(self);
     return result;
 }

@@ -114,7 +114,7 @@ mqy_result mqy_image_load(mqy_queue *queue, mqy_image *to, const mqy_image_regio
 {
     REQUIRE_QUEUE(queue);
     REQUIRE(from);
-    TRY(file_check_readable(from, queue->owner));
+    TRY(file_check_use(from, queue->owner, MQY_FILE_READ));
     return copy_region(__func__, queue, to, region,
                        (other_end){{.file = from}, offset, row_pitch, slice_pitch, false});
 }

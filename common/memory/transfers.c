@@ -101,32 +101,38 @@ static mqy_result do_staged_move(const command *self, const move *work)
     return result;
 }
 
-/* Moves those that can be read straight into place to the front, and returns how many they are. */
-static size_t gather_direct(const mqy_queue *queue, mqy_file_segment *segments, size_t count)
+/* Puts those that the host can move by itself at the front, with its addresses, and returns their number. */
+static size_t gather_in_place(const memory_space *space, unsigned device, mqy_file_segment *segments,
+                              size_t count)
 {
-    size_t direct = 0;
+    size_t gathered = 0;
     for (size_t i = 0; i < count; i++) {
         mqy_file_segment segment = segments[i];
-        if (segment.file_type == segment.device_type &&
-            host_can_use(space_of(queue), queue->device, segment.device.memory)) {
-            segments[i] = segments[direct];
-            segments[direct++] = segment;
+        if (segment.file_type == segment.device_type && host_can_use(space, device, segment.device.memory) &&
+            PORT_CALL(address, space->ports[device], segment.device.memory, &segment.device.memory) ==
+                MQY_OK) {
+            segments[i] = segments[gathered];
+            segments[gathered++] = segment;
         }
     }
-    return direct;
+    return gathered;
 }
 
-mqy_result transfer_file_segments(mqy_queue *queue, mqy_file *file, mqy_file_segment *segments, size_t count,
-                                  bool counts)
+mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transfer *io,
+                                  mqy_file_segment *segments, size_t count)
 {
-    size_t direct = gather_direct(queue, segments, count);
-    if (direct > 0)
-        TRY(file_read_in_place(file, queue->port, segments, direct));
-    if (direct == count)
+    const memory_space *space = space_of(queue);
+    mqy_file_request *request = &io->request;
+    request->segments = segments;
+    request->count = device == NO_DEVICE ? count : gather_in_place(space, device, segments, count);
+    if (request->count > 0)
+        TRY(file_transfer_on_host(io));
+    request->segments += request->count;
+    request->count = count - request->count;
+    if (request->count == 0)
         return MQY_OK;
-    mqy_file_request request = {.segments = segments + direct, .count = count - direct};
-    engines_for_file(queue, &request, counts);
-    return file_read_now(file, queue->port, &request);
+    engines_for_file(queue, device, io);
+    return file_transfer_on_port(io, space->ports[device]);
 }
 
 /* By the adapter's own route, which converts on the device. */
@@ -136,8 +142,10 @@ static mqy_result load_file_range(mqy_queue *queue, const move *work)
     if (!segments)
         return FAIL_NO_MEMORY("a file read's segments");
     file_range_segments(work, segments);
-    mqy_result result =
-        transfer_file_segments(queue, file_range_file(work), segments, work->piece_count, false);
+    file_transfer fetch;
+    file_transfer_init(&fetch, file_range_file(work), false);
+    fetch.is_fetch = true;
+    mqy_result result = transfer_file_segments(queue, queue->device, &fetch, segments, work->piece_count);
     free(segments);
     return result;
 }
@@ -159,13 +167,27 @@ static mqy_result do_move(const command *self, const transfer *plan)
     return settle_pageable_read(port, self->queue->stream, work);
 }
 
+static const char *range_name(const transfer *plan)
+{
+    const move *work = &plan->work;
+    if (work->pattern)
+        return "fill";
+    if (plan->is_migration)
+        return "migration";
+    return !work->to.port == !work->from.port ? "copy" : work->to.port ? "write" : "read";
+}
+
 mqy_result transfer_run(command *self)
 {
     const transfer *plan = command_arguments(self);
     memory_space *space = space_of(self->queue);
     if (move_size(&plan->work) == 0)
         return MQY_OK;
-    TRY(do_move(self, plan));
+    mqy_port *port = self->queue->port;
+    port_begin_range(port, range_name(plan), move_size(&plan->work));
+    mqy_result result = do_move(self, plan);
+    port_end_range(port, range_name(plan));
+    TRY(result);
     if (plan->is_migration)
         space->migrated_bytes += move_size(&plan->work);
     return MQY_OK;

@@ -3,6 +3,7 @@
 #define MEMQUAY_MEMORY_TRANSFERS_H
 
 #include "memory/space.h"
+#include "transfer/file_transfer.h"
 #include "transfer/move.h"
 
 /* The move is copied, with its pattern, unless it has pieces: the caller then keeps both alive. A device
@@ -17,9 +18,13 @@ void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted
 /* The command's run function. It also works where the mode has since been set to RUN_ON_HOST. */
 mqy_result transfer_run(command *self);
 
-/* For a command on the queue's thread: reads them, and may reorder them. See engines.h for counts. */
-mqy_result transfer_file_segments(mqy_queue *queue, mqy_file *file, mqy_file_segment *segments, size_t count,
-                                  bool counts);
+enum {
+    NO_DEVICE = MOST_DEVICES /* in place of a position in the context: host memory */
+};
+
+/* For a command on the queue's thread: moves segments in that device's memory. It may change them. */
+mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transfer *io,
+                                  mqy_file_segment *segments, size_t count);
 
 mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size);
 

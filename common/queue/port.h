@@ -13,6 +13,19 @@ enum {
 /* PORT_CALL(slot, port, arguments...). Once the process is exiting, it fails without calling. */
 #define PORT_CALL(slot, port, ...) PROCESS_GUARD((port)->table->slot((port), __VA_ARGS__))
 
+/* These bracket a transfer, for a profiler. */
+static inline void port_begin_range(mqy_port *port, const char *name, uint64_t bytes)
+{
+    if (port->flags & MQY_PORT_WANTS_RANGES)
+        (void)PORT_CALL(range_begin, port, name, bytes);
+}
+
+static inline void port_end_range(mqy_port *port, const char *name)
+{
+    if (port->flags & MQY_PORT_WANTS_RANGES)
+        (void)PORT_CALL(range_end, port, name);
+}
+
 /* Zeroed, it is a fence that has been reached. */
 typedef struct fence {
     void *event;

@@ -105,6 +105,15 @@ mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags 
     return file_open(&context->space.object, path, flags, file);
 }
 
+mqy_result mqy_file_wrap(mqy_context *context, int descriptor, mqy_file_flags flags, mqy_file **file)
+{
+    REQUIRE(file);
+    *file = NULL;
+    REQUIRE(context);
+    TRY(process_check());
+    return file_wrap(&context->space.object, descriptor, flags, file);
+}
+
 mqy_result mqy_image_create(mqy_context *context, const mqy_image_desc *desc, mqy_image **image)
 {
     REQUIRE(image);

@@ -226,12 +226,6 @@ static mqy_result default_pin_file(mqy_port *port, void *host, uint64_t size, vo
     return PORT_CALL(pin, port, host, size, pin);
 }
 
-static mqy_result default_file_read(mqy_port *port, mqy_file_request *request)
-{
-    return file_suits_mapping(port, request) ? file_route_mapped(port, request)
-                                             : file_route_buffered(port, request);
-}
-
 const mqy_adapter_table default_table = {
     .struct_size = sizeof(mqy_adapter_table),
     .check = default_check,
@@ -245,8 +239,8 @@ const mqy_adapter_table default_table = {
     .read_rect = default_read_rect,
     .copy_rect = default_copy_rect,
     .convert = default_convert,
-    .file_read = default_file_read,
-    .file_write = default_file_read,
+    .file_read = file_route_choose,
+    .file_write = file_route_choose,
     .pin_file = default_pin_file,
     .storage_open = default_storage_open,
     .storage_close = default_storage_close,

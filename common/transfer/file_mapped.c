@@ -1,195 +1,119 @@
-/* The route that spares the CPU its copy: a piece of the file is mapped and pinned, and the device copies
- * from those pages. The host never touches them, so a file that shrinks raises no SIGBUS. */
+/* The route for cached pages where cores are few: a part of the file is mapped and pinned, and the device
+ * copies from those pages. The host never touches them, so a file that shrinks raises no SIGBUS. */
 #include "base/log.h"
 #include "base/regular_file.h"
-#include "base/settings.h"
-#include "base/workers.h"
 #include "queue/port.h"
 #include "transfer/file_routes.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
-#define PIECE_SIZE (32 * MIB)
-/* Below this, mapping and pinning cost more than a copy. */
-#define SMALLEST_MAPPED (4 * MIB)
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #endif
 
-enum {
-    /* Pinning is serial in the kernel and the driver, so more workers than these copy faster. */
-    MOST_WORKERS_FOR_MAPPING = 4
-};
-
-typedef struct mapped_piece {
-    mqy_file_segment part;
-    char *pages;   /* NULL unless they are mapped and pinned */
-    uint64_t lead; /* of the pages, before the part */
+typedef struct pinned_pages {
+    char *start;   /* NULL unless they are mapped and pinned */
+    uint64_t lead; /* before the part */
+    uint64_t size;
     void *pin;
-    bool has_arrived;
-} mapped_piece;
+} pinned_pages;
 
 typedef struct mapped_job {
     mqy_port *port;
-    mqy_file_request *request;
-    mapped_piece *pieces;
-    size_t piece_count;
+    file_transfer *transfer;
+    file_part *parts;
+    pinned_pages *pages; /* one for each part */
     atomic_bool was_refused;
 } mapped_job;
 
-static bool is_worth_mapping(const mqy_file_segment *segment)
+static mqy_result populate_and_pin(const mapped_job *job, pinned_pages *pages, char *start)
 {
-    bool is_forced = setting_number(SETTING_FILE_ROUTE) == FILE_ROUTE_MAPPED;
-    return segment->file_type == segment->device_type && (is_forced || segment->file_size >= SMALLEST_MAPPED);
-}
-
-static size_t count_pieces(const mqy_file_request *request)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < request->count; i++) {
-        if (is_worth_mapping(&request->segments[i]))
-            count += divide_up(request->segments[i].file_size, PIECE_SIZE);
-    }
-    return count;
-}
-
-bool file_suits_mapping(mqy_port *port, const mqy_file_request *request)
-{
-    uint64_t choice = setting_number(SETTING_FILE_ROUTE);
-    bool is_wanted = choice == FILE_ROUTE_MAPPED ||
-                     (choice == FILE_ROUTE_AUTO && workers_count() <= MOST_WORKERS_FOR_MAPPING);
-    return (port->flags & MQY_PORT_PINS_FILES) && !staged_port_of(port)->file_pinning_failed && is_wanted &&
-           count_pieces(request) > 0;
-}
-
-static mqy_result populate_and_pin(const mapped_job *job, mapped_piece *piece, char *pages)
-{
-    uint64_t size = piece->lead + piece->part.file_size;
-    if (madvise(pages, size, MADV_POPULATE_READ) != 0)
-        return fail_errno(job->request->path, "read its mapped pages");
-    mqy_result result = PORT_CALL(pin, job->port, pages, size, &piece->pin);
-    if (result == MQY_OK && piece->pin)
+    if (SYSTEM_CALL(madvise, start, pages->size, MADV_POPULATE_READ) != 0)
+        return fail_errno(job->transfer->request.path, "read its mapped pages");
+    mqy_result result = PORT_CALL(pin_file, job->port, start, pages->size, &pages->pin);
+    if (result == MQY_OK && pages->pin)
         return MQY_OK;
     /* A driver that refuses read-only pages always will, and each try costs a mapping. */
     staged_port_of(job->port)->file_pinning_failed = true;
     return result != MQY_OK ? result : FAIL(MQY_ERROR_UNSUPPORTED, "the driver did not pin its pages");
 }
 
-static mqy_result map_and_pin(const mapped_job *job, mapped_piece *piece)
+static mqy_result map_and_pin(const mapped_job *job, const mqy_file_segment *part, pinned_pages *pages)
 {
-    piece->lead = piece->part.file_offset % (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t size = piece->lead + piece->part.file_size;
-    char *pages = mmap(NULL, size, PROT_READ, MAP_SHARED, job->request->descriptor,
-                       (off_t)(piece->part.file_offset - piece->lead));
-    if (pages == MAP_FAILED)
-        return fail_errno(job->request->path, "map");
-    mqy_result result = populate_and_pin(job, piece, pages);
+    const mqy_file_request *request = &job->transfer->request;
+    pages->lead = part->file_offset % (uint64_t)sysconf(_SC_PAGESIZE);
+    pages->size = pages->lead + part->file_size;
+    char *start = SYSTEM_CALL(mmap, NULL, pages->size, PROT_READ, MAP_SHARED, request->descriptor,
+                              (off_t)(part->file_offset - pages->lead));
+    if (start == MAP_FAILED)
+        return fail_errno(request->path, "map");
+    mqy_result result = populate_and_pin(job, pages, start);
     if (result == MQY_OK)
-        piece->pages = pages;
+        pages->start = start;
     else
-        munmap(pages, size);
+        munmap(start, pages->size);
     return result;
 }
 
-static void unpin_and_unmap(const mapped_job *job, mapped_piece *piece)
+static void unpin_and_unmap(const mapped_job *job, pinned_pages *pages)
 {
     /* Once exit has begun, the device may still be reading them. */
-    if (piece->pages &&
-        (PORT_CALL(unpin, job->port, piece->pages, piece->pin) == MQY_OK || process_is_usable()))
-        munmap(piece->pages, piece->lead + piece->part.file_size);
-    piece->pages = NULL;
+    if (pages->start &&
+        (PORT_CALL(unpin, job->port, pages->start, pages->pin) == MQY_OK || process_is_usable()))
+        munmap(pages->start, pages->size);
+    pages->start = NULL;
 }
 
-/* A failure is left to the buffered route, which either succeeds or words it better. */
-static mqy_result prepare_piece(void *argument, uint64_t chunk, const mqy_slot *slot)
+/* A failure is left to the staged route, which either succeeds or words it better. */
+static mqy_result prepare_part(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     (void)slot;
     mapped_job *job = argument;
-    if (!job->was_refused && map_and_pin(job, &job->pieces[chunk]) != MQY_OK) {
-        log_line(MQY_LOG_INFO, "%s: goes through staging slots: %s", job->request->path, mqy_last_error());
+    if (!job->was_refused && map_and_pin(job, &job->parts[chunk].segment, &job->pages[chunk]) != MQY_OK) {
+        log_line(MQY_LOG_INFO, "%s: goes through staging slots: %s", job->transfer->request.path,
+                 mqy_last_error());
         job->was_refused = true;
     }
     return MQY_OK;
 }
 
-static mqy_result copy_piece(void *argument, uint64_t chunk, const mqy_slot *slot)
+static mqy_result copy_part(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     const mapped_job *job = argument;
-    const mapped_piece *piece = &job->pieces[chunk];
-    if (!piece->pages)
+    const mqy_file_segment *part = &job->parts[chunk].segment;
+    const pinned_pages *pages = &job->pages[chunk];
+    if (!pages->start)
         return MQY_OK;
-    mqy_host_segment segment = {piece->part.device, piece->pages + piece->lead, piece->part.file_size,
-                                job->request->copy_engine};
+    mqy_host_segment segment = {part->device, pages->start + pages->lead, part->file_size,
+                                job->transfer->request.copy_engine};
     return PORT_CALL(write, job->port, slot->stream, &segment, 1);
 }
 
 /* Past the file's end, its last page reads as zeros. */
-static mqy_result finish_piece(void *argument, uint64_t chunk, const mqy_slot *slot)
+static mqy_result finish_part(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     (void)slot;
     const mapped_job *job = argument;
-    mapped_piece *piece = &job->pieces[chunk];
+    const mqy_file_request *request = &job->transfer->request;
+    file_part *part = &job->parts[chunk];
     uint64_t file_size;
-    TRY(regular_file_size(job->request->descriptor, job->request->path, &file_size));
-    piece->has_arrived = piece->pages && file_size >= piece->part.file_offset + piece->part.file_size;
-    unpin_and_unmap(job, piece);
-    if (piece->has_arrived)
-        job->request->advance(job->request, piece->part.file_size);
-    return MQY_OK;
+    TRY(regular_file_size(request->descriptor, request->path, &file_size));
+    part->has_arrived = job->pages[chunk].start && file_size >= file_segment_end(&part->segment);
+    unpin_and_unmap(job, &job->pages[chunk]);
+    return file_transfer_advance(job->transfer, part->has_arrived ? part->segment.file_size : 0);
 }
 
-/* Cuts the pieces, and returns how many segments are left for the buffered route. */
-static size_t cut_pieces(mapped_job *job, mqy_file_segment *rest)
+mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count)
 {
-    size_t left = 0;
-    for (size_t i = 0; i < job->request->count; i++) {
-        const mqy_file_segment *segment = &job->request->segments[i];
-        bool is_mapped = is_worth_mapping(segment);
-        if (!is_mapped)
-            rest[left++] = *segment;
-        for (uint64_t done = 0; is_mapped && done < segment->file_size; done += PIECE_SIZE)
-            job->pieces[job->piece_count++].part = file_segment_part(*segment, done, PIECE_SIZE);
-    }
-    return left;
-}
-
-static mqy_result run(mapped_job *job, mqy_file_segment *rest)
-{
-    mqy_file_request *request = job->request;
-    size_t left = cut_pieces(job, rest);
-    mqy_pipeline steps = {sizeof steps, job, job->piece_count, prepare_piece, copy_piece, finish_piece, 0, 0};
+    mapped_job self = {job->port, job->transfer, parts, .pages = calloc(count, sizeof *self.pages)};
+    if (!self.pages)
+        return FAIL_NO_MEMORY("a file's parts");
+    mqy_pipeline steps = {sizeof steps, &self, count, prepare_part, copy_part, .drain = finish_part};
     mqy_result result = pipeline_run(job->port, &steps);
-    bool any_has_arrived = false;
-    for (mapped_piece *piece = job->pieces; piece < job->pieces + job->piece_count; piece++) {
-        unpin_and_unmap(job, piece);
-        any_has_arrived |= piece->has_arrived;
-        if (!piece->has_arrived)
-            rest[left++] = piece->part;
-    }
-    request->segments = rest;
-    request->count = left;
-    if (result == MQY_OK && left > 0)
-        result = file_route_buffered(job->port, request);
-    if (any_has_arrived)
-        request->route = "mapped, pinned file pages";
-    return result;
-}
-
-mqy_result file_route_mapped(mqy_port *port, mqy_file_request *request)
-{
-    const mqy_file_request whole = *request;
-    size_t piece_count = count_pieces(request);
-    mapped_job job = {
-        .port = port, .request = request, .pieces = calloc(piece_count + 1, sizeof *job.pieces)};
-    mqy_file_segment *rest = calloc(piece_count + request->count + 1, sizeof *rest);
-    mqy_result result = job.pieces && rest ? run(&job, rest) : FAIL_NO_MEMORY("a file read");
-    request->segments = whole.segments;
-    request->count = whole.count;
-    free(rest);
-    free(job.pieces);
+    for (size_t i = 0; i < count; i++)
+        unpin_and_unmap(&self, &self.pages[i]);
+    free(self.pages);
     return result;
 }

@@ -1,25 +1,41 @@
-/* The ways from a file to a device. Each does as the adapter table's file_read does. */
+/* The ways between a file and memory, and the choice among them. */
 #ifndef MEMQUAY_TRANSFER_FILE_ROUTES_H
 #define MEMQUAY_TRANSFER_FILE_ROUTES_H
 
-#include "base/support.h"
+#include "transfer/file_evidence.h"
+#include "transfer/file_segments.h"
+#include "transfer/file_transfer.h"
 
-#include <memquay/adapter.h>
+/* What is left of a request. */
+typedef struct file_job {
+    file_transfer *transfer;
+    mqy_port *port;             /* NULL where the segments' device locations are addresses of the host's */
+    mqy_file_segment *segments; /* in file order, which disks and read-ahead like best */
+    size_t count;
+    bool is_large;                 /* enough for the choice of route to matter */
+    const file_evidence *evidence; /* NULL unless cold pages are to bypass the cache */
+    atomic_bool has_reserved;
+} file_job;
 
-mqy_result file_route_buffered(mqy_port *port, mqy_file_request *request);
-mqy_result file_route_in_place(mqy_port *port, mqy_file_request *request);
-/* What it cannot map and pin goes by the buffered route. */
-mqy_result file_route_mapped(mqy_port *port, mqy_file_request *request);
+/* The default of the table's file_read and file_write. It takes a NULL port too. */
+mqy_result file_route_choose(mqy_port *port, mqy_file_request *request);
 
-bool file_suits_mapping(mqy_port *port, const mqy_file_request *request);
+/* For workers: moves segments in file order between the file and host memory, directly or buffered as the
+ * evidence suggests. */
+mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count);
 
-/* Of a segment that needs no conversion: up to most bytes, from done on. */
-static inline mqy_file_segment file_segment_part(mqy_file_segment segment, uint64_t done, uint64_t most)
-{
-    segment.device.offset += done;
-    segment.file_offset += done;
-    segment.file_size = min_u64(segment.file_size - done, most);
-    return segment;
-}
+/* These two move all of the job. */
+mqy_result file_route_staged(file_job *job);
+mqy_result file_route_in_place(file_job *job);
+
+/* Plain bytes in one run. */
+typedef struct file_part {
+    mqy_file_segment segment;
+    bool has_arrived;
+} file_part;
+
+/* These two move what parts they can. They fail only where no other route should be tried. */
+mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count);
+mqy_result file_route_storage(const file_job *job, file_part *parts, size_t count);
 
 #endif

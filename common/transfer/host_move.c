@@ -1,18 +1,11 @@
 #include "transfer/host_move.h"
 
-#include "base/failure.h"
 #include "base/workers.h"
 #include "transfer/store.h"
 #include "transfer/streaming_copy.h"
 
 #define SMALLEST_STREAMED (64 * KIB)
 #define CHUNK_SIZE (2 * MIB)
-
-typedef struct host_job {
-    const move *work;
-    atomic_uint_least64_t next_chunk;
-    _Atomic(failure *) first_failure;
-} host_job;
 
 static mqy_result move_rows_of_store(const move *part)
 {
@@ -52,8 +45,9 @@ static mqy_result move_through_memory(const move *run)
     return result;
 }
 
-static mqy_result move_chunk(const move *work, uint64_t chunk)
+static mqy_result move_chunk(void *argument, uint64_t chunk)
 {
+    const move *work = argument;
     uint64_t end = min_u64((chunk + 1) * CHUNK_SIZE, move_size(work));
     for (uint64_t at = chunk * CHUNK_SIZE; at < end;) {
         move part = move_part(work, at, end);
@@ -64,19 +58,6 @@ static mqy_result move_chunk(const move *work, uint64_t chunk)
     return MQY_OK;
 }
 
-static bool move_chunks(void *argument, const worker_job *workers)
-{
-    host_job *job = argument;
-    uint64_t count = divide_up(move_size(job->work), CHUNK_SIZE);
-    for (uint64_t chunk; !job->first_failure && (chunk = job->next_chunk++) < count;) {
-        /* Pinned memory may be a driver's, and must not go at exit meanwhile. */
-        failure_keep_first(&job->first_failure, PROCESS_GUARD(move_chunk(job->work, chunk)));
-        if (workers_should_yield(workers))
-            return false;
-    }
-    return true;
-}
-
 mqy_result host_move_run(const move *work)
 {
     /* Only migrations have pieces. The caller's own moves may have patterns, which cannot be cut anywhere. */
@@ -85,10 +66,6 @@ mqy_result host_move_run(const move *work)
         return MQY_OK;
     }
     if (move_size(work) <= CHUNK_SIZE)
-        return move_chunk(work, 0);
-    host_job job = {.work = work};
-    TRY(workers_run(move_chunks, &job, divide_up(move_size(work), CHUNK_SIZE)));
-    mqy_result result = failure_raise(job.first_failure);
-    failure_release(job.first_failure);
-    return result;
+        return move_chunk((move *)work, 0);
+    return workers_run_each(move_chunk, (move *)work, divide_up(move_size(work), CHUNK_SIZE));
 }

@@ -102,7 +102,8 @@ mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline)
     pipeline_job job = {.port = port};
     TRY(STRUCT_READ(mqy_pipeline, &job.steps, pipeline));
     REQUIRE(job.steps.submit);
-    TRY(workers_run(work, &job, job.steps.chunk_count));
+    uint64_t most_workers = job.steps.most_workers ? job.steps.most_workers : workers_count();
+    TRY(workers_run(work, &job, min_u64(job.steps.chunk_count, most_workers)));
     for (unsigned worker = 0; worker < workers_count(); worker++)
         land_lane(&staged_port_of(port)->lanes[worker], 0, &job);
     mqy_result result = failure_raise(job.first_failure);

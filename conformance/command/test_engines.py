@@ -89,7 +89,7 @@ class LevelZero(Tour):
         steps = self.run_on("integrated")
         self.assert_on_copy_engines(steps, set())
         self.assertNotIn("file", steps)
-        self.assertIn("straight into", self.log)
+        self.assertIn("straight to memory", self.log)
 
     def test_each_name_of_the_d2d_setting_moves_device_copies(self):
         for prefix, value in [(OWN, "1"), (UNIFIED, "on"), (UNIFIED, "2"), (SYCL, "-1")]:
