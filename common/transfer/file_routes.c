@@ -5,6 +5,9 @@
 #include "transfer/file_runs.h"
 #include "transfer/staging.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 /* Smaller transfers gain more from read-ahead and delayed writing than they could by passing the cache. */
 #define SMALLEST_DIRECT_READ MIB
 #define SMALLEST_DIRECT_WRITE (8 * MIB)
@@ -48,7 +51,16 @@ static bool should_pass_cache(const file_job *job, const mqy_file_segment *segme
 
 /* ---- Buffered or direct ---- */
 
-/* Direct writes that extend a file run one at a time. If this fails, they say why. */
+/* Direct writes that extend a file run one at a time, and ext4's buffered ones spend a third of their time on
+ * finding space. Elsewhere it may cost more than it saves, or turn compression off. */
+static bool gains_by_reserving(const file_job *job, bool is_direct)
+{
+    struct statfs system;
+    return is_direct || (job->is_large && fstatfs(job->transfer->request.descriptor, &system) == 0 &&
+                         system.f_type == EXT4_SUPER_MAGIC);
+}
+
+/* If this fails, the writes say why. */
 static void reserve_space(const file_job *job)
 {
     uint64_t begin = 0;
@@ -79,7 +91,8 @@ mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t 
         is_forced(job, MQY_FILE_ROUTE_DIRECT) ||
         (!is_forced(job, MQY_FILE_ROUTE_BUFFERED) && should_pass_cache(job, longest_of(on_host, count)));
     int direct = wants_direct ? file_direct_descriptor(transfer->file) : -1;
-    if (direct >= 0 && transfer->writes && !atomic_exchange(&job->has_reserved, true))
+    if (transfer->writes && !job->has_reserved && gains_by_reserving(job, direct >= 0) &&
+        !atomic_exchange(&job->has_reserved, true))
         reserve_space(job);
     TRY(file_runs_move(transfer, direct, on_host, count));
     if (direct < 0 && is_bound_for_disk(job))
