@@ -1,2 +1,4 @@
-memquay_library(memquay-checkpoint checkpoint checkpoint.c json_file.c layout.c load.c shard.c tensor.c)
+memquay_library(memquay-checkpoint checkpoint
+  checkpoint.c dlpack.c json_file.c layout.c load.c shard.c slice.c tensor.c)
+target_include_directories(memquay-checkpoint SYSTEM PRIVATE ${MEMQUAY_DLPACK_INCLUDE_DIR})
 target_link_libraries(memquay-checkpoint PUBLIC memquay PRIVATE jansson::jansson)

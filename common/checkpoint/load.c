@@ -1,29 +1,35 @@
-/* Loading tensors: a buffer for each, and one read for each file, unless the files are to back them. */
-#include "base/sized_struct.h"
-#include "checkpoint/model.h"
+/* Loading tensors: a buffer for each, and a few reads for each file, unless the files are to back them. */
+#include "checkpoint/slice.h"
 
 #include <stdlib.h>
+
+/* A read allocates in its call, and then runs on other threads. So the first is short, and each later one is
+ * allocated while those before it run. Allocating is about 25 times as fast as reading, which leaves room for
+ * tensors that are widened. More reads would gain nothing: the link idles between two. */
+#define FIRST_READ_SIZE (256 * MIB)
+#define READ_GROWTH 8
 
 typedef struct choice {
     size_t tensor;
     size_t position; /* among the caller's buffers */
 } choice;
 
+/* Its choices are in file order, and each has a segment. */
+typedef struct load_plan {
+    const mqy_checkpoint *checkpoint;
+    mqy_checkpoint_load_desc desc;
+    size_t count;
+    choice *choices;
+    mqy_segment *segments;
+} load_plan;
+
 static int by_tensor(const void *a, const void *b)
 {
     return compare_u64(((const choice *)a)->tensor, ((const choice *)b)->tensor);
 }
 
-static mqy_result check_desc(const mqy_checkpoint *checkpoint, const mqy_checkpoint_load_desc *desc)
+static mqy_result check_choices(const mqy_checkpoint *checkpoint, const mqy_checkpoint_load_desc *desc)
 {
-    if (!checkpoint->context)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                    "mqy_checkpoint_load: the checkpoint was opened without a context");
-    if (desc->flags & ~MQY_CHECKPOINT_FILE_BACKED)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_checkpoint_load: 0x%x is no set of flags", desc->flags);
-    if (desc->type != MQY_DTYPE_BYTES && mqy_dtype_size(desc->type) < 2)
-        return FAIL(mqy_dtype_size(desc->type) ? MQY_ERROR_UNSUPPORTED : MQY_ERROR_INVALID_ARGUMENT,
-                    "mqy_checkpoint_load: the type is %d, and not F16, BF16, F32 or F64", (int)desc->type);
     if (desc->tensor_count > 0)
         REQUIRE(desc->tensors);
     for (size_t i = 0; i < desc->tensor_count; i++) {
@@ -33,53 +39,84 @@ static mqy_result check_desc(const mqy_checkpoint *checkpoint, const mqy_checkpo
     return MQY_OK;
 }
 
-static mqy_result prepare_segment(const mqy_checkpoint *checkpoint, const tensor *source, mqy_dtype wanted,
-                                  bool is_file_backed, mqy_segment *segment)
+static const shard *shard_of(const load_plan *plan, size_t index)
 {
-    mqy_dtype from = source->type->dtype;
-    mqy_dtype to = from == MQY_DTYPE_BYTES || wanted == MQY_DTYPE_BYTES ? from : wanted;
-    *segment = (mqy_segment){.struct_size = sizeof *segment,
-                             .file_offset = source->offset,
-                             .file_size = source->size,
-                             .file_type = from,
-                             .buffer_type = to};
+    return &plan->checkpoint->shards[plan->checkpoint->tensors[plan->choices[index].tensor].shard];
+}
+
+static mqy_result create_buffer(const load_plan *plan, size_t index)
+{
+    mqy_segment *segment = &plan->segments[index];
     mqy_source backing = {.struct_size = sizeof backing,
-                          .file = checkpoint->shards[source->shard].file,
-                          .file_offset = source->offset,
-                          .file_type = from,
-                          .buffer_type = to};
+                          .file = shard_of(plan, index)->file,
+                          .file_offset = segment->file_offset,
+                          .file_type = segment->file_type,
+                          .buffer_type = segment->buffer_type};
+    uint64_t elements = segment->file_size / mqy_dtype_size(segment->file_type);
     mqy_buffer_desc desc = {.struct_size = sizeof desc,
-                            .size = source->size / mqy_dtype_size(from) * mqy_dtype_size(to),
-                            .source = is_file_backed ? &backing : NULL};
-    return mqy_buffer_create(checkpoint->context, &desc, &segment->buffer);
+                            .size = elements * mqy_dtype_size(segment->buffer_type),
+                            .source = plan->desc.flags & MQY_CHECKPOINT_FILE_BACKED ? &backing : NULL};
+    return mqy_buffer_create(plan->checkpoint->context, &desc, &segment->buffer);
 }
 
-static mqy_result back_with_files(const mqy_checkpoint *checkpoint, mqy_dtype type, const choice *choices,
-                                  size_t count, mqy_segment *segments)
+static mqy_result queue_read(mqy_queue *queue, const load_plan *plan, size_t first, size_t end)
 {
-    for (size_t i = 0; i < count; i++)
-        TRY(prepare_segment(checkpoint, &checkpoint->tensors[choices[i].tensor], type, true, &segments[i]));
-    return MQY_OK;
+    const shard *from = shard_of(plan, first);
+    mqy_file_transfer_desc read = {.struct_size = sizeof read,
+                                   .segments = plan->segments + first,
+                                   .count = end - first,
+                                   .progress = plan->desc.progress,
+                                   .user = plan->desc.user,
+                                   .direction = MQY_FILE_READ};
+    mqy_result result = mqy_file_transfer(queue, from->file, &read);
+    if (result == MQY_ERROR_OUT_OF_MEMORY)
+        return FAIL(result, "%s: does not fit: %s", from->path, mqy_last_error());
+    return result;
 }
 
-/* The choices are in file order, so one file's memory is allocated while the one before is being read. */
-static mqy_result queue_reads(mqy_queue *queue, const mqy_checkpoint *checkpoint, mqy_dtype type,
-                              const choice *choices, size_t count, mqy_segment *segments)
+static mqy_result queue_reads(mqy_queue *queue, const load_plan *plan)
 {
+    uint64_t queued = 0;
+    uint64_t gathered = 0;
     size_t first = 0;
-    for (size_t i = 0; i < count; i++) {
-        const tensor *source = &checkpoint->tensors[choices[i].tensor];
-        TRY(prepare_segment(checkpoint, source, type, false, &segments[i]));
-        if (i + 1 < count && checkpoint->tensors[choices[i + 1].tensor].shard == source->shard)
+    for (size_t i = 0; i < plan->count; i++) {
+        TRY(create_buffer(plan, i));
+        gathered += plan->segments[i].file_size;
+        bool ends_file = i + 1 == plan->count || shard_of(plan, i + 1) != shard_of(plan, i);
+        if (!ends_file && gathered < max_u64(FIRST_READ_SIZE, READ_GROWTH * queued))
             continue;
-        const shard *file = &checkpoint->shards[source->shard];
-        mqy_result result = mqy_file_read(queue, file->file, segments + first, i + 1 - first);
-        if (result == MQY_ERROR_OUT_OF_MEMORY)
-            return FAIL(result, "%s: does not fit: %s", file->path, mqy_last_error());
-        TRY(result);
+        TRY(queue_read(queue, plan, first, i + 1));
+        queued += gathered;
+        gathered = 0;
         first = i + 1;
     }
     return MQY_OK;
+}
+
+static mqy_result carry_out(mqy_queue *queue, const load_plan *plan)
+{
+    /* A slice that is refused must be so before anything is queued. */
+    for (size_t i = 0; i < plan->count; i++)
+        TRY(slice_segment(plan->checkpoint, plan->choices[i].tensor, &plan->desc, &plan->segments[i]));
+    if (!(plan->desc.flags & MQY_CHECKPOINT_FILE_BACKED))
+        return queue_reads(queue, plan);
+    for (size_t i = 0; i < plan->count; i++)
+        TRY(create_buffer(plan, i));
+    return MQY_OK;
+}
+
+static mqy_result load_chosen(mqy_queue *queue, const load_plan *plan, mqy_buffer **buffers)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        plan->choices[i] = (choice){plan->desc.tensors ? plan->desc.tensors[i] : i, i};
+    qsort(plan->choices, plan->count, sizeof *plan->choices, by_tensor);
+    mqy_result result = carry_out(queue, plan);
+    for (size_t i = 0; i < plan->count; i++) {
+        buffers[plan->choices[i].position] = result == MQY_OK ? plan->segments[i].buffer : NULL;
+        if (result != MQY_OK)
+            mqy_buffer_release(plan->segments[i].buffer);
+    }
+    return result;
 }
 
 mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
@@ -87,34 +124,21 @@ mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
 {
     REQUIRE(queue);
     REQUIRE(checkpoint);
-    mqy_checkpoint_load_desc ours = {0};
-    if (desc)
-        TRY(STRUCT_READ(mqy_checkpoint_load_desc, &ours, desc));
-    TRY(check_desc(checkpoint, &ours));
-    size_t count = ours.tensors ? ours.tensor_count : checkpoint->tensor_count;
-    if (count == 0)
+    if (!checkpoint->context)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the checkpoint was opened without a context", __func__);
+    load_plan plan = {.checkpoint = checkpoint};
+    TRY(slice_read_desc(__func__, desc, &plan.desc));
+    TRY(check_choices(checkpoint, &plan.desc));
+    plan.count = plan.desc.tensors ? plan.desc.tensor_count : checkpoint->tensor_count;
+    if (plan.count == 0)
         return MQY_OK;
     REQUIRE(buffers);
 
-    choice *choices = calloc(count, sizeof *choices);
-    mqy_segment *segments = calloc(count, sizeof *segments);
-    if (!choices || !segments) {
-        free(segments);
-        free(choices);
-        return FAIL_NO_MEMORY("the list of tensors");
-    }
-    for (size_t i = 0; i < count; i++)
-        choices[i] = (choice){ours.tensors ? ours.tensors[i] : i, i};
-    qsort(choices, count, sizeof *choices, by_tensor);
-    mqy_result result = ours.flags & MQY_CHECKPOINT_FILE_BACKED
-                            ? back_with_files(checkpoint, ours.type, choices, count, segments)
-                            : queue_reads(queue, checkpoint, ours.type, choices, count, segments);
-    for (size_t i = 0; i < count; i++) {
-        buffers[choices[i].position] = result == MQY_OK ? segments[i].buffer : NULL;
-        if (result != MQY_OK)
-            mqy_buffer_release(segments[i].buffer);
-    }
-    free(segments);
-    free(choices);
+    plan.choices = calloc(plan.count, sizeof *plan.choices);
+    plan.segments = calloc(plan.count, sizeof *plan.segments);
+    mqy_result result = plan.choices && plan.segments ? load_chosen(queue, &plan, buffers)
+                                                      : FAIL_NO_MEMORY("the list of tensors");
+    free(plan.segments);
+    free(plan.choices);
     return result;
 }

@@ -55,6 +55,10 @@ mqy_result layout_add(mqy_checkpoint *checkpoint, const char *path);
 mqy_result json_read_object(int descriptor, const char *path, uint64_t offset, uint64_t size,
                             const char *what, json_t **object);
 
+/* NULL for a name that the format lacks. */
+const tensor_type *tensor_type_named(const char *name);
+const tensor_type *tensor_type_of(mqy_dtype floating);
+
 /* Reads one entry of a header into parsed, whose offset then counts from the start of the data. The
  * caller frees its name and shape, whatever the result. */
 mqy_result tensor_parse(const char *name, const json_t *entry, tensor *parsed);

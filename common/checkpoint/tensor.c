@@ -17,6 +17,23 @@ static const tensor_type types[] = {
     {"F8_E4M3FNUZ", 8, MQY_DTYPE_BYTES}, {"F8_E5M2FNUZ", 8, MQY_DTYPE_BYTES},
 };
 
+const tensor_type *tensor_type_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strcmp(types[i].name, name) == 0)
+            return &types[i];
+    }
+    return NULL;
+}
+
+const tensor_type *tensor_type_of(mqy_dtype floating)
+{
+    const tensor_type *type = types;
+    while (type->dtype != floating)
+        type++;
+    return type;
+}
+
 static bool read_count(const json_t *value, uint64_t *count)
 {
     *count = (uint64_t)json_integer_value(value);
@@ -28,13 +45,8 @@ static mqy_result parse_type(const json_t *value, tensor *parsed)
     const char *name = json_string_value(value);
     if (!name)
         return FAIL(MQY_ERROR_FORMAT, "has no \"dtype\" string");
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (strcmp(types[i].name, name) == 0) {
-            parsed->type = &types[i];
-            return MQY_OK;
-        }
-    }
-    return FAIL(MQY_ERROR_FORMAT, "has the unknown dtype \"%.64s\"", name);
+    parsed->type = tensor_type_named(name);
+    return parsed->type ? MQY_OK : FAIL(MQY_ERROR_FORMAT, "has the unknown dtype \"%.64s\"", name);
 }
 
 static mqy_result parse_shape(const json_t *value, tensor *parsed)

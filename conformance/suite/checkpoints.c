@@ -1,16 +1,8 @@
 /* The checkpoint library's calls. The command's tests have the many ways in which a file can be wrong. */
-#include "fixture.h"
+#include "checkpoint_support.h"
 #include "topics.h"
 
 #include <stdio.h>
-
-static const char *put_safetensors(const char *name, const char *header, const void *data, uint64_t size)
-{
-    uint64_t length = strlen(header);
-    put_file(name, 0, &length, 8);
-    put_file(name, 8, header, length);
-    return put_file(name, 8 + length, data, size);
-}
 
 /* Its header has an odd length, and its floats follow a single byte. */
 static const char *put_sample(void)
@@ -124,13 +116,6 @@ TEST(a_shard_that_lacks_its_last_byte_is_refused_at_open)
     assert_null(checkpoint);
 }
 
-static uint64_t bytes_read(const mqy_checkpoint *checkpoint)
-{
-    mqy_checkpoint_info info = {.struct_size = sizeof info};
-    OK(mqy_checkpoint_describe(checkpoint, &info));
-    return info.bytes_read;
-}
-
 TEST(a_file_backed_tensor_is_read_only_when_it_is_used)
 {
     mqy_checkpoint *checkpoint;
@@ -141,12 +126,12 @@ TEST(a_file_backed_tensor_is_read_only_when_it_is_used)
     desc.flags = MQY_CHECKPOINT_FILE_BACKED;
     OK(mqy_checkpoint_load(the.queue, checkpoint, &desc, buffers));
     OK(mqy_queue_finish(the.queue));
-    assert_int_equal(bytes_read(checkpoint), 0);
+    assert_int_equal(checkpoint_bytes_read(checkpoint), 0);
     assert_int_equal(stats_now().peak_device_bytes, 0);
     assert_stretch(buffers[1], 0, 12, 0, MQY_RANGE_IN_SOURCE);
 
     assert_contents(the.queue, buffers[1], 0, 12, (const float[]){1, -2, 0.5F});
-    assert_int_equal(bytes_read(checkpoint), 12);
+    assert_int_equal(checkpoint_bytes_read(checkpoint), 12);
     for (size_t i = 0; i < 3; i++)
         mqy_buffer_release(buffers[i]);
     mqy_checkpoint_release(checkpoint);
@@ -222,7 +207,7 @@ static void assert_streams(const char *path, mqy_dtype type, const void *wanted)
     assert_in_range(stats.peak_device_bytes, size, limited.device_soft_limit);
     assert_int_equal(stats.written_back_bytes, 0);
     assert_int_equal(stats.pinned_bytes + stats.system_bytes, 0);
-    assert_int_equal(bytes_read(checkpoint), 2 * MODEL_ELEMENTS * sizeof(uint16_t));
+    assert_int_equal(checkpoint_bytes_read(checkpoint), 2 * MODEL_ELEMENTS * sizeof(uint16_t));
     for (size_t i = 0; i < LAYERS; i++)
         mqy_buffer_release(layers[i]);
     mqy_checkpoint_release(checkpoint);
@@ -254,5 +239,5 @@ int run_checkpoints(void)
         CASE(file_backed_tensors_are_converted_and_outlive_the_checkpoint_and_its_path),
         CASE(a_model_four_times_the_device_limit_streams_through_with_nothing_written_back),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_checkpoint_slices() + run_dlpack();
 }

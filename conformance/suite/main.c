@@ -69,6 +69,7 @@ static const topic topics[] = {
     {"exit-with-work-pending", exit_with_work_pending, SCENARIO, NULL},
     {"release-in-exit-handlers", release_in_exit_handlers, SCENARIO, NULL},
     {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
+    {"delete-tensors-at-exit", delete_tensors_at_exit, SCENARIO, NULL},
     {"engine-tour", tour_engines, SCENARIO, NULL},
     {"evict-behind-stalls", evict_behind_stalls, SCENARIO, NULL},
     {"follow-tier-settings", follow_tier_settings, SCENARIO, NULL},

@@ -55,6 +55,7 @@ int exit_with_work_pending(void);
 int release_in_exit_handlers(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
+int delete_tensors_at_exit(void);
 int hang_the_device(void);
 int tour_engines(void);
 int evict_behind_stalls(void);

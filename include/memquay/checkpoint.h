@@ -65,7 +65,8 @@ typedef struct mqy_checkpoint_load_desc {
     uint32_t flags;        /* MQY_CHECKPOINT_* */
     /* With a slice_count above 1, each tensor is cut along that dimension into so many slices, and only the
      * one with slice_index is read. Where they cannot be equal, the first ones are longer by one, as with
-     * numpy.array_split. A tensor that lacks the dimension is loaded whole. */
+     * numpy.array_split. A tensor that lacks the dimension is loaded whole. MQY_ERROR_UNSUPPORTED is for a
+     * slice that would split a byte of F4 or F6, and a file-backed one that is not contiguous. */
     size_t slice_index, slice_count, slice_dimension;
     /* Optional, as in mqy_file_transfer_desc. Once it has cancelled, it must go on doing so, since a load is
      * several commands. */
@@ -75,9 +76,18 @@ typedef struct mqy_checkpoint_load_desc {
 
 /* Makes a buffer for each chosen tensor, and queues the reads. A NULL desc loads all, unconverted.
  * buffers has room for one a tensor, and the caller releases them. They may be used at once, and
- * mqy_queue_finish tells whether the reads succeeded. On failure, no buffer is returned. */
+ * mqy_queue_finish tells whether the reads succeeded. On failure, no buffer is returned; reads that
+ * were queued before it still run, and call progress until the queue has been finished. */
 MQY_API mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
                                        const mqy_checkpoint_load_desc *desc, mqy_buffer **buffers);
+
+/* Describes a tensor as a load with that desc leaves it in its buffer, or fails as that load would; it needs
+ * no context. The type is the converted one. file_offset is that of the first byte that is read, and
+ * file_size counts those read. For a slice, info->shape is the caller's shape, which has room for capacity
+ * dimensions; else that is not used. */
+MQY_API mqy_result mqy_checkpoint_loaded_tensor(const mqy_checkpoint *checkpoint, size_t index,
+                                                const mqy_checkpoint_load_desc *desc, uint64_t *shape,
+                                                size_t capacity, mqy_tensor_info *info);
 
 #ifdef __cplusplus
 }
