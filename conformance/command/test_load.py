@@ -1,14 +1,33 @@
 """memquay load, on sound checkpoints: what reaches the device, and what is saved from it."""
 
 import contextlib
+import itertools
 import json
 import math
 import os
 import random
 import resource
+import select
+import signal
 import struct
+import subprocess
+import time
 
-from support import WITH_MISFIT, CommandTest, Tensor, decode, encode, entry, f32, frame, rounded, values_of
+from support import (
+    MEMQUAY,
+    TIMEOUT,
+    WITH_MISFIT,
+    CommandTest,
+    Tensor,
+    decode,
+    encode,
+    entry,
+    environment,
+    f32,
+    frame,
+    rounded,
+    values_of,
+)
 
 FLOAT_BITS = {"F16": 16, "BF16": 16, "F32": 32, "F64": 64, "F8_E4M3": 8, "F8_E5M2": 8}
 OTHER_BITS = {
@@ -39,6 +58,14 @@ def hard_floats():
         "F64": struct.pack(f"<{len(near)}d", *near),
     }
     return {dtype: Tensor(dtype, [len(raw) * 8 // FLOAT_BITS[dtype]], raw) for dtype, raw in data.items()}
+
+
+def read_terminal(ours):
+    drawn = b""
+    with contextlib.suppress(OSError):  # A closed terminal ends with EIO.
+        while piece := os.read(ours, 4096):
+            drawn += piece
+    return drawn
 
 
 class Loading(CommandTest):
@@ -82,7 +109,7 @@ class Loading(CommandTest):
         path = self.write("model.safetensors", encode({"a": f32(1, 2, 3), "b": f32(4)}))
         report = self.report("load", path)
         expected = {"path": str(path), "device": "host:0", "files": 1, "tensors": 2, "bytes": 16}
-        expected.update(verified=False, saved=None)
+        expected.update(verified=False, saved=None, shard=None)
         self.assertEqual({key: report[key] for key in expected}, expected)
         self.assertAlmostEqual(report["gb_per_second"] * 1e9 * report["seconds"], 16, places=2)
         self.assertRegex(report["route"], r"\w")
@@ -104,14 +131,147 @@ class Loading(CommandTest):
         self.addCleanup(os.close, ours)
         with open(theirs, "wb") as terminal:
             self.assertEqual(self.report("load", path, stderr=terminal)["tensors"], 1)
-        drawn = b""
-        with contextlib.suppress(OSError):  # A closed terminal ends with EIO.
-            while piece := os.read(ours, 4096):
-                drawn += piece
-        self.assertRegex(drawn, rb"\r\[[# ]+\] +\d+%.*\r\x1b\[K\Z")
+        self.assertRegex(read_terminal(ours), rb"\r\[[# ]+\] +\d+%.*\r\x1b\[K\Z")
+
+
+def sliced(tensor, dimension, indices):
+    """Element by element."""
+    if dimension >= len(tensor.shape):
+        return tensor
+    width = len(tensor.data) // max(math.prod(tensor.shape), 1)
+    places = enumerate(itertools.product(*map(range, tensor.shape)))
+    data = b"".join(tensor.data[n * width : (n + 1) * width] for n, at in places if at[dimension] in indices)
+    shape = list(tensor.shape)
+    shape[dimension] = len(indices)
+    return Tensor(tensor.dtype, shape, data)
+
+
+def dealt(extent, count):
+    """The indices of each slice, whose lengths come from dealing them out like cards."""
+    indices = iter(range(extent))
+    return [list(itertools.islice(indices, len(range(turn, extent, count)))) for turn in range(count)]
+
+
+class Shards(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.tensors = {
+            "cube": Tensor("F16", [4, 2, 7], struct.pack("<56e", *range(56))),
+            "ids": Tensor("I64", [5, 3], struct.pack("<15q", *range(15))),
+            "vector": f32(1, 2, 3, 4),
+            "scalar": Tensor("U8", [], b"s"),
+            "empty": Tensor("F32", [0, 5], b""),
+        }
+        self.path = self.write("model.safetensors", encode(self.tensors, METADATA))
+
+    def shard(self, index, count, dimension):
+        return {
+            name: sliced(tensor, dimension, dealt([*tensor.shape, 0, 0, 0][dimension], count)[index])
+            for name, tensor in self.tensors.items()
+        }
+
+    def test_each_slice_is_verified_and_saved_with_its_shape(self):
+        for index, dimension in itertools.product(range(3), range(3)):
+            with self.subTest(index=index, dimension=dimension):
+                got = self.round_trip(self.path, "--shard", f"{index}/3", "--shard-dim", str(dimension))
+                self.assertEqual(got, (self.shard(index, 3, dimension), METADATA))
+
+    def test_slices_are_converted(self):
+        got, _ = self.round_trip(self.path, "--shard", "1/2", "--shard-dim", "2", "--dtype", "f32")
+        wanted = self.shard(1, 2, 2)
+        wanted["cube"] = f32(*values_of(wanted["cube"]))._replace(shape=[4, 2, 3])
+        self.assertEqual(got, wanted)
+
+    def test_rows_of_megabytes_and_very_many_short_ones_arrive(self):
+        data = random.Random(3).randbytes(18_000_000)
+        for shape, wanted in [
+            ([2, 9_000_000], data[4_500_000:9_000_000] + data[13_500_000:]),
+            ([18_000, 1000], b"".join(data[i + 500 : i + 1000] for i in range(0, len(data), 1000))),
+        ]:
+            path = self.write("large.safetensors", encode({"w": Tensor("U8", shape, data)}))
+            got, _ = self.round_trip(path, "--shard", "1/2", "--shard-dim", "1")
+            self.assertTrue(got["w"] == ("U8", [shape[0], shape[1] // 2], wanted), shape)
+
+    def test_the_report_gives_the_bytes_of_the_shard(self):
+        size = sum(len(tensor.data) for tensor in self.shard(1, 2, 0).values())
+        report = self.report("load", self.path, "--shard", "1/2")
+        self.assertEqual(report["bytes"], size)
+        self.assertEqual(report["shard"], {"index": 1, "count": 2, "dimension": 0, "whole_tensors": 1})
+        text = self.memquay("load", self.path, "--shard", "1/2").stdout
+        self.assertIn(f"({size} bytes)", text)
+        self.assertIn("1/2 along dimension 0; 1 tensor lacks it", text)
+
+    def test_a_cut_through_a_byte_is_refused_by_name(self):
+        path = self.write("packed.safetensors", encode({"packed": Tensor("F4", [2, 6], b"abcdef")}))
+        self.assert_fails(["load", path, "--shard", "0/2", "--shard-dim", "1"], '"packed"', "split a byte")
+        got, _ = self.round_trip(path, "--shard", "1/3", "--shard-dim", "1")
+        self.assertEqual(got, {"packed": Tensor("F4", [2, 2], b"be")})
+
+
+class Signals(CommandTest):
+    def interrupt(self, number, is_under_way, *words, **options):
+        """Loads a long hole, and sends the signal at that point. Returns what was written to a pipe."""
+        size = 128 << 20
+        path = self.write("model.safetensors", frame({"w": entry("U8", [size], 0, size)}))
+        os.truncate(path, path.stat().st_size + size)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment(), **options}
+
+        def heed_the_signal():
+            signal.signal(number, signal.SIG_DFL)
+
+        with subprocess.Popen(
+            [MEMQUAY, "load", path, *words], preexec_fn=heed_the_signal, **options
+        ) as child:
+            while child.poll() is None and not is_under_way():
+                time.sleep(0.001)
+            child.send_signal(number)
+            output, errors = child.communicate(timeout=TIMEOUT)
+        if output:
+            self.skipTest("the command finished before the signal came")
+        self.assertEqual(child.returncode, -number, errors)
+        return errors
+
+    def test_ctrl_c_during_a_load_erases_the_bar_and_says_so(self):
+        ours, theirs = os.openpty()
+        self.addCleanup(os.close, ours)
+        with open(theirs, "wb") as terminal:
+            self.interrupt(signal.SIGINT, lambda: select.select([ours], [], [], 0)[0], stderr=terminal)
+        self.assertRegex(read_terminal(ours), rb"\r\x1b\[Kmemquay: interrupted\r\n\Z")
+
+    def test_a_signal_during_a_save_leaves_the_old_file_and_no_other(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            old = self.write("out/old.safetensors", b"precious")
+            errors = self.interrupt(number, lambda: len(os.listdir(self.folder / "out")) > 1, "--save", old)
+            self.assertIn(b"not saved: interrupted", errors)
+            self.assertEqual(old.read_bytes(), b"precious")
+            self.assertEqual(os.listdir(old.parent), [old.name])
 
 
 class Saving(CommandTest):
+    def test_saving_through_links_replaces_what_they_lead_to(self):
+        path = self.write("model.safetensors", encode({"w": f32(1)}))
+        old = self.write("blobs/old", b"old")
+        old.chmod(0o444)
+        (self.folder / "links").mkdir()
+        links = {
+            "first": "links/second",
+            "links/second": "../blobs/old",
+            "dangling": self.folder / "blobs/new",
+        }
+        for name, leads_to in links.items():
+            (self.folder / name).symlink_to(leads_to)
+        self.report("load", path, "--save", "first")
+        self.report("load", path, "--save", "dangling", umask=0o027)
+        self.assertTrue(all((self.folder / name).is_symlink() for name in links))
+        saved = {
+            file.name: (decode(file.read_bytes())[0], file.stat().st_mode & 0o777)
+            for file in old.parent.iterdir()
+        }
+        self.assertEqual(saved, {"old": ({"w": f32(1)}, 0o444), "new": ({"w": f32(1)}, 0o640)})
+
+        (self.folder / "loop").symlink_to("loop")
+        self.assert_fails(["load", path, "--save", "loop"], "loop", "symbolic links")
+
     def test_saving_onto_the_source_replaces_it_and_keeps_its_permissions(self):
         path = self.write("model.safetensors", encode({"w": f32(1, -2)}, METADATA))
         path.chmod(0o640)

@@ -1,11 +1,38 @@
 /* memquay load. */
 #include "base/text.h"
+#include "interrupt.h"
 #include "options.h"
 #include "output.h"
 #include "save.h"
 #include "verify.h"
 
-#include <unistd.h>
+static size_t count_whole_tensors(const loaded_checkpoint *loaded)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < loaded->info.tensor_count; i++)
+        count += loaded->tensors[i].rank <= loaded->desc.slice_dimension;
+    return count;
+}
+
+static json_t *json_shard(const options *given, const loaded_checkpoint *loaded)
+{
+    if (given->shard_count == 0)
+        return json_null();
+    return json_pack("{sI sI sI sI}", "index", (json_int_t)given->shard_index, "count",
+                     (json_int_t)given->shard_count, "dimension", (json_int_t)given->shard_dimension,
+                     "whole_tensors", (json_int_t)count_whole_tensors(loaded));
+}
+
+static void print_shard(const options *given, const loaded_checkpoint *loaded)
+{
+    size_t whole = count_whole_tensors(loaded);
+    printf("  shard     %" PRIu64 "/%" PRIu64 " along dimension %" PRIu64, given->shard_index,
+           given->shard_count, given->shard_dimension);
+    if (whole > 0)
+        printf("; %zu %s", whole,
+               whole == 1 ? "tensor lacks it, and is whole" : "tensors lack it, and are whole");
+    putchar('\n');
+}
 
 static mqy_result report(const options *given, const target *device, const loaded_checkpoint *loaded,
                          double seconds)
@@ -13,21 +40,23 @@ static mqy_result report(const options *given, const target *device, const loade
     const mqy_checkpoint_info *info = &loaded->info;
     mqy_stats stats = {.struct_size = sizeof stats};
     TRY(mqy_context_stats(device->context, &stats));
-    double rate = (double)info->size / seconds / 1e9;
+    double rate = (double)loaded->size / seconds / 1e9;
     const char *route = info->route ? info->route : "nothing to read";
     if (given->json)
-        return print_json(json_pack("{so ss sI sI sI sI sI sf sf so sb so}", "path", json_text(given->path),
-                                    "device", device->info.selector, "files", (json_int_t)info->file_count,
-                                    "tensors", (json_int_t)info->tensor_count, "bytes",
-                                    (json_int_t)info->size, "device_bytes", (json_int_t)stats.device_bytes,
-                                    "staging_bytes", (json_int_t)stats.staging_bytes, "seconds", seconds,
-                                    "gb_per_second", rate, "route", json_text(route), "verified",
-                                    given->verify, "saved", json_text(given->save)));
+        return print_json(
+            json_pack("{so ss sI sI sI sI sI sf sf so sb so so}", "path", json_text(given->path), "device",
+                      device->info.selector, "files", (json_int_t)info->file_count, "tensors",
+                      (json_int_t)info->tensor_count, "bytes", (json_int_t)loaded->size, "device_bytes",
+                      (json_int_t)stats.device_bytes, "staging_bytes", (json_int_t)stats.staging_bytes,
+                      "seconds", seconds, "gb_per_second", rate, "route", json_text(route), "verified",
+                      given->verify, "saved", json_text(given->save), "shard", json_shard(given, loaded)));
 
     printf("Loaded %zu tensor%s from %zu file%s onto %s (%s)\n", info->tensor_count,
            info->tensor_count == 1 ? "" : "s", info->file_count, info->file_count == 1 ? "" : "s",
            device->info.selector, device->info.name);
-    printf("  read      %s (%" PRIu64 " bytes)\n", format_bytes(info->size).text, info->size);
+    if (given->shard_count > 0)
+        print_shard(given, loaded);
+    printf("  read      %s (%" PRIu64 " bytes)\n", format_bytes(loaded->size).text, loaded->size);
     printf("  on device %s\n", format_bytes(stats.device_bytes).text);
     printf("  time      %.3f s\n", seconds);
     printf("  rate      %.2f GB/s\n", rate);
@@ -44,8 +73,14 @@ static mqy_result report(const options *given, const target *device, const loade
 
 static mqy_result load_onto(const options *given, const target *device, loaded_checkpoint *loaded)
 {
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc,
+                                     .type = given->type,
+                                     .slice_index = given->shard_index,
+                                     .slice_count = given->shard_count,
+                                     .slice_dimension = given->shard_dimension};
+    interrupt_watch();
     double start = seconds_now();
-    TRY(loaded_create(device, given->path, given->type, isatty(STDERR_FILENO), loaded));
+    TRY(loaded_create_as(device, given->path, &desc, true, loaded));
     double seconds = seconds_now() - start;
     if (given->verify)
         TRY(verify_checkpoint(loaded));

@@ -1,52 +1,68 @@
 #include "loaded.h"
 
-#include "output.h"
+#include "base/support.h"
+#include "progress.h"
 
 #include <stdlib.h>
-#include <time.h>
 
-static void draw_bar(uint64_t done, uint64_t total)
+static mqy_result list_tensors(loaded_checkpoint *loaded)
 {
-    static const char full[] = "########################################";
-    int width = (int)sizeof full - 1;
-    double part = total > 0 ? (double)done / (double)total : 1;
-    fprintf(stderr, "\r[%-*.*s] %3.0f%%  %s of %s\033[K", width, (int)(part * width), full, 100 * part,
-            format_bytes(done).text, format_bytes(total).text);
-}
+    size_t count = loaded->info.tensor_count;
+    size_t dimensions = 0;
+    for (size_t i = 0; i < count; i++) {
+        mqy_tensor_info whole = {.struct_size = sizeof whole};
+        TRY(mqy_checkpoint_tensor(loaded->checkpoint, i, &whole));
+        dimensions += whole.rank;
+    }
+    loaded->buffers = calloc(count + 1, sizeof(mqy_buffer *));
+    loaded->tensors = calloc(count + 1, sizeof *loaded->tensors);
+    loaded->shapes = calloc(dimensions + 1, sizeof *loaded->shapes);
+    if (!loaded->buffers || !loaded->tensors || !loaded->shapes)
+        return FAIL_NO_MEMORY("the list of tensors");
 
-static mqy_result watch_progress(loaded_checkpoint *loaded)
-{
-    mqy_event *ready;
-    TRY(mqy_queue_record(loaded->queue, &ready));
-    /* It looks far more often than it draws, so that the reported time stays true. */
-    const struct timespec pause = {.tv_nsec = 500000};
-    unsigned looks = 0;
-    do {
-        if (looks++ % 64 == 0 && mqy_checkpoint_describe(loaded->checkpoint, &loaded->info) == MQY_OK)
-            draw_bar(loaded->info.bytes_read, loaded->info.size);
-        nanosleep(&pause, NULL);
-    } while (mqy_event_query(ready) == MQY_NOT_READY);
-    fputs("\r\033[K", stderr);
-    mqy_event_release(ready);
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        mqy_tensor_info *tensor = &loaded->tensors[i];
+        tensor->struct_size = sizeof *tensor;
+        TRY(mqy_checkpoint_loaded_tensor(loaded->checkpoint, i, &loaded->desc, loaded->shapes + used,
+                                         dimensions - used, tensor));
+        used += tensor->rank;
+        loaded->size += tensor->file_size;
+    }
     return MQY_OK;
 }
 
-mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool show_progress,
-                         loaded_checkpoint *loaded)
+static mqy_result read_tensors(const loaded_checkpoint *loaded, bool is_followed)
 {
-    *loaded = (loaded_checkpoint){
-        .queue = device->queue, .info = {.struct_size = sizeof loaded->info}, .type = type};
+    progress bar = progress_start(loaded->size);
+    mqy_checkpoint_load_desc desc = loaded->desc;
+    desc.progress = is_followed ? progress_advance : NULL;
+    desc.user = &bar;
+    mqy_result result = mqy_checkpoint_load(loaded->queue, loaded->checkpoint, &desc, loaded->buffers);
+    /* Even a load that has failed may have queued reads, which use the bar. */
+    bar.is_abandoned = result != MQY_OK;
+    return progress_end(&bar, finish_after(loaded->queue, result));
+}
+
+mqy_result loaded_create_as(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
+                            bool is_followed, loaded_checkpoint *loaded)
+{
+    *loaded = (loaded_checkpoint){.context = device->context,
+                                  .queue = device->queue,
+                                  .info = {.struct_size = sizeof loaded->info},
+                                  .desc = *desc};
     TRY(mqy_checkpoint_open(device->context, path, &loaded->checkpoint));
     TRY(mqy_checkpoint_describe(loaded->checkpoint, &loaded->info));
-    loaded->buffers = calloc(loaded->info.tensor_count + 1, sizeof(mqy_buffer *));
-    if (!loaded->buffers)
-        return FAIL_NO_MEMORY("the list of tensors");
-    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .type = type};
-    TRY(mqy_checkpoint_load(loaded->queue, loaded->checkpoint, &desc, loaded->buffers));
-    if (show_progress)
-        TRY(watch_progress(loaded));
-    TRY(mqy_queue_finish(loaded->queue));
+    TRY(list_tensors(loaded));
+    TRY(read_tensors(loaded, is_followed));
     return mqy_checkpoint_describe(loaded->checkpoint, &loaded->info);
+}
+
+mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool is_followed,
+                         loaded_checkpoint *loaded)
+{
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .type = type};
+    return loaded_create_as(device, path, &desc, is_followed, loaded);
 }
 
 void loaded_release(loaded_checkpoint *loaded)
@@ -54,12 +70,7 @@ void loaded_release(loaded_checkpoint *loaded)
     for (size_t i = 0; loaded->buffers && i < loaded->info.tensor_count; i++)
         mqy_buffer_release(loaded->buffers[i]);
     free(loaded->buffers);
+    free(loaded->tensors);
+    free(loaded->shapes);
     mqy_checkpoint_release(loaded->checkpoint);
-}
-
-mqy_dtype loaded_tensor(const loaded_checkpoint *loaded, size_t index, mqy_tensor_info *info)
-{
-    *info = (mqy_tensor_info){.struct_size = sizeof *info};
-    mqy_checkpoint_tensor(loaded->checkpoint, index, info);
-    return info->type == MQY_DTYPE_BYTES || loaded->type == MQY_DTYPE_BYTES ? info->type : loaded->type;
 }

@@ -9,19 +9,24 @@
 #include <stdbool.h>
 
 typedef struct loaded_checkpoint {
+    mqy_context *context;
     mqy_queue *queue;
     mqy_checkpoint *checkpoint;
     mqy_checkpoint_info info;
-    mqy_dtype type; /* as asked for */
+    mqy_checkpoint_load_desc desc; /* as asked for */
     mqy_buffer **buffers;
+    mqy_tensor_info *tensors; /* as they are on the device */
+    uint64_t *shapes;         /* of those that are slices, one after another */
+    uint64_t size;            /* of all that is loaded, in the files */
 } loaded_checkpoint;
 
-/* Opens and loads, and returns when the tensors are ready. Release it whatever the result. */
-mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool show_progress,
+/* Opens and loads, and returns when the tensors are ready. Release it whatever the result. A load that is
+ * followed shows its progress on a terminal, and stops at a signal. */
+mqy_result loaded_create_as(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
+                            bool is_followed, loaded_checkpoint *loaded);
+/* The same for whole tensors. */
+mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool is_followed,
                          loaded_checkpoint *loaded);
 void loaded_release(loaded_checkpoint *loaded);
-
-/* Describes a tensor as it is in its file, and returns its type on the device. */
-mqy_dtype loaded_tensor(const loaded_checkpoint *loaded, size_t index, mqy_tensor_info *info);
 
 #endif

@@ -1,4 +1,5 @@
 #include "base/setting_values.h"
+#include "interrupt.h"
 #include "options.h"
 #include "output.h"
 
@@ -12,10 +13,13 @@
     "  Lists the adapters, their devices, and why any adapter was skipped.\n" \
     "  --config           also list each setting, its value, and where that came from\n"
 #define LOAD_USAGE                                                                                      \
-    "memquay load PATH [--device SELECTOR] [--dtype f16|bf16|f32] [--verify] [--save OUT] [--json]\n"   \
+    "memquay load PATH [--device SELECTOR] [--dtype f16|bf16|f32] [--shard I/N [--shard-dim D]]\n"      \
+    "                  [--verify] [--save OUT] [--json]\n"                                              \
     "  Loads a .safetensors file, an index file or a model folder onto a device.\n"                     \
     "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"       \
     "  --dtype TYPE       convert F16, BF16, F32, F64, F8_E4M3 and F8_E5M2 tensors; leave the others\n" \
+    "  --shard I/N        cut each tensor into N slices, and load only slice I, counting from 0\n"      \
+    "  --shard-dim D      the dimension to cut; default: 0. A tensor that lacks it is loaded whole\n"   \
     "  --verify           read the tensors back, and compare them with the file\n"                      \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
 #define BENCH_USAGE                                                                                   \
@@ -48,7 +52,7 @@ typedef struct subcommand {
 
 static const subcommand subcommands[] = {
     {"info", "c", NULL, NULL, INFO_USAGE, run_info},
-    {"load", "dtvo", NULL, "PATH", LOAD_USAGE, run_load},
+    {"load", "dtvopD", NULL, "PATH", LOAD_USAGE, run_load},
     {"bench", "dgsrf", NULL, NULL, BENCH_USAGE, run_bench},
     {"cache", "", CACHE_ACTIONS, "FOLDER", CACHE_USAGE, run_cache},
 };
@@ -60,6 +64,8 @@ static const struct option all_options[] = {
     {"config", no_argument, NULL, 'c'},
     {"device", required_argument, NULL, 'd'},
     {"dtype", required_argument, NULL, 't'},
+    {"shard", required_argument, NULL, 'p'},
+    {"shard-dim", required_argument, NULL, 'D'},
     {"verify", no_argument, NULL, 'v'},
     {"save", required_argument, NULL, 'o'},
     {"size", required_argument, NULL, 's'},
@@ -78,6 +84,23 @@ typedef struct command_line {
 
 #define WRONG_USAGE(...) FAIL(MQY_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
 
+static mqy_result take_shard(options *given, const char *value)
+{
+    const char *slash = strchr(value, '/');
+    char index[24];
+    bool is_pair = slash && slash - value < (ptrdiff_t)sizeof index;
+    if (is_pair)
+        snprintf(index, sizeof index, "%.*s", (int)(slash - value), value);
+    if (!is_pair || !parse_integer(index, &given->shard_index) ||
+        !parse_integer(slash + 1, &given->shard_count) || given->shard_count == 0 ||
+        given->shard_count > INT64_MAX)
+        return WRONG_USAGE("--shard takes I/N, such as 0/4 for the first of four slices, not \"%s\"", value);
+    if (given->shard_index >= given->shard_count)
+        return WRONG_USAGE("--shard counts from 0, so I is at most %" PRIu64 " in \"%s\"",
+                           given->shard_count - 1, value);
+    return MQY_OK;
+}
+
 static mqy_result take_value(options *given, int letter, const char *value)
 {
     static const mqy_dtype types[] = {MQY_DTYPE_F16, MQY_DTYPE_BF16, MQY_DTYPE_F32};
@@ -91,6 +114,13 @@ static mqy_result take_value(options *given, int letter, const char *value)
         if (!parse_choice(value, "f16, bf16, f32", &position))
             return WRONG_USAGE("--dtype takes f16, bf16 or f32, not \"%s\"", value);
         given->type = types[position];
+        return MQY_OK;
+    case 'p':
+        return take_shard(given, value);
+    case 'D':
+        given->has_shard_dimension = true;
+        if (!parse_integer(value, &given->shard_dimension) || given->shard_dimension > INT64_MAX)
+            return WRONG_USAGE("--shard-dim takes a dimension's number, from 0 up, not \"%s\"", value);
         return MQY_OK;
     case 'g':
         if (!parse_choice(value, BENCH_GROUPS, &position))
@@ -172,6 +202,8 @@ static mqy_result parse(command_line *line, int count, char **words)
         if (line->seen[i] && all_options[i].val != 'j' && !strchr(line->chosen->letters, all_options[i].val))
             return WRONG_USAGE("%s does not take --%s", line->chosen->name, all_options[i].name);
     }
+    if (line->given.has_shard_dimension && line->given.shard_count == 0)
+        return WRONG_USAGE("--shard-dim needs --shard I/N");
     return take_operands(line->chosen, &line->given, words + optind + 1);
 }
 
@@ -193,9 +225,8 @@ static int report_error(int status)
     return status;
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
     command_line line = {.given = {.runs = 5}};
     if (parse(&line, argc, argv) != MQY_OK)
         return report_error(EXIT_USAGE);
@@ -210,4 +241,12 @@ int main(int argc, char **argv)
         return report_error(EXIT_FAILURE);
     }
     return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then an error like a full disk */
+    int status = run(argc, argv);
+    interrupt_resend();
+    return status;
 }

@@ -34,6 +34,10 @@ typedef struct options {
     uint64_t runs;      /* bench */
     const char *folder; /* bench */
     uint64_t action;    /* cache; its position in CACHE_ACTIONS */
+
+    /* load; a count of 0: whole tensors */
+    uint64_t shard_index, shard_count, shard_dimension;
+    bool has_shard_dimension;
 } options;
 
 /* Each subcommand prints its report, or fails with the thread's last error set. */

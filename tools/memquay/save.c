@@ -1,39 +1,23 @@
 #include "save.h"
 
+#include "interrupt.h"
+#include "progress.h"
 #include "writer.h"
 
 #include <stdlib.h>
 
-#define BYTES_AT_ONCE (32 * MIB)
-
 typedef struct saved_tensor {
-    size_t index;
-    mqy_tensor_info info; /* with the type that it has on the device */
+    const mqy_tensor_info *info;
+    mqy_buffer *buffer;
 } saved_tensor;
 
 /* Wide types first, which leaves every tensor aligned for readers that map the file. */
 static int by_width_then_index(const void *a, const void *b)
 {
-    const saved_tensor *first = a;
-    const saved_tensor *second = b;
-    int order = compare_u64(second->info.element_bits, first->info.element_bits);
-    return order != 0 ? order : compare_u64(first->index, second->index);
-}
-
-static void list_tensors(const loaded_checkpoint *loaded, saved_tensor *tensors)
-{
-    static const char *const names[] = {
-        [MQY_DTYPE_F16] = "F16", [MQY_DTYPE_BF16] = "BF16", [MQY_DTYPE_F32] = "F32", [MQY_DTYPE_F64] = "F64"};
-    for (size_t i = 0; i < loaded->info.tensor_count; i++) {
-        mqy_tensor_info *info = &tensors[i].info;
-        mqy_dtype type = loaded_tensor(loaded, i, info);
-        tensors[i].index = i;
-        if (type != info->type) {
-            info->type_name = names[type];
-            info->element_bits = (uint32_t)(8 * mqy_dtype_size(type));
-        }
-    }
-    qsort(tensors, loaded->info.tensor_count, sizeof *tensors, by_width_then_index);
+    const mqy_tensor_info *first = ((const saved_tensor *)a)->info;
+    const mqy_tensor_info *second = ((const saved_tensor *)b)->info;
+    int order = compare_u64(second->element_bits, first->element_bits);
+    return order != 0 ? order : (first > second) - (first < second);
 }
 
 static mqy_result write_header(const loaded_checkpoint *loaded, const saved_tensor *tensors, writer *out)
@@ -45,39 +29,67 @@ static mqy_result write_header(const loaded_checkpoint *loaded, const saved_tens
         TRY(writer_declare_metadata(out, key, value));
     }
     for (size_t i = 0; i < loaded->info.tensor_count; i++) {
-        const mqy_tensor_info *info = &tensors[i].info;
-        uint64_t size = mqy_buffer_size(loaded->buffers[tensors[i].index]);
+        const mqy_tensor_info *info = tensors[i].info;
+        uint64_t size = mqy_buffer_size(tensors[i].buffer);
         TRY(writer_declare_tensor(out, info->name, info->type_name, info->shape, info->rank, size));
     }
     return writer_write_header(out);
 }
 
-static mqy_result write_file(const loaded_checkpoint *loaded, saved_tensor *tensors, void *scratch,
+static mqy_result write_data(const loaded_checkpoint *loaded, const mqy_segment *segments, const writer *out)
+{
+    mqy_file *file;
+    TRY(mqy_file_wrap(loaded->context, out->descriptor, MQY_FILE_WRITE, &file));
+    progress bar = progress_start(out->data_size);
+    mqy_file_transfer_desc desc = {.struct_size = sizeof desc,
+                                   .segments = segments,
+                                   .count = loaded->info.tensor_count,
+                                   .progress = progress_advance,
+                                   .user = &bar,
+                                   .direction = MQY_FILE_WRITE};
+    mqy_result result = mqy_file_transfer(loaded->queue, file, &desc);
+    if (result == MQY_OK)
+        result = mqy_file_sync(loaded->queue, file);
+    result = progress_end(&bar, finish_after(loaded->queue, result));
+    mqy_file_release(file);
+    return result;
+}
+
+static mqy_result write_file(const loaded_checkpoint *loaded, saved_tensor *tensors, mqy_segment *segments,
                              writer *out)
 {
-    list_tensors(loaded, tensors);
+    size_t count = loaded->info.tensor_count;
+    for (size_t i = 0; i < count; i++)
+        tensors[i] = (saved_tensor){&loaded->tensors[i], loaded->buffers[i]};
+    qsort(tensors, count, sizeof *tensors, by_width_then_index);
     TRY(write_header(loaded, tensors, out));
-    for (size_t i = 0; i < loaded->info.tensor_count; i++) {
-        mqy_buffer *buffer = loaded->buffers[tensors[i].index];
-        for (uint64_t done = 0; done < mqy_buffer_size(buffer); done += BYTES_AT_ONCE) {
-            uint64_t size = min_u64(mqy_buffer_size(buffer) - done, BYTES_AT_ONCE);
-            TRY(read_back(loaded->queue, buffer, done, size, scratch));
-            TRY(writer_write(out, scratch, size));
-        }
+
+    uint64_t offset = out->data_offset;
+    for (size_t i = 0; i < count; i++) {
+        segments[i] = (mqy_segment){.struct_size = sizeof *segments,
+                                    .buffer = tensors[i].buffer,
+                                    .file_offset = offset,
+                                    .file_size = mqy_buffer_size(tensors[i].buffer)};
+        offset += segments[i].file_size;
     }
+    mqy_result result = write_data(loaded, segments, out);
+    if (result != MQY_OK)
+        return FAIL(result, "%s: not saved: %s", out->path, mqy_last_error());
     return writer_commit(out);
 }
 
 mqy_result save_checkpoint(const loaded_checkpoint *loaded, const char *path)
 {
     saved_tensor *tensors = calloc(loaded->info.tensor_count + 1, sizeof *tensors);
-    void *scratch = malloc(BYTES_AT_ONCE);
+    mqy_segment *segments = calloc(loaded->info.tensor_count + 1, sizeof *segments);
     writer out;
     mqy_result result = writer_open(path, &out);
+    interrupt_set_leftover(out.temporary);
     if (result == MQY_OK)
-        result = tensors && scratch ? write_file(loaded, tensors, scratch, &out) : FAIL_NO_MEMORY("saving");
+        result = tensors && segments ? write_file(loaded, tensors, segments, &out) : FAIL_NO_MEMORY("saving");
     writer_close(&out);
-    free(scratch);
+    interrupt_set_leftover(NULL);
+    free(segments);
     free(tensors);
     return result;
 }

@@ -2,6 +2,8 @@
 
 #include "base/support.h"
 
+#include <stdlib.h>
+
 mqy_result target_open(const char *selector, target *opened)
 {
     *opened = (target){.info = {.struct_size = sizeof opened->info}};
@@ -24,6 +26,18 @@ void target_close(target *opened)
 {
     mqy_queue_release(opened->queue);
     mqy_context_release(opened->context);
+}
+
+mqy_result finish_after(mqy_queue *queue, mqy_result queued)
+{
+    if (queued == MQY_OK)
+        return mqy_queue_finish(queue);
+    char *cause = strdup(mqy_last_error());
+    mqy_queue_finish(queue);
+    if (cause)
+        mqy_set_last_error("%s", cause);
+    free(cause);
+    return queued;
 }
 
 mqy_result read_back(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size, void *to)

@@ -15,6 +15,9 @@ typedef struct target {
 mqy_result target_open(const char *selector, target *opened);
 void target_close(target *opened);
 
+/* Waits for the queue even if queueing has failed with that result. Returns the earlier failure, if any. */
+mqy_result finish_after(mqy_queue *queue, mqy_result queued);
+
 /* Reads a range of a buffer, and waits for it. */
 mqy_result read_back(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size, void *to);
 

@@ -1,35 +1,75 @@
 #include "verify.h"
 
 #include "base/regular_file.h"
+#include "interrupt.h"
 #include "transfer/convert_host.h"
 
 #include <stdlib.h>
 
-#define ELEMENTS_AT_ONCE (4 * MIB)
+#define BYTES_AT_ONCE (8 * MIB)
 
-static mqy_result compare(mqy_queue *queue, int descriptor, const char *path, const mqy_segment *segment,
-                          char *scratch, uint64_t scratch_third)
+typedef struct comparison {
+    mqy_queue *queue;
+    const char *path;
+    int descriptor;
+    mqy_segment segment; /* a plain one has one row */
+    char *in_file, *converted, *on_device;
+} comparison;
+
+static uint64_t size_on_device(const mqy_segment *segment, uint64_t file_bytes)
 {
-    char *in_file = scratch;
-    char *on_device = scratch + scratch_third;
-    char *expected = segment->file_type == segment->buffer_type ? in_file : scratch + 2 * scratch_third;
-    uint64_t from_size = mqy_dtype_size(segment->file_type);
-    uint64_t to_size = mqy_dtype_size(segment->buffer_type);
-    uint64_t total = segment->file_size / from_size;
-    for (uint64_t done = 0; done < total; done += ELEMENTS_AT_ONCE) {
-        uint64_t count = min_u64(total - done, ELEMENTS_AT_ONCE);
-        TRY(regular_file_read(descriptor, path, segment->file_offset + done * from_size, count * from_size,
-                              in_file));
-        if (expected != in_file)
-            convert_on_host(expected, segment->buffer_type, in_file, segment->file_type, count * from_size);
-        TRY(read_back(queue, segment->buffer, done * to_size, count * to_size, on_device));
-        if (memcmp(expected, on_device, count * to_size) == 0)
-            continue;
-        uint64_t at = 0;
-        while (expected[at] == on_device[at])
-            at++;
-        return FAIL(MQY_ERROR_IO, "%s: the device's copy differs at its byte %" PRIu64, path,
-                    done * to_size + at);
+    return file_bytes / mqy_dtype_size(segment->file_type) * mqy_dtype_size(segment->buffer_type);
+}
+
+/* Reads the bytes that follow the segment's first done: a part of a long row, or short rows, which it packs.
+ */
+static mqy_result read_piece(const comparison *work, uint64_t done, uint64_t *size)
+{
+    const mqy_segment *segment = &work->segment;
+    uint64_t column = done % segment->row_size;
+    uint64_t offset = segment->file_offset + done / segment->row_size * segment->row_pitch + column;
+    uint64_t rows =
+        min_u64(BYTES_AT_ONCE / segment->row_pitch, (segment->file_size - done) / segment->row_size);
+    if (rows == 0) {
+        *size = min_u64(segment->row_size - column, BYTES_AT_ONCE);
+        return regular_file_read(work->descriptor, work->path, offset, *size, work->in_file);
+    }
+    uint64_t span = (rows - 1) * segment->row_pitch + segment->row_size;
+    TRY(regular_file_read(work->descriptor, work->path, offset, span, work->in_file));
+    for (uint64_t i = 1; i < rows; i++)
+        memmove(work->in_file + i * segment->row_size, work->in_file + i * segment->row_pitch,
+                segment->row_size);
+    *size = rows * segment->row_size;
+    return MQY_OK;
+}
+
+static mqy_result compare_piece(const comparison *work, uint64_t done, uint64_t file_bytes)
+{
+    const mqy_segment *segment = &work->segment;
+    const char *expected = work->in_file;
+    if (segment->file_type != segment->buffer_type) {
+        convert_on_host(work->converted, segment->buffer_type, work->in_file, segment->file_type, file_bytes);
+        expected = work->converted;
+    }
+    uint64_t offset = size_on_device(segment, done);
+    uint64_t size = size_on_device(segment, file_bytes);
+    TRY(read_back(work->queue, segment->buffer, offset, size, work->on_device));
+    if (memcmp(expected, work->on_device, size) == 0)
+        return MQY_OK;
+    uint64_t at = 0;
+    while (expected[at] == work->on_device[at])
+        at++;
+    return FAIL(MQY_ERROR_IO, "%s: the device's copy differs at its byte %" PRIu64, work->path, offset + at);
+}
+
+static mqy_result compare(const comparison *work)
+{
+    for (uint64_t done = 0; done < work->segment.file_size;) {
+        uint64_t size;
+        TRY(interrupt_check());
+        TRY(read_piece(work, done, &size));
+        TRY(compare_piece(work, done, size));
+        done += size;
     }
     return MQY_OK;
 }
@@ -38,32 +78,74 @@ mqy_result verify_segment(mqy_queue *queue, const char *path, const mqy_segment 
 {
     if (segment->file_size == 0)
         return MQY_OK;
-    int descriptor;
+    comparison work = {.queue = queue, .path = path, .segment = *segment};
+    if (segment->row_size == 0) {
+        work.segment.row_size = segment->file_size;
+        work.segment.row_pitch = segment->file_size;
+    }
     uint64_t file_size;
-    TRY(regular_file_open(path, O_RDONLY, &descriptor, &file_size));
-    uint64_t widest = max_u64(mqy_dtype_size(segment->file_type), mqy_dtype_size(segment->buffer_type));
-    uint64_t third = min_u64(segment->file_size, ELEMENTS_AT_ONCE) * widest;
-    char *scratch = calloc(3, third);
-    mqy_result result = scratch ? compare(queue, descriptor, path, segment, scratch, third)
-                                : FAIL_NO_MEMORY("the comparison");
-    free(scratch);
-    close(descriptor);
+    TRY(regular_file_open(path, O_RDONLY, &work.descriptor, &file_size));
+    uint64_t room =
+        min_u64(segment->file_size / work.segment.row_size * work.segment.row_pitch, BYTES_AT_ONCE);
+    uint64_t converted_room = size_on_device(segment, room);
+    work.in_file = calloc(1, room + 2 * converted_room);
+    mqy_result result = work.in_file ? MQY_OK : FAIL_NO_MEMORY("the comparison");
+    if (work.in_file) {
+        work.converted = work.in_file + room;
+        work.on_device = work.converted + converted_room;
+        result = compare(&work);
+    }
+    free(work.in_file);
+    close(work.descriptor);
     return result;
+}
+
+/* Finds the slice anew, so that a mistake in the library's arithmetic shows. */
+static void narrow_to_slice(const mqy_tensor_info *whole, const mqy_checkpoint_load_desc *desc,
+                            mqy_segment *segment)
+{
+    uint64_t extent = whole->shape[desc->slice_dimension];
+    uint64_t step_bits = whole->element_bits;
+    for (size_t i = desc->slice_dimension + 1; i < whole->rank; i++)
+        step_bits *= whole->shape[i];
+    uint64_t rows = 8 * whole->file_size / (extent * step_bits);
+    /* Each slice in turn takes its share of what is left, rounded up. */
+    uint64_t first = 0;
+    for (size_t i = 0; i < desc->slice_index && first < extent; i++)
+        first += divide_up(extent - first, desc->slice_count - i);
+    uint64_t length = divide_up(extent - first, desc->slice_count - desc->slice_index);
+    if (length == extent)
+        return;
+    segment->file_offset += first * step_bits / 8;
+    segment->row_size = length * step_bits / 8;
+    segment->row_pitch = extent * step_bits / 8;
+    segment->file_size = rows * segment->row_size;
+}
+
+static mqy_result verify_tensor(const loaded_checkpoint *loaded, size_t index)
+{
+    mqy_tensor_info whole = {.struct_size = sizeof whole};
+    TRY(mqy_checkpoint_tensor(loaded->checkpoint, index, &whole));
+    mqy_segment segment = {.buffer = loaded->buffers[index],
+                           .file_offset = whole.file_offset,
+                           .file_size = whole.file_size,
+                           .file_type = whole.type,
+                           .buffer_type = loaded->tensors[index].type};
+    if (loaded->desc.slice_count > 1 && loaded->desc.slice_dimension < whole.rank && whole.file_size > 0)
+        narrow_to_slice(&whole, &loaded->desc, &segment);
+    uint64_t size = size_on_device(&segment, segment.file_size);
+    if (mqy_buffer_size(segment.buffer) != size)
+        return FAIL(MQY_ERROR_IO, "%s: the device's copy has %" PRIu64 " bytes, not %" PRIu64, whole.path,
+                    mqy_buffer_size(segment.buffer), size);
+    return verify_segment(loaded->queue, whole.path, &segment);
 }
 
 mqy_result verify_checkpoint(const loaded_checkpoint *loaded)
 {
     for (size_t i = 0; i < loaded->info.tensor_count; i++) {
-        mqy_tensor_info tensor;
-        mqy_dtype type = loaded_tensor(loaded, i, &tensor);
-        mqy_segment segment = {.buffer = loaded->buffers[i],
-                               .file_offset = tensor.file_offset,
-                               .file_size = tensor.file_size,
-                               .file_type = tensor.type,
-                               .buffer_type = type};
-        mqy_result result = verify_segment(loaded->queue, tensor.path, &segment);
+        mqy_result result = verify_tensor(loaded, i);
         if (result != MQY_OK)
-            return FAIL(result, "%s, in tensor \"%s\"", mqy_last_error(), tensor.name);
+            return FAIL(result, "%s, in tensor \"%s\"", mqy_last_error(), loaded->tensors[i].name);
     }
     return MQY_OK;
 }

@@ -1,39 +1,17 @@
 #include "writer.h"
 
 #include "checkpoint/format.h"
+#include "replace.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static mode_t usual_permissions(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
 
 mqy_result writer_open(const char *path, writer *out)
 {
     *out = (writer){.path = path, .descriptor = -1, .header = json_object()};
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return FAIL(MQY_ERROR_IO, "%s: exists, and is not a regular file", path);
-    const char *slash = strrchr(path, '/');
-    char *name;
-    if (!out->header || asprintf(&name, "%.*s.memquay-XXXXXX", slash ? (int)(slash - path) + 1 : 0, path) < 0)
+    if (!out->header)
         return FAIL_NO_MEMORY("a file");
-    out->descriptor = mkostemp(name, O_CLOEXEC);
-    if (out->descriptor < 0) {
-        mqy_result result = fail_errno(path, "create");
-        free(name);
-        return result;
-    }
-    out->temporary = name;
-    fchmod(out->descriptor, exists ? old.st_mode & 0777 : usual_permissions());
-    return MQY_OK;
+    return replace_begin(path, &out->destination, &out->temporary, &out->descriptor);
 }
 
 void writer_close(writer *out)
@@ -43,6 +21,7 @@ void writer_close(writer *out)
     if (out->temporary)
         unlink(out->temporary);
     free(out->temporary);
+    free(out->destination);
     json_decref(out->header);
 }
 
@@ -89,6 +68,7 @@ static mqy_result write_padded(writer *out, const char *text)
     if (padded > LARGEST_JSON)
         return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of %" PRIu64 " bytes",
                     out->path, LARGEST_JSON);
+    out->data_offset = sizeof padded + padded;
     TRY(writer_write(out, &padded, sizeof padded));
     TRY(writer_write(out, text, length));
     return writer_write(out, "       ", padded - length);
@@ -109,10 +89,5 @@ mqy_result writer_sync(writer *out)
 
 mqy_result writer_commit(writer *out)
 {
-    TRY(writer_sync(out));
-    if (rename(out->temporary, out->path) != 0)
-        return fail_errno(out->path, "replace");
-    free(out->temporary);
-    out->temporary = NULL;
-    return MQY_OK;
+    return replace_commit(out->destination, &out->temporary, out->descriptor);
 }

@@ -8,10 +8,12 @@
 
 /* A file that has a temporary name until it is whole. */
 typedef struct writer {
-    const char *path; /* the name that it is to get */
-    char *temporary;  /* NULL once it has that name */
+    const char *path;  /* the name that it is to get */
+    char *destination; /* what that leads to */
+    char *temporary;   /* NULL once it has that name */
     int descriptor;
     json_t *header;
+    uint64_t data_offset; /* once the header is written */
     uint64_t data_size;
 } writer;
 
