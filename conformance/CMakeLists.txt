@@ -17,9 +17,11 @@ add_executable(memquay-conformance
   suite/pointers.c suite/rects.c suite/refusals.c suite/sub_buffers.c suite/wrapping.c
   suite/image_access.c suite/image_copies.c suite/image_fills.c suite/image_refusals.c suite/image_support.c
   suite/image_wrapping.c suite/images.c suite/pixel_reference.c suite/textures.c
+  suite/checkpoint_slices.c suite/checkpoint_support.c suite/dlpack.c
   suite/callbacks.c suite/pool_churn.c suite/pool_support.c suite/pools.c suite/stagers.c suite/stalls.c
   suite/engine_tour.c suite/engines.c suite/large.c)
 target_include_directories(memquay-conformance PRIVATE .)
+target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_DLPACK_INCLUDE_DIR})
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 
 add_subdirectory(suite/model)
@@ -41,10 +43,13 @@ add_test(NAME unit.base COMMAND memquay-base-test)
 
 set(command_topics usage loader settings load malformed bench cache adapters engines)
 if(NOT MEMQUAY_SANITIZE)
-  list(APPEND command_topics package)
+  list(APPEND command_topics package torch)
 endif()
 foreach(topic IN LISTS command_topics)
   add_test(NAME command.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
   set_tests_properties(command.${topic} PROPERTIES ENVIRONMENT MEMQUAY_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
 endforeach()
+if(NOT MEMQUAY_SANITIZE)
+  set_tests_properties(command.torch PROPERTIES SKIP_REGULAR_EXPRESSION "has no PyTorch")
+endif()
