@@ -109,7 +109,7 @@ class Memquay:
         """PyTorch takes over the export, and calls its deleter when the tensor dies."""
         exported = c_void_p()
         access = ACCESS_READ | ACCESS_WRITE
-        self.call("dlpack_export", self.queue, self.device, buffer, byref(info), access, byref(exported))
+        self.call("dlpack_export", self.queue, buffer, byref(info), access, byref(exported))
         new_capsule = ctypes.pythonapi.PyCapsule_New
         new_capsule.restype = ctypes.py_object
         tensor = torch.from_dlpack(new_capsule(exported, CAPSULE_NAME, None))

@@ -121,16 +121,6 @@ static mqy_result describe_layout(const mqy_tensor_info *info, uint64_t buffer_s
     return MQY_OK;
 }
 
-/* A queue does not tell its device. But bytes that are valid on one device alone have been acquired there. */
-static mqy_result check_device(mqy_buffer *buffer, const mqy_device *device)
-{
-    mqy_range_info range = {.struct_size = sizeof range};
-    TRY(mqy_buffer_locate(buffer, 0, mqy_buffer_size(buffer), &range));
-    if (__builtin_popcount(range.devices) == 1 && range.last_writer && range.last_writer != device)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "the device is not the queue's");
-    return MQY_OK;
-}
-
 static mqy_result describe_memory(const mqy_view *view, const mqy_device_info *device, DLTensor *layout)
 {
     if (layout->device.device_type == kDLOpenCL)
@@ -142,8 +132,8 @@ static mqy_result describe_memory(const mqy_view *view, const mqy_device_info *d
     return MQY_OK;
 }
 
-static mqy_result lend(mqy_queue *queue, const mqy_device *device, mqy_buffer *buffer,
-                       const mqy_tensor_info *info, mqy_access access, lent_tensor *lent)
+static mqy_result lend(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info, mqy_access access,
+                       lent_tensor *lent)
 {
     DLTensor *layout = &lent->managed.dl_tensor;
     layout->ndim = (int32_t)info->rank;
@@ -151,24 +141,22 @@ static mqy_result lend(mqy_queue *queue, const mqy_device *device, mqy_buffer *b
     layout->strides = lent->dimensions + info->rank;
     uint64_t size = mqy_buffer_size(buffer);
     mqy_device_info where = {.struct_size = sizeof where};
-    TRY(mqy_device_describe(device, &where));
+    TRY(mqy_device_describe(mqy_queue_device(queue), &where));
     TRY(describe_device(&where, &layout->device));
     TRY(describe_type(info->type_name, &layout->dtype));
     TRY(describe_layout(info, size, layout));
     TRY(mqy_buffer_acquire(queue, buffer, 0, size, access, &lent->view));
     if (size == 0) /* DLPack wants its data to be NULL */
         return MQY_OK;
-    TRY(check_device(buffer, device));
     return describe_memory(lent->view, &where, layout);
 }
 
-mqy_result mqy_dlpack_export(mqy_queue *queue, const mqy_device *device, mqy_buffer *buffer,
-                             const mqy_tensor_info *info, mqy_access access, DLManagedTensor **exported)
+mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
+                             mqy_access access, DLManagedTensor **exported)
 {
     REQUIRE(exported);
     *exported = NULL;
     REQUIRE(queue);
-    REQUIRE(device);
     REQUIRE(buffer);
     REQUIRE(info);
     mqy_tensor_info ours;
@@ -181,7 +169,7 @@ mqy_result mqy_dlpack_export(mqy_queue *queue, const mqy_device *device, mqy_buf
     lent_tensor *lent = calloc(1, sizeof *lent + 2 * ours.rank * sizeof *lent->dimensions);
     if (!lent)
         return FAIL_NO_MEMORY("a DLPack tensor");
-    mqy_result result = lend(queue, device, buffer, &ours, access, lent);
+    mqy_result result = lend(queue, buffer, &ours, access, lent);
     if (result != MQY_OK) {
         mqy_set_last_error("tensor \"%s\": %s", ours.name ? ours.name : "", mqy_last_error());
         if (lent->view)

@@ -20,6 +20,11 @@ mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_
     return queue_create(&site, desc, queue);
 }
 
+mqy_device *mqy_queue_device(const mqy_queue *queue)
+{
+    return queue ? space_of(queue)->devices[queue->device] : NULL;
+}
+
 mqy_result mqy_queue_pool_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                                  size_t count, mqy_queue_pool **queues)
 {

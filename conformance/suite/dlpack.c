@@ -51,7 +51,7 @@ static DLManagedTensor *lend(mqy_checkpoint *checkpoint, const mqy_checkpoint_lo
     DLManagedTensor *lent;
     OK(mqy_checkpoint_load(the.queue, checkpoint, desc, buffer));
     OK(mqy_checkpoint_loaded_tensor(checkpoint, 0, desc, shape, COUNT_OF(shape), &info));
-    OK(mqy_dlpack_export(the.queue, the.device, *buffer, &info, access, &lent));
+    OK(mqy_dlpack_export(the.queue, *buffer, &info, access, &lent));
     OK(mqy_queue_finish(the.queue));
     mqy_checkpoint_release(checkpoint);
     return lent;
@@ -92,11 +92,11 @@ TEST(the_device_has_its_dlpack_type_or_is_refused)
     DLManagedTensor *lent;
     int type = expected_device_type();
     if (type == 0) {
-        FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, READ_WRITE, &lent),
-              MQY_ERROR_UNSUPPORTED, device_info(the.device).selector);
+        FAILS(mqy_dlpack_export(the.queue, buffer, &info, READ_WRITE, &lent), MQY_ERROR_UNSUPPORTED,
+              device_info(the.device).selector);
         assert_null(lent);
     } else {
-        OK(mqy_dlpack_export(the.queue, the.device, buffer, &info, READ_WRITE, &lent));
+        OK(mqy_dlpack_export(the.queue, buffer, &info, READ_WRITE, &lent));
         assert_int_equal(lent->dl_tensor.device.device_type, type);
         assert_int_equal(lent->dl_tensor.device.device_id, type == 1 ? 0 : device_info(the.device).index);
         lent->deleter(lent);
@@ -197,27 +197,22 @@ TEST(a_wrong_description_or_a_lost_buffer_is_refused)
     mqy_buffer *buffer = new_buffer_with("abcd", 4);
     DLManagedTensor *lent;
     mqy_tensor_info info = bytes_of_shape((const uint64_t[]){5}, 1);
-    FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, MQY_ACCESS_READ, &lent),
-          MQY_ERROR_INVALID_ARGUMENT, "tensor \"t\": 5 elements of U8 are not its buffer's 4 bytes");
+    FAILS(mqy_dlpack_export(the.queue, buffer, &info, MQY_ACCESS_READ, &lent), MQY_ERROR_INVALID_ARGUMENT,
+          "tensor \"t\": 5 elements of U8 are not its buffer's 4 bytes");
     info = bytes_of_shape((const uint64_t[]){4, UINT64_C(1) << 62}, 2);
-    FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, MQY_ACCESS_READ, &lent),
-          MQY_ERROR_OUT_OF_RANGE, "overflows");
+    FAILS(mqy_dlpack_export(the.queue, buffer, &info, MQY_ACCESS_READ, &lent), MQY_ERROR_OUT_OF_RANGE,
+          "overflows");
     info = bytes_of_shape((const uint64_t[]){4}, 1);
-    FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, OVERWRITE, &lent),
-          MQY_ERROR_INVALID_ARGUMENT, "DISCARD");
-    mqy_device *other;
-    assert_int_equal(list_partners(&other, 1), 1);
-    if (!device_info(other).parent)
-        FAILS(mqy_dlpack_export(the.queue, other, buffer, &info, READ_WRITE, &lent),
-              MQY_ERROR_INVALID_ARGUMENT, "not the queue's");
+    FAILS(mqy_dlpack_export(the.queue, buffer, &info, OVERWRITE, &lent), MQY_ERROR_INVALID_ARGUMENT,
+          "DISCARD");
 
     fail_late(the.queue, buffer, 0, 4);
-    FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, MQY_ACCESS_READ, &lent),
-          MQY_ERROR_END_OF_FILE, "tensor \"t\"");
+    FAILS(mqy_dlpack_export(the.queue, buffer, &info, MQY_ACCESS_READ, &lent), MQY_ERROR_END_OF_FILE,
+          "tensor \"t\"");
     FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "");
     info.type_name = "Q3";
-    FAILS(mqy_dlpack_export(the.queue, the.device, buffer, &info, MQY_ACCESS_READ, &lent),
-          MQY_ERROR_UNSUPPORTED, "\"Q3\"");
+    FAILS(mqy_dlpack_export(the.queue, buffer, &info, MQY_ACCESS_READ, &lent), MQY_ERROR_UNSUPPORTED,
+          "\"Q3\"");
 }
 
 /* The tensor is all that is left of its buffer, its queue and its context. */
@@ -229,7 +224,7 @@ static DLManagedTensor *lend_and_let_go(const void *data, uint64_t size)
     mqy_queue *queue;
     DLManagedTensor *lent;
     OK(mqy_queue_create(context, the.device, NULL, &queue));
-    OK(mqy_dlpack_export(queue, the.device, buffer, &info, READ_WRITE, &lent));
+    OK(mqy_dlpack_export(queue, buffer, &info, READ_WRITE, &lent));
     OK(mqy_queue_finish(queue));
     mqy_buffer_release(buffer);
     mqy_queue_release(queue);

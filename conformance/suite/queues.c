@@ -3,6 +3,12 @@
 
 #include <pthread.h>
 
+TEST(a_queue_tells_its_device)
+{
+    assert_ptr_equal(mqy_queue_device(the.queue), the.device);
+    assert_null(mqy_queue_device(NULL));
+}
+
 TEST(a_held_command_holds_the_later_ones_in_order)
 {
     mqy_buffer *buffer = new_buffer(4);
@@ -222,6 +228,7 @@ TEST(threads_share_a_buffer_and_a_queue)
 int run_queues(void)
 {
     const struct CMUnitTest tests[] = {
+        CASE(a_queue_tells_its_device),
         CASE(a_held_command_holds_the_later_ones_in_order),
         CASE(a_write_sees_what_an_earlier_read_put_in_its_host_memory),
         CASE(a_read_waits_for_another_queues_write),

@@ -13,8 +13,8 @@ struct DLManagedTensor; /* of <dlpack/dlpack.h> */
 /* Acquires all of the buffer on the queue, and makes a tensor that holds this view until its deleter is
  * called. That may be on any thread, after every handle has been released, or at exit.
  *
- * device is the queue's. info is from mqy_checkpoint_loaded_tensor, or for a plain load from
- * mqy_checkpoint_tensor; only its type_name, shape and rank are used, and they are copied.
+ * info is from mqy_checkpoint_loaded_tensor, or for a plain load from mqy_checkpoint_tensor; only
+ * its type_name, shape and rank are used, and they are copied.
  *
  * The consumer may write only if access has MQY_ACCESS_WRITE, which the tensor cannot tell it. DISCARD is
  * invalid. As with any view, conflicting commands get MQY_ERROR_BUSY meanwhile.
@@ -24,9 +24,8 @@ struct DLManagedTensor; /* of <dlpack/dlpack.h> */
  * before the deleter is called.
  *
  * A device that DLPack cannot name gives MQY_ERROR_UNSUPPORTED. */
-MQY_API mqy_result mqy_dlpack_export(mqy_queue *queue, const mqy_device *device, mqy_buffer *buffer,
-                                     const mqy_tensor_info *info, mqy_access access,
-                                     struct DLManagedTensor **exported);
+MQY_API mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
+                                     mqy_access access, struct DLManagedTensor **exported);
 
 #ifdef __cplusplus
 }

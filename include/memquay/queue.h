@@ -46,6 +46,8 @@ typedef struct mqy_queue_desc {
 /* Makes a queue on one of the context's devices. A NULL desc means the defaults. */
 MQY_API mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                                     mqy_queue **queue);
+/* The device that it is on; NULL for NULL. */
+MQY_API mqy_device *mqy_queue_device(const mqy_queue *queue);
 MQY_API void mqy_queue_retain(mqy_queue *queue);
 /* Does not wait: pending commands still run. */
 MQY_API void mqy_queue_release(mqy_queue *queue);
