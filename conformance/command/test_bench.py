@@ -1,6 +1,7 @@
 """memquay bench, on a small file: the form of its report, and never its speed."""
 
 import os
+import tempfile
 
 from support import WITH_MISFIT, CommandTest
 
@@ -22,6 +23,37 @@ class Bench(CommandTest):
                     ratio = row["gb_per_second"] / row[f"{other}_gb_per_second"]
                     self.assertGreater(ratio, 0)
                     self.assertAlmostEqual(row[f"of_{other}"] / ratio, 1, places=3)
+
+    def test_file_rows_name_the_route_that_ran(self):
+        for route in ("buffered", "mapped"):
+            with self.subTest(route):
+                rows = self.report(*SMALL, "--only", "files", env={"MQY_FILE_ROUTE": route})["rows"]
+                self.assertEqual(len(rows), 7)
+                self.assertRegex(rows[0]["route"], f"^{route}")
+                self.assertTrue(all(row["route"] for row in rows))
+
+    def test_the_probe_runs_alone_with_a_thread_for_each_cpu(self):
+        cpus = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, cpus)
+        os.sched_setaffinity(0, {min(cpus)})
+        (row,) = self.report(*SMALL, "--only", "probe")["rows"]
+        self.assertRegex(row["baseline"], "^1 thread")
+
+    def test_each_disk_row_runs_or_says_why_not_at_a_size_that_is_not_whole_pages(self):
+        report = self.report(*SMALL, "--only", "disk", "--size", "1025K")
+        self.assertCountEqual(
+            [row["name"] for row in report["rows"] + report["skipped"]],
+            ["uncached file", "device to a new file, synced", "device to a new file, not synced"],
+        )
+        self.assertTrue(all(row["route"] for row in report["rows"]))
+
+    def test_a_file_that_stays_in_memory_does_not_pass_for_uncached(self):
+        if not os.access("/dev/shm", os.W_OK):
+            self.skipTest("there is no tmpfs to write to")
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            skipped = self.report(*SMALL, "--only", "disk", "--folder", folder)["skipped"][0]
+        self.assertEqual(skipped["name"], "uncached file")
+        self.assertIn("page cache", skipped["reason"])
 
     def test_migration_moves_one_percent_or_says_why_it_was_skipped(self):
         alone = self.report(*SMALL, "--only", "migrations")

@@ -3,9 +3,10 @@ add_executable(memquay-command
   bench/bench.c bench/calls.c bench/copies.c bench/fills.c bench/images.c bench/launches.c bench/migrations.c
   bench/pools.c bench/raw_host.c bench/raw_trials.c bench/rects.c bench/row.c bench/sample.c bench/trials.c
   bench/evictions.c bench/sweeps.c bench/working_set.c
+  bench/crew.c bench/disk.c bench/files.c bench/pieces.c bench/probe.c bench/raw_disk.c bench/scratch.c
   ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
 target_include_directories(memquay-command PRIVATE .)
-target_link_libraries(memquay-command PRIVATE memquay-checkpoint jansson::jansson)
+target_link_libraries(memquay-command PRIVATE memquay-checkpoint jansson::jansson Threads::Threads)
 if(MEMQUAY_HAS_CUDA)
   target_sources(memquay-command PRIVATE bench/raw_cuda.c)
   add_dependencies(memquay-command memquay-fatbin)

@@ -27,7 +27,7 @@
     "[--json]\n"                                                                                      \
     "  Measures transfers beside the raw driver and the link, and checks their data.\n"               \
     "  --only GROUP       run only these rows, one of:\n"                                             \
-    "                     " BENCH_GROUPS "\n"                                                         \
+    "      " BENCH_GROUPS "\n"                                                                        \
     "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n"        \
     "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                         \
     "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"

@@ -21,20 +21,6 @@ static const raw_driver *const raw_drivers[] = {
 #endif
 };
 
-static mqy_result run_files(report *out)
-{
-    const bench *self = out->bench;
-    const row rows[] = {
-        {"cached file", "pread and copy, in a loop", self->file_row_size, trial_file, trial_raw_file,
-         .link = trial_link_to_device},
-        {"cached file, BF16 to F32", "the same loop, not converting", self->file_row_size,
-         trial_converted_file, trial_raw_file, .link = trial_link_to_device},
-        {"checkpoint, open to ready", "allocate and copy from a mapping", self->checkpoint_size,
-         trial_checkpoint, trial_raw_checkpoint, .link = trial_link_to_device},
-    };
-    return report_rows(out, rows, COUNT_OF(rows));
-}
-
 static mqy_result run_eviction(report *out)
 {
     TRY(run_sweeps(out));
@@ -42,18 +28,22 @@ static mqy_result run_eviction(report *out)
 }
 
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files, run_copies, run_migrations, run_fills,    run_rects,
-                                    run_calls, run_images, run_pools,      run_launches, run_eviction};
+static row_group *const groups[] = {run_files,    run_copies,   run_migrations, run_fills,
+                                    run_rects,    run_calls,    run_images,     run_pools,
+                                    run_launches, run_eviction, run_disk,       run_probe};
 
 static bool is_chosen(const options *given, size_t group)
 {
+    if (groups[group] == run_probe && is_chosen(given, 0))
+        return false; /* run_files has that row too */
     return given->groups == 0 || (given->groups >> group & 1);
 }
 
 static bool needs_whole_file(const options *given)
 {
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        if (is_chosen(given, i) && (groups[i] == run_files || groups[i] == run_eviction))
+        bool reads_all = groups[i] == run_files || groups[i] == run_probe || groups[i] == run_eviction;
+        if (reads_all && is_chosen(given, i))
             return true;
     }
     return false;

@@ -7,9 +7,11 @@
 
 static cuda_driver cuda;
 static CUdevice ordinal;
+static CUcontext context;
 static CUstream stream;
 static CUstream return_stream; /* for an exchange's download */
 static CUevent event;
+static CUevent numbered_events[RAW_EVENT_COUNT];
 static CUmodule module;
 static CUfunction copy_kernel;
 
@@ -24,16 +26,28 @@ static mqy_result check(const char *function, CUresult result)
     return FAIL(MQY_ERROR_DRIVER, "the baseline's %s: %s", function, meaning ? meaning : "failed");
 }
 
+static mqy_result enter(void)
+{
+    return CUDA(cuCtxPushCurrent, context);
+}
+
+static void leave(void)
+{
+    CUcontext popped;
+    cuda.cuCtxPopCurrent(&popped);
+}
+
 static mqy_result open_device(const mqy_device_info *info)
 {
     const char *missing = cuda_driver_open(&cuda);
     if (missing)
         return FAIL(MQY_ERROR_NOT_FOUND, "%s", missing);
-    CUcontext context;
     TRY(CUDA(cuDeviceGet, &ordinal, (int)info->index));
     TRY(CUDA(cuDevicePrimaryCtxRetain, &context, ordinal));
-    TRY(CUDA(cuCtxPushCurrent, context));
+    TRY(enter());
     TRY(CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
+    for (size_t i = 0; i < RAW_EVENT_COUNT; i++)
+        TRY(CUDA(cuEventCreate, &numbered_events[i], CU_EVENT_DISABLE_TIMING));
     TRY(CUDA(cuModuleLoadData, &module, kernel_image));
     TRY(CUDA(cuModuleGetFunction, &copy_kernel, module, "copy_rows"));
     TRY(CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
@@ -42,12 +56,13 @@ static mqy_result open_device(const mqy_device_info *info)
 
 static void close_device(void)
 {
-    CUcontext context;
     cuda.cuStreamDestroy(return_stream);
     cuda.cuStreamDestroy(stream);
     cuda.cuModuleUnload(module);
     cuda.cuEventDestroy(event);
-    cuda.cuCtxPopCurrent(&context);
+    for (size_t i = 0; i < RAW_EVENT_COUNT; i++)
+        cuda.cuEventDestroy(numbered_events[i]);
+    leave();
     cuda.cuDevicePrimaryCtxRelease(ordinal);
 }
 
@@ -162,6 +177,20 @@ static mqy_result exchange(char *device, char *host, uint64_t size)
 static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, launch_copy, mark, await_mark,
                                     exchange};
 
+static mqy_result upload_signalling(unsigned number, char *device, const char *host, uint64_t size)
+{
+    TRY(upload(device, host, size));
+    return CUDA(cuEventRecord, numbered_events[number], stream);
+}
+
+static mqy_result await_event(unsigned number)
+{
+    return CUDA(cuEventSynchronize, numbered_events[number]);
+}
+
+static const raw_events events = {upload_signalling, await_event, enter, leave};
+
 const raw_driver raw_cuda = {
     "cuda", open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
-    upload, download,    copy,         set,      copy_rect,  synchronize,     &ordered};
+    upload, download,    copy,         set,      copy_rect,  synchronize,     &ordered,
+    &events};

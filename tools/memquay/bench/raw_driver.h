@@ -33,6 +33,20 @@ typedef struct raw_ordered {
     mqy_result (*exchange)(char *device, char *host, uint64_t size);
 } raw_ordered;
 
+enum {
+    RAW_EVENT_COUNT = 48
+};
+
+/* Uploads from several threads at once, to the one stream, when it has no other work. Each signals a numbered
+ * event, which is awaited once before it is used again. */
+typedef struct raw_events {
+    mqy_result (*upload)(unsigned event, char *device, const char *host, uint64_t size);
+    mqy_result (*await)(unsigned event);
+    /* Optional: a thread's first call, and its last. */
+    mqy_result (*enter)(void);
+    void (*leave)(void);
+} raw_events;
+
 typedef struct raw_driver {
     const char *adapter;
     mqy_result (*open)(const mqy_device_info *info);
@@ -49,6 +63,7 @@ typedef struct raw_driver {
     mqy_result (*copy_rect)(const raw_rect *rect);
     mqy_result (*wait)(void);
     const raw_ordered *ordered; /* or NULL */
+    const raw_events *events;
 } raw_driver;
 
 static inline mqy_result raw_upload(const raw_driver *raw, char *device, const char *host, uint64_t size)

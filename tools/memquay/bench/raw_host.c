@@ -52,5 +52,20 @@ static mqy_result synchronize(void)
     return MQY_OK;
 }
 
-const raw_driver raw_host = {"host", open_device, close_device, allocate, deallocate, allocate,    deallocate,
-                             copy,   copy,        copy,         set,      copy_rect,  synchronize, NULL};
+static mqy_result upload_signalling(unsigned event, char *device, const char *host, uint64_t size)
+{
+    (void)event;
+    return copy(device, host, size);
+}
+
+static mqy_result await_event(unsigned event)
+{
+    (void)event;
+    return MQY_OK;
+}
+
+static const raw_events events = {.upload = upload_signalling, .await = await_event};
+
+const raw_driver raw_host = {"host",   open_device, close_device, allocate, deallocate,
+                             allocate, deallocate,  copy,         copy,     copy,
+                             set,      copy_rect,   synchronize,  NULL,     &events};

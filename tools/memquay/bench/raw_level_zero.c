@@ -3,6 +3,8 @@
 #include "level_zero/driver.h"
 #include "raw_driver.h"
 
+#include <pthread.h>
+
 #define ZE(function, ...) check(#function, ze.function(__VA_ARGS__))
 
 enum {
@@ -18,7 +20,8 @@ static level_zero_driver ze;
 static ze_device_handle_t device;
 static ze_context_handle_t context;
 static ze_event_pool_handle_t pool;
-static ze_event_handle_t done;
+static ze_event_handle_t done, numbered_events[RAW_EVENT_COUNT];
+static pthread_mutex_t link_lock = PTHREAD_MUTEX_INITIALIZER; /* a list takes one thread at a time */
 static ze_command_list_handle_t on_link, on_device;
 static ze_command_list_handle_t busy; /* the one that has work, or NULL */
 
@@ -76,10 +79,14 @@ static mqy_result open_device(const mqy_device_info *info)
     device = info->native;
     TRY(create_context(whole.native));
     ze_event_pool_desc_t pool_desc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
-                                      ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
+                                      ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1 + RAW_EVENT_COUNT};
     ze_event_desc_t event_desc = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC, .signal = ZE_EVENT_SCOPE_FLAG_HOST};
     TRY(ZE(zeEventPoolCreate, context, &pool_desc, 0, NULL, &pool));
     TRY(ZE(zeEventCreate, pool, &event_desc, &done));
+    for (uint32_t i = 0; i < RAW_EVENT_COUNT; i++) {
+        event_desc.index = 1 + i;
+        TRY(ZE(zeEventCreate, pool, &event_desc, &numbered_events[i]));
+    }
     TRY(create_list((info->flags & MQY_DEVICE_INTEGRATED) != 0, &on_link));
     return create_list(true, &on_device);
 }
@@ -108,6 +115,8 @@ static void close_device(void)
     ze.zeCommandListDestroy(on_device);
     ze.zeCommandListDestroy(on_link);
     ze.zeEventDestroy(done);
+    for (size_t i = 0; i < RAW_EVENT_COUNT; i++)
+        ze.zeEventDestroy(numbered_events[i]);
     ze.zeEventPoolDestroy(pool);
     ze.zeContextDestroy(context);
 }
@@ -163,6 +172,24 @@ static mqy_result copy_rect(const raw_rect *rect)
               (uint32_t)rect->from_pitches.slice, NULL, 0, NULL);
 }
 
+static mqy_result upload_signalling(unsigned event, char *to, const char *from, uint64_t size)
+{
+    pthread_mutex_lock(&link_lock);
+    mqy_result result =
+        ZE(zeCommandListAppendMemoryCopy, on_link, to, from, size, numbered_events[event], 0, NULL);
+    pthread_mutex_unlock(&link_lock);
+    return result;
+}
+
+static mqy_result await_event(unsigned event)
+{
+    TRY(ZE(zeEventHostSynchronize, numbered_events[event], UINT64_MAX));
+    return ZE(zeEventHostReset, numbered_events[event]);
+}
+
+static const raw_events events = {.upload = upload_signalling, .await = await_event};
+
 const raw_driver raw_level_zero = {
-    "level_zero", open_device,  close_device, allocate, deallocate, allocate_pinned, deallocate,
-    copy_on_link, copy_on_link, copy,         set,      copy_rect,  synchronize,     NULL};
+    "level_zero", open_device,  close_device, allocate, deallocate, allocate_pinned,
+    deallocate,   copy_on_link, copy_on_link, copy,     set,        copy_rect,
+    synchronize,  NULL,         &events};

@@ -14,6 +14,7 @@ static cl_context context;
 static cl_command_queue queue;
 static cl_mem buffers[MOST_BUFFERS];
 static cl_mem pinned_buffer; /* the benchmark has one */
+static cl_event numbered_events[RAW_EVENT_COUNT];
 
 static mqy_result check(const char *function, cl_int status)
 {
@@ -139,6 +140,23 @@ static mqy_result synchronize(void)
     return OPENCL(clFinish, queue);
 }
 
+static mqy_result upload_signalling(unsigned event, char *device, const char *host, uint64_t size)
+{
+    TRY(OPENCL(clEnqueueWriteBuffer, queue, *buffer_of(device), CL_FALSE, offset_of(device), size, host, 0,
+               NULL, &numbered_events[event]));
+    return OPENCL(clFlush, queue);
+}
+
+static mqy_result await_event(unsigned event)
+{
+    mqy_result result = OPENCL(clWaitForEvents, 1, &numbered_events[event]);
+    cl.clReleaseEvent(numbered_events[event]);
+    return result;
+}
+
+static const raw_events events = {.upload = upload_signalling, .await = await_event};
+
 const raw_driver raw_opencl = {
-    "opencl", open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
-    upload,   download,    copy,         set,      copy_rect,  synchronize,     NULL};
+    "opencl",          open_device, close_device, allocate, deallocate, allocate_pinned,
+    deallocate_pinned, upload,      download,     copy,     set,        copy_rect,
+    synchronize,       NULL,        &events};

@@ -7,6 +7,7 @@
 
 typedef struct rates {
     double ours, baseline, link; /* GB/s */
+    const char *route;           /* of the last run; NULL for a row without a file */
 } rates;
 
 static int by_value(const void *a, const void *b)
@@ -27,6 +28,8 @@ static mqy_result measure(const report *out, const row *work, rates *measured)
 {
     bench self = *out->bench;
     self.setup = work->setup;
+    measured->route = NULL;
+    self.route = &measured->route;
     size_t runs = out->runs;
     double ours[MOST_RUNS + 1];
     double baseline[MOST_RUNS + 1];
@@ -52,6 +55,8 @@ static void print_row(const row *work, const rates *rate)
     printf("%-48s %9s %9.1f %8.2f %15s %8.2f %6.2fx  %s\n", work->name, format_bytes(work->bytes).text,
            (double)work->bytes / rate->ours / 1e3, rate->ours, of_link, rate->baseline,
            rate->ours / rate->baseline, work->baseline_name);
+    if (rate->route)
+        printf("  route: %s\n", rate->route);
     if (work->migrated)
         printf("  %s moved, %.2f%% of the size\n", format_bytes(*work->migrated).text,
                100 * (double)*work->migrated / (double)work->bytes);
@@ -62,13 +67,14 @@ static void print_row(const row *work, const rates *rate)
 
 static json_t *row_as_json(const row *work, const rates *rate)
 {
-    return json_pack(
-        "{ss sI sf so* so* ss sf sf so* so* sb}", "name", work->name, "bytes", (json_int_t)work->bytes,
-        "gb_per_second", rate->ours, "link_gb_per_second", work->link ? json_real(rate->link) : NULL,
-        "of_link", work->link ? json_real(rate->ours / rate->link) : NULL, "baseline", work->baseline_name,
-        "baseline_gb_per_second", rate->baseline, "of_baseline", rate->ours / rate->baseline,
-        "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL, "cost",
-        work->shows_cost ? json_real(rate->baseline / rate->ours) : NULL, "checked", true);
+    return json_pack("{ss sI sf so* so* ss sf sf so* so* ss* sb}", "name", work->name, "bytes",
+                     (json_int_t)work->bytes, "gb_per_second", rate->ours, "link_gb_per_second",
+                     work->link ? json_real(rate->link) : NULL, "of_link",
+                     work->link ? json_real(rate->ours / rate->link) : NULL, "baseline", work->baseline_name,
+                     "baseline_gb_per_second", rate->baseline, "of_baseline", rate->ours / rate->baseline,
+                     "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL,
+                     "cost", work->shows_cost ? json_real(rate->baseline / rate->ours) : NULL, "route",
+                     rate->route, "checked", true);
 }
 
 static mqy_result add_to_list(report *out, const char *list, json_t *entry)

@@ -33,7 +33,7 @@ static mqy_result declare_layer(writer *out, unsigned layer, uint64_t width)
 }
 
 /* SplitMix64. */
-static uint64_t random_word(uint64_t index)
+uint64_t sample_random_word(uint64_t index)
 {
     uint64_t word = (index + 1) * UINT64_C(0x9e3779b97f4a7c15);
     word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
@@ -45,7 +45,7 @@ static mqy_result write_data(writer *out, uint64_t *words)
 {
     for (uint64_t done = 0; done < out->data_size; done += BYTES_AT_ONCE) {
         for (uint64_t i = 0; i < BYTES_AT_ONCE / 8; i++)
-            words[i] = random_word(done / 8 + i);
+            words[i] = sample_random_word(done / 8 + i);
         TRY(writer_write(out, words, min_u64(BYTES_AT_ONCE, out->data_size - done)));
     }
     return writer_sync(out); /* or its write-back would run during the measurements */

@@ -40,6 +40,14 @@ mqy_result bench_lent_queue(const bench *self, mqy_queue **queue)
     return result;
 }
 
+mqy_result bench_note_route(const bench *self, mqy_file *file)
+{
+    mqy_file_info info = {.struct_size = sizeof info};
+    TRY(mqy_file_describe(file, &info));
+    *self->route = info.route;
+    return MQY_OK;
+}
+
 static mqy_result spoil(const bench *self, mqy_queue *queue, mqy_buffer *buffer)
 {
     uint64_t size = mqy_buffer_size(buffer);
@@ -63,6 +71,7 @@ static mqy_result read_file(const bench *self, mqy_dtype from, mqy_dtype to, boo
     TRY(mqy_file_read(queue, self->file, &segment, 1));
     TRY(mqy_queue_finish(queue));
     *seconds = seconds_now() - start;
+    TRY(bench_note_route(self, self->file));
     return check ? verify_segment(queue, self->path, &segment) : MQY_OK;
 }
 
@@ -71,9 +80,14 @@ mqy_result trial_file(const bench *self, bool check, double *seconds)
     return read_file(self, MQY_DTYPE_BYTES, MQY_DTYPE_BYTES, check, seconds);
 }
 
-mqy_result trial_converted_file(const bench *self, bool check, double *seconds)
+mqy_result trial_widened_file(const bench *self, bool check, double *seconds)
 {
     return read_file(self, MQY_DTYPE_BF16, MQY_DTYPE_F32, check, seconds);
+}
+
+mqy_result trial_narrowed_file(const bench *self, bool check, double *seconds)
+{
+    return read_file(self, MQY_DTYPE_F32, MQY_DTYPE_BF16, check, seconds);
 }
 
 static mqy_result load_checkpoint(const bench *self, const target *device, loaded_checkpoint *loaded,
@@ -82,6 +96,7 @@ static mqy_result load_checkpoint(const bench *self, const target *device, loade
     double start = seconds_now();
     TRY(loaded_create(device, self->path, MQY_DTYPE_BYTES, false, loaded));
     *seconds = seconds_now() - start;
+    *self->route = loaded->info.route;
     if (check)
         TRY(verify_checkpoint(loaded));
     /* The next run may get this memory again. */

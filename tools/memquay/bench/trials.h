@@ -18,12 +18,13 @@ typedef struct bench {
     char *our_pinned;   /* of copy_size too; some drivers' pinned memory serves only its own context */
     mqy_buffer *buffer; /* of twice file_row_size */
     const void *setup;  /* the running row's */
+    const char **route; /* where a trial leaves the route that Memquay took */
 } bench;
 
 /* Does the work once, and times it. With check, it first spoils the destination, and compares it after. */
 typedef mqy_result trial(const bench *self, bool check, double *seconds);
 
-trial trial_file, trial_converted_file, trial_checkpoint, trial_write, trial_read;
+trial trial_file, trial_widened_file, trial_narrowed_file, trial_checkpoint, trial_write, trial_read;
 trial trial_link_to_device, trial_link_to_host;
 trial trial_link_both_ways; /* it needs raw->ordered, and moves half of copy_size in each direction */
 trial trial_raw_file, trial_raw_checkpoint, trial_raw_write, trial_raw_read;
@@ -35,6 +36,8 @@ mqy_result bench_wait(const bench *self, bool raw);
 
 /* Another queue, whose native stream has been handed out. */
 mqy_result bench_lent_queue(const bench *self, mqy_queue **queue);
+
+mqy_result bench_note_route(const bench *self, mqy_file *file);
 
 /* Compares size bytes with the file's. */
 mqy_result bench_compare(const bench *self, const char *bytes, uint64_t file_offset, uint64_t size);
