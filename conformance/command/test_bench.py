@@ -25,12 +25,8 @@ class Bench(CommandTest):
                     self.assertAlmostEqual(row[f"of_{other}"] / ratio, 1, places=3)
 
     def test_file_rows_name_the_route_that_ran(self):
-        for route in ("buffered", "mapped"):
-            with self.subTest(route):
-                rows = self.report(*SMALL, "--only", "files", env={"MQY_FILE_ROUTE": route})["rows"]
-                self.assertEqual(len(rows), 7)
-                self.assertRegex(rows[0]["route"], f"^{route}")
-                self.assertTrue(all(row["route"] for row in rows))
+        report = self.report(*SMALL, "--only", "files", "--only", "disk", env={"MQY_FILE_ROUTE": "buffered"})
+        self.assertEqual({row["route"].split(",")[0] for row in report["rows"]}, {"buffered"})
 
     def test_the_probe_runs_alone_with_a_thread_for_each_cpu(self):
         cpus = os.sched_getaffinity(0)

@@ -107,7 +107,8 @@ def load(rig: Rig, figure: Figure) -> None:
     figure.size = rig.sample.data_size
     trials = {setting: partial(time_load, rig, loader) for setting, loader in settings.items()}
     if figure.row == "checkpoint":
-        rig.measure_best(figure, trials)
+        # A setting's one try may pay for pinning memory, so all are measured, unless they pin none.
+        rig.measure_best(figure, trials, finalists=1 if figure.who == "safetensors" else len(trials))
         return
     setting = next(iter(trials))
     figure.rate = rig.rate(figure.size, trials[setting], True)

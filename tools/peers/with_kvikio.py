@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from threading import Barrier
 from typing import Any
 
 import torch
@@ -121,8 +122,9 @@ def read_scattered(rig: Rig, figure: Figure) -> None:
         opener = configure(setting)
         if check:
             got.fill_(SPOILED)
-        # rig.now makes the device's context current on a new thread.
+        # rig.now makes the device's context current on a new thread, and the barrier starts them all.
         with ThreadPoolExecutor(setting.threads, initializer=rig.now) as pool:
+            list(pool.map(Barrier.wait, [Barrier(setting.threads)] * setting.threads))
             start = rig.now()
             with closing(opener(rig.sample.path, "r")) as file:
                 if setting.own_threads:
