@@ -1,9 +1,13 @@
 """memquay bench, on a small file: the form of its report, and never its speed."""
 
+import json
 import os
+import subprocess
+import sys
 import tempfile
+from xml.etree import ElementTree
 
-from support import WITH_MISFIT, CommandTest
+from support import SOURCE, WITH_MISFIT, CommandTest
 
 SMALL = ("bench", "--size", "4M", "--runs", "2", "--folder", ".")
 
@@ -101,3 +105,27 @@ class Bench(CommandTest):
 
     def test_an_adapter_without_a_baseline_is_named(self):
         self.assert_fails(SMALL, "baseline", "misfit", env=WITH_MISFIT)
+
+
+class Peers(CommandTest):
+    def test_a_target_is_held_only_when_every_figure_that_it_needs_is_there(self):
+        figures = [
+            ("two-cores", "Memquay", 20),
+            ("two-cores", "KvikIO", 10),
+            ("scattered", "Memquay", 29),
+            ("scattered", "KvikIO", 10),
+            ("checkpoint", "Memquay", 45),
+            ("checkpoint", "safetensors", 5),
+            ("checkpoint", "InstantTensor", None),
+        ]
+        entries = [{"row": row, "who": who, "rate": rate, "link": 50} for row, who, rate in figures]
+        report = {"device": "<a> & b", "cpus": 2, "runs": 1, "settings": {}, "figures": entries}
+        given = self.write("given.json", json.dumps(report).encode())
+        script = [sys.executable, "-B", SOURCE / "tools/compare_peers.py"]
+        subprocess.run([*script, "--redraw", given, "--out", self.folder], check=True, capture_output=True)
+        self.assertEqual(
+            json.loads((self.folder / "peers.json").read_text())["verdicts"],
+            {"two-cores": "held", "scattered": "missed", "checkpoint": "undecided"},
+        )
+        self.assertIn("InstantTensor: not run", (self.folder / "peers.md").read_text())
+        self.assertIn("<a> & b", "".join(ElementTree.parse(self.folder / "peers.svg").getroot().itertext()))

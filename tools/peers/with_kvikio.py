@@ -30,7 +30,9 @@ class Setting:
     def __str__(self) -> str:
         ways = {"Mmap": self.mapped, "O_DIRECT": self.direct, "the caller's threads": self.own_threads}
         size = f"{self.task_size / MIB:g} MiB" if self.task_size >= MIB else f"{self.task_size // KIB} KiB"
-        return ", ".join([f"{self.threads} threads", size, *(way for way in ways if ways[way])])
+        return ", ".join(
+            [f"{self.threads} thread{'s' * (self.threads > 1)}", size, *(way for way in ways if ways[way])]
+        )
 
 
 def library() -> Any:
@@ -191,4 +193,4 @@ def write(rig: Rig, figure: Figure) -> None:
         settings = [Setting(16, direct=True), Setting(4, 16 * MIB, direct=True), Setting(4)]
     else:
         settings = [Setting(16), Setting(4), Setting(2), Setting(2, MIB), Setting(16, direct=True)]
-    rig.measure_best(figure, trials(time_one, settings))
+    rig.measure_best(figure, trials(time_one, settings), finalists=1 if syncs else 2)
