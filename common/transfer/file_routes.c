@@ -84,6 +84,12 @@ static const mqy_file_segment *longest_of(const mqy_file_segment *segments, size
     return longest;
 }
 
+bool file_job_writes_directly(const file_job *job)
+{
+    return is_forced(job, MQY_FILE_ROUTE_DIRECT) ||
+           (!is_forced(job, MQY_FILE_ROUTE_BUFFERED) && is_bound_for_disk(job));
+}
+
 mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count)
 {
     file_transfer *transfer = job->transfer;

@@ -8,9 +8,8 @@
 
 enum {
     MOST_SEPARATE_COPIES = 4, /* from one slot, where a kernel could scatter them */
-    /* File systems take buffered writes one at a time, and a disk is busy with these. More workers would only
-     * be kept from other transfers. */
-    MOST_PLAIN_WRITERS = 4
+    /* File systems take buffered writes one at a time, so more workers would only spin on the file's lock. */
+    MOST_BUFFERED_WRITERS = 4
 };
 
 typedef struct staged_job {
@@ -134,7 +133,7 @@ static mqy_result run_pipeline(staged_job *self)
     if (job->transfer->writes) {
         steps.submit = device_to_slot;
         steps.drain = slot_to_file;
-        steps.most_workers = converts ? 0 : MOST_PLAIN_WRITERS;
+        steps.most_workers = converts || file_job_writes_directly(job) ? 0 : MOST_BUFFERED_WRITERS;
     } else {
         steps.fill = between_file_and_slot;
         steps.submit = slot_to_device;

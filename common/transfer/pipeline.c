@@ -7,6 +7,8 @@
 
 /* A sleep would be much of a short job's time, and no other chunk's work hides it. */
 #define SHORT_JOB_EAGER_NS UINT64_C(500000)
+/* Chunks from a disk take far longer than others, and must not keep the workers from other jobs. */
+#define LONGEST_TURN_NS UINT64_C(5000000)
 
 enum {
     CHUNKS_PER_TURN = 16 /* before a worker offers itself to other jobs: leaving may empty its lane */
@@ -73,6 +75,12 @@ static bool has_chunks_left(const pipeline_job *job)
     return !job->first_failure && job->next_chunk < job->steps.chunk_count;
 }
 
+static bool turn_is_over(size_t chunks, uint64_t start_ns, const worker_job *workers)
+{
+    return (chunks >= CHUNKS_PER_TURN || (chunks > 0 && process_now_ns() - start_ns > LONGEST_TURN_NS)) &&
+           workers_should_yield(workers);
+}
+
 static bool work(void *argument, const worker_job *workers)
 {
     pipeline_job *job = argument;
@@ -81,8 +89,8 @@ static bool work(void *argument, const worker_job *workers)
     if (!has_chunks_left(job) || !note(job, staging_lane_of(job->port, converts, &lane)))
         return true;
 
-    for (size_t turn = 0; has_chunks_left(job) && (turn < CHUNKS_PER_TURN || !workers_should_yield(workers));
-         turn++) {
+    uint64_t start_ns = process_now_ns();
+    for (size_t chunks = 0; has_chunks_left(job) && !turn_is_over(chunks, start_ns, workers); chunks++) {
         size_t index = lane->next_slot;
         pipeline_land(&lane->flights[index], NULL);
         uint64_t chunk = job->next_chunk++;
