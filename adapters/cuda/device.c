@@ -154,6 +154,13 @@ static mqy_result take_context(cuda_device *device, const mqy_port *port)
     return result;
 }
 
+static bool pins_read_only_pages(CUdevice ordinal)
+{
+    int is_supported = 0;
+    cuda.cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, ordinal);
+    return is_supported != 0;
+}
+
 static mqy_result open_device(mqy_port *port)
 {
     cuda_device *device = malloc(sizeof *device);
@@ -168,11 +175,12 @@ static mqy_result open_device(mqy_port *port)
     }
     port->state = device;
     port->native_context = device->context;
-    port->flags = MQY_PORT_FAILURES_LAST;
     if (cuda_enter(port)) {
         cuda_load_kernels(device);
         cuda_leave(MQY_OK);
     }
+    port->flags = MQY_PORT_FAILURES_LAST;
+    port->flags |= pins_read_only_pages(device->ordinal) ? MQY_PORT_PINS_FILES : 0;
     port->engines = (mqy_engines){.compute_count = device->module_result == CUDA_SUCCESS,
                                   .copy_count = 1,
                                   .longest_copy_pattern = sizeof(uint32_t),

@@ -32,9 +32,9 @@ static mqy_result address(mqy_port *port, void *memory, void **start)
     return MQY_OK;
 }
 
-static mqy_result register_pages(void *host, uint64_t size, void **pinned)
+static mqy_result register_pages(void *host, uint64_t size, unsigned flags, void **pinned)
 {
-    TRY(CUDA(cuMemHostRegister, host, size, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
+    TRY(CUDA(cuMemHostRegister, host, size, flags | CU_MEMHOSTREGISTER_DEVICEMAP));
     CUdeviceptr pointer = 0;
     mqy_result result = CUDA(cuMemHostGetDevicePointer, &pointer, host, 0);
     if (result != MQY_OK)
@@ -45,7 +45,13 @@ static mqy_result register_pages(void *host, uint64_t size, void **pinned)
 
 static mqy_result pin(mqy_port *port, void *host, uint64_t size, void **pinned)
 {
-    return IN_CONTEXT(port, register_pages(host, size, pinned));
+    return IN_CONTEXT(port, register_pages(host, size, CU_MEMHOSTREGISTER_PORTABLE, pinned));
+}
+
+/* Only this port copies from the pages, so they are not made portable. */
+static mqy_result pin_file(mqy_port *port, void *host, uint64_t size, void **pinned)
+{
+    return IN_CONTEXT(port, register_pages(host, size, CU_MEMHOSTREGISTER_READ_ONLY, pinned));
 }
 
 static mqy_result unpin(mqy_port *port, void *host, void *pinned)
@@ -78,6 +84,7 @@ void cuda_attach_memory(mqy_adapter_table *table)
     table->deallocate = deallocate;
     table->address = address;
     table->pin = pin;
+    table->pin_file = pin_file;
     table->unpin = unpin;
     table->allocate_shared = allocate_shared;
     table->connect = connect_peer;

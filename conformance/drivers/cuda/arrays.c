@@ -25,15 +25,9 @@ static const int limits[ATTRIBUTE_COUNT] = {
     /* clang-format on */
 };
 
-CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+int array_limit(CUdevice_attribute attribute)
 {
-    ENTER_DRIVER();
-    device *found;
-    CHECK(find_device(dev, &found));
-    if ((unsigned)attrib >= ATTRIBUTE_COUNT || limits[attrib] == 0)
-        return CUDA_ERROR_NOT_SUPPORTED;
-    *pi = limits[attrib];
-    return CUDA_SUCCESS;
+    return (unsigned)attribute < ATTRIBUTE_COUNT ? limits[attribute] : 0;
 }
 
 static bool is_within(const CUDA_ARRAY3D_DESCRIPTOR *shape, CUdevice_attribute first_limit)

@@ -34,4 +34,7 @@ bool format_is_integer(CUarray_format format);
 /* Where one side of a copy lies in an array. x and the size's width are in bytes. */
 CUresult locate_in_array(const array *holder, size_t x, size_t y, size_t z, extent size, extent *area);
 
+/* Zero for an attribute that is no limit of arrays. */
+int array_limit(CUdevice_attribute attribute);
+
 #endif

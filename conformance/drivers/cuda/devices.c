@@ -1,10 +1,11 @@
 /* Start-up, the profiles, and the two devices. */
-#include "standin.h"
+#include "arrays.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 _Thread_local bool is_in_host_function;
+bool registers_read_only_memory;
 
 static device devices[DEVICE_COUNT] = {{0, "0", {.size = 16 * GIB}}, {1, "1", {.size = 16 * GIB}}};
 static bool is_initialized;
@@ -23,6 +24,7 @@ CUresult cuInit(unsigned flags)
                 profile);
         return CUDA_ERROR_NO_DEVICE;
     }
+    registers_read_only_memory = has_peer_access;
     is_initialized = true;
     return CUDA_SUCCESS;
 }
@@ -71,6 +73,20 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     if (len <= 0)
         return CUDA_ERROR_INVALID_VALUE;
     snprintf(name, (size_t)len, "Stand-in CUDA device %s", found->name);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    ENTER_DRIVER();
+    device *found;
+    CHECK(find_device(dev, &found));
+    if (attrib == CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)
+        *pi = registers_read_only_memory;
+    else if (array_limit(attrib) > 0)
+        *pi = array_limit(attrib);
+    else
+        return CUDA_ERROR_NOT_SUPPORTED;
     return CUDA_SUCCESS;
 }
 

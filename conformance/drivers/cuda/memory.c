@@ -179,12 +179,18 @@ CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags)
     const char *refuses = getenv("MEMQUAY_CUDA_REFUSE_IMPORTS");
     if (refuses && strcmp(refuses, "1") == 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
+    bool is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+    if (is_read_only && !registers_read_only_memory)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (!is_read_only && memory_is_write_protected((uintptr_t)pointer))
+        return CUDA_ERROR_INVALID_VALUE;
     const allocation *known = size > 0 ? memory_near((uintptr_t)pointer, size) : NULL;
     if (known && known->kind == MEMORY_IMPORTED)
         return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
     allocation *memory = memory_import(pointer, size);
     if (!memory)
         return CUDA_ERROR_INVALID_VALUE;
+    memory->is_read_only = is_read_only;
     hold_in(owner, memory, flags);
     return CUDA_SUCCESS;
 }

@@ -66,6 +66,8 @@ typedef struct resource {
 
 /* Calling the driver from here is a violation. */
 extern _Thread_local bool is_in_host_function;
+/* Whether the profile has CU_MEMHOSTREGISTER_READ_ONLY. */
+extern bool registers_read_only_memory;
 
 CUresult check_caller(const char *function);
 CUresult find_device(CUdevice ordinal, device **found);

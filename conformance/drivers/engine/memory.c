@@ -7,6 +7,10 @@
 
 #define GARBAGE_SIZE MIB /* beyond it, fresh pages stay untouched and cost nothing */
 #define GARBAGE_BYTE 0xDB
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 static void *registry; /* a tsearch tree of allocations, whose claimed ranges are disjoint */
 static uint64_t last_id;
@@ -126,6 +130,12 @@ bool memory_is_mapped(uintptr_t address, uint64_t size)
     uint64_t lead = address % page_size();
     /* With MS_ASYNC, Linux only checks the range. */
     return size < INTPTR_MAX && msync((void *)(address - lead), size + lead, MS_ASYNC) == 0;
+}
+
+bool memory_is_write_protected(uintptr_t address)
+{
+    void *page = (void *)(address - address % page_size());
+    return madvise(page, 1, MADV_POPULATE_WRITE) != 0 && madvise(page, 1, MADV_POPULATE_READ) == 0;
 }
 
 const char *memory_kind_name(memory_kind kind)

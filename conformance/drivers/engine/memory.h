@@ -27,6 +27,7 @@ typedef struct allocation {
     uint64_t id;
     size_t users;           /* pending operations */
     void *context, *device; /* the driver's to set */
+    bool is_read_only;      /* likewise */
 
     /* The engine's own. */
     memory_budget *budget;
@@ -49,6 +50,8 @@ allocation *memory_at(uintptr_t address);
 allocation *memory_near(uintptr_t address, uint64_t size);
 
 bool memory_is_mapped(uintptr_t address, uint64_t size);
+/* Whether the host may only read the byte. Before Linux 5.14 it cannot tell, and says no. */
+bool memory_is_write_protected(uintptr_t address);
 
 /* Needs no lock. */
 const char *memory_kind_name(memory_kind kind);

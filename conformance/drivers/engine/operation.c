@@ -58,6 +58,9 @@ void operation_submit(operation *work)
     if (extents_overlap(&work->to.area, &work->from.area))
         violation("overlap", "the source at %#" PRIxPTR " and the destination at %#" PRIxPTR " share bytes",
                   work->from.area.address, work->to.area.address);
+    if (work->to.memory && work->to.memory->is_read_only)
+        violation("read-only", "the destination at %#" PRIxPTR " was pinned for reading",
+                  work->to.area.address);
     if (work->to.memory)
         work->to.memory->users++;
     if (work->from.memory)

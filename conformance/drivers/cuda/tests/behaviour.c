@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -197,6 +198,33 @@ static void strangers_copy_but_get_no_access(void)
     assert_device_holds(rig.on_peer, "abab");
 }
 
+static void *map_read_only(const char *text)
+{
+    int file = memfd_create("text", 0);
+    assert_int_equal(write(file, text, strlen(text)), strlen(text));
+    void *pages = mmap(NULL, strlen(text), PROT_READ, MAP_SHARED, file, 0);
+    assert_ptr_not_equal(pages, MAP_FAILED);
+    return pages;
+}
+
+static void read_only_pages_need_their_flag(void)
+{
+    void *pages = map_read_only("file");
+    GIVES(cuMemHostRegister(pages, 4, 0), CUDA_ERROR_INVALID_VALUE);
+    OK(cuMemHostRegister(pages, 4, CU_MEMHOSTREGISTER_READ_ONLY));
+    OK(cuMemcpyHtoDAsync(rig.on_device, pages, 4, rig.stream));
+    assert_device_holds(rig.on_device, "file");
+}
+
+static void strangers_register_no_read_only_pages(void)
+{
+    int is_supported = 1;
+    OK(cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, 0));
+    assert_false(is_supported);
+    GIVES(cuMemHostRegister(map_read_only("file"), 4, CU_MEMHOSTREGISTER_READ_ONLY),
+          CUDA_ERROR_NOT_SUPPORTED);
+}
+
 static void free_in_stream_order(void)
 {
     CUdeviceptr most;
@@ -221,6 +249,8 @@ const scenario behaviour[] = {
     PASSES(blocking_streams_take_turns_with_the_null_stream, "peers"),
     PASSES(only_pageable_bytes_are_taken_at_the_call, "peers"),
     PASSES(a_registration_cannot_be_straddled, "peers"),
+    PASSES(read_only_pages_need_their_flag, "peers"),
+    PASSES(strangers_register_no_read_only_pages, "strangers"),
     PASSES(memory_runs_out, "peers"),
     PASSES(pitches_and_alignment_are_checked, "peers"),
     PASSES(only_a_relaxed_thread_may_allocate_during_a_capture, "peers"),

@@ -47,6 +47,12 @@ static void unregister_memory_in_use(void)
     cuMemHostUnregister(pageable);
 }
 
+static void copy_to_memory_registered_as_read_only(void)
+{
+    OK(cuMemHostRegister(pageable, sizeof pageable, CU_MEMHOSTREGISTER_READ_ONLY));
+    cuMemcpyDtoHAsync(pageable, rig.on_device, 1, rig.stream);
+}
+
 static void unload_a_module_in_use(void)
 {
     close_gate(rig.stream);
@@ -141,6 +147,7 @@ const scenario misuse[] = {
     BREAKS("live-children", release_a_context_before_its_memory, "peers"),
     BREAKS("memory-in-use", free_memory_in_use, "peers"),
     BREAKS("memory-in-use", unregister_memory_in_use, "peers"),
+    BREAKS("read-only", copy_to_memory_registered_as_read_only, "peers"),
     BREAKS("kernel-in-use", unload_a_module_in_use, "peers"),
     BREAKS("bad-free", free_from_the_middle, "peers"),
     BREAKS("bad-free", free_twice_on_a_stream, "peers"),
