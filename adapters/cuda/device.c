@@ -181,6 +181,7 @@ static mqy_result open_device(mqy_port *port)
     }
     port->flags = MQY_PORT_FAILURES_LAST;
     port->flags |= pins_read_only_pages(device->ordinal) ? MQY_PORT_PINS_FILES : 0;
+    port->flags |= device->module_result == CUDA_SUCCESS ? MQY_PORT_SCATTERS : 0;
     port->engines = (mqy_engines){.compute_count = device->module_result == CUDA_SUCCESS,
                                   .copy_count = 1,
                                   .longest_copy_pattern = sizeof(uint32_t),

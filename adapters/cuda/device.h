@@ -10,6 +10,7 @@
 
 typedef enum kernel_name {
     KERNEL_CONVERT,
+    KERNEL_SCATTER,
     KERNEL_FILL,
     KERNEL_RECT,
     KERNEL_ROWS,

@@ -28,12 +28,13 @@ KERNEL_FUNCTION void store(uint8_t *to, element_bits bits, int size)
     }
 }
 
-KERNEL_FUNCTION void convert_tile(uint8_t *to, const void *tile, unsigned tile_size, int from_exponent_width,
-                                  int from_fraction_width, int to_exponent_width, int to_fraction_width)
+KERNEL_FUNCTION void convert_tile(uint8_t *to, unsigned start, const void *tile, unsigned tile_size,
+                                  int from_exponent_width, int from_fraction_width, int to_exponent_width,
+                                  int to_fraction_width)
 {
     int from_size = format_size(from_exponent_width, from_fraction_width);
     int to_size = format_size(to_exponent_width, to_fraction_width);
-    to += (uint64_t)blockIdx.x * (CONVERT_TILE_SIZE / from_size) * to_size;
+    to += (uint64_t)(start / from_size) * to_size;
 #pragma unroll 1
     for (unsigned i = threadIdx.x; i < tile_size / from_size; i += BLOCK_THREADS) {
         element_bits bits = load_aligned(tile, i, from_size);
@@ -43,25 +44,76 @@ KERNEL_FUNCTION void convert_tile(uint8_t *to, const void *tile, unsigned tile_s
     }
 }
 
+/* The vector that starts shift bytes into the aligned one at the address. */
+KERNEL_FUNCTION ulonglong2 load_shifted(uint64_t address, unsigned shift)
+{
+    ulonglong2 low = *(const ulonglong2 *)address;
+    if (shift == 0)
+        return low;
+    ulonglong2 high = *(const ulonglong2 *)(address + VECTOR_SIZE);
+    uint64_t first = shift < 8 ? low.x : low.y;
+    uint64_t second = shift < 8 ? low.y : high.x;
+    uint64_t third = shift < 8 ? high.x : high.y;
+    unsigned bits = shift % 8 * 8;
+    return {first >> bits | second << 1 << (63 - bits), second >> bits | third << 1 << (63 - bits)};
+}
+
+/* In vectors that are aligned at the destination, and byte by byte before and after them. */
+KERNEL_FUNCTION void store_tile(uint8_t *to, const uint4 *tile, unsigned size)
+{
+    const uint8_t *bytes = (const uint8_t *)tile;
+    unsigned head = min((unsigned)(-(uintptr_t)to % VECTOR_SIZE), size);
+    unsigned vectors = (size - head) / VECTOR_SIZE;
+    unsigned tail = head + vectors * VECTOR_SIZE;
+    if (threadIdx.x < head)
+        to[threadIdx.x] = bytes[threadIdx.x];
+    if (threadIdx.x < vectors)
+        ((ulonglong2 *)(to + head))[threadIdx.x] = load_shifted((uint64_t)(tile + threadIdx.x), head);
+    if (tail + threadIdx.x < size)
+        to[tail + threadIdx.x] = bytes[tail + threadIdx.x];
+}
+
 /* The source is a pinned slot, read across the link, so nothing is staged on the device. Only wide loads
  * fill the link; shared memory lets the stores be contiguous too, whatever the two sizes are. */
-extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
-    convert(uint8_t *to, const uint4 *from, uint64_t from_size, int conversion)
+KERNEL_FUNCTION void deliver_tile(const convert_job job, unsigned index)
 {
     __shared__ uint4 tile[BLOCK_THREADS];
-    uint64_t left = from_size - (uint64_t)blockIdx.x * CONVERT_TILE_SIZE;
-    unsigned tile_size = left < CONVERT_TILE_SIZE ? (unsigned)left : CONVERT_TILE_SIZE;
-    if (threadIdx.x * sizeof(uint4) < tile_size)
-        tile[threadIdx.x] = from[(uint64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x];
+    uint8_t *to = (uint8_t *)job.to;
+    unsigned start = index * CONVERT_TILE_SIZE;
+    unsigned size = min(job.size - start, (unsigned)CONVERT_TILE_SIZE);
+    const uint4 *from = (const uint4 *)(job.from + start);
+    __builtin_assume(__isGlobal(from)); /* else the load is one for any address space */
+    if (threadIdx.x * VECTOR_SIZE < size)
+        tile[threadIdx.x] = from[threadIdx.x];
     __syncthreads();
 
-#define CONVERT_CASE(source, target)                                         \
-    case CONVERSION_KEY(MQY_DTYPE_##source, MQY_DTYPE_##target):             \
-        convert_tile(to, tile, tile_size, FORMAT_##source, FORMAT_##target); \
+#define CONVERT_CASE(source, target)                                           \
+    case CONVERSION_KEY(MQY_DTYPE_##source, MQY_DTYPE_##target):               \
+        convert_tile(to, start, tile, size, FORMAT_##source, FORMAT_##target); \
         break;
-    switch (conversion) {
+    switch (job.conversion) {
         EACH_CONVERSION(CONVERT_CASE)
+    case NO_CONVERSION:
+        store_tile(to + start, tile, size);
+        break;
     }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) convert(const convert_job job)
+{
+    deliver_tile(job, blockIdx.x);
+}
+
+/* A block's piece is the last one that does not start after it. */
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) scatter(const scatter_job job)
+{
+    unsigned piece = 0;
+#pragma unroll
+    for (unsigned step = MOST_SCATTERED_PIECES / 2; step > 0; step /= 2) {
+        if (piece + step < job.count && job.first_blocks[piece + step] <= blockIdx.x)
+            piece += step;
+    }
+    deliver_tile(job.pieces[piece], blockIdx.x - job.first_blocks[piece]);
 }
 
 /* Each thread meets the pattern at the same point in every round, so it builds its vector once. */
@@ -159,20 +211,6 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_rect(const rect
         copy_tile<uint16_t>(tile, job, corner);
     else
         copy_tile<uint8_t>(tile, job, corner);
-}
-
-/* The vector that starts shift bytes into the aligned one at the address. */
-KERNEL_FUNCTION ulonglong2 load_shifted(uint64_t address, unsigned shift)
-{
-    ulonglong2 low = *(const ulonglong2 *)address;
-    if (shift == 0)
-        return low;
-    ulonglong2 high = *(const ulonglong2 *)(address + VECTOR_SIZE);
-    uint64_t first = shift < 8 ? low.x : low.y;
-    uint64_t second = shift < 8 ? low.y : high.x;
-    uint64_t third = shift < 8 ? high.x : high.y;
-    unsigned bits = shift % 8 * 8;
-    return {first >> bits | second << 1 << (63 - bits), second >> bits | third << 1 << (63 - bits)};
 }
 
 /* All loads come first, so that they wait together. */

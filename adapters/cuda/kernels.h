@@ -14,8 +14,25 @@ enum {
     BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS,
     ROW_PIECE_ROUNDS = 4,
     ROW_PIECE_SIZE = ROW_PIECE_ROUNDS * WARP_THREADS * VECTOR_SIZE, /* bytes of a row for one warp */
-    LONGEST_KERNEL_PATTERN = 128
+    LONGEST_KERNEL_PATTERN = 128,
+    MOST_SCATTERED_PIECES = 128,
+    MOST_PARAMETER_BYTES = 4096,
+    NO_CONVERSION = 0
 };
+
+/* The source is aligned to VECTOR_SIZE, and its last vector can be read whole. It takes a block a tile. */
+typedef struct convert_job {
+    uint64_t to, from;
+    uint32_t size;      /* of the source, which lies in a slot */
+    int32_t conversion; /* a CONVERSION_KEY, or NO_CONVERSION to copy bytes */
+} convert_job;
+
+/* Each piece's blocks follow those of the piece before. */
+typedef struct scatter_job {
+    uint32_t count;
+    uint32_t first_blocks[MOST_SCATTERED_PIECES]; /* apart, so that a search touches little of the table */
+    convert_job pieces[MOST_SCATTERED_PIECES];
+} scatter_job;
 
 /* The grid's threads, times VECTOR_SIZE, are a multiple of the pattern's size. */
 typedef struct fill_job {

@@ -8,7 +8,7 @@ EMBED_FILE(kernel_image, KERNEL_IMAGE);
 /* Loading can wait for all of the device's work, so it is not left to a command, which must not block. */
 void cuda_load_kernels(cuda_device *device)
 {
-    static const char *const names[KERNEL_COUNT] = {"convert", "fill", "copy_rect", "copy_rows"};
+    static const char *const names[KERNEL_COUNT] = {"convert", "scatter", "fill", "copy_rect", "copy_rows"};
     CUresult result = cuda.cuModuleLoadData(&device->module, kernel_image);
     for (size_t i = 0; i < KERNEL_COUNT && result == CUDA_SUCCESS; i++)
         result = cuda.cuModuleGetFunction(&device->kernels[i], device->module, names[i]);

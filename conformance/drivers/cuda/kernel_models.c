@@ -32,6 +32,8 @@ static conversion conversion_with_key(int key)
 #define CONVERSION_ROW(from, to) \
     {MQY_DTYPE_##from, MQY_DTYPE_##to, format_size(FORMAT_##from), format_size(FORMAT_##to)},
     const conversion known[] = { EACH_CONVERSION(CONVERSION_ROW) };
+    if (key == NO_CONVERSION)
+        return (conversion){MQY_DTYPE_BYTES, MQY_DTYPE_BYTES, 1, 1};
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (CONVERSION_KEY(known[i].from_type, known[i].to_type) == key)
             return known[i];
@@ -42,31 +44,67 @@ static conversion conversion_with_key(int key)
 static void run_convert(operation *work)
 {
     const convert_command *convert = (convert_command *)work;
-    convert_on_host(work->to.bytes, convert->types.to_type, work->from.bytes, convert->types.from_type,
-                    convert->from_size);
+    if (convert->types.from_type == convert->types.to_type)
+        memcpy(work->to.bytes, work->from.bytes, convert->from_size);
+    else
+        convert_on_host(work->to.bytes, convert->types.to_type, work->from.bytes, convert->types.from_type,
+                        convert->from_size);
+}
+
+static command *new_conversion(const launch *call, const convert_job *job)
+{
+    conversion types = conversion_with_key(job->conversion);
+    if (job->from % VECTOR_SIZE != 0)
+        violation("alignment", "%s loads vectors from %#" PRIx64, call->kernel, job->from);
+    if (job->size == 0 || job->size % (uint64_t)types.from_size != 0)
+        violation("kernel-job", "%s gets %" PRIu32 " bytes of %d-byte elements", call->kernel, job->size,
+                  types.from_size);
+
+    uint64_t to_size = job->size / (uint64_t)types.from_size * (uint64_t)types.to_size;
+    convert_command *convert = engine_new(sizeof *convert);
+    *convert = (convert_command){{.work.run = run_convert}, types, job->size};
+    convert->base.work.to = reach_device_memory(call->user, extent_of_range(job->to, to_size));
+    /* It loads the last vector whole. */
+    convert->base.work.from =
+        reach_device_memory(call->user, extent_of_range(job->from, round_up(job->size, VECTOR_SIZE)));
+    return &convert->base;
 }
 
 static command *prepare_convert(const launch *call)
 {
-    CUdeviceptr to = *(const CUdeviceptr *)call->arguments[0];
-    CUdeviceptr from = *(const CUdeviceptr *)call->arguments[1];
-    uint64_t from_size = *(const uint64_t *)call->arguments[2];
-    conversion types = conversion_with_key(*(const int *)call->arguments[3]);
-    if (from % VECTOR_SIZE != 0)
-        violation("alignment", "convert loads vectors from %#llx", from);
-    if (from_size % (uint64_t)types.from_size != 0)
-        violation("kernel-job", "convert gets %" PRIu64 " bytes of %d-byte elements", from_size,
-                  types.from_size);
-    check_block_a_tile(call, from_size, CONVERT_TILE_SIZE);
+    const convert_job *job = call->arguments[0];
+    check_block_a_tile(call, job->size, CONVERT_TILE_SIZE);
+    return new_conversion(call, job);
+}
 
-    uint64_t to_size = from_size / (uint64_t)types.from_size * (uint64_t)types.to_size;
-    convert_command *convert = engine_new(sizeof *convert);
-    *convert = (convert_command){{.work.run = run_convert}, types, from_size};
-    convert->base.work.to = reach_device_memory(call->user, extent_of_range(to, to_size));
-    /* It loads the last vector whole. */
-    convert->base.work.from =
-        reach_device_memory(call->user, extent_of_range(from, round_up(from_size, VECTOR_SIZE)));
-    return &convert->base;
+/* The real kernel's pieces run all at once. Returns the last link of the list. */
+static command **check_apart(command **link, const command *added)
+{
+    for (; *link; link = &(*link)->next_piece) {
+        if (extents_overlap(&(*link)->work.to.area, &added->work.to.area))
+            violation("race", "two pieces of a scatter write near %#" PRIxPTR, added->work.to.area.address);
+    }
+    return link;
+}
+
+static command *prepare_scatter(const launch *call)
+{
+    const scatter_job *job = call->arguments[0];
+    if (job->count == 0 || job->count > MOST_SCATTERED_PIECES)
+        violation("kernel-job", "scatter gets %" PRIu32 " pieces", job->count);
+    command *first = NULL;
+    uint64_t blocks = 0;
+    for (uint32_t i = 0; i < job->count; i++) {
+        if (job->first_blocks[i] != blocks)
+            violation("kernel-job",
+                      "piece %" PRIu32 " of a scatter starts at block %" PRIu32 ", not %" PRIu64, i,
+                      job->first_blocks[i], blocks);
+        blocks += divide_up(job->pieces[i].size, CONVERT_TILE_SIZE);
+        command *piece = new_conversion(call, &job->pieces[i]);
+        *check_apart(&first, piece) = piece;
+    }
+    check_block_a_tile(call, blocks * CONVERT_TILE_SIZE, CONVERT_TILE_SIZE);
+    return first;
 }
 
 static void run_fill(operation *work)
@@ -170,6 +208,7 @@ static command *prepare_rows(const launch *call)
 
 const kernel_model kernel_models[KERNEL_MODEL_COUNT] = {
     {"convert", "kernel:convert", prepare_convert},
+    {"scatter", "kernel:scatter", prepare_scatter},
     {"fill", "kernel:fill", prepare_fill},
     {"copy_rect", "kernel:copy_rect", prepare_rect},
     {"copy_rows", "kernel:copy_rows", prepare_rows},

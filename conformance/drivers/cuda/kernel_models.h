@@ -6,7 +6,7 @@
 #include "streams.h"
 
 enum {
-    KERNEL_MODEL_COUNT = 6
+    KERNEL_MODEL_COUNT = 7
 };
 
 typedef struct launch {
@@ -18,7 +18,8 @@ typedef struct launch {
 
 typedef struct kernel_model {
     const char *name, *name_in_record;
-    /* A command with its operands and its run function. It has copied what it needs of the arguments. */
+    /* A command with its operands, its run function and any further pieces. It has copied what it needs of
+     * the arguments. */
     command *(*prepare)(const launch *call);
 } kernel_model;
 

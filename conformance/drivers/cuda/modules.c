@@ -83,8 +83,12 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
         violation("kernel-grid", "%s takes one row of blocks, each a row of %d threads", model->name,
                   BLOCK_THREADS);
     command *run = model->prepare(&(launch){model->name, queue->base.owner, gridDimX, kernelParams});
-    run->work.name = model->name_in_record;
-    run->module_launches = &kernel->parent->pending_launches;
-    stream_append(queue, run, "compute");
+    for (const char *name = model->name_in_record; run; name = "piece") {
+        command *next = run->next_piece;
+        run->work.name = name;
+        run->module_launches = &kernel->parent->pending_launches;
+        stream_append(queue, run, "compute");
+        run = next;
+    }
     return CUDA_SUCCESS;
 }

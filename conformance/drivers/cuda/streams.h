@@ -35,6 +35,7 @@ typedef struct command {
     mark *end;
     size_t *module_launches;              /* counts it while it is pending, unless NULL */
     void (*finish)(struct command *self); /* called with the lock before its end passes, unless NULL */
+    struct command *next_piece;           /* of a launch with several destinations */
 } command;
 
 /* Needs the stream's context to be current. */

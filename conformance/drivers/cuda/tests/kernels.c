@@ -6,11 +6,11 @@
 
 #include <memquay/file.h>
 
-static void convert(size_t offset, uint64_t size, unsigned blocks)
+static void convert(size_t offset, uint32_t size, unsigned blocks)
 {
-    CUdeviceptr from = (uintptr_t)rig.pinned + offset;
-    int conversion = CONVERSION_KEY(MQY_DTYPE_F32, MQY_DTYPE_F16);
-    launch("convert", blocks, (void *[]){&rig.on_device, &from, &size, &conversion});
+    convert_job job = {rig.on_device, (uintptr_t)rig.pinned + offset, size,
+                       CONVERSION_KEY(MQY_DTYPE_F32, MQY_DTYPE_F16)};
+    launch("convert", blocks, (void *[]){&job});
 }
 
 static void convert_with_a_block_missing(void)
@@ -21,6 +21,31 @@ static void convert_with_a_block_missing(void)
 static void convert_from_an_unaligned_source(void)
 {
     convert(4, 4, 1);
+}
+
+/* The first takes two blocks. */
+static void scatter_two_pieces(uint32_t second_block, uint64_t second_offset, unsigned blocks)
+{
+    scatter_job job = {2,
+                       {0, second_block},
+                       {{rig.on_device, (uintptr_t)rig.pinned, CONVERT_TILE_SIZE + 1, NO_CONVERSION},
+                        {rig.on_device + second_offset, (uintptr_t)rig.pinned, 1, NO_CONVERSION}}};
+    launch("scatter", blocks, (void *[]){&job});
+}
+
+static void scatter_with_a_block_missing(void)
+{
+    scatter_two_pieces(2, CONVERT_TILE_SIZE + 1, 2);
+}
+
+static void scatter_with_a_piece_that_starts_early(void)
+{
+    scatter_two_pieces(1, CONVERT_TILE_SIZE + 1, 3);
+}
+
+static void scatter_pieces_that_overlap(void)
+{
+    scatter_two_pieces(2, CONVERT_TILE_SIZE, 3);
 }
 
 static void fill_with_a_stride_that_breaks_the_pattern(void)
@@ -84,6 +109,9 @@ static void copy_rows_with_a_block_missing(void)
 const scenario kernels[] = {
     BREAKS("kernel-grid", convert_with_a_block_missing, "peers"),
     BREAKS("alignment", convert_from_an_unaligned_source, "peers"),
+    BREAKS("kernel-grid", scatter_with_a_block_missing, "peers"),
+    BREAKS("kernel-job", scatter_with_a_piece_that_starts_early, "peers"),
+    BREAKS("race", scatter_pieces_that_overlap, "peers"),
     BREAKS("kernel-grid", fill_with_a_stride_that_breaks_the_pattern, "peers"),
     BREAKS("kernel-grid", copy_a_rect_with_a_spare_block, "peers"),
     BREAKS("alignment", copy_a_rect_in_units_that_split_a_pitch, "peers"),
