@@ -81,10 +81,8 @@ KERNEL_FUNCTION void deliver_tile(const convert_job job, unsigned index)
     uint8_t *to = (uint8_t *)job.to;
     unsigned start = index * CONVERT_TILE_SIZE;
     unsigned size = min(job.size - start, (unsigned)CONVERT_TILE_SIZE);
-    const uint4 *from = (const uint4 *)(job.from + start);
-    __builtin_assume(__isGlobal(from)); /* else the load is one for any address space */
     if (threadIdx.x * VECTOR_SIZE < size)
-        tile[threadIdx.x] = from[threadIdx.x];
+        tile[threadIdx.x] = ((const uint4 *)job.from)[index * BLOCK_THREADS + threadIdx.x];
     __syncthreads();
 
 #define CONVERT_CASE(source, target)                                           \
