@@ -22,7 +22,8 @@ if(MEMQUAY_HAS_CUDA)
     DEPENDS cuda/kernels.cu cuda/kernels.h ${kernel_folder}/convert_kernel.h
     VERBATIM)
   add_custom_target(memquay-fatbin DEPENDS ${MEMQUAY_FATBIN})
-  add_product_adapter(cuda convert.c copies.c device.c fill.c images.c interop.c memory.c module.c streams.c)
+  add_product_adapter(cuda convert.c copies.c cufile_driver.c device.c fill.c images.c interop.c memory.c module.c
+                      ranges.c storage.c streams.c)
   add_dependencies(memquay-cuda-parts memquay-fatbin)
   set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS ${MEMQUAY_FATBIN}
                                                        COMPILE_DEFINITIONS KERNEL_IMAGE="${MEMQUAY_FATBIN}")

@@ -1,7 +1,7 @@
 # Each folder uses only those before it.
 add_library(memquay-base OBJECT
-  base/error.c base/failure.c base/log.c base/machine.c base/process.c base/range_map.c base/reaper.c
-  base/setting_values.c base/settings.c base/system_calls.c base/watch.c base/workers.c)
+  base/error.c base/failure.c base/log.c base/machine.c base/numa.c base/process.c base/range_map.c
+  base/reaper.c base/setting_values.c base/settings.c base/system_calls.c base/watch.c base/workers.c)
 target_link_libraries(memquay-base PUBLIC Threads::Threads)
 
 memquay_library(memquay memquay

@@ -1,4 +1,5 @@
 #include "device.h"
+#include "cufile_driver.h"
 #include "kernels.h"
 
 #include <stdlib.h>
@@ -112,6 +113,18 @@ static mqy_result device_count(uint32_t *count)
     return MQY_OK;
 }
 
+/* The driver has no attribute for the function, which for a GPU is the first. */
+static void find_pci_address(CUdevice ordinal, mqy_device_traits *traits)
+{
+    int domain;
+    int bus;
+    int slot;
+    if (cuda.cuDeviceGetAttribute(&domain, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, ordinal) == CUDA_SUCCESS &&
+        cuda.cuDeviceGetAttribute(&bus, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, ordinal) == CUDA_SUCCESS &&
+        cuda.cuDeviceGetAttribute(&slot, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID, ordinal) == CUDA_SUCCESS)
+        set_pci_address(traits, (uint32_t)domain, (uint32_t)bus, (uint32_t)slot, 0);
+}
+
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
     CUdevice ordinal;
@@ -123,6 +136,7 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->kind = MQY_DEVICE_GPU;
     traits->flags = MQY_DEVICE_IMAGES;
     traits->native = (void *)(intptr_t)ordinal;
+    find_pci_address(ordinal, traits);
     /* The copy engine pauses when it changes streams, while kernels on several hide each other's gaps. */
     traits->copy_streams = 1;
     traits->convert_streams = 4;
@@ -182,6 +196,8 @@ static mqy_result open_device(mqy_port *port)
     port->flags = MQY_PORT_FAILURES_LAST;
     port->flags |= pins_read_only_pages(device->ordinal) ? MQY_PORT_PINS_FILES : 0;
     port->flags |= device->module_result == CUDA_SUCCESS ? MQY_PORT_SCATTERS : 0;
+    port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;
+    port->flags |= cuda_has_profiler() ? MQY_PORT_WANTS_RANGES : 0;
     port->engines = (mqy_engines){.compute_count = device->module_result == CUDA_SUCCESS,
                                   .copy_count = 1,
                                   .longest_copy_pattern = sizeof(uint32_t),
@@ -194,6 +210,7 @@ static mqy_result open_device(mqy_port *port)
 static mqy_result close_device(mqy_port *port)
 {
     cuda_device *device = port->state;
+    cufile_leave(port);
     if (device->anchor)
         (void)IN_CONTEXT(port, CUDA(cuEventDestroy, device->anchor));
     if (device->module)
@@ -225,5 +242,7 @@ mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered)
     cuda_attach_copies(table);
     cuda_attach_interop(table);
     cuda_attach_images(table);
+    cuda_attach_storage(table);
+    cuda_attach_ranges(table);
     return MQY_OK;
 }

@@ -55,6 +55,9 @@ void cuda_load_kernels(cuda_device *device);
 mqy_result cuda_launch(const mqy_port *port, kernel_name kernel, uint64_t blocks, void *stream,
                        void **arguments);
 
+/* Whether a tool takes NVTX ranges. */
+bool cuda_has_profiler(void);
+
 /* Each of these sets its slots. */
 void cuda_attach_streams(mqy_adapter_table *table);
 void cuda_attach_memory(mqy_adapter_table *table);
@@ -63,6 +66,8 @@ void cuda_attach_fill(mqy_adapter_table *table);
 void cuda_attach_copies(mqy_adapter_table *table);
 void cuda_attach_interop(mqy_adapter_table *table);
 void cuda_attach_images(mqy_adapter_table *table);
+void cuda_attach_storage(mqy_adapter_table *table);
+void cuda_attach_ranges(mqy_adapter_table *table);
 /* All of them. A test adapter builds on it too. */
 mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered);
 

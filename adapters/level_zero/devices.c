@@ -88,6 +88,18 @@ static mqy_result add_up_memory(ze_device_handle_t handle, uint64_t *size)
     return MQY_OK;
 }
 
+/* The function came with API 1.3, so the loader or the driver may lack it. */
+static void find_pci_address(ze_device_handle_t handle, mqy_device_traits *traits)
+{
+    static const char *const names[] = {SYMBOL_NAME(zeDevicePciGetPropertiesExt) NULL};
+    __typeof__(zeDevicePciGetPropertiesExt) *get_properties = NULL;
+    ze_pci_ext_properties_t found = {.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
+    symbol_table_load(ZE_LOADER_FILE, names, &get_properties);
+    if (get_properties && get_properties(handle, &found) == ZE_RESULT_SUCCESS)
+        set_pci_address(traits, found.address.domain, found.address.bus, found.address.device,
+                        found.address.function);
+}
+
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
     const device_entry *entry = &entries[index];
@@ -99,6 +111,7 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->flags |= level_zero_has_images(entry->handle) ? MQY_DEVICE_IMAGES : 0;
     traits->native = entry->handle;
     traits->parent_number = entry->parent_number;
+    find_pci_address(entry->handle, traits);
     /* Each command of a stream waits for the one before, and another stream fills that gap. */
     traits->copy_streams = 2;
     traits->convert_streams = 4;

@@ -1,6 +1,7 @@
 /* Finding the devices of all platforms, and opening them. */
 #include "device.h"
 
+#include <CL/cl_ext.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -73,6 +74,14 @@ static mqy_result device_count(uint32_t *count)
     return MQY_OK;
 }
 
+/* A driver without cl_khr_pci_bus_info refuses the query. */
+static void find_pci_address(cl_device_id id, mqy_device_traits *traits)
+{
+    cl_device_pci_bus_info_khr at;
+    if (cl.clGetDeviceInfo(id, CL_DEVICE_PCI_BUS_INFO_KHR, sizeof at, &at, NULL) == CL_SUCCESS)
+        set_pci_address(traits, at.pci_domain, at.pci_bus, at.pci_device, at.pci_function);
+}
+
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
     char name[1024] = "";
@@ -86,6 +95,7 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->kind = type & CL_DEVICE_TYPE_CPU ? MQY_DEVICE_CPU : MQY_DEVICE_GPU;
     traits->flags = has_images ? MQY_DEVICE_IMAGES : 0;
     traits->native = ids[index];
+    find_pci_address(ids[index], traits);
     /* A second stream fills the gaps between commands. On NVIDIA's driver, more only add waits. */
     traits->copy_streams = 2;
     traits->convert_streams = 2;

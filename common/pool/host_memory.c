@@ -12,7 +12,7 @@ static mqy_result no_room_to_pin(uint64_t size)
 }
 
 /* Our own pages, which a driver's reset cannot unmap. Huge pages take half the time to pin. */
-mqy_result host_pages_map(uint64_t size, char **pages)
+mqy_result host_pages_map(uint64_t size, const numa_node *node, char **pages)
 {
     char *mapped = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
@@ -24,6 +24,7 @@ mqy_result host_pages_map(uint64_t size, char **pages)
     munmap(*pages + size, HUGE_PAGE - skipped);
     madvise(*pages, size, MADV_HUGEPAGE);
     madvise(*pages, size, MADV_DONTFORK); /* copy-on-write would part them from what the device sees */
+    numa_prefer(node, *pages, size);
     /* Faulted in here, and not under the driver's lock. */
     for (uint64_t offset = 0; offset < size; offset += 4 * KIB)
         (*pages)[offset] = 0;
@@ -91,7 +92,7 @@ static mqy_result allocate_pinned(const pool *self, uint64_t size, void **memory
     if (!slab)
         return FAIL_NO_MEMORY("pinned memory");
     mqy_result result =
-        allocate_from_a_driver(self, size, slab) ? MQY_OK : host_pages_map(size, &slab->address);
+        allocate_from_a_driver(self, size, slab) ? MQY_OK : host_pages_map(size, self->node, &slab->address);
     if (result != MQY_OK) {
         free(slab);
         return result;

@@ -26,7 +26,8 @@ mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_blo
 
 /* The same in the system pool for memory from malloc, which the block's release frees. */
 mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block);
-/* Pages that are fit to be pinned, already faulted in. Free them with munmap. */
-mqy_result host_pages_map(uint64_t size, char **pages);
+/* Pages that are fit to be pinned, already faulted in, from the node if there is one. Free them with munmap.
+ */
+mqy_result host_pages_map(uint64_t size, const numa_node *node, char **pages);
 
 #endif

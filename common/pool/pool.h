@@ -3,6 +3,7 @@
 #ifndef MEMQUAY_POOL_POOL_H
 #define MEMQUAY_POOL_POOL_H
 
+#include "base/numa.h"
 #include "base/watch.h"
 #include "pool/native_image.h"
 #include "pool/queue_caches.h"
@@ -26,6 +27,7 @@ struct pool {
     const pool_source *source;
     mqy_port *const *ports; /* the device, or those for which host memory is pinned */
     unsigned port_count;
+    const numa_node *node;          /* that pinned memory prefers, or NULL */
     const mqy_allocator *allocator; /* these two are for callers_memory */
     mqy_device *device;
     /* Optional, for when the driver is out of memory: frees blocks of about that size if it can. It may wait.

@@ -111,6 +111,7 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
     }
     pool_init(&space->pinned_pool, &pinned_memory, space->ports, space->device_count,
               setting_number(SETTING_POOL_MAX_CACHED_PINNED));
+    space->pinned_pool.node = staging_common_node(space->ports, space->device_count);
     pool_init(&space->system_pool, &system_memory, NULL, 0, setting_number(SETTING_POOL_MAX_CACHED_SYSTEM));
     connect_peers(space);
     return MQY_OK;

@@ -135,7 +135,7 @@ static mqy_result bounce_memory(const window *range, char **bytes)
     static char *of_worker[MOST_IO_THREADS];
     char **pages = &of_worker[workers_current()];
     if (!*pages)
-        TRY(host_pages_map(LONGEST_RUN + 2 * LARGEST_PAGE, pages));
+        TRY(host_pages_map(LONGEST_RUN + 2 * LARGEST_PAGE, NULL, pages));
     *bytes = *pages + range->begin % DIRECT_WRITE_ALIGNMENT;
     return MQY_OK;
 }

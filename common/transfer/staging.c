@@ -33,7 +33,7 @@ static mqy_result open_stream(mqy_port *port, staging_stream *stream)
 
 static mqy_result map_and_pin(mqy_port *port, char **pages, void **pin)
 {
-    TRY(host_pages_map(lane_size(port), pages));
+    TRY(host_pages_map(lane_size(port), staged_port_of(port)->memory_node, pages));
     if (PORT_CALL(pin, port, *pages, lane_size(port), pin) != MQY_OK) {
         log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
         *pin = NULL;
@@ -77,6 +77,7 @@ mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
 {
     staged_port *self = staged_port_of(port);
     unsigned worker = workers_current();
+    numa_move_thread(self->worker_node);
     *lane = &self->lanes[worker];
     staging_stream *stream = &self->streams[worker % (converts ? self->convert_streams : self->copy_streams)];
     if ((*lane)->stream == stream)
@@ -94,6 +95,33 @@ uint64_t staging_chunk_size(const mqy_port *port, uint64_t size)
 {
     uint64_t share = round_up(size / workers_count() / CHUNKS_PER_WORKER, CHUNK_GRANULE);
     return min_u64(max_u64(share, SMALLEST_CHUNK), port->slot_size);
+}
+
+const numa_node *staging_common_node(mqy_port *const *ports, unsigned count)
+{
+    const numa_node *first = count > 0 ? staged_port_of(ports[0])->memory_node : NULL;
+    for (unsigned i = 1; first && i < count; i++) {
+        const numa_node *node = staged_port_of(ports[i])->memory_node;
+        if (!node || node->number != first->number)
+            return NULL;
+    }
+    return first;
+}
+
+static void find_node(staged_port *self, const char *pci_address)
+{
+    cpu_set_t allowed;
+    if (!pci_address[0])
+        return;
+    if (!numa_process_cpus(&allowed) || !numa_find("/sys", pci_address, &allowed, &self->node)) {
+        log_line(MQY_LOG_INFO, "the device at %s has no NUMA node to prefer", pci_address);
+        return;
+    }
+    self->memory_node = &self->node;
+    self->worker_node = numa_has_room(&self->node, &allowed, workers_count()) ? &self->node : NULL;
+    log_line(MQY_LOG_INFO, "the device at %s is on NUMA node %u, with %d usable CPUs: %s", pci_address,
+             self->node.number, CPU_COUNT(&self->node.cpus),
+             self->worker_node ? "slots and workers go there" : "slots go there, but workers need more CPUs");
 }
 
 mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, uint32_t device_index,
@@ -114,6 +142,7 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
         (void)PROCESS_GUARD(table->close(&self->port));
         return FAIL(MQY_ERROR_UNSUPPORTED, "its adapter cannot use a native context of the caller's");
     }
+    find_node(self, traits->pci_address);
     self->copy_streams = (unsigned)max_u64(traits->copy_streams, 1);
     self->convert_streams = (unsigned)max_u64(traits->convert_streams, 1);
     for (size_t i = 0; i < COUNT_OF(self->streams); i++)

@@ -4,6 +4,7 @@
 #define MEMQUAY_TRANSFER_STAGING_H
 
 #include "base/latch.h"
+#include "base/numa.h"
 #include "base/object.h"
 #include "base/settings.h"
 #include "queue/port.h"
@@ -46,6 +47,8 @@ typedef struct staged_port {
     atomic_uint_least64_t slot_bytes;
     atomic_bool pinning_failed, file_pinning_failed;
     unsigned copy_streams, convert_streams; /* how many of the streams each kind of work uses */
+    numa_node node;
+    const numa_node *memory_node, *worker_node; /* that node, or NULL where they stay as they are */
     staging_stream streams[MOST_IO_THREADS];
     staging_lane lanes[MOST_IO_THREADS];
 } staged_port;
@@ -60,7 +63,10 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
                             const mqy_device_traits *traits, void *borrowed_context);
 void staged_port_close(staged_port *self);
 
-/* The calling worker's lane, set to a stream for that kind of work. */
+/* The NUMA node that all the ports are on, or NULL. It lasts as long as the first. */
+const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
+
+/* The calling worker's lane, set to a stream for that kind of work. The worker moves to the port's node. */
 mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
 /* The size of chunk that gives every worker several of a transfer's. */
 uint64_t staging_chunk_size(const mqy_port *port, uint64_t size);

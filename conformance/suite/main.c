@@ -80,6 +80,9 @@ static const topic topics[] = {
     {"interop", run_interop, ONE_DEVICE, NULL},
 #ifdef HAVE_CUDA
     {"reset-primary-context", reset_primary_context, SCENARIO, "cuda"},
+    {"cufile", run_cuda_storage, ONE_DEVICE, "twin"},
+    {"reset-under-cufile", reset_under_cufile, SCENARIO, "twin"},
+    {"nvtx", run_cuda_ranges, ONE_DEVICE, "twin"},
 #endif
 #ifdef HAVE_LEVEL_ZERO
     {"hang-the-device", hang_the_device, SCENARIO, "level_zero"},

@@ -46,6 +46,8 @@ int run_device_faults(void);
 int run_engines(void);
 int run_large(void);
 int run_cuda(void);
+int run_cuda_storage(void);
+int run_cuda_ranges(void);
 int run_level_zero(void);
 int run_opencl(void);
 
@@ -56,6 +58,7 @@ int release_in_exit_handlers(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);
+int reset_under_cufile(void);
 int hang_the_device(void);
 int tour_engines(void);
 int evict_behind_stalls(void);

@@ -6,6 +6,19 @@ target_link_libraries(cuda_standin PRIVATE memquay-driver-engine memquay-cuda-he
 set_target_properties(cuda_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-drivers/cuda)
 
+add_library(cufile_standin SHARED libraries/cufile.c)
+target_link_libraries(cufile_standin PRIVATE cuda_standin memquay-driver-engine memquay-cuda-headers)
+set_target_properties(cufile_standin PROPERTIES OUTPUT_NAME cufile SOVERSION 0
+                                                LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-drivers/cuda)
+
+if(EXISTS ${MEMQUAY_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
+  add_library(profiler_standin MODULE libraries/profiler.c)
+  target_link_libraries(profiler_standin PRIVATE memquay-driver-engine memquay-cuda-headers)
+  set_target_properties(profiler_standin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-drivers/cuda)
+else()
+  message(STATUS "The CUDA toolkit has no nvtx3/nvToolsExt.h, so there are no NVTX ranges, and no test of them")
+endif()
+
 add_executable(memquay-cuda-driver-test
   tests/main.c tests/rig.c tests/arrays.c tests/behaviour.c tests/kernels.c tests/misuse.c)
 target_include_directories(memquay-cuda-driver-test PRIVATE ../..)

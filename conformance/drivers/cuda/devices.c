@@ -83,6 +83,12 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     CHECK(find_device(dev, &found));
     if (attrib == CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)
         *pi = registers_read_only_memory;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)
+        *pi = PCI_DOMAIN;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
+        *pi = FIRST_PCI_BUS + dev;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)
+        *pi = 0;
     else if (array_limit(attrib) > 0)
         *pi = array_limit(attrib);
     else

@@ -38,4 +38,11 @@ _Noreturn void engine_give_up(const char *action);
 void *engine_new(size_t size) __attribute__((returns_nonnull));
 void *engine_resize(void *array, size_t size) __attribute__((returns_nonnull));
 
+/* Device N is on this bus plus N. No machine has the domain, so no real device's NUMA node is taken for it.
+ */
+enum {
+    PCI_DOMAIN = 0xfffe,
+    FIRST_PCI_BUS = 0x3b
+};
+
 #endif

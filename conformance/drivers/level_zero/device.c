@@ -184,6 +184,15 @@ static ze_result_t get_status(ze_device_handle_t handle)
     return sign && access(sign, F_OK) == 0 ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
+static ze_result_t get_pci_properties(ze_device_handle_t handle, ze_pci_ext_properties_t *properties)
+{
+    check_structure(properties->stype, ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES);
+    properties->address =
+        (ze_pci_address_ext_t){PCI_DOMAIN, FIRST_PCI_BUS + device_of(handle)->root->index, 0, 0};
+    properties->maxSpeed = (ze_pci_speed_ext_t){-1, -1, -1};
+    return ZE_RESULT_SUCCESS;
+}
+
 void enter_device_functions(ze_device_dditable_t *table)
 {
     table->pfnGet = get_devices;
@@ -195,4 +204,5 @@ void enter_device_functions(ze_device_dditable_t *table)
     table->pfnGetCommandQueueGroupProperties = get_queue_groups;
     table->pfnGetStatus = get_status;
     table->pfnCanAccessPeer = can_access_peer;
+    table->pfnPciGetPropertiesExt = get_pci_properties;
 }

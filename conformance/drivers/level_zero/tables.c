@@ -4,7 +4,7 @@
 /* A newer loader has longer tables, with the same slots at their start. */
 static ze_result_t check_version(ze_api_version_t version)
 {
-    bool is_known = ZE_MAJOR_VERSION(version) == 1 && version >= ZE_API_VERSION_1_1;
+    bool is_known = ZE_MAJOR_VERSION(version) == 1 && version >= ZE_API_VERSION_1_3;
     return is_known ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_UNSUPPORTED_VERSION;
 }
 

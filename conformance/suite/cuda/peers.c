@@ -2,9 +2,6 @@
  */
 #include "support.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #define CHANGED_SIZE (2 * MIB)
 
 static uint64_t migrated_bytes(mqy_context *context)
@@ -95,16 +92,6 @@ static void assert_access_is_enabled(mqy_context *context, mqy_device *user, mqy
     CUresult result = cuda.cuCtxEnablePeerAccess(holders, 0);
     CUDA(cuCtxPopCurrent, &popped);
     assert_int_equal(result, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
-}
-
-/* The stand-in's record, from its present end on. NULL where there is none, as on hardware. */
-static FILE *follow_record(void)
-{
-    const char *path = getenv("MEMQUAY_DRIVER_RECORD");
-    FILE *lines = path ? fopen(path, "re") : NULL;
-    if (lines)
-        fseek(lines, 0, SEEK_END);
-    return lines;
 }
 
 static void assert_record_shows_direct_copies(FILE *lines)

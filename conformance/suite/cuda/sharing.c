@@ -153,6 +153,6 @@ int run_cuda(void)
         CASE(a_reset_of_the_primary_context_is_device_loss),
     };
     return run_cuda_handles() + run_cuda_peers() + run_cuda_arrays() + run_cuda_textures() +
-           run_with_stalls(&(stall_method){stop_stream, let_streams_go, true}) +
+           run_cuda_files() + run_with_stalls(&(stall_method){stop_stream, let_streams_go, true}) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }

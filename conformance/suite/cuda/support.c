@@ -1,6 +1,7 @@
 #include "support.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 cuda_driver cuda;
@@ -38,6 +39,15 @@ CUstream native_stream(mqy_queue *queue)
     void *stream;
     OK(mqy_queue_native(queue, &stream));
     return stream;
+}
+
+FILE *follow_record(void)
+{
+    const char *path = getenv("MEMQUAY_DRIVER_RECORD");
+    FILE *lines = path ? fopen(path, "re") : NULL;
+    if (lines)
+        fseek(lines, 0, SEEK_END);
+    return lines;
 }
 
 /* By their versioned names, since cuda.h has changed what the plain ones mean. */

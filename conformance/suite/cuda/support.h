@@ -5,6 +5,8 @@
 #include "cuda/driver.h"
 #include "suite/fixture.h"
 
+#include <stdio.h>
+
 #define CUDA(function, ...) assert_int_equal(cuda.function(__VA_ARGS__), CUDA_SUCCESS)
 
 extern cuda_driver cuda;
@@ -23,7 +25,11 @@ CUstream native_stream(mqy_queue *queue);
 void hold_stream(CUstream stream);
 void let_streams_go(void);
 
+/* The stand-in's record, from its present end on. NULL where there is none, as on hardware. */
+FILE *follow_record(void);
+
 int run_cuda_arrays(void);
+int run_cuda_files(void);
 int run_cuda_handles(void);
 int run_cuda_peers(void);
 int run_cuda_textures(void);

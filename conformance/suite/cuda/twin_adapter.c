@@ -1,5 +1,8 @@
-/* The CUDA adapter with its first GPU offered twice, so that one GPU can run the path for peers. */
-#include "cuda/device.h"
+/* The CUDA adapter with its first GPU offered twice, so that one GPU can run the path for peers.
+ * MEMQUAY_CUDA_PROC may name a folder that it takes for /proc. */
+#include "cuda/cufile_driver.h"
+
+#include <stdlib.h>
 
 static mqy_adapter_table single;
 
@@ -24,6 +27,9 @@ static mqy_result open_device(mqy_port *port)
 
 static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
 {
+    const char *proc_folder = getenv("MEMQUAY_CUDA_PROC");
+    if (proc_folder)
+        cufile_proc_folder = proc_folder;
     TRY(cuda_attach(table, offered));
     single = *table;
     table->device_count = device_count;
