@@ -64,7 +64,7 @@ mqy_result cufile_result(const char *function, cufile_status status)
  * setenv may free the list under another thread's getenv, so a longer copy takes its place, and both stay. */
 static bool discard_log_by_default(void)
 {
-    static char **extended;
+    static char **extended __attribute__((used)); /* so that leak checkers find it after a later setenv */
     if (getenv(CUFILE_LOG_VARIABLE))
         return true;
     char **present = environ;

@@ -1,4 +1,4 @@
-/* Fills and conversions. Where our kernels cannot do them, the table's defaults do. */
+/* Fills, conversions and scattering. Where our kernels cannot do them, the table's defaults do. */
 #include "streams.h"
 
 static mqy_adapter_table defaults;
@@ -26,11 +26,12 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
                           size_t count)
 {
     if (!level_zero_has_kernels(port->state))
-        return defaults.convert(port, slot, segments, count);
-    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
-        portable_launch launch = launch_of_conversion(
-            kernel_location(segment->to), (mqy_location){slot->host, segment->slot_offset}, segment);
-        TRY(level_zero_launch(port, slot->stream, segment->engine, &launch));
+        return convert_without_kernels(&defaults, port, slot, segments, count);
+    for (const mqy_convert_segment *next = segments; next < segments + count;) {
+        mqy_engine engine = next->engine;
+        mqy_location memory = kernel_location((mqy_location){next->to.memory, 0});
+        portable_launch launch = launch_of_segments(memory, slot->host, &next, segments + count);
+        TRY(level_zero_launch(port, slot->stream, engine, &launch));
     }
     return MQY_OK;
 }

@@ -169,6 +169,7 @@ static mqy_result open_device(mqy_port *port)
     port->native_context = device->context;
     port->flags = device->is_cpu ? 0 : MQY_PORT_WRITES_EARLY; /* NVIDIA's driver does */
     port->flags |= MQY_PORT_PACKED_IMAGE_COPIES; /* a copy between a buffer and an image takes no pitches */
+    port->flags |= MQY_PORT_SCATTERS;
     /* NVIDIA's fill has a seventh of our kernel's speed, and past 2 GiB it faults or fills elsewhere. */
     port->engines = (mqy_engines){.compute_count = 1,
                                   .copy_count = 1,

@@ -1,4 +1,4 @@
-/* Fills and conversions. Where our kernels cannot do them, the table's defaults do. */
+/* Fills, conversions and scattering. Where our kernels cannot do them, the table's defaults do. */
 #include "device.h"
 
 static mqy_adapter_table defaults;
@@ -25,8 +25,8 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
     uint64_t begin = UINT64_MAX;
     uint64_t end = 0;
     for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
-        if (!opencl_kernel_can(port->state, PORTABLE_CONVERT, segment->to.memory, NULL))
-            return defaults.convert(port, slot, segments, count);
+        if (!opencl_kernel_can(port->state, kernel_for_segment(segment), segment->to.memory, NULL))
+            return convert_without_kernels(&defaults, port, slot, segments, count);
         begin = min_u64(begin, segment->slot_offset);
         end = max_u64(end, segment->slot_offset + segment->size);
     }
@@ -34,9 +34,9 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
     TRY(opencl_find_scratch(port, stream));
     ENQUEUE(clEnqueueWriteBuffer, stream, stream->scratch, CL_FALSE, begin, end - begin,
             (char *)slot->host + begin);
-    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
+    for (const mqy_convert_segment *next = segments; next < segments + count;) {
         portable_launch launch =
-            launch_of_conversion(segment->to, (mqy_location){stream->scratch, segment->slot_offset}, segment);
+            launch_of_segments((mqy_location){next->to.memory, 0}, stream->scratch, &next, segments + count);
         TRY(opencl_launch(port->state, stream, &launch));
     }
     return MQY_OK;

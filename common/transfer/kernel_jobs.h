@@ -4,7 +4,8 @@
 
 enum {
     ITEM_SIZE = 16, /* the bytes that a work-item moves at a time */
-    LONGEST_JOB_PATTERN = 128
+    LONGEST_JOB_PATTERN = 128,
+    MOST_JOB_PIECES = 32 /* OpenCL promises only 1 KiB of arguments */
 };
 
 /* A kernel's arguments are a destination and a source, both aligned to ITEM_SIZE, and one of these. Offsets
@@ -15,6 +16,17 @@ typedef struct portable_conversion {
     unsigned long to_offset, from_offset, from_size;
     unsigned long conversion; /* a conversion_number */
 } portable_conversion;
+
+typedef struct portable_piece {
+    unsigned long to_offset;
+    unsigned int start, size; /* start counts from the job's from_offset */
+} portable_piece;
+
+/* Plain bytes. The pieces' sources ascend, and each is as a conversion's. Spare pieces have no size. */
+typedef struct portable_scatter {
+    unsigned long from_offset;
+    portable_piece pieces[MOST_JOB_PIECES];
+} portable_scatter;
 
 /* It has no source. items times ITEM_SIZE is a multiple of the pattern's size. */
 typedef struct portable_fill {

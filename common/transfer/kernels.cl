@@ -62,6 +62,46 @@ __kernel void convert(__global uchar *to, __global const uchar *from, portable_c
 }
 
 #endif
+#if !defined(ONLY_ONE_KERNEL) || defined(WITH_scatter)
+
+KERNEL_FUNCTION ulong bits_at(ulong2 vector, uint at)
+{
+    return (at < 8 ? vector.x : vector.y) >> (at % 8 * 8);
+}
+
+/* An item takes ITEM_SIZE bytes of the source, to whichever piece has them. */
+__kernel void scatter(__global uchar *to, __global const uchar *from, portable_scatter job)
+{
+    uint start = (uint)get_global_id(0) * ITEM_SIZE;
+    ulong to_offset = 0;
+    uint left = 0;
+    /* With an index that is not constant, a compiler may copy the whole job for each item. */
+#ifdef __OPENCL_C_VERSION__
+#pragma unroll
+#endif
+    for (int i = 0; i < MOST_JOB_PIECES; i++) {
+        uint into = start - job.pieces[i].start;
+        if (into < job.pieces[i].size) {
+            to_offset = job.pieces[i].to_offset + into;
+            left = job.pieces[i].size - into;
+        }
+    }
+    if (left == 0)
+        return;
+    ulong2 source = *(__global const ulong2 *)(from + job.from_offset + start);
+    to += to_offset;
+    if (left >= ITEM_SIZE && to_offset % ITEM_SIZE == 0) {
+        *(__global ulong2 *)to = source;
+    } else if (left >= ITEM_SIZE && to_offset % 4 == 0) {
+        for (uint at = 0; at < ITEM_SIZE; at += 4)
+            *(__global uint *)(to + at) = (uint)bits_at(source, at);
+    } else {
+        for (uint at = 0; at < left && at < ITEM_SIZE; at++)
+            to[at] = (uchar)bits_at(source, at);
+    }
+}
+
+#endif
 #if !defined(ONLY_ONE_KERNEL) || defined(WITH_fill)
 
 KERNEL_FUNCTION ulong pattern_word(const portable_fill *job, ulong start)

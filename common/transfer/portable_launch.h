@@ -8,6 +8,7 @@
 
 typedef enum portable_kernel {
     PORTABLE_CONVERT,
+    PORTABLE_SCATTER,
     PORTABLE_FILL,
     PORTABLE_RECT,
     PORTABLE_KERNEL_COUNT
@@ -29,6 +30,7 @@ typedef struct portable_launch {
     size_t job_size;
     union {
         portable_conversion conversion;
+        portable_scatter scatter;
         portable_fill fill;
         portable_rect rect;
     } job;
@@ -36,7 +38,7 @@ typedef struct portable_launch {
 
 static inline const char *portable_kernel_name(portable_kernel kernel)
 {
-    static const char *const names[PORTABLE_KERNEL_COUNT] = {"convert", "fill", "copy_rect"};
+    static const char *const names[PORTABLE_KERNEL_COUNT] = {"convert", "scatter", "fill", "copy_rect"};
     return names[kernel];
 }
 
@@ -58,6 +60,55 @@ static inline portable_launch launch_of_conversion(mqy_location to, mqy_location
     return (portable_launch){PORTABLE_CONVERT, to.memory,
                              from.memory,      divide_up(segment->size, ITEM_SIZE),
                              sizeof job,       .job.conversion = job};
+}
+
+static inline portable_kernel kernel_for_segment(const mqy_convert_segment *segment)
+{
+    return segment->from_type == segment->to_type ? PORTABLE_SCATTER : PORTABLE_CONVERT;
+}
+
+static inline bool continues_scatter(const mqy_convert_segment *segment, const mqy_convert_segment *before)
+{
+    return kernel_for_segment(segment) == PORTABLE_SCATTER && segment->to.memory == before->to.memory &&
+           segment->slot_offset >= before->slot_offset + before->size;
+}
+
+/* The launch for the next conversion, or for a run of copies to one memory; it moves *next past them. memory
+ * is where kernels find the start of that segment's memory, and slot likewise. */
+static inline portable_launch launch_of_segments(mqy_location memory, void *slot,
+                                                 const mqy_convert_segment **next,
+                                                 const mqy_convert_segment *end)
+{
+    const mqy_convert_segment *first = (*next)++;
+    if (kernel_for_segment(first) == PORTABLE_CONVERT)
+        return launch_of_conversion((mqy_location){memory.memory, memory.offset + first->to.offset},
+                                    (mqy_location){slot, first->slot_offset}, first);
+    while (*next < end && *next - first < MOST_JOB_PIECES && continues_scatter(*next, *next - 1))
+        ++*next;
+    portable_scatter job = {.from_offset = first->slot_offset};
+    uint64_t span = 0;
+    for (const mqy_convert_segment *segment = first; segment < *next; segment++) {
+        uint64_t start = segment->slot_offset - first->slot_offset;
+        job.pieces[segment - first] =
+            (portable_piece){memory.offset + segment->to.offset, (unsigned)start, (unsigned)segment->size};
+        span = start + segment->size;
+    }
+    return (portable_launch){PORTABLE_SCATTER,           memory.memory, slot,
+                             divide_up(span, ITEM_SIZE), sizeof job,    .job.scatter = job};
+}
+
+/* For where the kernels cannot be used. The default slot only converts. */
+static inline mqy_result convert_without_kernels(const mqy_adapter_table *defaults, mqy_port *port,
+                                                 const mqy_slot *slot, const mqy_convert_segment *segments,
+                                                 size_t count)
+{
+    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
+        mqy_host_segment copy = {segment->to, (char *)slot->host + segment->slot_offset, segment->size,
+                                 segment->engine};
+        TRY(kernel_for_segment(segment) == PORTABLE_SCATTER ? port->table->write(port, slot->stream, &copy, 1)
+                                                            : defaults->convert(port, slot, segment, 1));
+    }
+    return MQY_OK;
 }
 
 /* The pattern is at most LONGEST_JOB_PATTERN. */

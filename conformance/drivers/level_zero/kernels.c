@@ -155,7 +155,7 @@ static ze_result_t append_launch(ze_command_list_handle_t list_handle, ze_kernel
     operation *work = &launch->base.work;
     work->run = run_launch;
     work->name = self->code->name_in_record;
-    work->to = reach_from_argument(list, self->pointers[ARGUMENT_TO], touched.to, 0);
+    work->to = reach_from_argument(list, self->pointers[ARGUMENT_TO], touched.to, touched.to_padding);
     work->from = reach_from_argument(list, self->pointers[ARGUMENT_FROM], touched.from, touched.from_padding);
     launch->base.kernel_launches = &self->pending_launches;
     self->pending_launches++;

@@ -33,6 +33,7 @@ static _Thread_local ulong current_item;
         }                                                                                           \
     }
 DEFINE_RUN(convert, conversion)
+DEFINE_RUN(scatter, scatter)
 DEFINE_RUN(fill, fill)
 DEFINE_RUN(copy_rect, rect)
 
@@ -51,6 +52,29 @@ static job_footprint footprint_of_convert(const portable_job *any)
     return (job_footprint){.to = extent_of_range(job->to_offset, elements * sizes[job->conversion].to),
                            .from = extent_of_range(job->from_offset, job->from_size),
                            .from_padding = round_up(job->from_size, ITEM_SIZE) - job->from_size};
+}
+
+/* Other launches may write between the pieces, so only the lowest counts as the destination. */
+static job_footprint footprint_of_scatter(const portable_job *any)
+{
+    const portable_scatter *job = &any->scatter;
+    const portable_piece *lowest = job->pieces;
+    uint64_t to_end = 0;
+    uint64_t from_end = 0;
+    for (const portable_piece *piece = job->pieces; piece < job->pieces + MOST_JOB_PIECES; piece++) {
+        if (piece->size == 0 && piece != job->pieces)
+            continue;
+        if (piece->size == 0 || piece->start < from_end || (job->from_offset | piece->start) % ITEM_SIZE != 0)
+            violation("kernel-job", "scatter cannot take %u bytes from %u past offset %lu", piece->size,
+                      piece->start, job->from_offset);
+        lowest = piece->to_offset < lowest->to_offset ? piece : lowest;
+        to_end = max_u64(to_end, piece->to_offset + piece->size);
+        from_end = (uint64_t)piece->start + piece->size;
+    }
+    return (job_footprint){.to = extent_of_range(lowest->to_offset, lowest->size),
+                           .from = extent_of_range(job->from_offset, from_end),
+                           .to_padding = to_end - lowest->to_offset - lowest->size,
+                           .from_padding = round_up(from_end, ITEM_SIZE) - from_end};
 }
 
 static job_footprint footprint_of_fill(const portable_job *any)
@@ -85,6 +109,7 @@ const portable_kernel *portable_kernel_named(const char *name)
 {
     static const portable_kernel kernels[] = {
         {"convert", "kernel:convert", sizeof(portable_conversion), footprint_of_convert, run_convert},
+        {"scatter", "kernel:scatter", sizeof(portable_scatter), footprint_of_scatter, run_scatter},
         {"fill", "kernel:fill", sizeof(portable_fill), footprint_of_fill, run_fill},
         {"copy_rect", "kernel:copy_rect", sizeof(portable_rect), footprint_of_copy_rect, run_copy_rect},
     };

@@ -7,6 +7,7 @@
 
 typedef union portable_job {
     portable_conversion conversion;
+    portable_scatter scatter;
     portable_fill fill;
     portable_rect rect;
 } portable_job;
@@ -14,6 +15,7 @@ typedef union portable_job {
 /* What a launch touches. The addresses count from the kernel's two pointers. */
 typedef struct job_footprint {
     extent to, from;
+    uint64_t to_padding;   /* bytes after the destination, only some of which are written */
     uint64_t from_padding; /* bytes after the source that are loaded, but have no effect */
 } job_footprint;
 
