@@ -9,10 +9,10 @@ foreach(name IN ITEMS faulty integrated minimal misfit)
 endforeach()
 
 add_executable(memquay-conformance
-  suite/main.c suite/fixture.c suite/float_reference.c suite/pread_hook.c suite/scenarios.c
-  suite/shape_reference.c
-  suite/buffers.c suite/checkpoints.c suite/conversion.c suite/device_faults.c suite/devices.c suite/failures.c
-  suite/files.c suite/process.c suite/queues.c suite/views.c
+  suite/main.c suite/fixture.c suite/float_reference.c suite/scenarios.c suite/shape_reference.c
+  suite/system_hooks.c
+  suite/buffers.c suite/checkpoints.c suite/device_faults.c suite/devices.c suite/failures.c
+  suite/process.c suite/queues.c suite/views.c
   suite/acquiring.c suite/events.c suite/fills.c suite/handles.c suite/launches.c suite/mappings.c suite/placement.c
   suite/pointers.c suite/rects.c suite/refusals.c suite/sub_buffers.c suite/wrapping.c
   suite/image_access.c suite/image_copies.c suite/image_fills.c suite/image_refusals.c suite/image_support.c
@@ -24,6 +24,7 @@ target_include_directories(memquay-conformance PRIVATE .)
 target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_DLPACK_INCLUDE_DIR})
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 
+add_subdirectory(suite/files)
 add_subdirectory(suite/model)
 add_subdirectory(suite/spilling)
 if(MEMQUAY_HAS_CUDA)

@@ -25,10 +25,11 @@ function(add_conformance label selector)
 endfunction()
 
 set(one_device_topics buffers queues views files conversion failures checkpoints process engines large
-  pools churn)
+  pools churn file-routes file-progress)
 set(models model model-tight)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
-  pointers events refusals images image-access textures stagers callbacks eviction policies sources)
+  pointers events refusals images image-access textures stagers callbacks eviction policies sources
+  file-writes file-segments)
 set(topics ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
 set(folder_topics catalog cache-folder crashes tier-settings)
@@ -44,7 +45,7 @@ add_conformance(minimal minimal:0 ENVIRONMENT MQY_ADAPTERS=minimal,host ${test_p
   TOPICS ${topics})
 add_conformance(integrated integrated:0 ENVIRONMENT MQY_ADAPTERS=integrated,host ${test_path} TOPICS ${topics})
 add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path}
-  TOPICS device-faults eviction-faults)
+  TOPICS device-faults eviction-faults file-driver)
 
 add_conformance(cuda cuda:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics} ${folder_topics})
 if(MEMQUAY_HAS_CUDA)

@@ -5,6 +5,8 @@
 #include "host/host.h"
 #include "host/stream.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 MQY_API faulty_controls faulty;
@@ -12,6 +14,13 @@ MQY_API faulty_controls faulty;
 static mqy_adapter_table host;
 static const mqy_services *services;
 static _Atomic(void *) doomed_event;
+
+static mqy_result open_port(mqy_port *port)
+{
+    if (port->device_index == 0)
+        faulty.port = port;
+    return host.open(port);
+}
 
 static mqy_result check_room(uint64_t size)
 {
@@ -159,12 +168,64 @@ static mqy_result file_read(mqy_port *port, mqy_file_request *request)
     return services->run_pipeline(port, &steps);
 }
 
+/* The handle is a descriptor of its own, without O_DIRECT, so that any alignment works. */
+static mqy_result storage_open(mqy_port *port, int descriptor, void **storage)
+{
+    (void)port;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    int own = faulty.refuse_storage ? -1 : open(path, (fcntl(descriptor, F_GETFL) & O_ACCMODE) | O_CLOEXEC);
+    if (own < 0) {
+        services->set_error("the storage library refused the file");
+        return MQY_ERROR_DRIVER;
+    }
+    faulty.storage_handles++;
+    *storage = (void *)(intptr_t)own;
+    return MQY_OK;
+}
+
+static mqy_result storage_close(mqy_port *port, void *storage)
+{
+    (void)port;
+    close((int)(intptr_t)storage);
+    faulty.storage_handles--;
+    return MQY_OK;
+}
+
+static mqy_result storage_move(void *storage, const mqy_file_segment *segment, bool writes)
+{
+    int descriptor = (int)(intptr_t)storage;
+    void *bytes = host_address(segment->device);
+    bool fails = ++faulty.storage_calls == faulty.failing_storage_call;
+    off_t offset = fails && !writes ? 0 : (off_t)segment->file_offset;
+    size_t size = fails ? segment->file_size / 2 : segment->file_size;
+    pause_step(NULL);
+    ssize_t moved = writes ? pwrite(descriptor, bytes, size, offset) : pread(descriptor, bytes, size, offset);
+    if (moved == (ssize_t)segment->file_size)
+        return MQY_OK;
+    services->set_error("the storage library failed");
+    return MQY_ERROR_DRIVER;
+}
+
+static mqy_result storage_read(mqy_port *port, void *storage, const mqy_file_segment *segment)
+{
+    (void)port;
+    return storage_move(storage, segment, false);
+}
+
+static mqy_result storage_write(mqy_port *port, void *storage, const mqy_file_segment *segment)
+{
+    (void)port;
+    return storage_move(storage, segment, true);
+}
+
 static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
 {
     services = offered;
     TRY(host_attach(table, offered));
     host = *table;
     faulty.driver = &host;
+    table->open = open_port;
     table->allocate = allocate;
     table->deallocate = deallocate;
     table->image_create = image_create;
@@ -177,6 +238,10 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     table->event_record = event_record;
     table->event_query = event_query;
     table->file_read = file_read;
+    table->storage_open = storage_open;
+    table->storage_close = storage_close;
+    table->storage_read = storage_read;
+    table->storage_write = storage_write;
     return MQY_OK;
 }
 

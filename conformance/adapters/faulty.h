@@ -13,13 +13,18 @@ typedef struct faulty_controls {
     atomic_bool refuse_next_write, refuse_next_read;
     _Atomic(void *) doomed_stream; /* its next event reports a failure, as after a kernel that failed */
     atomic_bool own_file_route;
-    atomic_ulong memory_limit;       /* 0: none */
-    atomic_ulong allocated;          /* in bytes, with images */
-    atomic_uint allocations;         /* counts calls */
-    atomic_uint events;              /* likewise */
-    atomic_uint reads, writes;       /* likewise */
-    _Atomic(void *) watched;         /* a stream or event; it turns NULL when that is destroyed */
-    const mqy_adapter_table *driver; /* for native streams and events, which need no port */
+    mqy_port *port;                   /* the first device's; its flags may be changed while it is idle */
+    atomic_bool refuse_storage;       /* storage_open fails */
+    atomic_uint storage_handles;      /* that are open */
+    atomic_uint storage_calls;        /* counts reads and writes, which wait while paused */
+    atomic_uint failing_storage_call; /* the one that brings the count to this spoils its bytes, and fails */
+    atomic_ulong memory_limit;        /* 0: none */
+    atomic_ulong allocated;           /* in bytes, with images */
+    atomic_uint allocations;          /* counts calls */
+    atomic_uint events;               /* likewise */
+    atomic_uint reads, writes;        /* likewise */
+    _Atomic(void *) watched;          /* a stream or event; it turns NULL when that is destroyed */
+    const mqy_adapter_table *driver;  /* for native streams and events, which need no port */
 } faulty_controls;
 
 #endif

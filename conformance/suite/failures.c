@@ -2,6 +2,8 @@
 #include "fixture.h"
 #include "topics.h"
 
+#include <unistd.h>
+
 TEST(a_failed_write_loses_its_range_until_it_is_written_again)
 {
     mqy_buffer *buffer = new_buffer_with("0123456789", 10);
@@ -82,12 +84,12 @@ TEST(a_partial_read_repairs_only_what_it_reaches)
 static ssize_t bad_sector(int descriptor, void *to, size_t size, off_t offset)
 {
     errno = EIO;
-    return offset >= (off_t)(6 * MIB) ? -1 : real_pread(descriptor, to, size, offset);
+    return offset >= (off_t)(6 * MIB) ? -1 : pread(descriptor, to, size, offset);
 }
 
 static ssize_t shrunken_file(int descriptor, void *to, size_t size, off_t offset)
 {
-    return offset >= (off_t)(6 * MIB) ? 0 : real_pread(descriptor, to, size, offset);
+    return offset >= (off_t)(6 * MIB) ? 0 : pread(descriptor, to, size, offset);
 }
 
 TEST(a_read_that_fails_part_way_loses_all_and_can_be_repeated)

@@ -116,7 +116,7 @@ static uint64_t close_context_and_queues(void)
         mqy_queue_release(*queues[i]);
         *queues[i] = NULL;
     }
-    set_pread_hook(NULL);
+    replace_calls((mqy_system_calls){0});
     release_everything(false);
     uint64_t leaked = the.context ? stats_now().device_bytes : 0;
     mqy_context_release(the.context);
@@ -136,6 +136,7 @@ int fixture_set_up(void **state)
     const char *temporary = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/memquay-test-XXXXXX", temporary ? temporary : "/tmp");
     assert_non_null(mkdtemp(folder));
+    replace_calls((mqy_system_calls){0});
     open_context_and_queues((mqy_context_desc){0});
     return 0;
 }
@@ -166,6 +167,11 @@ mqy_buffer *keep_buffer(mqy_buffer *buffer)
 mqy_image *keep_image(mqy_image *image)
 {
     return own(OWNED_IMAGE, image);
+}
+
+mqy_file *keep_file(mqy_file *file)
+{
+    return own(OWNED_FILE, file);
 }
 
 mqy_buffer *create_buffer(mqy_context *context, uint64_t size, const void *initial_data)
@@ -275,11 +281,16 @@ const char *put_file(const char *name, uint64_t offset, const void *data, uint64
     return path;
 }
 
-mqy_file *open_file(const char *path)
+mqy_file *open_file_with(const char *path, mqy_file_flags flags)
 {
     mqy_file *file;
-    OK(mqy_file_open(the.context, path, MQY_FILE_READ, &file));
-    return own(OWNED_FILE, file);
+    OK(mqy_file_open(the.context, path, flags, &file));
+    return keep_file(file);
+}
+
+mqy_file *open_file(const char *path)
+{
+    return open_file_with(path, MQY_FILE_READ);
 }
 
 mqy_file *new_file(const void *data, uint64_t size)
@@ -313,8 +324,10 @@ void fail_late(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t s
 
 void stall(mqy_queue *queue)
 {
+    const char *path = put_file("gate", GATE_OFFSET, "x", 1);
+    mqy_file *file = open_file_with(path, MQY_FILE_READ | MQY_FILE_ROUTE_BUFFERED);
     close_gate();
-    read_file(queue, open_file(put_file("gate", GATE_OFFSET, "x", 1)), new_buffer(1), 0, GATE_OFFSET, 1);
+    read_file(queue, file, new_buffer(1), 0, GATE_OFFSET, 1);
 }
 
 mqy_event *hold(mqy_queue *queue)

@@ -3,7 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_FIXTURE_H
 
 #include "base/support.h"
-#include "pread_hook.h"
+#include "system_hooks.h"
 
 #include <memquay/checkpoint.h>
 
@@ -58,6 +58,7 @@ mqy_buffer *create_buffer(mqy_context *context, uint64_t size, const void *initi
 /* These take over the caller's reference. */
 mqy_buffer *keep_buffer(mqy_buffer *buffer);
 mqy_image *keep_image(mqy_image *image);
+mqy_file *keep_file(mqy_file *file);
 
 mqy_buffer *new_buffer(uint64_t size);
 mqy_buffer *new_buffer_with(const void *data, uint64_t size); /* written on the.queue, and finished */
@@ -76,7 +77,8 @@ uint64_t next_random(uint64_t *seed);
 const char *path_of(const char *name);
 /* Writes into the file at the offset, creating it if need be. Returns its path. */
 const char *put_file(const char *name, uint64_t offset, const void *data, uint64_t size);
-mqy_file *open_file(const char *path);
+mqy_file *open_file(const char *path); /* for reading */
+mqy_file *open_file_with(const char *path, mqy_file_flags flags);
 mqy_file *new_file(const void *data, uint64_t size);
 
 mqy_segment plain_segment(mqy_buffer *buffer, uint64_t buffer_offset, uint64_t file_offset, uint64_t size);

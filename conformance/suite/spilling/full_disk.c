@@ -1,11 +1,10 @@
-/* A disk without room. A limit on file sizes refuses writes; and the suite defines the calls that flush. */
+/* A disk without room. A limit on file sizes refuses writes, and a replaced fsync refuses flushes. */
 #include "format_reference.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #define FULL_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, make_room_and_tear_down)
 #define CAUSE "File too large"
@@ -13,7 +12,7 @@
 static atomic_bool flushes_fail;
 static atomic_uint file_flushes, folder_flushes;
 
-static int flush(long call, int descriptor)
+static int flush(int descriptor)
 {
     struct stat status;
     if (flushes_fail) {
@@ -22,19 +21,7 @@ static int flush(long call, int descriptor)
     }
     if (fstat(descriptor, &status) == 0)
         atomic_fetch_add(S_ISDIR(status.st_mode) ? &folder_flushes : &file_flushes, 1);
-    return (int)syscall(call, descriptor);
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((visibility("default"))) int fdatasync(int descriptor)
-{
-    return flush(SYS_fdatasync, descriptor);
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-__attribute__((visibility("default"))) int fsync(int descriptor)
-{
-    return flush(SYS_fsync, descriptor);
+    return fsync(descriptor);
 }
 
 static void limit_files_to(rlim_t size)
@@ -158,6 +145,7 @@ TEST(a_file_that_cannot_be_flushed_replaces_nothing)
 {
     use_limits(0, 0, 0);
     persist("kept", "old", 3);
+    replace_calls((mqy_system_calls){.fsync = flush});
     flushes_fail = true;
     assert_old_version_stays_until_there_is_room("No space left");
 }
@@ -175,6 +163,7 @@ TEST(the_sync_reports_a_persistent_object_that_was_released_unwritten)
 TEST(a_sync_returns_after_the_file_and_the_folder_were_flushed)
 {
     use_limits(0, 0, 0);
+    replace_calls((mqy_system_calls){.fsync = flush});
     unsigned files = file_flushes;
     unsigned folders = folder_flushes;
     new_described((mqy_buffer_desc){

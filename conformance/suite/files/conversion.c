@@ -1,6 +1,6 @@
-#include "fixture.h"
-#include "float_reference.h"
-#include "topics.h"
+/* Conversion on the way from a file, and to one. */
+#include "suite/float_reference.h"
+#include "support.h"
 
 #include <math.h>
 
@@ -34,10 +34,9 @@ static uint64_t element_at(mqy_dtype type, const uint8_t *elements, uint64_t ind
     return bits;
 }
 
-static void assert_converts(mqy_dtype from, mqy_dtype to, const uint8_t *elements, uint64_t count,
-                            uint64_t offset)
+static void assert_converted(mqy_dtype from, mqy_dtype to, const uint8_t *elements, uint64_t count,
+                             const uint8_t *converted)
 {
-    const uint8_t *converted = convert(from, to, elements, count, offset);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t source = element_at(from, elements, i);
         uint64_t got = element_at(to, converted, i);
@@ -49,6 +48,27 @@ static void assert_converts(mqy_dtype from, mqy_dtype to, const uint8_t *element
             fail_msg("type %d to %d, element %" PRIu64 ": %" PRIx64 " became %" PRIx64 ", not %" PRIx64, from,
                      to, i, source, got, wanted);
     }
+}
+
+static void assert_converts(mqy_dtype from, mqy_dtype to, const uint8_t *elements, uint64_t count,
+                            uint64_t offset)
+{
+    assert_converted(from, to, elements, count, convert(from, to, elements, count, offset));
+}
+
+/* Of random elements, with both ends shifted by offset. */
+static void assert_write_converts(mqy_dtype from, mqy_dtype to, uint64_t count, uint64_t offset)
+{
+    specimen source = new_specimen(offset + count * mqy_dtype_size(from));
+    uint64_t size = count * mqy_dtype_size(to);
+    sample_file file = new_sample_file(offset + size + 32, 0);
+    mqy_segment segment = converting(plain_segment(source.buffer, offset, offset, size), to, from);
+    OK(mqy_file_write(the.queue, file.handle, &segment, 1));
+    OK(mqy_queue_finish(the.queue));
+    const uint8_t *written = read_whole(file.path).bytes + offset;
+    assert_converted(from, to, source.bytes + offset, count, written);
+    memcpy(file.bytes + offset, written, size);
+    assert_file_intact(&file);
 }
 
 TEST(every_value_of_the_narrow_types_converts_exactly)
@@ -133,6 +153,20 @@ TEST(long_tensors_need_no_device_memory_but_their_own)
     assert_converts(MQY_DTYPE_F32, MQY_DTYPE_F16, random_bytes(4 * count), count, 1);
 }
 
+TEST(every_pair_is_written_exactly_at_any_alignment)
+{
+    for (mqy_dtype from = MQY_DTYPE_F16; from <= MQY_DTYPE_F8_E5M2; from++) {
+        for (size_t t = 0; t < COUNT_OF(targets); t++)
+            assert_write_converts(from, targets[t], 4097, from + t);
+    }
+}
+
+TEST(a_write_converts_more_than_a_slot_at_either_end)
+{
+    assert_write_converts(MQY_DTYPE_F8_E4M3, MQY_DTYPE_F64, slot_size() / 8 + 77, 3);
+    assert_write_converts(MQY_DTYPE_F64, MQY_DTYPE_BF16, slot_size() / 8 + 77, 1);
+}
+
 int run_conversion(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +175,8 @@ int run_conversion(void)
         CASE(known_values_convert_to_their_known_bits),
         CASE(every_pair_works_at_any_alignment_and_length),
         CASE(long_tensors_need_no_device_memory_but_their_own),
+        CASE(every_pair_is_written_exactly_at_any_alignment),
+        CASE(a_write_converts_more_than_a_slot_at_either_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

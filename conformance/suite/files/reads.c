@@ -1,5 +1,5 @@
-#include "fixture.h"
-#include "topics.h"
+/* Plain reads into buffers, and opening. */
+#include "support.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -85,7 +85,7 @@ static ssize_t interrupt_then_give_one_byte(int descriptor, void *to, size_t siz
         errno = EINTR;
         return -1;
     }
-    return real_pread(descriptor, to, call % 3 == 1 ? 1 : min_u64(size, 70001), offset);
+    return pread(descriptor, to, call % 3 == 1 ? 1 : min_u64(size, 70001), offset);
 }
 
 TEST(interrupted_and_short_reads_give_exact_data)

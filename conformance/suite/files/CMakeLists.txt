@@ -1,0 +1,3 @@
+target_sources(memquay-conformance PRIVATE
+  cancellation.c conversion.c descriptors.c driver.c evidence.c merging.c mixtures.c pointers.c progress.c
+  reads.c refusals.c routes.c segment_reference.c spy.c strides.c support.c sync.c writes.c)

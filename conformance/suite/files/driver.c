@@ -1,0 +1,149 @@
+/* The route through an adapter's storage slots, on the adapter that has them on request. */
+#include "suite/faulty_controls.h"
+#include "support.h"
+
+#define LONG_SIZE (4 * MIB + 4097)
+#define DRIVER_CASE(name) cmocka_unit_test_setup_teardown(name, spied_set_up, reset_and_tear_down)
+
+static int reset_and_tear_down(void **state)
+{
+    faulty_controls *faulty = controls();
+    faulty->paused = false;
+    spied_tear_down(state);
+    faulty->port->flags &= ~MQY_PORT_HAS_STORAGE;
+    faulty->refuse_storage = false;
+    faulty->storage_calls = 0;
+    faulty->failing_storage_call = 0;
+    ASSERT_SOON(faulty->storage_handles == 0);
+    return 0;
+}
+
+TEST(the_driver_moves_every_byte_when_it_is_asked_for)
+{
+    sample_file file = new_sample_file(LONG_SIZE, MQY_FILE_ROUTE_DRIVER);
+    check_plain_read(&file, 3, LONG_SIZE - 3);
+    assert_route(file.handle, "driver");
+    check_plain_write(&file, 4001, LONG_SIZE);
+    assert_route(file.handle, "driver");
+    check_plain_read(&file, 5, 1);
+    assert_int_equal(spy.reads + spy.writes, 0);
+}
+
+TEST(the_driver_is_chosen_only_for_cold_files_and_real_storage)
+{
+    need_direct_io();
+    sample_file file = new_sample_file(LONG_SIZE, 0);
+    spy.pages = EVIDENCE_COLD;
+    check_plain_read(&file, 0, LONG_SIZE);
+    assert_route(file.handle, "direct");
+
+    controls()->port->flags |= MQY_PORT_HAS_STORAGE;
+    spy.pages = EVIDENCE_REAL;
+    put_file(strrchr(file.path, '/') + 1, 0, file.bytes, file.size);
+    check_plain_read(&file, 0, LONG_SIZE);
+    assert_route(file.handle, "buffered");
+    assert_int_equal(controls()->storage_calls, 0);
+
+    spy.pages = EVIDENCE_COLD;
+    check_plain_read(&file, 0, LONG_SIZE);
+    assert_route(file.handle, "driver");
+}
+
+TEST(rows_and_conversions_are_kept_from_the_driver)
+{
+    sample_file file = new_sample_file(8 * BLOCK, MQY_FILE_ROUTE_DRIVER);
+    specimen memory = new_finite_specimen(8 * BLOCK);
+    mqy_segment segments[] = {
+        plain_segment(memory.buffer, 0, 0, BLOCK),
+        converting(plain_segment(memory.buffer, BLOCK, BLOCK, BLOCK), MQY_DTYPE_F16, MQY_DTYPE_F32),
+        in_rows(plain_segment(memory.buffer, 4 * BLOCK, 0, BLOCK), 512, 1024)};
+    check_read(&file, &memory, segments, 3);
+    check_write(&file, &memory, segments, 2);
+}
+
+TEST(a_file_that_the_driver_refuses_goes_another_way)
+{
+    controls()->refuse_storage = true;
+    sample_file file = new_sample_file(8 * BLOCK, MQY_FILE_ROUTE_DRIVER);
+    check_plain_read(&file, 1, 5000);
+    assert_false(route_is(file.handle, "driver"));
+    check_plain_write(&file, 1, 5000);
+    assert_false(route_is(file.handle, "driver"));
+}
+
+/* Returns whether the transfer got as far as that call. */
+static bool check_with_failing_call(unsigned number, bool writes)
+{
+    sample_file file = new_sample_file(20 * BLOCK, MQY_FILE_ROUTE_DRIVER);
+    specimen memory = new_specimen(20 * BLOCK);
+    mqy_segment segments[4];
+    for (size_t i = 0; i < COUNT_OF(segments); i++)
+        segments[i] = plain_segment(memory.buffer, 5 * i * BLOCK, 5 * i * BLOCK + 1, 3 * BLOCK + i);
+    unsigned before = spy.reads + spy.writes;
+    controls()->storage_calls = 0;
+    controls()->failing_storage_call = number;
+    if (writes)
+        check_write(&file, &memory, segments, COUNT_OF(segments));
+    else
+        check_read(&file, &memory, segments, COUNT_OF(segments));
+    bool failed = controls()->storage_calls >= number;
+    assert_int_equal(spy.reads + spy.writes > before, failed);
+    return failed;
+}
+
+TEST(a_failure_at_any_call_is_made_good_and_counted_once)
+{
+    for (int writes = 0; writes < 2; writes++) {
+        unsigned number = 1;
+        while (check_with_failing_call(number, writes))
+            number++;
+        assert_true(number > 1);
+    }
+}
+
+TEST(a_cancelled_transfer_stops_and_takes_no_other_route)
+{
+    enum {
+        COUNT = 1000
+    };
+    sample_file file = new_sample_file(2 * COUNT, MQY_FILE_ROUTE_DRIVER);
+    mqy_buffer *buffer = new_buffer(COUNT);
+    mqy_segment *segments = (mqy_segment *)zero_bytes(COUNT * sizeof *segments);
+    for (size_t i = 0; i < COUNT; i++)
+        segments[i] = plain_segment(buffer, i, 2 * i, 1);
+    controls()->paused = true;
+    OK(mqy_file_read(the.queue, file.handle, segments, COUNT));
+    ASSERT_SOON(controls()->storage_calls > 0);
+    OK(mqy_file_cancel(file.handle));
+    controls()->paused = false;
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_CANCELLED, file.path);
+    assert_true(controls()->storage_calls < COUNT / 2);
+    assert_int_equal(spy.reads, 0);
+    check_plain_read(&file, 0, 100);
+    assert_route(file.handle, "driver");
+}
+
+TEST(a_device_that_drops_a_chunk_fails_the_write)
+{
+    sample_file file = new_sample_file(BLOCK, 0);
+    specimen from = new_specimen(BLOCK);
+    controls()->drop_next_read = true;
+    write_file(the.queue, file.handle, from.buffer, 0, 0, BLOCK);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "dropped");
+    assert_file_intact(&file); /* never what the staging slot held before */
+    assert_intact(the.queue, &from);
+}
+
+int run_file_driver(void)
+{
+    const struct CMUnitTest tests[] = {
+        DRIVER_CASE(the_driver_moves_every_byte_when_it_is_asked_for),
+        DRIVER_CASE(the_driver_is_chosen_only_for_cold_files_and_real_storage),
+        DRIVER_CASE(rows_and_conversions_are_kept_from_the_driver),
+        DRIVER_CASE(a_file_that_the_driver_refuses_goes_another_way),
+        DRIVER_CASE(a_failure_at_any_call_is_made_good_and_counted_once),
+        DRIVER_CASE(a_cancelled_transfer_stops_and_takes_no_other_route),
+        DRIVER_CASE(a_device_that_drops_a_chunk_fails_the_write),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
