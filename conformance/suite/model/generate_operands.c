@@ -111,11 +111,13 @@ void generate_operands(generator *self, step *next)
         next->flags |= next->kind == STEP_IMAGE_LOAD ? fails : 0;
     } else if (is_copy(next->kind)) {
         add_copy(self, next);
+        next->flags |= next->kind == STEP_READ ? flag_if(self, FLAG_BY_FILE, 4) : 0;
     } else if (next->kind == STEP_FILL) {
         add_fill(self, next);
     } else if (next->kind == STEP_FILE_READ) {
         add_ranges(self, next, several, OVERWRITES);
         next->flags |= fails | flag_if(self, FLAG_PARTIAL, 2);
+        next->flags |= flag_if(self, FLAG_STRIDED, 2);
     } else if (next->kind == STEP_PREFETCH || next->kind == STEP_LOCATE) {
         add_ranges(self, next, 1, MQY_ACCESS_READ);
     } else if (next->kind == STEP_DISCARD) {

@@ -100,7 +100,9 @@ enum {
     FLAG_EARLY = 8,      /* a close that waits for nothing, and so leaves the bytes alone */
     FLAG_CANCELS = 16,   /* a close that cancels views */
     FLAG_TEMPORARY = 32, /* a map through a new sub-buffer, whose release unmaps it */
-    FLAG_COUNT = 6
+    FLAG_STRIDED = 64,   /* a file read that takes its regions as rows, where they can be divided */
+    FLAG_BY_FILE = 128,  /* a read that writes a file, which is then read into the host memory */
+    FLAG_COUNT = 8
 };
 
 typedef struct step {

@@ -1,5 +1,10 @@
 /* The steps that move bytes by command. Each makes its call, and then does the same to the oracle. */
+#include "suite/files/segment_reference.h"
+#include "suite/fixture.h"
 #include "trial.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     UNTOUCHED = 0xa5
@@ -18,6 +23,23 @@ static mqy_rect_layout layout_of(const region *side)
     return layout;
 }
 
+/* After a write that fails, the file is empty, and so the read fails as the write did. */
+static mqy_result read_by_file(trial *self, mqy_queue *queue, const region *from, uint8_t *to)
+{
+    mqy_file *file;
+    int descriptor = memfd_create("model", 0);
+    OK(mqy_file_wrap(self->context, descriptor, MQY_FILE_READ | MQY_FILE_WRITE, &file));
+    close(descriptor);
+    mqy_segment out = plain_segment(self->windows[from->window], from->offset, 0, from->width);
+    mqy_segment in = plain_segment(NULL, 0, 0, from->width);
+    in.pointer = to;
+    mqy_result result = mqy_file_write(queue, file, &out, 1);
+    if (result == MQY_OK)
+        result = mqy_file_read(queue, file, &in, 1);
+    mqy_file_release(file);
+    return result;
+}
+
 static mqy_result call_copy(trial *self, const step *next, mqy_queue *queue, uint8_t *host_to)
 {
     const region *to = &next->regions[0];
@@ -28,6 +50,8 @@ static mqy_result call_copy(trial *self, const step *next, mqy_queue *queue, uin
         return call_image_copy(self, next, queue, host_to);
     if (next->kind == STEP_WRITE)
         return mqy_buffer_write(queue, windows[to->window], to->offset, to->width, host_from + from->offset);
+    if (next->flags & FLAG_BY_FILE)
+        return read_by_file(self, queue, from, host_to + to->offset);
     if (next->kind == STEP_READ)
         return mqy_buffer_read(queue, windows[from->window], from->offset, to->width, host_to + to->offset);
     if (next->kind == STEP_COPY)
@@ -122,6 +146,18 @@ void step_discard(trial *self, const step *next, trial_queue *queue)
     memset(self->model.values[use.window] + use.offset, 0, use.width);
 }
 
+/* Into as many as fit, up to 16, with a gap of a byte. */
+static void divide_into_rows(mqy_segment *segment)
+{
+    uint64_t rows = 16;
+    while (segment->file_size % rows != 0)
+        rows--;
+    if (segment->file_size == 0 || segment->file_offset + segment->file_size + rows > NOISE_SIZE)
+        return;
+    segment->row_size = segment->file_size / rows;
+    segment->row_pitch = segment->row_size + 1;
+}
+
 /* A read fails by its first segment, which then lies beyond the file's end. */
 static mqy_segment segment_of(trial *self, const step *next, size_t index)
 {
@@ -136,6 +172,8 @@ static mqy_segment segment_of(trial *self, const step *next, size_t index)
     } else if (next->flags & FLAG_PARTIAL) {
         segment.file_offset = NOISE_SIZE - to->part;
         segment.transferred = (uint64_t *)untouched_bytes(self, sizeof(uint64_t));
+    } else if (next->flags & FLAG_STRIDED) {
+        divide_into_rows(&segment);
     }
     return segment;
 }
@@ -151,9 +189,10 @@ static void model_segment(trial *self, const mqy_segment *segment, region use, u
         trial_expect_bytes(self, "the count transferred", segment->transferred, &use.part, sizeof use.part);
     }
     oracle_set_lost(&self->model, &use, fails);
+    mqy_segment in_root = *segment;
+    in_root.buffer_offset = use.offset;
     if (!fails)
-        memcpy(self->model.values[use.window] + use.offset, self->bed->noise + segment->file_offset,
-               use.width);
+        reference_read(self->model.values[use.window], self->bed->noise, NOISE_SIZE, &in_root);
 }
 
 void step_file_read(trial *self, const step *next, trial_queue *queue)
