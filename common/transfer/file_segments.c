@@ -46,8 +46,7 @@ mqy_file_segment file_segment_part(const mqy_file_segment *segment, uint64_t don
     uint64_t row = segment->row_size;
     if (row && (done % row > 0 || part.file_size <= row)) {
         part.file_size = min_u64(part.file_size, row - done % row);
-        part.row_size = 0;
-        part.row_pitch = 0;
+        part.row_size = part.file_size; /* it stays strided, which the choice of route goes by */
     } else if (row && done + part.file_size < segment->file_size) {
         part.file_size -= part.file_size % row;
     }

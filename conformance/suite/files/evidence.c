@@ -64,22 +64,29 @@ static void drop_first_pages(const sample_file *file, uint64_t size)
 TEST(a_half_cached_file_goes_both_ways_in_one_read)
 {
     uint64_t cold = round_up(slot_size(), 2 * MIB); /* the page cache drops only whole huge pages */
-    sample_file file = new_unforced_sample(cold + slot_size() - 4097);
+    sample_file file = new_unforced_sample(2 * cold);
+    specimen to = new_specimen(file.size);
+    size_t count = file.size / MIB; /* each is too short to be mapped, or given to the driver */
+    mqy_segment *segments = (mqy_segment *)zero_bytes(count * sizeof *segments);
+    for (size_t i = 0; i < count; i++)
+        segments[i] = plain_segment(to.buffer, i * MIB, i * MIB, MIB);
     drop_first_pages(&file, cold);
-    check_plain_read(&file, 0, file.size);
+    check_read(&file, &to, segments, count);
     assert_route(file.handle, "buffered and direct");
     assert_in_range(spy.direct_bytes, 1, file.size - 1);
 }
 
 TEST(short_and_strided_reads_and_sources_stay_buffered_when_cold)
 {
-    sample_file file = new_unforced_sample(2 * LONG_READ);
+    uint64_t row = max_u64(slot_size(), LONG_READ) / 2 + 1001;
+    sample_file file = new_unforced_sample(2 * row + BLOCK);
     spy.pages = EVIDENCE_COLD;
     check_plain_read(&file, 0, 256 * KIB);
     assert_route(file.handle, "buffered");
 
-    specimen to = new_specimen(MIB);
-    mqy_segment rows = in_rows(plain_segment(to.buffer, 0, 0, MIB), 64 * KIB, 128 * KIB);
+    /* The second row does not fit the first one's slot. */
+    specimen to = new_specimen(2 * row);
+    mqy_segment rows = in_rows(plain_segment(to.buffer, 0, 0, to.size), row, row + BLOCK);
     check_read(&file, &to, &rows, 1);
     assert_route(file.handle, "buffered");
 
