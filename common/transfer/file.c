@@ -186,7 +186,8 @@ int file_direct_descriptor(mqy_file *file)
     latch_lock(&file->direct_lock);
     if (file->direct_descriptor < 0 && !file->refuses_direct) {
         file->direct_descriptor = reopen(file->descriptor, access_mode(file->flags) | O_DIRECT);
-        if (file->direct_descriptor < 0)
+        if (file->direct_descriptor < 0 && errno != EMFILE && errno != ENFILE &&
+            errno != ENOMEM) /* they pass */
             file_refuse_direct(file);
     }
     int descriptor = file->refuses_direct ? -1 : file->direct_descriptor;

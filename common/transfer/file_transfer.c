@@ -43,9 +43,10 @@ const char *file_route_name(mqy_file_flags routes, mqy_port *port)
     static const char *const pinned[] = WITH_EACH_WAY(", pinned slots");
     static const char *const pageable[] = WITH_EACH_WAY(", pageable slots");
     if (routes & MQY_FILE_ROUTE_DRIVER)
-        return "driver, by its storage library";
+        return routes == MQY_FILE_ROUTE_DRIVER ? "driver, by its storage library"
+                                               : "driver, for a part of it";
     if (routes & MQY_FILE_ROUTE_MAPPED)
-        return "mapped, pinned file pages";
+        return routes == MQY_FILE_ROUTE_MAPPED ? "mapped, pinned file pages" : "mapped, for a part of it";
     size_t way = !(routes & MQY_FILE_ROUTE_DIRECT) ? 0 : routes & MQY_FILE_ROUTE_BUFFERED ? 2 : 1;
     return (!port ? in_place : staged_port_of(port)->pinning_failed ? pageable : pinned)[way];
 }
