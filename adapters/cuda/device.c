@@ -193,7 +193,7 @@ static mqy_result open_device(mqy_port *port)
         cuda_load_kernels(device);
         cuda_leave(MQY_OK);
     }
-    port->flags = MQY_PORT_FAILURES_LAST;
+    port->flags = MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_KERNELS_READ_SLOTS;
     port->flags |= pins_read_only_pages(device->ordinal) ? MQY_PORT_PINS_FILES : 0;
     port->flags |= device->module_result == CUDA_SUCCESS ? MQY_PORT_SCATTERS : 0;
     port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;

@@ -23,6 +23,16 @@ static file_command *file_command_of(const command *self)
     return (file_command *)self->kept;
 }
 
+static void locate_followers(file_command *work)
+{
+    for (file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+        if (entry->follows) {
+            entry->segment.device = entry[-1].segment.device;
+            entry->segment.device.offset += file_segment_device_size(&entry[-1].segment);
+        }
+    }
+}
+
 /* Shortens partial reads to what the file has now. */
 static mqy_result fit_to_file(file_command *work)
 {
@@ -80,6 +90,7 @@ static mqy_result run_transfer(command *self)
     TRY(file_transfer_advance(&run.transfer, 0));
     report_progress(&run);
     TRY(file_transfer_advance(&run.transfer, 0));
+    locate_followers(work);
     if (!work->writes)
         TRY(fit_to_file(work));
 

@@ -68,6 +68,11 @@ static const char *role_of_memory(const file_command *work)
     return work->writes ? "its source" : "its destination";
 }
 
+static bool continues(const buffer_use *earlier, const buffer_use *use)
+{
+    return earlier->root == use->root && earlier->bytes.end == use->bytes.begin;
+}
+
 static mqy_result add_buffer(const mqy_queue *queue, const file_command *work, const mqy_segment *segment,
                              file_entry *entry, file_operands *operands)
 {
@@ -80,8 +85,14 @@ static mqy_result add_buffer(const mqy_queue *queue, const file_command *work, c
     use.writes = !work->writes;
     use.location = &entry->segment.device;
     use.written = use.writes && entry->transferred ? &entry->device_bytes : NULL;
-    operands->uses[operands->use_count++] = use;
     entry->device = queue->device;
+    entry->follows =
+        operands->last_is_whole && !use.written && continues(&operands->uses[operands->use_count - 1], &use);
+    if (entry->follows)
+        operands->uses[operands->use_count - 1].bytes.end = use.bytes.end;
+    else
+        operands->uses[operands->use_count++] = use;
+    operands->last_is_whole = !use.written;
     return MQY_OK;
 }
 
@@ -105,6 +116,7 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
         operands->pointers[operands->pointer_count++] = ours;
     TRY(result);
     entry->segment.device = (mqy_location){end.at.memory, end.at.offset + segment->buffer_offset};
+    operands->last_is_whole = false;
     entry->device = end.port ? (unsigned)__builtin_ctz(end.devices) : NO_DEVICE;
     if (!work->writes)
         operands->targets[operands->target_count++] = (byte_range){address, address + size};

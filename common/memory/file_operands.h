@@ -8,7 +8,8 @@
 
 typedef struct file_entry {
     mqy_file_segment segment;
-    unsigned device;       /* a position in the context, or NO_DEVICE */
+    unsigned device; /* a position in the context, or NO_DEVICE */
+    bool follows;    /* in its buffer, the entry before it. They are one use, which locates only the first */
     uint64_t *transferred; /* the caller's, or NULL */
     uint64_t device_bytes; /* that a read has written, once it has run */
 } file_entry;
@@ -36,6 +37,7 @@ typedef struct file_operands {
     allocation **pointers; /* each with a reference */
     byte_range *targets;   /* what is written outside buffers: addresses, or else bytes of the file */
     size_t use_count, pointer_count, target_count;
+    bool last_is_whole; /* the last entry is a buffer's, and cannot end early */
 } file_operands;
 
 /* Both outputs start zeroed, and are to be released whatever the result. */

@@ -4,6 +4,8 @@
 #include "base/sized_struct.h"
 #include "queue/callers_code.h"
 
+atomic_size_t queues_with_lent_streams;
+
 enum {
     MOST_SPARES = 1024
 };
@@ -68,6 +70,7 @@ void queue_drain_and_close(mqy_queue *queue)
         process_abandon(queue);
         return;
     }
+    queues_with_lent_streams -= queue->stream_is_lent;
     mqy_queue_release(queue->side);
     command_free_spares(queue);
     if (queue->stream_is_borrowed)
@@ -181,6 +184,7 @@ static mqy_result create(const queue_site *site, const mqy_queue_desc *desc, con
     queue->reach = site->reach;
     queue->engines = *engines;
     queue->stream_is_lent = adopts;
+    queues_with_lent_streams += adopts;
     queue->stream_is_borrowed = adopts && !(desc->flags & MQY_NATIVE_OWNED);
     queue->is_profiling = stream.flags != 0;
     queue->most_spares = MOST_SPARES;
@@ -235,7 +239,7 @@ mqy_result queue_lend_stream(mqy_queue *queue, void **native)
     if (!queue->stream_is_lent) {
         pthread_mutex_lock(&queue->lock);
         queue_arm_shared_fence(queue);
-        queue->stream_is_lent = true;
+        queues_with_lent_streams += !atomic_exchange(&queue->stream_is_lent, true);
         pthread_mutex_unlock(&queue->lock);
     }
     *native = queue->stream;

@@ -57,6 +57,9 @@ struct mqy_queue {
     size_t spare_count, most_spares;
 };
 
+/* Open queues, in all contexts, whose streams the caller has. Without any, it is unlikely to run kernels. */
+extern atomic_size_t queues_with_lent_streams;
+
 /* What a queue runs on. */
 typedef struct queue_site {
     object *owner;

@@ -2,7 +2,7 @@
  * copies from those pages. The host never touches them, so a file that shrinks raises no SIGBUS. */
 #include "base/log.h"
 #include "base/regular_file.h"
-#include "queue/port.h"
+#include "queue/queue.h"
 #include "transfer/file_routes.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
@@ -12,6 +12,13 @@
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #endif
+
+/* Unpinning a part takes a hundredth of this, unless it waits for somebody's work. */
+#define LONGEST_UNPIN_NS UINT64_C(30000000)
+
+enum {
+    PARTS_IN_BATCH = 16
+};
 
 typedef struct pinned_pages {
     char *start;   /* NULL unless they are mapped and pinned */
@@ -23,9 +30,9 @@ typedef struct pinned_pages {
 typedef struct mapped_job {
     mqy_port *port;
     file_transfer *transfer;
-    file_part *parts;
-    pinned_pages *pages; /* one for each part */
-    atomic_bool was_refused;
+    file_part *parts; /* from the batch's first on */
+    pinned_pages pages[PARTS_IN_BATCH];
+    atomic_bool has_given_up;
 } mapped_job;
 
 static mqy_result populate_and_pin(const mapped_job *job, pinned_pages *pages, char *start)
@@ -71,10 +78,10 @@ static mqy_result prepare_part(void *argument, uint64_t chunk, const mqy_slot *s
 {
     (void)slot;
     mapped_job *job = argument;
-    if (!job->was_refused && map_and_pin(job, &job->parts[chunk].segment, &job->pages[chunk]) != MQY_OK) {
+    if (!job->has_given_up && map_and_pin(job, &job->parts[chunk].segment, &job->pages[chunk]) != MQY_OK) {
         log_line(MQY_LOG_INFO, "%s: goes through staging slots: %s", job->transfer->request.path,
                  mqy_last_error());
-        job->was_refused = true;
+        job->has_given_up = true;
     }
     return MQY_OK;
 }
@@ -101,19 +108,31 @@ static mqy_result finish_part(void *argument, uint64_t chunk, const mqy_slot *sl
     uint64_t file_size;
     TRY(regular_file_size(request->descriptor, request->path, &file_size));
     part->has_arrived = job->pages[chunk].start && file_size >= file_segment_end(&part->segment);
-    unpin_and_unmap(job, &job->pages[chunk]);
     return file_transfer_advance(job->transfer, part->has_arrived ? part->segment.file_size : 0);
+}
+
+/* Pinning is serial in the driver, so one worker does it, while the part before is on the link. Unpinning may
+ * wait for the link, and so comes after the batch. */
+static mqy_result move_batch(mapped_job *job, size_t count)
+{
+    mqy_pipeline steps = {sizeof steps, job, count, prepare_part, copy_part, finish_part, .most_workers = 1};
+    mqy_result result = pipeline_run(job->port, &steps);
+    bool may_give_up = (job->port->flags & MQY_PORT_UNPIN_WAITS) && !job->transfer->request.flags;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start_ns = process_now_ns();
+        unpin_and_unmap(job, &job->pages[i]);
+        if (may_give_up && (process_now_ns() - start_ns > LONGEST_UNPIN_NS || queues_with_lent_streams > 0))
+            job->has_given_up = true;
+    }
+    return result;
 }
 
 mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count)
 {
-    mapped_job self = {job->port, job->transfer, parts, .pages = calloc(count, sizeof *self.pages)};
-    if (!self.pages)
-        return FAIL_NO_MEMORY("a file's parts");
-    mqy_pipeline steps = {sizeof steps, &self, count, prepare_part, copy_part, .drain = finish_part};
-    mqy_result result = pipeline_run(job->port, &steps);
-    for (size_t i = 0; i < count; i++)
-        unpin_and_unmap(&self, &self.pages[i]);
-    free(self.pages);
-    return result;
+    mapped_job self = {.port = job->port, .transfer = job->transfer};
+    for (size_t done = 0; done < count && !self.has_given_up; done += PARTS_IN_BATCH) {
+        self.parts = parts + done;
+        TRY(move_batch(&self, min_u64(count - done, PARTS_IN_BATCH)));
+    }
+    return MQY_OK;
 }

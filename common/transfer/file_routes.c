@@ -179,10 +179,13 @@ static bool wants_storage(const file_job *job)
 
 static bool wants_mapping(const file_job *job)
 {
-    return !job->transfer->writes && (job->port->flags & MQY_PORT_PINS_FILES) &&
-           !staged_port_of(job->port)->file_pinning_failed &&
-           (is_forced(job, MQY_FILE_ROUTE_MAPPED) ||
-            (is_forced(job, 0) && workers_count() <= MOST_WORKERS_FOR_MAPPING));
+    uint32_t flags = job->port->flags;
+    if (job->transfer->writes || !(flags & MQY_PORT_PINS_FILES) ||
+        staged_port_of(job->port)->file_pinning_failed)
+        return false;
+    bool may_unpin = !(flags & MQY_PORT_UNPIN_WAITS) || job->transfer->has_device_alone;
+    return is_forced(job, MQY_FILE_ROUTE_MAPPED) ||
+           (is_forced(job, 0) && workers_count() <= MOST_WORKERS_FOR_MAPPING && may_unpin);
 }
 
 /* ---- The choice ---- */

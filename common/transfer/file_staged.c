@@ -83,6 +83,16 @@ static void leave_copies_to_kernel(slot_work *work, const mqy_slot *slot, mqy_en
     work->copy_count = 0;
 }
 
+/* The copy engine alone slows down on slots that are fresh from the CPUs' caches. But it pauses when it
+ * changes streams, so where it shares the link it keeps to the first. */
+static bool suits_kernel(const file_job *job, const slot_work *work)
+{
+    const file_transfer *transfer = job->transfer;
+    if (transfer->scatters && (work->copy_count > MOST_SEPARATE_COPIES || work->conversion_count > 0))
+        return true;
+    return transfer->shares_link && !staging_is_first_stream(job->port);
+}
+
 static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     const staged_job *self = argument;
@@ -90,8 +100,7 @@ static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot 
     mqy_port *port = self->job->port;
     slot_work work;
     list_work(self, chunk, slot, &work);
-    if (transfer->scatters && slot->pin &&
-        (work.copy_count > MOST_SEPARATE_COPIES || work.conversion_count > 0))
+    if (slot->pin && suits_kernel(self->job, &work))
         leave_copies_to_kernel(&work, slot, transfer->request.convert_engine);
     if (work.copy_count > 0)
         TRY(PORT_CALL(write, port, slot->stream, work.copies, work.copy_count));
@@ -129,6 +138,7 @@ static mqy_result run_pipeline(staged_job *self)
 {
     const file_job *job = self->job;
     bool converts = file_segments_convert(job->segments, job->count);
+    bool has_kernels = converts || job->transfer->scatters || job->transfer->shares_link;
     mqy_pipeline steps = {.struct_size = sizeof steps, .argument = self, .chunk_count = self->chunks.count};
     if (job->transfer->writes) {
         steps.submit = device_to_slot;
@@ -138,8 +148,7 @@ static mqy_result run_pipeline(staged_job *self)
         steps.fill = between_file_and_slot;
         steps.submit = slot_to_device;
         steps.drain = count_chunk;
-        steps.flags =
-            MQY_PIPELINE_BRIEF_DRAIN | (converts || job->transfer->scatters ? MQY_PIPELINE_CONVERTS : 0);
+        steps.flags = MQY_PIPELINE_BRIEF_DRAIN | (has_kernels ? MQY_PIPELINE_CONVERTS : 0);
     }
     return pipeline_run(job->port, &steps);
 }

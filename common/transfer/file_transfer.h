@@ -10,7 +10,10 @@ typedef struct file_transfer {
     bool writes;
     /* For an object that the file backs. It is never cancelled, and is likely to be read again. */
     bool is_fetch;
-    bool scatters;    /* the request's small copies may go to the convert slot, on its engine */
+    /* The request is long, and no kernel of the caller's is expected meanwhile. */
+    bool has_device_alone;
+    /* Whether the convert slot, on its engine, takes copies too: small ones, or a share of all. */
+    bool scatters, shares_link;
     uint64_t cancels; /* the file's count when the command was queued */
     atomic_bool is_cancelled;
     atomic_uint_least64_t arrived_bytes;

@@ -91,6 +91,12 @@ mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
     return MQY_OK;
 }
 
+bool staging_is_first_stream(mqy_port *port)
+{
+    const staged_port *self = staged_port_of(port);
+    return self->lanes[workers_current()].stream == self->streams;
+}
+
 uint64_t staging_chunk_size(const mqy_port *port, uint64_t size)
 {
     uint64_t share = round_up(size / workers_count() / CHUNKS_PER_WORKER, CHUNK_GRANULE);

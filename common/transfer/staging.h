@@ -68,6 +68,8 @@ const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
 
 /* The calling worker's lane, set to a stream for that kind of work. The worker moves to the port's node. */
 mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
+/* For a worker that has its lane. */
+bool staging_is_first_stream(mqy_port *port);
 /* The size of chunk that gives every worker several of a transfer's. */
 uint64_t staging_chunk_size(const mqy_port *port, uint64_t size);
 

@@ -80,6 +80,10 @@ typedef struct mqy_engine {
 #define MQY_PORT_HAS_STORAGE 128u
 /* A profiler is listening, so the range slots are called. */
 #define MQY_PORT_WANTS_RANGES 256u
+/* The unpin slot waits for all of the device's work, the caller's too. */
+#define MQY_PORT_UNPIN_WAITS 512u
+/* With MQY_PORT_SCATTERS: convert reads the slot across the link, and so adds to what write alone reaches. */
+#define MQY_PORT_KERNELS_READ_SLOTS 1024u
 
 /* An open device. The loader owns the struct. */
 typedef struct mqy_port {

@@ -77,11 +77,41 @@ TEST(the_device_copies_from_a_files_own_pages_where_it_can_pin_them)
     assert_int_equal(strncmp(info.route, "mapped", strlen("mapped")) == 0, can_pin);
 }
 
+static const char *route_of_long_read(const char *path, const uint8_t *data, uint64_t size)
+{
+    mqy_buffer *buffer = new_buffer(size);
+    mqy_file *file = open_file(path);
+    read_file(the.queue, file, buffer, 1, 3, size - 3);
+    assert_contents(the.queue, buffer, 1, size - 3, data + 3);
+    mqy_file_info info = {.struct_size = sizeof info};
+    OK(mqy_file_describe(file, &info));
+    return info.route;
+}
+
+/* Unpinning waits for the caller's kernels, and ours would take the device from them. */
+TEST(a_long_read_keeps_to_the_copy_engine_and_the_slots_once_a_stream_is_lent)
+{
+    uint64_t size = 65 * MIB;
+    uint8_t *data = random_bytes(size);
+    const char *path = put_file("long", 0, data, size);
+    route_of_long_read(path, data, size);
+
+    void *stream;
+    OK(mqy_queue_native(the.second_queue, &stream));
+    mqy_buffer *buffer = new_buffer(size);
+    uint64_t kernels = stats_now().compute_engine_commands;
+    read_file(the.queue, open_file(path), buffer, 0, 0, size);
+    OK(mqy_queue_finish(the.queue));
+    assert_int_equal(stats_now().compute_engine_commands, kernels);
+    assert_memory_equal(route_of_long_read(path, data, size), "buffered", strlen("buffered"));
+}
+
 int run_cuda_files(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(small_pieces_of_any_alignment_and_type_share_launches),
         CASE(the_device_copies_from_a_files_own_pages_where_it_can_pin_them),
+        CASE(a_long_read_keeps_to_the_copy_engine_and_the_slots_once_a_stream_is_lent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
