@@ -1,12 +1,15 @@
 #include "memory/engines.h"
 
 #include "base/log.h"
+#include "base/workers.h"
 
 /* A kernel beats the driver's copies for this many segments, if they are that small on average. */
 #define FEWEST_SCATTERED 8
 #define LARGEST_SCATTERED (512 * KIB)
 /* A shorter request gains too little from having the device to itself. */
 #define SMALLEST_ALONE (64 * MIB)
+/* Fewer cannot keep even the copy engine busy. */
+#define FEWEST_WORKERS_TO_SHARE 8
 
 static const char *name_of(const engine_task *task)
 {
@@ -142,7 +145,8 @@ void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer
                          copy.extent.width / copy_count <= LARGEST_SCATTERED && may_scatter(queue, device);
     transfer->has_device_alone =
         !transfer->is_fetch && copy.extent.width >= SMALLEST_ALONE && queues_with_lent_streams == 0;
-    transfer->shares_link = !transfer->writes && transfer->has_device_alone && may_scatter(queue, device) &&
+    transfer->shares_link = !transfer->writes && transfer->has_device_alone &&
+                            workers_count() >= FEWEST_WORKERS_TO_SHARE && may_scatter(queue, device) &&
                             (space_of(queue)->ports[device]->flags & MQY_PORT_KERNELS_READ_SLOTS);
     if (transfer->scatters || transfer->shares_link)
         convert.extent.width += copy.extent.width;

@@ -84,18 +84,16 @@ static const mqy_file_segment *longest_of(const mqy_file_segment *segments, size
     return longest;
 }
 
-bool file_job_writes_directly(const file_job *job)
+bool file_job_is_direct(const file_job *job, const mqy_file_segment *segment)
 {
     return is_forced(job, MQY_FILE_ROUTE_DIRECT) ||
-           (!is_forced(job, MQY_FILE_ROUTE_BUFFERED) && is_bound_for_disk(job));
+           (!is_forced(job, MQY_FILE_ROUTE_BUFFERED) && should_pass_cache(job, segment));
 }
 
 mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count)
 {
     file_transfer *transfer = job->transfer;
-    bool wants_direct =
-        is_forced(job, MQY_FILE_ROUTE_DIRECT) ||
-        (!is_forced(job, MQY_FILE_ROUTE_BUFFERED) && should_pass_cache(job, longest_of(on_host, count)));
+    bool wants_direct = file_job_is_direct(job, longest_of(on_host, count));
     int direct = wants_direct ? file_direct_descriptor(transfer->file) : -1;
     if (transfer->writes && !job->has_reserved && gains_by_reserving(job, direct >= 0) &&
         !atomic_exchange(&job->has_reserved, true))

@@ -24,8 +24,8 @@ mqy_result file_route_choose(mqy_port *port, mqy_file_request *request);
  * evidence suggests. */
 mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count);
 
-/* As things stand: a sync may yet be queued. */
-bool file_job_writes_directly(const file_job *job);
+/* Whether a segment of its should use O_DIRECT, as things stand: a sync may yet be queued. */
+bool file_job_is_direct(const file_job *job, const mqy_file_segment *segment);
 
 /* These two move all of the job. */
 mqy_result file_route_staged(file_job *job);

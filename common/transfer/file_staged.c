@@ -6,6 +6,10 @@
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
+/* Kernels on several streams hide each other's starts, so their chunks can be short enough to stay in a
+ * core's own cache. At half of this, the driver's calls are the limit. */
+#define KERNELS_CHUNK_SIZE MIB
+
 enum {
     MOST_SEPARATE_COPIES = 4, /* from one slot, where a kernel could scatter them */
     /* File systems take buffered writes one at a time, so more workers would only spin on the file's lock. */
@@ -134,21 +138,37 @@ static mqy_result slot_to_file(void *argument, uint64_t chunk, const mqy_slot *s
     return count_chunk(argument, chunk, slot);
 }
 
+static bool uses_kernels(const file_job *job)
+{
+    const file_transfer *transfer = job->transfer;
+    return !transfer->writes &&
+           (transfer->scatters || transfer->shares_link || file_segments_convert(job->segments, job->count));
+}
+
+static uint64_t chunk_size_for(const file_job *job)
+{
+    uint64_t size = staging_chunk_size(job->port, file_segments_size(job->segments, job->count));
+    bool may_be_short = (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) && uses_kernels(job) &&
+                        !file_job_is_direct(job, job->segments);
+    return may_be_short ? min_u64(size, KERNELS_CHUNK_SIZE) : size;
+}
+
 static mqy_result run_pipeline(staged_job *self)
 {
     const file_job *job = self->job;
-    bool converts = file_segments_convert(job->segments, job->count);
-    bool has_kernels = converts || job->transfer->scatters || job->transfer->shares_link;
     mqy_pipeline steps = {.struct_size = sizeof steps, .argument = self, .chunk_count = self->chunks.count};
     if (job->transfer->writes) {
         steps.submit = device_to_slot;
         steps.drain = slot_to_file;
-        steps.most_workers = converts || file_job_writes_directly(job) ? 0 : MOST_BUFFERED_WRITERS;
+        steps.most_workers =
+            file_segments_convert(job->segments, job->count) || file_job_is_direct(job, job->segments)
+                ? 0
+                : MOST_BUFFERED_WRITERS;
     } else {
         steps.fill = between_file_and_slot;
         steps.submit = slot_to_device;
         steps.drain = count_chunk;
-        steps.flags = MQY_PIPELINE_BRIEF_DRAIN | (has_kernels ? MQY_PIPELINE_CONVERTS : 0);
+        steps.flags = MQY_PIPELINE_BRIEF_DRAIN | (uses_kernels(job) ? MQY_PIPELINE_CONVERTS : 0);
     }
     return pipeline_run(job->port, &steps);
 }
@@ -156,9 +176,8 @@ static mqy_result run_pipeline(staged_job *self)
 mqy_result file_route_staged(file_job *job)
 {
     staged_job self = {.job = job};
-    uint64_t chunk_size = staging_chunk_size(job->port, file_segments_size(job->segments, job->count));
     mqy_result result =
-        file_chunks_cut(job->segments, job->count, chunk_size, job->transfer->writes, &self.chunks);
+        file_chunks_cut(job->segments, job->count, chunk_size_for(job), job->transfer->writes, &self.chunks);
     if (result == MQY_OK)
         result = run_pipeline(&self);
     file_chunks_free(&self.chunks);

@@ -36,5 +36,8 @@ if(TARGET profiler_standin)
 endif()
 add_standin_conformance(cuda-standin-strangers strangers ${on_cuda} UR_L0_USE_COPY_ENGINE=0
   TOPICS devices ${models} pointers)
+# With so many workers, kernels take a share of a long read.
+add_standin_conformance(cuda-standin-workers peers ENVIRONMENT MQY_ADAPTERS=cuda,twin,host ${test_path} MQY_IO_THREADS=8
+  TOPICS interop)
 add_standin_conformance(cuda-standin-copy peers ${on_cuda} UR_L0_USE_COPY_ENGINE_FOR_D2D_COPY=1
   UR_L0_USE_COPY_ENGINE_FOR_FILL=1 TOPICS fills rects)
