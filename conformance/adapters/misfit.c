@@ -2,9 +2,14 @@
 #include "base/support.h"
 #include "host/host.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
+#define SMALL_MEMORY (4 * MIB)
+
 static mqy_adapter_table host;
+static const mqy_services *offered;
+static atomic_uint_least64_t allocated;
 
 static bool is(const char *kind)
 {
@@ -25,6 +30,23 @@ static mqy_result copy_wrongly(mqy_port *port, void *stream, const mqy_host_segm
     return host.write(port, stream, segments, count);
 }
 
+static mqy_result allocate_little(mqy_port *port, uint64_t size, void **memory)
+{
+    if (allocated + size > SMALL_MEMORY) {
+        offered->set_error("the device is full");
+        return MQY_ERROR_OUT_OF_MEMORY;
+    }
+    TRY(host.allocate(port, size, memory));
+    allocated += size;
+    return MQY_OK;
+}
+
+static mqy_result deallocate_little(mqy_port *port, void *memory, uint64_t size)
+{
+    allocated -= size;
+    return host.deallocate(port, memory, size);
+}
+
 static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
 {
     if (is("other-major"))
@@ -35,11 +57,16 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
     }
     TRY(host_attach(table, services));
     host = *table;
+    offered = services;
     table->device_describe = describe_as_gpu;
     if (is("empty-slot"))
         table->copy = NULL;
     if (is("wrong-bytes"))
         table->write = copy_wrongly;
+    if (is("small")) {
+        table->allocate = allocate_little;
+        table->deallocate = deallocate_little;
+    }
     return MQY_OK;
 }
 

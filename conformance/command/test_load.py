@@ -281,6 +281,12 @@ class Saving(CommandTest):
         self.assertEqual(path.stat().st_mode & 0o777, 0o640)
         self.assertEqual(os.listdir(self.folder), [path.name])
 
+    def test_a_model_that_has_spilled_from_the_device_is_saved(self):
+        tensors = {name: Tensor("U8", [2 << 20], os.urandom(2 << 20)) for name in "abcde"}
+        for name, tensor in tensors.items():
+            self.write(f"model/{name}.safetensors", encode({name: tensor}))
+        self.assertEqual(self.round_trip("model", env={**WITH_MISFIT, "MISFIT": "small"}), (tensors, {}))
+
     def test_a_save_that_fails_midway_leaves_the_old_file_and_no_other(self):
         def limit_file_size():
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -36,6 +36,23 @@ static mqy_result write_header(const loaded_checkpoint *loaded, const saved_tens
     return writer_write_header(out);
 }
 
+/* A command's buffers must fit on the device together, and the load may have had to evict some. */
+static mqy_result queue_writes(mqy_queue *queue, mqy_file *file, mqy_file_transfer_desc desc)
+{
+    for (size_t left = desc.count; left > 0;) {
+        desc.count = min_u64(desc.count, left);
+        mqy_result result = mqy_file_transfer(queue, file, &desc);
+        if (result == MQY_ERROR_OUT_OF_MEMORY && desc.count > 1) {
+            desc.count /= 2;
+            continue;
+        }
+        TRY(result);
+        desc.segments += desc.count;
+        left -= desc.count;
+    }
+    return MQY_OK;
+}
+
 static mqy_result write_data(const loaded_checkpoint *loaded, const mqy_segment *segments, const writer *out)
 {
     mqy_file *file;
@@ -47,9 +64,10 @@ static mqy_result write_data(const loaded_checkpoint *loaded, const mqy_segment 
                                    .progress = progress_advance,
                                    .user = &bar,
                                    .direction = MQY_FILE_WRITE};
-    mqy_result result = mqy_file_transfer(loaded->queue, file, &desc);
+    mqy_result result = queue_writes(loaded->queue, file, desc);
     if (result == MQY_OK)
         result = mqy_file_sync(loaded->queue, file);
+    bar.is_abandoned = result != MQY_OK;
     result = progress_end(&bar, finish_after(loaded->queue, result));
     mqy_file_release(file);
     return result;
