@@ -60,7 +60,7 @@ static void report_progress(void *argument)
     uint64_t bytes = run->transfer.arrived_bytes - run->reported_bytes;
     run->reported_bytes += bytes;
     callers_code frame;
-    callers_code_enter(&frame, run->command);
+    callers_code_enter_briefly(&frame, run->command);
     run->transfer.is_cancelled = work->progress(work->user, bytes) != 0;
     callers_code_leave(&frame);
 }

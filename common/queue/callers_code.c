@@ -1,18 +1,31 @@
 #include "queue/callers_code.h"
 
+#define LONG_AGO_NS 1
+#define LONGEST_BRIEF_CALL_NS UINT64_C(1000000000)
+
 static _Thread_local const callers_code *innermost;
 
-void callers_code_enter(callers_code *frame, const command *running)
+static void enter(callers_code *frame, const command *running, uint64_t holds_from_ns)
 {
     *frame = (callers_code){running, innermost};
     innermost = frame;
     commands_in_callers_hands++;
-    running->queue->is_in_callers_code = true;
+    running->queue->held_by_caller_from_ns = holds_from_ns;
+}
+
+void callers_code_enter(callers_code *frame, const command *running)
+{
+    enter(frame, running, LONG_AGO_NS);
+}
+
+void callers_code_enter_briefly(callers_code *frame, const command *running)
+{
+    enter(frame, running, process_now_ns() + LONGEST_BRIEF_CALL_NS);
 }
 
 void callers_code_leave(const callers_code *frame)
 {
-    frame->running->queue->is_in_callers_code = false;
+    frame->running->queue->held_by_caller_from_ns = 0;
     commands_in_callers_hands--;
     innermost = frame->outer;
 }
@@ -99,7 +112,8 @@ bool command_awaits_caller(command *awaited)
 
 static bool is_in_any_callers_hands(const command *held)
 {
-    return !held->queue->port || held->queue->is_in_callers_code;
+    uint64_t from_ns = held->queue->held_by_caller_from_ns;
+    return is_in_callers_hands(held) || (from_ns > 0 && from_ns <= process_now_ns());
 }
 
 bool command_may_await_caller(command *awaited)

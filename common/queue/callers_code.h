@@ -11,6 +11,9 @@ typedef struct callers_code {
 } callers_code;
 
 void callers_code_enter(callers_code *frame, const command *running);
+/* For a function that is called again and again beside a command's work. Other threads take it for a stall
+ * only once a call has lasted long. */
+void callers_code_enter_briefly(callers_code *frame, const command *running);
 void callers_code_leave(const callers_code *frame);
 
 /* MQY_ERROR_BUSY if the command is held behind a function that this thread is in. */

@@ -26,7 +26,8 @@ struct mqy_queue {
     engine_policy engines;
     atomic_uint copy_turn; /* how many of its commands have taken a copy engine */
     bool stream_is_borrowed, is_profiling;
-    atomic_bool stream_is_lent, is_in_callers_code;
+    atomic_bool stream_is_lent;
+    atomic_uint_least64_t held_by_caller_from_ns; /* 0 unless it is in the caller's code */
     bool is_side;
     bool is_internal;                    /* the context holds it, and so it does not hold the context */
     atomic_uint_least64_t overdue_below; /* waiting for a command before this one has proved too long */

@@ -14,6 +14,7 @@ static int reset_and_tear_down(void **state)
     faulty->refuse_storage = false;
     faulty->storage_calls = 0;
     faulty->failing_storage_call = 0;
+    faulty->memory_limit = 0;
     ASSERT_SOON(faulty->storage_handles == 0);
     return 0;
 }
@@ -134,6 +135,50 @@ TEST(a_device_that_drops_a_chunk_fails_the_write)
     assert_intact(the.queue, &from);
 }
 
+/* The transfer outlasts the usual patience, and spends most of that time here. */
+static int dawdle_then_open_gate(void *user, uint64_t bytes)
+{
+    (void)bytes;
+    usleep(40000);
+    if (++*(unsigned *)user == 26)
+        open_gate();
+    return 0;
+}
+
+TEST(a_full_device_waits_for_a_transfer_that_reports_its_progress)
+{
+    static unsigned calls; /* after a failure, the function outlives the test */
+    controls()->memory_limit = 2 * MIB;
+    sample_file file = new_sample_file(2 * MIB, MQY_FILE_ROUTE_BUFFERED);
+    mqy_segment segment = plain_segment(new_buffer(file.size), 0, 0, file.size);
+    spy.uses_gate = true;
+    close_gate();
+    transfer_watched(file.handle, MQY_FILE_READ, segment, dawdle_then_open_gate, &calls);
+    specimen newcomer = new_specimen(2 * MIB);
+    assert_intact(the.queue, &newcomer);
+    assert_contents(the.queue, segment.buffer, 0, file.size, file.bytes);
+}
+
+static int wait_until_let(void *user, uint64_t bytes)
+{
+    (void)bytes;
+    WAIT_UNTIL(*(atomic_bool *)user);
+    return 0;
+}
+
+TEST(a_full_device_gives_up_on_a_progress_function_that_does_not_return)
+{
+    static atomic_bool may_return;
+    controls()->memory_limit = 2 * MIB;
+    sample_file file = new_sample_file(2 * MIB, 0);
+    mqy_segment segment = plain_segment(new_buffer(file.size), 0, 0, file.size);
+    transfer_watched(file.handle, MQY_FILE_READ, segment, wait_until_let, &may_return);
+    mqy_result result = mqy_buffer_fill(the.second_queue, new_buffer(2 * MIB), 0, 2 * MIB, "x", 1);
+    may_return = true;
+    assert_int_equal(result, MQY_ERROR_OUT_OF_MEMORY);
+    assert_contents(the.queue, segment.buffer, 0, file.size, file.bytes);
+}
+
 int run_file_driver(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +189,8 @@ int run_file_driver(void)
         DRIVER_CASE(a_failure_at_any_call_is_made_good_and_counted_once),
         DRIVER_CASE(a_cancelled_transfer_stops_and_takes_no_other_route),
         DRIVER_CASE(a_device_that_drops_a_chunk_fails_the_write),
+        DRIVER_CASE(a_full_device_waits_for_a_transfer_that_reports_its_progress),
+        DRIVER_CASE(a_full_device_gives_up_on_a_progress_function_that_does_not_return),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
