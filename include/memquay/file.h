@@ -23,7 +23,7 @@ MQY_API mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_fil
                                  mqy_file **file);
 /* The same for an open descriptor that allows that access; MQY_FILE_CREATE is invalid. It is duplicated, so
  * the caller may close it at once, and its position and flags stay as they are. As with any close, the
- * release drops the process's F_SETLK locks on the file. */
+ * release drops the process's F_SETLK locks on the file, and so does a transfer by the driver route. */
 MQY_API mqy_result mqy_file_wrap(mqy_context *context, int descriptor, mqy_file_flags flags, mqy_file **file);
 MQY_API void mqy_file_retain(mqy_file *file);
 MQY_API void mqy_file_release(mqy_file *file);
@@ -110,7 +110,7 @@ MQY_API mqy_result mqy_file_transfer(mqy_queue *queue, mqy_file *file, const mqy
 
 /* Cancels the file's unfinished transfers, on every queue, and does not wait. Each stops soon, or when its
  * turn comes, and fails with MQY_ERROR_CANCELLED, unless it was about to complete. Later transfers are not
- * affected, nor are the reads for objects that the file backs. */
+ * affected, nor are mqy_image_load and the reads for objects that the file backs. */
 MQY_API mqy_result mqy_file_cancel(mqy_file *file);
 
 #ifdef __cplusplus
