@@ -24,7 +24,9 @@ static void assert_limit_is_exceeded_until_it_goes_on(const specimen *victim, mq
     OK(mqy_buffer_read(the.queue, victim->buffer, 0, OBJECT, got));
     start_change(the.queue, victim, 100, 1000);
     specimen newcomer = written_on_second_queue();
-    assert_true(stats_now().device_bytes >= 2 * OBJECT);
+    /* The newcomer is idle, and so may have left again by now. */
+    assert_true(stats_now().peak_device_bytes >= 2 * OBJECT);
+    assert_true(locate(victim->buffer, 0).devices & ON_DEVICE);
     if (go)
         OK(mqy_event_signal(go));
     open_gate();
