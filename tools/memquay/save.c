@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+#define MOST_BYTES_A_COMMAND GIB
+
 typedef struct saved_tensor {
     const mqy_tensor_info *info;
     mqy_buffer *buffer;
@@ -36,14 +38,26 @@ static mqy_result write_header(const loaded_checkpoint *loaded, const saved_tens
     return writer_write_header(out);
 }
 
-/* A command's buffers must fit on the device together, and the load may have had to evict some. */
+/* At least one. */
+static size_t count_within(const mqy_segment *segments, size_t count, uint64_t most_bytes)
+{
+    size_t taken = 1;
+    for (uint64_t bytes = segments->file_size;
+         taken < count && bytes + segments[taken].file_size < most_bytes;)
+        bytes += segments[taken++].file_size;
+    return taken;
+}
+
+/* A command's buffers come to the device together, whatever its limit, and the load may have had to evict
+ * some. */
 static mqy_result queue_writes(mqy_queue *queue, mqy_file *file, mqy_file_transfer_desc desc)
 {
+    uint64_t most_bytes = MOST_BYTES_A_COMMAND;
     for (size_t left = desc.count; left > 0;) {
-        desc.count = min_u64(desc.count, left);
+        desc.count = count_within(desc.segments, left, most_bytes);
         mqy_result result = mqy_file_transfer(queue, file, &desc);
         if (result == MQY_ERROR_OUT_OF_MEMORY && desc.count > 1) {
-            desc.count /= 2;
+            most_bytes /= 2;
             continue;
         }
         TRY(result);
