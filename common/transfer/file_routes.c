@@ -114,16 +114,24 @@ static bool suits(const file_job *job, const shortcut *way, const mqy_file_segme
            (is_forced(job, way->flag) || segment->file_size >= way->smallest_segment);
 }
 
-/* Adds the segment's parts to those for the shortcut, or to the rest. */
+/* Adds the segment's parts to those for the shortcut, or to the rest. Of a write it takes only whole pages:
+ * two workers that each rewrite a block around their own bytes could undo each other's. */
 static void share_out(const file_job *job, const shortcut *way, const mqy_file_segment *segment,
                       file_part **parts, mqy_file_segment **rest)
 {
-    if (!suits(job, way, segment)) {
+    uint64_t page = job->transfer->writes ? DIRECT_WRITE_ALIGNMENT : 1;
+    uint64_t begin = round_up(segment->file_offset, page) - segment->file_offset;
+    uint64_t end = segment->file_size - min_u64(file_segment_end(segment) % page, segment->file_size);
+    if (!suits(job, way, segment) || begin >= end) {
         *(*rest)++ = *segment;
         return;
     }
-    for (uint64_t done = 0; done < segment->file_size; done += way->part_size) {
-        mqy_file_segment part = file_segment_part(segment, done, way->part_size);
+    if (begin > 0)
+        *(*rest)++ = file_segment_part(segment, 0, begin);
+    if (end < segment->file_size)
+        *(*rest)++ = file_segment_part(segment, end, page);
+    for (uint64_t done = begin; done < end; done += way->part_size) {
+        mqy_file_segment part = file_segment_part(segment, done, min_u64(end - done, way->part_size));
         if (is_forced(job, way->flag) || should_pass_cache(job, &part) == way->takes_cold)
             *(*parts)++ = (file_part){part, false};
         else
@@ -162,7 +170,7 @@ static mqy_result try_shortcut(file_job *job, const shortcut *way)
     if (most_parts == 0)
         return MQY_OK;
     file_part *parts = calloc(most_parts, sizeof *parts);
-    mqy_file_segment *rest = parts ? calloc(most_parts + job->count, sizeof *rest) : NULL;
+    mqy_file_segment *rest = parts ? calloc(most_parts + 2 * job->count, sizeof *rest) : NULL;
     mqy_result result = rest ? run_shortcut(job, way, parts, rest) : FAIL_NO_MEMORY("a file's parts");
     free(parts);
     return result;

@@ -196,7 +196,8 @@ static mqy_result storage_move(void *storage, const mqy_file_segment *segment, b
 {
     int descriptor = (int)(intptr_t)storage;
     void *bytes = host_address(segment->device);
-    bool fails = ++faulty.storage_calls == faulty.failing_storage_call;
+    bool is_ragged = writes && (segment->file_offset | segment->file_size) % (4 * KIB) != 0;
+    bool fails = ++faulty.storage_calls == faulty.failing_storage_call || is_ragged;
     off_t offset = fails && !writes ? 0 : (off_t)segment->file_offset;
     size_t size = fails ? segment->file_size / 2 : segment->file_size;
     pause_step(NULL);

@@ -318,9 +318,9 @@ struct mqy_adapter_table {
     /* As pin, for a read-only mapping of a file that is to be a source for write. Default: pin. */
     mqy_result (*pin_file)(mqy_port *port, void *host, uint64_t size, void **pin);
     /* The driver's own file I/O. The descriptor has O_DIRECT where the file system allows that, is opened
-     * only once, and outlives the handle. Workers move segments of any alignment, at once; each is plain
-     * bytes in one run, and has arrived whole when the call returns. After any failure, Memquay takes another
-     * route. Default, for all: MQY_ERROR_UNSUPPORTED. */
+     * only once, and outlives the handle. Workers move segments at once: reads of any alignment, and writes
+     * of whole pages of the file. Each is plain bytes in one run, and has arrived whole when the call
+     * returns. After any failure, Memquay takes another route. Default, for all: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*storage_open)(mqy_port *port, int descriptor, void **storage);
     mqy_result (*storage_close)(mqy_port *port, void *storage);
     mqy_result (*storage_read)(mqy_port *port, void *storage, const mqy_file_segment *segment);

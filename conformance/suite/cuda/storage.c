@@ -100,6 +100,13 @@ static bool write_by_driver(uint64_t size)
     return strncmp(info.route, "driver", strlen("driver")) == 0;
 }
 
+/* That write starts within the first page. */
+static uint64_t whole_pages_written(uint64_t size)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    return size - size % page - page;
+}
+
 TEST(without_a_list_of_modules_cufile_is_not_opened)
 {
     unlink(in_proc("modules"));
@@ -112,7 +119,7 @@ TEST(reads_and_writes_go_through_cufile_which_opens_once)
     assert_true(read_by_driver(SIZE));
     assert_true(write_by_driver(SIZE));
     assert_int_equal(controls->bytes_read, SIZE - 1);
-    assert_int_equal(controls->bytes_written, SIZE - 1);
+    assert_int_equal(controls->bytes_written, whole_pages_written(SIZE));
     assert_int_equal(controls->open_calls, 1);
     assert_string_equal(getenv(CUFILE_LOG_VARIABLE), "/dev/null");
 }
@@ -123,7 +130,7 @@ TEST(short_counts_are_continued)
     assert_true(read_by_driver(MIB));
     assert_true(write_by_driver(MIB));
     assert_int_equal(controls->bytes_read, MIB - 1);
-    assert_int_equal(controls->bytes_written, MIB - 1);
+    assert_int_equal(controls->bytes_written, whole_pages_written(MIB));
 }
 
 TEST(a_file_that_cannot_be_registered_takes_another_route)

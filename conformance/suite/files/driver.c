@@ -19,7 +19,7 @@ static int reset_and_tear_down(void **state)
     return 0;
 }
 
-TEST(the_driver_moves_every_byte_when_it_is_asked_for)
+TEST(the_driver_reads_every_byte_and_writes_every_whole_page_when_it_is_asked_for)
 {
     sample_file file = new_sample_file(LONG_SIZE, MQY_FILE_ROUTE_DRIVER);
     check_plain_read(&file, 3, LONG_SIZE - 3);
@@ -27,7 +27,8 @@ TEST(the_driver_moves_every_byte_when_it_is_asked_for)
     check_plain_write(&file, 4001, LONG_SIZE);
     assert_route(file.handle, "driver");
     check_plain_read(&file, 5, 1);
-    assert_int_equal(spy.reads + spy.writes, 0);
+    assert_int_equal(spy.reads, 0);
+    assert_int_equal(spy.writes, 2);
 }
 
 TEST(the_driver_is_chosen_only_for_cold_files_and_real_storage)
@@ -79,7 +80,8 @@ static bool check_with_failing_call(unsigned number, bool writes)
     specimen memory = new_specimen(20 * BLOCK);
     mqy_segment segments[4];
     for (size_t i = 0; i < COUNT_OF(segments); i++)
-        segments[i] = plain_segment(memory.buffer, 5 * i * BLOCK, 5 * i * BLOCK + 1, 3 * BLOCK + i);
+        segments[i] = plain_segment(memory.buffer, 5 * i * BLOCK, 5 * i * BLOCK + !writes,
+                                    3 * BLOCK + (writes ? 0 : i));
     unsigned before = spy.reads + spy.writes;
     controls()->storage_calls = 0;
     controls()->failing_storage_call = number;
@@ -182,7 +184,7 @@ TEST(a_full_device_gives_up_on_a_progress_function_that_does_not_return)
 int run_file_driver(void)
 {
     const struct CMUnitTest tests[] = {
-        DRIVER_CASE(the_driver_moves_every_byte_when_it_is_asked_for),
+        DRIVER_CASE(the_driver_reads_every_byte_and_writes_every_whole_page_when_it_is_asked_for),
         DRIVER_CASE(the_driver_is_chosen_only_for_cold_files_and_real_storage),
         DRIVER_CASE(rows_and_conversions_are_kept_from_the_driver),
         DRIVER_CASE(a_file_that_the_driver_refuses_goes_another_way),
