@@ -86,13 +86,13 @@ static mqy_result add_buffer(const mqy_queue *queue, const file_command *work, c
     use.location = &entry->segment.device;
     use.written = use.writes && entry->transferred ? &entry->device_bytes : NULL;
     entry->device = queue->device;
-    entry->follows =
-        operands->last_is_whole && !use.written && continues(&operands->uses[operands->use_count - 1], &use);
-    if (entry->follows)
-        operands->uses[operands->use_count - 1].bytes.end = use.bytes.end;
-    else
-        operands->uses[operands->use_count++] = use;
-    operands->last_is_whole = !use.written;
+    if (operands->open_use && !use.written && continues(operands->open_use, &use)) {
+        entry->follows = true;
+        operands->open_use->bytes.end = use.bytes.end;
+        return MQY_OK;
+    }
+    operands->open_use = use.written ? NULL : &operands->uses[operands->use_count];
+    operands->uses[operands->use_count++] = use;
     return MQY_OK;
 }
 
@@ -116,7 +116,7 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
         operands->pointers[operands->pointer_count++] = ours;
     TRY(result);
     entry->segment.device = (mqy_location){end.at.memory, end.at.offset + segment->buffer_offset};
-    operands->last_is_whole = false;
+    operands->open_use = NULL;
     entry->device = end.port ? (unsigned)__builtin_ctz(end.devices) : NO_DEVICE;
     if (!work->writes)
         operands->targets[operands->target_count++] = (byte_range){address, address + size};

@@ -37,7 +37,7 @@ typedef struct file_operands {
     allocation **pointers; /* each with a reference */
     byte_range *targets;   /* what is written outside buffers: addresses, or else bytes of the file */
     size_t use_count, pointer_count, target_count;
-    bool last_is_whole; /* the last entry is a buffer's, and cannot end early */
+    buffer_use *open_use; /* the last entry's, unless that has none or may end early */
 } file_operands;
 
 /* Both outputs start zeroed, and are to be released whatever the result. */
