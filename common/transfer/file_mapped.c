@@ -1,5 +1,5 @@
 /* The route for cached pages where cores are few: a part of the file is mapped and pinned, and the device
- * copies from those pages. The host never touches them, so a file that shrinks raises no SIGBUS. */
+ * copies from those pages. Memquay never touches them, so a file that shrinks raises no SIGBUS here. */
 #include "base/log.h"
 #include "base/regular_file.h"
 #include "queue/queue.h"
