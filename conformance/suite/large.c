@@ -1,4 +1,4 @@
-/* Offsets and pitches beyond 32 bits. Only a few pages of the buffer are ever touched. */
+/* Sizes, offsets and pitches beyond 32 bits. Most of these touch only a few pages of their buffer. */
 #include "fixture.h"
 #include "topics.h"
 
@@ -65,9 +65,26 @@ TEST(pitches_and_spans_beyond_32_bits_work_on_each_kind_of_engine)
     }
 }
 
+TEST(more_than_2_gib_comes_from_beyond_4_gib_through_few_slots)
+{
+    uint64_t start = 4 * GIB + 12345;
+    uint64_t size = 2 * GIB + 4097;
+    const uint64_t islands[] = {0, GIB - 3, 2 * GIB - 5000, size - 4097};
+    uint8_t *data = random_bytes(COUNT_OF(islands) * 4097);
+    for (size_t i = 0; i < COUNT_OF(islands); i++)
+        put_file("sparse", start + islands[i], data + i * 4097, 4097);
+    mqy_buffer *buffer = new_buffer(size);
+    read_file(the.queue, open_file(path_of("sparse")), buffer, 0, start, size);
+    for (size_t i = 0; i < COUNT_OF(islands); i++)
+        assert_contents(the.queue, buffer, islands[i], 4097, data + i * 4097);
+    assert_contents(the.queue, buffer, 4097, 8 * MIB, zero_bytes(8 * MIB));
+    assert_in_range(stats_now().staging_bytes, 1, 128 * MIB - 1);
+}
+
 int run_large(void)
 {
     const struct CMUnitTest tests[] = {
+        CASE(more_than_2_gib_comes_from_beyond_4_gib_through_few_slots),
         CASE(fills_copies_and_conversions_reach_beyond_4_gib),
         CASE(pitches_and_spans_beyond_32_bits_work_on_each_kind_of_engine),
     };

@@ -99,22 +99,6 @@ TEST(interrupted_and_short_reads_give_exact_data)
     assert_true(hook_calls > 100);
 }
 
-TEST(more_than_2_gib_comes_from_beyond_4_gib_through_few_slots)
-{
-    uint64_t start = 4 * GIB + 12345;
-    uint64_t size = 2 * GIB + 4097;
-    const uint64_t islands[] = {0, GIB - 3, 2 * GIB - 5000, size - 4097};
-    uint8_t *data = random_bytes(COUNT_OF(islands) * 4097);
-    for (size_t i = 0; i < COUNT_OF(islands); i++)
-        put_file("sparse", start + islands[i], data + i * 4097, 4097);
-    mqy_buffer *buffer = new_buffer(size);
-    read_file(the.queue, open_file(path_of("sparse")), buffer, 0, start, size);
-    for (size_t i = 0; i < COUNT_OF(islands); i++)
-        assert_contents(the.queue, buffer, islands[i], 4097, data + i * 4097);
-    assert_contents(the.queue, buffer, 4097, 8 * MIB, zero_bytes(8 * MIB));
-    assert_in_range(stats_now().staging_bytes, 1, 128 * MIB - 1);
-}
-
 TEST(partial_mode_stops_at_a_whole_element_and_keeps_the_rest)
 {
     const uint8_t one_two_and_a_half[] = {0x80, 0x3f, 0x00, 0x40, 0x77};
@@ -221,7 +205,6 @@ int run_files(void)
         CASE(a_read_takes_its_turn_and_sees_the_file_as_it_is_then),
         CASE(reads_on_two_queues_share_the_workers),
         CASE(interrupted_and_short_reads_give_exact_data),
-        CASE(more_than_2_gib_comes_from_beyond_4_gib_through_few_slots),
         CASE(partial_mode_stops_at_a_whole_element_and_keeps_the_rest),
         CASE(full_mode_fails_at_the_files_end_and_names_the_file),
         CASE(bad_segments_are_refused_and_change_nothing),
