@@ -3,7 +3,6 @@
 #include "base/support.h"
 
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -78,11 +77,16 @@ unsigned machine_cpu_quota(const char *membership, const char *root)
     return (unsigned)tightest;
 }
 
+bool machine_process_cpus(cpu_set_t *cpus)
+{
+    return sched_getaffinity(getpid(), sizeof *cpus, cpus) == 0;
+}
+
 unsigned machine_cpu_count(void)
 {
     cpu_set_t cpus;
     long count = sysconf(_SC_NPROCESSORS_ONLN);
-    if (sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0)
+    if (machine_process_cpus(&cpus))
         count = CPU_COUNT(&cpus);
     unsigned quota = machine_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
     return count < 1 ? 1 : (unsigned)min_u64((uint64_t)count, quota);

@@ -2,6 +2,12 @@
 #ifndef MEMQUAY_BASE_MACHINE_H
 #define MEMQUAY_BASE_MACHINE_H
 
+#include <sched.h>
+#include <stdbool.h>
+
+/* The CPUs of the process, as its first thread has them. False if there are more than a set holds. */
+bool machine_process_cpus(cpu_set_t *cpus);
+
 /* CPUs in the affinity mask, or fewer where a cgroup's quota allows fewer. At least 1. */
 unsigned machine_cpu_count(void);
 

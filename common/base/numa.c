@@ -1,5 +1,6 @@
 #include "base/numa.h"
 
+#include "base/machine.h"
 #include "base/support.h"
 
 #include <ctype.h>
@@ -65,11 +66,6 @@ bool numa_find(const char *root, const char *pci_address, const cpu_set_t *allow
     return true;
 }
 
-bool numa_process_cpus(cpu_set_t *cpus)
-{
-    return sched_getaffinity(getpid(), sizeof *cpus, cpus) == 0;
-}
-
 bool numa_has_room(const numa_node *node, const cpu_set_t *allowed, unsigned threads)
 {
     return (uint64_t)CPU_COUNT(&node->cpus) >= min_u64(threads, (uint64_t)CPU_COUNT(allowed));
@@ -86,7 +82,7 @@ void numa_move_thread(const numa_node *node)
     /* The process may have been given other CPUs since the node was found. */
     cpu_set_t allowed;
     cpu_set_t nearby;
-    if (!numa_process_cpus(&allowed))
+    if (!machine_process_cpus(&allowed))
         return;
     CPU_AND(&nearby, &allowed, node ? &node->cpus : &allowed);
     sched_setaffinity(0, sizeof nearby, CPU_COUNT(&nearby) > 0 ? &nearby : &allowed);

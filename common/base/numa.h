@@ -15,9 +15,6 @@ typedef struct numa_node {
  * machine has only one node, or does not say. */
 bool numa_find(const char *root, const char *pci_address, const cpu_set_t *allowed, numa_node *node);
 
-/* The CPUs of the process, as its first thread has them. False if there are more than a set holds. */
-bool numa_process_cpus(cpu_set_t *cpus);
-
 /* Whether that many threads, confined to the node, would still each have a CPU, or as many as they had. */
 bool numa_has_room(const numa_node *node, const cpu_set_t *allowed, unsigned threads);
 

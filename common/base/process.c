@@ -1,5 +1,7 @@
 #include "base/process.h"
 
+#include "base/machine.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -116,7 +118,7 @@ static void *thread_main(void *argument)
     pthread_setname_np(pthread_self(), start.name);
     /* The thread that started this one may be pinned to a single core. */
     cpu_set_t cpus;
-    if (sched_getaffinity(getpid(), sizeof cpus, &cpus) == 0)
+    if (machine_process_cpus(&cpus))
         sched_setaffinity(0, sizeof cpus, &cpus);
     start.run(start.argument);
     return NULL;

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "memory/eviction.h"
 #include "memory/turns.h"
+#include "memory/validity.h"
 #include "queue/callers_code.h"
 
 /* For a root that another thread has locked. On a first try, that thread may be waiting for this one. */
@@ -143,7 +144,7 @@ static void run_round(clearance *self)
         way->demand[where] = 0;
         if (excess > 0 && walk_tier(self, below, excess))
             continue;
-        way->full |= excess > 0 ? UINT64_C(1) << where : 0;
+        way->full |= excess > 0 ? place_bit(where) : 0;
         self->found.has_progressed = true;
     }
     self->found.has_progressed |= way->failed != failed_before;

@@ -4,6 +4,8 @@
 
 #include "pool/pool.h"
 
+#define LARGEST_BASE_PAGE (64 * KIB)
+
 /* What a host block's location.memory points to. */
 typedef struct host_slab {
     char *address;

@@ -8,7 +8,6 @@
 #include "transfer/dtype.h"
 
 #define LONGEST_RUN (2 * MIB)
-#define LARGEST_PAGE (64 * KIB)
 #define DIRECT_READ_ALIGNMENT (4 * KIB)
 
 /* Bytes that are adjacent both in the file and in memory. */
@@ -135,7 +134,7 @@ static mqy_result bounce_memory(const window *range, char **bytes)
     static char *of_worker[MOST_IO_THREADS];
     char **pages = &of_worker[workers_current()];
     if (!*pages)
-        TRY(host_pages_map(LONGEST_RUN + 2 * LARGEST_PAGE, NULL, pages));
+        TRY(host_pages_map(LONGEST_RUN + 2 * LARGEST_BASE_PAGE, NULL, pages));
     *bytes = *pages + range->begin % DIRECT_WRITE_ALIGNMENT;
     return MQY_OK;
 }

@@ -33,8 +33,7 @@ void file_transfer_init(file_transfer *self, mqy_file *file, bool writes)
                              .descriptor = file->descriptor,
                              .flags = file->flags & FILE_ROUTE_FLAGS},
                             file,
-                            writes,
-                            .cancels = file->cancels};
+                            .writes = writes};
 }
 
 const char *file_route_name(mqy_file_flags routes, mqy_port *port)

@@ -1,12 +1,12 @@
 #include "transfer/staging.h"
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/workers.h"
 #include "pool/host_memory.h"
 
 #include <sys/mman.h>
 
-#define LARGEST_BASE_PAGE (64 * KIB)
 /* Below this, the driver's cost for each call outweighs what more workers add. */
 #define SMALLEST_CHUNK MIB
 /* The cache folder checks blocks of this size, and is slower with parts of them. */
@@ -119,7 +119,7 @@ static void find_node(staged_port *self, const char *pci_address)
     cpu_set_t allowed;
     if (!pci_address[0])
         return;
-    if (!numa_process_cpus(&allowed) || !numa_find("/sys", pci_address, &allowed, &self->node)) {
+    if (!machine_process_cpus(&allowed) || !numa_find("/sys", pci_address, &allowed, &self->node)) {
         log_line(MQY_LOG_INFO, "the device at %s has no NUMA node to prefer", pci_address);
         return;
     }

@@ -1,4 +1,5 @@
 /* NUMA placement, on a sysfs tree of the test's own. It works in the current folder, in the build tree. */
+#include "base/machine.h"
 #include "base/numa.h"
 #include "base/support.h"
 
@@ -126,7 +127,7 @@ static void a_thread_moves_between_nodes_and_back(void **state)
 {
     (void)state;
     cpu_set_t all;
-    assert_true(numa_process_cpus(&all));
+    assert_true(machine_process_cpus(&all));
     if (CPU_COUNT(&all) < 2)
         skip();
     numa_node nodes[3] = {{.number = 0}, {.number = 1}, {.number = 2}}; /* the last has no CPU */
