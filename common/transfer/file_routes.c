@@ -55,9 +55,13 @@ static bool should_pass_cache(const file_job *job, const mqy_file_segment *segme
  * finding space. Elsewhere it may cost more than it saves, or turn compression off. */
 static bool gains_by_reserving(const file_job *job, bool is_direct)
 {
+    return is_direct || job->is_large_write_to_ext4;
+}
+
+static bool is_on_ext4(int descriptor)
+{
     struct statfs system;
-    return is_direct || (job->is_large && fstatfs(job->transfer->request.descriptor, &system) == 0 &&
-                         system.f_type == EXT4_SUPER_MAGIC);
+    return fstatfs(descriptor, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC;
 }
 
 /* If this fails, the writes say why. */
@@ -233,6 +237,7 @@ mqy_result file_route_choose(mqy_port *port, mqy_file_request *request)
                     .is_large = size >= (transfer->writes ? SMALLEST_DIRECT_WRITE : SMALLEST_DIRECT_READ)};
     if (!job.segments)
         return FAIL_NO_MEMORY("a file's segments");
+    job.is_large_write_to_ext4 = job.is_large && transfer->writes && is_on_ext4(request->descriptor);
     memcpy(job.segments, request->segments, job.count * sizeof *job.segments);
     file_segments_sort(job.segments, job.count);
     mqy_result result = gather_evidence_and_run(&job);

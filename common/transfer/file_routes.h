@@ -14,6 +14,7 @@ typedef struct file_job {
     size_t count;
     bool is_large;                 /* enough for the choice of route to matter */
     const file_evidence *evidence; /* NULL unless cold pages are to bypass the cache */
+    bool is_large_write_to_ext4;
     atomic_bool has_reserved;
 } file_job;
 
