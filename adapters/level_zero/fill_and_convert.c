@@ -26,7 +26,7 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
                           size_t count)
 {
     if (!level_zero_has_kernels(port->state))
-        return convert_without_kernels(&defaults, port, slot, segments, count);
+        return defaults.convert(port, slot, segments, count);
     for (const mqy_convert_segment *next = segments; next < segments + count;) {
         mqy_engine engine = next->engine;
         mqy_location memory = kernel_location((mqy_location){next->to.memory, 0});

@@ -26,7 +26,7 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
     uint64_t end = 0;
     for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
         if (!opencl_kernel_can(port->state, kernel_for_segment(segment), segment->to.memory, NULL))
-            return convert_without_kernels(&defaults, port, slot, segments, count);
+            return defaults.convert(port, slot, segments, count);
         begin = min_u64(begin, segment->slot_offset);
         end = max_u64(end, segment->slot_offset + segment->size);
     }

@@ -185,9 +185,13 @@ static mqy_result default_range_end(mqy_port *port, const char *name)
 static mqy_result convert_through(void *scratch, mqy_port *port, const mqy_slot *slot,
                                   const mqy_convert_segment *segment)
 {
+    char *from = (char *)slot->host + segment->slot_offset;
+    if (segment->from_type == segment->to_type) {
+        mqy_host_segment copy = {segment->to, from, segment->size, segment->engine};
+        return PORT_CALL(write, port, slot->stream, &copy, 1);
+    }
     uint64_t to_size = mqy_dtype_size(segment->to_type);
     uint64_t from_size = mqy_dtype_size(segment->from_type);
-    const char *from = (const char *)slot->host + segment->slot_offset;
     uint64_t total = segment->size / from_size;
     for (uint64_t done = 0; done < total;) {
         uint64_t count = min_u64(total - done, CONVERT_SCRATCH_SIZE / to_size);

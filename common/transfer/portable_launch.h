@@ -97,20 +97,6 @@ static inline portable_launch launch_of_segments(mqy_location memory, void *slot
                              divide_up(span, ITEM_SIZE), sizeof job,    .job.scatter = job};
 }
 
-/* For where the kernels cannot be used. The default slot only converts. */
-static inline mqy_result convert_without_kernels(const mqy_adapter_table *defaults, mqy_port *port,
-                                                 const mqy_slot *slot, const mqy_convert_segment *segments,
-                                                 size_t count)
-{
-    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
-        mqy_host_segment copy = {segment->to, (char *)slot->host + segment->slot_offset, segment->size,
-                                 segment->engine};
-        TRY(kernel_for_segment(segment) == PORTABLE_SCATTER ? port->table->write(port, slot->stream, &copy, 1)
-                                                            : defaults->convert(port, slot, segment, 1));
-    }
-    return MQY_OK;
-}
-
 /* The pattern is at most LONGEST_JOB_PATTERN. */
 static inline portable_launch launch_of_fill(mqy_location to, const mqy_fill_segment *segment)
 {

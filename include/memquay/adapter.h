@@ -306,7 +306,7 @@ struct mqy_adapter_table {
     mqy_result (*read_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
     mqy_result (*copy_rect)(mqy_port *port, void *stream, const mqy_copy_rect *rect);
     /* Converts from a pinned slot into device memory, on the slot's stream. It may block.
-     * Default: converts on the host, then writes. */
+     * Default: converts on the host where the two types differ, then writes. */
     mqy_result (*convert)(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count);
     /* These move every segment whole, and return when the bytes have arrived. They are called on a thread
