@@ -30,13 +30,6 @@ static json_t *image_as_json(const mqy_image_info *image)
                      (json_int_t)image->pixel_size);
 }
 
-static mqy_result add_to_list(survey *self, const char *list, json_t *entry)
-{
-    if (json_array_append_new(json_object_get(self->report, list), entry) != 0)
-        return FAIL_NO_MEMORY("the report");
-    return MQY_OK;
-}
-
 static mqy_result note_sound(survey *self, const mqy_cache_entry *entry)
 {
     char key[17]; /* as text, since most readers of JSON would round the number */
@@ -44,7 +37,7 @@ static mqy_result note_sound(survey *self, const mqy_cache_entry *entry)
     self->sound_count++;
     self->bytes += entry->size;
     if (self->report)
-        return add_to_list(self, "objects",
+        return add_to_list(self->report, "objects",
                            json_pack("{so ss so sI so}", "path", json_text(entry->path), "key", key, "name",
                                      json_text(entry->name), "bytes", (json_int_t)entry->size, "image",
                                      image_as_json(entry->image)));
@@ -62,7 +55,7 @@ static mqy_result note_damaged(survey *self, mqy_result status, const mqy_cache_
     if (self->verifies)
         print_error();
     if (self->report)
-        return add_to_list(self, "damaged",
+        return add_to_list(self->report, "damaged",
                            json_pack("{so so ss so}", "path", json_text(entry->path), "name",
                                      json_text(entry->name), "result", mqy_result_name(status), "error",
                                      json_text(mqy_last_error())));

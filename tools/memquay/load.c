@@ -80,7 +80,7 @@ static mqy_result load_onto(const options *given, const target *device, loaded_c
                                      .slice_dimension = given->shard_dimension};
     interrupt_watch();
     double start = seconds_now();
-    TRY(loaded_create_as(device, given->path, &desc, true, loaded));
+    TRY(loaded_create(device, given->path, &desc, true, loaded));
     double seconds = seconds_now() - start;
     if (given->verify)
         TRY(verify_checkpoint(loaded));

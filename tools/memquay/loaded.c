@@ -44,8 +44,8 @@ static mqy_result read_tensors(const loaded_checkpoint *loaded, bool is_followed
     return progress_end(&bar, finish_after(loaded->queue, result));
 }
 
-mqy_result loaded_create_as(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
-                            bool is_followed, loaded_checkpoint *loaded)
+mqy_result loaded_create(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
+                         bool is_followed, loaded_checkpoint *loaded)
 {
     *loaded = (loaded_checkpoint){.context = device->context,
                                   .queue = device->queue,
@@ -56,13 +56,6 @@ mqy_result loaded_create_as(const target *device, const char *path, const mqy_ch
     TRY(list_tensors(loaded));
     TRY(read_tensors(loaded, is_followed));
     return mqy_checkpoint_describe(loaded->checkpoint, &loaded->info);
-}
-
-mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool is_followed,
-                         loaded_checkpoint *loaded)
-{
-    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .type = type};
-    return loaded_create_as(device, path, &desc, is_followed, loaded);
 }
 
 void loaded_release(loaded_checkpoint *loaded)

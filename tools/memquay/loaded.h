@@ -22,11 +22,8 @@ typedef struct loaded_checkpoint {
 
 /* Opens and loads, and returns when the tensors are ready. Release it whatever the result. A load that is
  * followed shows its progress on a terminal, and stops at a signal. */
-mqy_result loaded_create_as(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
-                            bool is_followed, loaded_checkpoint *loaded);
-/* The same for whole tensors. */
-mqy_result loaded_create(const target *device, const char *path, mqy_dtype type, bool is_followed,
-                         loaded_checkpoint *loaded);
+mqy_result loaded_create(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
+                         bool is_followed, loaded_checkpoint *loaded);
 void loaded_release(loaded_checkpoint *loaded);
 
 #endif

@@ -37,6 +37,13 @@ json_t *json_text(const char *text)
     return string;
 }
 
+mqy_result add_to_list(json_t *report, const char *list, json_t *entry)
+{
+    if (json_array_append_new(json_object_get(report, list), entry) != 0)
+        return FAIL_NO_MEMORY("the report");
+    return MQY_OK;
+}
+
 mqy_result print_json(json_t *report)
 {
     if (!report)

@@ -96,7 +96,7 @@ static mqy_result write_file(const loaded_checkpoint *loaded, saved_tensor *tens
     qsort(tensors, count, sizeof *tensors, by_width_then_index);
     TRY(write_header(loaded, tensors, out));
 
-    uint64_t offset = out->data_offset;
+    uint64_t offset = out->written;
     for (size_t i = 0; i < count; i++) {
         segments[i] = (mqy_segment){.struct_size = sizeof *segments,
                                     .buffer = tensors[i].buffer,

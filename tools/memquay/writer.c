@@ -1,5 +1,6 @@
 #include "writer.h"
 
+#include "base/regular_file.h"
 #include "checkpoint/format.h"
 #include "replace.h"
 
@@ -51,12 +52,8 @@ mqy_result writer_declare_tensor(writer *out, const char *name, const char *type
 
 mqy_result writer_write(writer *out, const void *data, uint64_t size)
 {
-    for (uint64_t done = 0; done < size;) {
-        ssize_t written = write(out->descriptor, (const char *)data + done, size - done);
-        if (written < 0 && errno != EINTR)
-            return fail_errno(out->path, "write");
-        done += written > 0 ? (uint64_t)written : 0;
-    }
+    TRY(regular_file_write(out->descriptor, out->path, out->written, size, data));
+    out->written += size;
     return MQY_OK;
 }
 
@@ -68,7 +65,6 @@ static mqy_result write_padded(writer *out, const char *text)
     if (padded > LARGEST_JSON)
         return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of %" PRIu64 " bytes",
                     out->path, LARGEST_JSON);
-    out->data_offset = sizeof padded + padded;
     TRY(writer_write(out, &padded, sizeof padded));
     TRY(writer_write(out, text, length));
     return writer_write(out, "       ", padded - length);

@@ -13,7 +13,7 @@ typedef struct writer {
     char *temporary;   /* NULL once it has that name */
     int descriptor;
     json_t *header;
-    uint64_t data_offset; /* once the header is written */
+    uint64_t written; /* by the functions below */
     uint64_t data_size;
 } writer;
 

@@ -77,12 +77,6 @@ static json_t *row_as_json(const row *work, const rates *rate)
                      rate->route, "checked", true);
 }
 
-static mqy_result add_to_list(report *out, const char *list, json_t *entry)
-{
-    return json_array_append_new(json_object_get(out->json, list), entry) == 0 ? MQY_OK
-                                                                               : FAIL_NO_MEMORY("the report");
-}
-
 mqy_result report_start(report *out)
 {
     const mqy_device_info *info = &out->bench->device.info;
@@ -104,7 +98,7 @@ mqy_result report_rows(report *out, const row *rows, size_t count)
             return FAIL(result, "%s: %s", work->name, mqy_last_error());
         if (!out->as_json)
             print_row(work, &rate);
-        TRY(add_to_list(out, "rows", row_as_json(work, &rate)));
+        TRY(add_to_list(out->json, "rows", row_as_json(work, &rate)));
     }
     return MQY_OK;
 }
@@ -113,7 +107,7 @@ mqy_result report_skipped(report *out, const char *name, const char *reason)
 {
     if (!out->as_json)
         printf("%-48s skipped: %s\n", name, reason);
-    return add_to_list(out, "skipped", json_pack("{ss ss}", "name", name, "reason", reason));
+    return add_to_list(out->json, "skipped", json_pack("{ss ss}", "name", name, "reason", reason));
 }
 
 mqy_result report_finish(report *out)

@@ -93,8 +93,9 @@ mqy_result trial_narrowed_file(const bench *self, bool check, double *seconds)
 static mqy_result load_checkpoint(const bench *self, const target *device, loaded_checkpoint *loaded,
                                   bool check, double *seconds)
 {
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .type = MQY_DTYPE_BYTES};
     double start = seconds_now();
-    TRY(loaded_create(device, self->path, MQY_DTYPE_BYTES, false, loaded));
+    TRY(loaded_create(device, self->path, &desc, false, loaded));
     *seconds = seconds_now() - start;
     *self->route = loaded->info.route;
     if (check)
