@@ -33,7 +33,7 @@ static step *add_step(generator *self, step_kind kind)
     step *next = &self->made->steps[self->made->count++];
     next->kind = kind;
     if (one_in(self, self->run_length))
-        self->queue = (unsigned)below(self, QUEUES);
+        self->queue = (unsigned)below(self, self->thrashes ? 2 : QUEUES);
     next->queue = self->queue;
     next->slot = (unsigned)below(self, one_in(self, 4) ? SLOTS : 2);
     next->noise = below(self, NOISE_SIZE - LARGEST_WINDOW - MOST_REGIONS);
@@ -76,6 +76,13 @@ static step_kind pick_kind(generator *self)
     return (step_kind)kind;
 }
 
+/* Reads and maps can be served from a lower tier. */
+static bool needs_device_memory(step_kind kind)
+{
+    return kind == STEP_WRITE || kind == STEP_COPY || kind == STEP_WRITE_RECT || kind == STEP_COPY_RECT ||
+           kind == STEP_FILL || kind == STEP_FILE_READ || kind == STEP_PREFETCH || kind == STEP_LAUNCH;
+}
+
 /* Each program leaves some kinds out and favours others, which reaches states that an even mix undoes. */
 static void choose_weights(generator *self)
 {
@@ -85,8 +92,12 @@ static void choose_weights(generator *self)
         if (self->images == 0 && is_image_command((step_kind)kind))
             factor = 0;
         /* Nothing leaves behind a stalled queue, and most programs keep one stalled nearly all the time. */
-        if (kind == STEP_STALL && self->is_tight && !one_in(self, 4))
+        if (kind == STEP_STALL && self->is_tight && (self->thrashes || !one_in(self, 4)))
             factor = 0;
+        if (self->thrashes && needs_device_memory((step_kind)kind))
+            factor = 8 + 2 * factor;
+        if (self->thrashes && (kind == STEP_MAP || kind == STEP_ACQUIRE))
+            factor = 0; /* what they hold cannot leave */
         self->weights[kind] = usual_weights[kind] * factor;
         self->total_weight += self->weights[kind];
     }
@@ -142,10 +153,10 @@ static void add_last_look(generator *self)
     }
 }
 
-static void generate(uint64_t seed, bool has_limits, program *made)
+static void generate(uint64_t seed, bool has_limits, bool thrashes, program *made)
 {
     uint64_t size = size_for(seed);
-    generator self = {made, seed, .grain = size / 16, .is_tight = has_limits};
+    generator self = {made, seed, .grain = size / 16, .is_tight = has_limits, .thrashes = thrashes};
     *made = (program){.seed = seed, .may_fail = one_in(&self, 2)};
     made->rotation = (unsigned)below(&self, DEVICES);
     self.buffers = has_limits ? BUFFERS : 1 + (unsigned)below(&self, BUFFERS);
@@ -177,10 +188,15 @@ static void generate(uint64_t seed, bool has_limits, program *made)
 
 void program_generate(uint64_t seed, program *made)
 {
-    generate(seed, false, made);
+    generate(seed, false, false, made);
 }
 
 void program_generate_tight(uint64_t seed, program *made)
 {
-    generate(seed, true, made);
+    generate(seed, true, false, made);
+}
+
+void program_generate_thrashing(uint64_t seed, program *made)
+{
+    generate(seed, true, true, made);
 }

@@ -13,13 +13,13 @@ void generate_limits(generator *self, uint64_t size)
     static const buffer_kind movable[] = {BUFFER_PLAIN,       BUFFER_PLAIN,    BUFFER_INITIALISED,
                                           BUFFER_FILE_BACKED, BUFFER_PRODUCED, BUFFER_ADOPTED};
     program *made = self->made;
-    made->limits.device = one_in(self, 3) ? 1 : pick_limit(self, size);
+    made->limits.device = self->thrashes || one_in(self, 3) ? 1 : pick_limit(self, size);
     made->limits.pinned = pick_limit(self, size);
     made->limits.system = pick_limit(self, size);
-    made->limits.has_folder = !one_in(self, 10);
+    made->limits.has_folder = self->thrashes || !one_in(self, 10);
     for (unsigned i = 0; i < self->buffers + self->images; i++) {
         buffer_plan *plan = &made->buffers[i];
-        if (!one_in(self, 5))
+        if (self->thrashes || !one_in(self, 5))
             plan->kind = movable[below(self, COUNT_OF(movable))];
         plan->skips_system_memory = one_in(self, 5);
     }

@@ -1,9 +1,21 @@
 /* Chooses the regions and flags of a step. */
 #include "generator.h"
 
-unsigned pick_window(generator *self)
+static unsigned pick_any_window(generator *self)
 {
     return (unsigned)(one_in(self, 2) ? below(self, self->buffers) : ROOTS + below(self, WINDOWS - ROOTS));
+}
+
+unsigned pick_window(generator *self)
+{
+    if (!self->thrashes)
+        return pick_any_window(self);
+    self->latest_buffer = (self->latest_buffer + 1) % self->buffers;
+    region picked = {0};
+    do
+        picked.window = pick_any_window(self);
+    while (region_in_buffer(self->made, picked).window != self->latest_buffer);
+    return picked.window;
 }
 
 static uint64_t pick_size(generator *self, uint64_t most)
@@ -104,7 +116,9 @@ static unsigned flag_if(generator *self, unsigned flag, uint64_t odds)
 
 void generate_operands(generator *self, step *next)
 {
-    size_t several = one_in(self, 2) ? 1 : 1 + below(self, MOST_REGIONS);
+    /* Once a step has brought every buffer to the device, no later one needs room. */
+    size_t most = self->thrashes ? BUFFERS - 1 : MOST_REGIONS;
+    size_t several = one_in(self, 2) ? 1 : 1 + below(self, most);
     unsigned fails = self->made->may_fail ? flag_if(self, FLAG_FAILS, 4) : 0;
     if (is_image_command(next->kind)) {
         generate_image_operands(self, next);

@@ -16,7 +16,9 @@ typedef struct generator {
     unsigned run_length; /* steps in a row on one queue, on average */
     unsigned weights[STEP_KINDS];
     unsigned total_weight;
+    unsigned latest_buffer; /* a program that thrashes takes them in turn */
     bool is_tight;
+    bool thrashes; /* tight, and laid out so that a step seldom finds its objects on the device */
 } generator;
 
 /* Gives a step the regions and flags that its kind needs. */

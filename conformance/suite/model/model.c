@@ -117,9 +117,10 @@ TEST(random_programs_match_the_model)
            sum.exact_bytes);
 }
 
-TEST(random_programs_match_the_model_while_most_commands_evict)
+/* More than one command in that many must evict. */
+static void run_under_pressure(void (*generate)(uint64_t seed, program *made), unsigned one_in)
 {
-    totals sum = run_seeds(program_generate_tight);
+    totals sum = run_seeds(generate);
     const pressure *seen = &sum.seen;
     printf("; of %" PRIu64 " commands, %" PRIu64 " evicted, and %" PRIu64 " took memory without evicting\n",
            seen->commands, seen->evicting, seen->growing);
@@ -132,9 +133,19 @@ TEST(random_programs_match_the_model_while_most_commands_evict)
         return;
     }
     assert_true(seen->evicting > seen->growing);
-    assert_true(seen->evicting > seen->commands / 5);
+    assert_true(seen->evicting > seen->commands / one_in);
     for (size_t i = 0; i < COUNT_OF(seen->reached); i++)
         assert_true(seen->reached[i] > sum.programs / 8);
+}
+
+TEST(random_programs_match_the_model_under_tight_limits)
+{
+    run_under_pressure(program_generate_tight, 5);
+}
+
+TEST(random_programs_match_the_model_while_most_commands_evict)
+{
+    run_under_pressure(program_generate_thrashing, 2);
 }
 
 /* Stands for a bug that takes two steps: a fill of four bytes or more, and later a read on another queue. */
@@ -212,6 +223,9 @@ int run_model(void)
 
 int run_tight_model(void)
 {
-    const struct CMUnitTest tests[] = {CASE(random_programs_match_the_model_while_most_commands_evict)};
+    const struct CMUnitTest tests[] = {
+        CASE(random_programs_match_the_model_under_tight_limits),
+        CASE(random_programs_match_the_model_while_most_commands_evict),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

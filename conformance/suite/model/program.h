@@ -177,6 +177,7 @@ static inline mqy_image_desc image_as_planned(const program *self, unsigned wind
 
 void program_generate(uint64_t seed, program *made);
 void program_generate_tight(uint64_t seed, program *made);
+void program_generate_thrashing(uint64_t seed, program *made);
 void program_print(const program *self);
 
 typedef bool program_test(const program *candidate, void *user);
