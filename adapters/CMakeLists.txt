@@ -9,7 +9,7 @@ function(add_product_adapter name)
   install(TARGETS memquay-adapter-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 
-set(kernel_folder ${PROJECT_SOURCE_DIR}/common/transfer)
+set(kernel_folder ${PROJECT_SOURCE_DIR}/common/kernels)
 set(portable_kernels ${kernel_folder}/kernels.cl ${kernel_folder}/kernel_jobs.h ${kernel_folder}/convert_kernel.h)
 
 add_product_adapter(host events.c host.c images.c stream.c transfers.c)

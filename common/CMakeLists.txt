@@ -10,20 +10,25 @@ memquay_library(memquay memquay
   queue/submission.c
   pool/allocation.c pool/device_memory.c pool/host_memory.c pool/native_image.c pool/pool.c pool/queue_caches.c
   pool/reclaim.c pool/ring.c pool/slabs.c
-  transfer/default_shapes.c transfer/defaults.c transfer/dtype.c transfer/file.c transfer/file_evidence.c
-  transfer/file_in_place.c transfer/file_mapped.c transfer/file_range.c transfer/file_routes.c transfer/file_runs.c
-  transfer/file_segments.c transfer/file_staged.c transfer/file_storage.c transfer/file_transfer.c
-  transfer/host_move.c transfer/image_move.c transfer/move.c transfer/pipeline.c transfer/staged_copy.c
-  transfer/staging.c
+  transfer/default_shapes.c transfer/defaults.c transfer/dtype.c transfer/host_move.c transfer/image_move.c
+  transfer/move.c transfer/pipeline.c transfer/staged_copy.c transfer/staging.c
+  transfer/files/evidence.c transfer/files/file.c transfer/files/in_place.c transfer/files/mapped.c
+  transfer/files/range.c transfer/files/routes.c transfer/files/runs.c transfer/files/segments.c
+  transfer/files/staged.c transfer/files/storage.c transfer/files/transfer.c
   cache/cache_file.c cache/folder.c cache/format.c cache/objects.c
-  memory/backlog.c memory/buffer.c memory/buffer_commands.c memory/catalog.c memory/claims.c memory/contents.c
-  memory/copy_command.c memory/engines.c memory/eviction.c memory/fetch.c memory/file_commands.c
-  memory/file_operands.c memory/footprint.c
-  memory/hazards.c memory/image.c memory/image_commands.c memory/image_kinds.c memory/launch.c memory/loan.c
-  memory/mapping.c memory/pixel.c memory/plan.c memory/pointer_commands.c memory/pointers.c memory/policy.c
-  memory/rect.c memory/remnants.c memory/room.c memory/root.c memory/saving.c memory/small_write.c memory/sources.c
-  memory/stager.c memory/stager_commands.c memory/texture.c memory/tier.c memory/transfers.c memory/turns.c
-  memory/validity.c memory/view.c
+  memory/buffer.c memory/contents.c memory/loan.c memory/pointers.c memory/root.c
+  memory/tracking/backlog.c memory/tracking/claims.c memory/tracking/fetch.c memory/tracking/footprint.c
+  memory/tracking/hazards.c memory/tracking/plan.c memory/tracking/remnants.c memory/tracking/sources.c
+  memory/tracking/validity.c
+  memory/tiers/catalog.c memory/tiers/eviction.c memory/tiers/policy.c memory/tiers/room.c memory/tiers/saving.c
+  memory/tiers/tier.c memory/tiers/turns.c
+  memory/commands/buffer_commands.c memory/commands/copy_command.c memory/commands/engines.c
+  memory/commands/file_commands.c memory/commands/file_operands.c memory/commands/pointer_commands.c
+  memory/commands/rect.c memory/commands/small_write.c memory/commands/transfers.c
+  memory/access/launch.c memory/access/mapping.c memory/access/stager.c memory/access/stager_commands.c
+  memory/access/view.c
+  memory/images/commands.c memory/images/image.c memory/images/kinds.c memory/images/pixel.c
+  memory/images/texture.c
   runtime/cache_calls.c runtime/context.c runtime/lookup.c runtime/objects.c runtime/pools.c runtime/ports.c
   runtime/startup.c)
 target_include_directories(memquay SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})

@@ -1,7 +1,7 @@
 /* Conversion and scattering by our kernels. */
 #include "device.h"
 #include "kernels.h"
-#include "transfer/convert_kernel.h"
+#include "kernels/convert_kernel.h"
 
 _Static_assert(sizeof(scatter_job) <= MOST_PARAMETER_BYTES, "the table travels in the kernel's parameters");
 _Static_assert((MOST_SCATTERED_PIECES & (MOST_SCATTERED_PIECES - 1)) == 0, "the kernel searches by halves");

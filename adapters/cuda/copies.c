@@ -1,7 +1,7 @@
 /* Copies. The copy engine is the driver's own copy, and the compute engine is our kernels. */
+#include "adapter_support/general_copy_slots.h"
 #include "device.h"
 #include "kernels.h"
-#include "transfer/general_copy_slots.h"
 
 #define DRIVER_LIMITS ((box_limits){INT32_MAX, false})
 

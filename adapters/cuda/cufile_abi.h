@@ -3,7 +3,7 @@
 #ifndef MEMQUAY_ADAPTERS_CUDA_CUFILE_ABI_H
 #define MEMQUAY_ADAPTERS_CUDA_CUFILE_ABI_H
 
-#include "base/symbol_table.h"
+#include "adapter_support/symbol_table.h"
 
 #include <sys/types.h>
 

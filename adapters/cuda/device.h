@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_ADAPTERS_CUDA_DEVICE_H
 #define MEMQUAY_ADAPTERS_CUDA_DEVICE_H
 
-#include "base/adapter_support.h"
+#include "adapter_support/services.h"
 #include "driver.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 #include "kernels.h"
-#include "transfer/convert_kernel.h"
+#include "kernels/convert_kernel.h"
 
 #include <memquay/file.h>
 

@@ -1,8 +1,8 @@
 /* The slots that move bytes. Each is a step on a stream. */
 #include "host.h"
+#include "kernels/convert_host.h"
+#include "kernels/host_bytes.h"
 #include "stream.h"
-#include "transfer/convert_host.h"
-#include "transfer/host_bytes.h"
 
 typedef struct conversion {
     mqy_convert_segment segment;

@@ -1,7 +1,7 @@
 /* Copies, by the driver on any engine. On a compute engine, rects go to our kernel: the driver's own moves a
  * byte a work-item. */
+#include "adapter_support/general_copy_slots.h"
 #include "streams.h"
-#include "transfer/general_copy_slots.h"
 
 /* A region's fields are 32-bit, and so is the driver's arithmetic on them. */
 #define DRIVER_LIMITS ((box_limits){UINT32_MAX, false})

@@ -4,11 +4,11 @@
 #ifndef MEMQUAY_ADAPTERS_LEVEL_ZERO_DEVICE_H
 #define MEMQUAY_ADAPTERS_LEVEL_ZERO_DEVICE_H
 
-#include "base/adapter_support.h"
+#include "adapter_support/portable_launch.h"
+#include "adapter_support/services.h"
 #include "driver.h"
 #include "imports.h"
 #include "marks.h"
-#include "transfer/portable_launch.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 #ifndef MEMQUAY_ADAPTERS_LEVEL_ZERO_DRIVER_H
 #define MEMQUAY_ADAPTERS_LEVEL_ZERO_DRIVER_H
 
-#include "base/symbol_table.h"
+#include "adapter_support/symbol_table.h"
 
 #include <level_zero/ze_api.h>
 

@@ -1,6 +1,6 @@
 /* Copies. The copy engine is the driver's own command, and the compute engine is our kernel. */
+#include "adapter_support/general_copy_slots.h"
 #include "device.h"
-#include "transfer/general_copy_slots.h"
 
 /* OpenCL sets no limit, but its drivers keep pitches in 32 bits. */
 #define DRIVER_LIMITS ((box_limits){INT32_MAX, false})

@@ -2,10 +2,10 @@
 #ifndef MEMQUAY_ADAPTERS_OPENCL_DEVICE_H
 #define MEMQUAY_ADAPTERS_OPENCL_DEVICE_H
 
-#include "base/adapter_support.h"
+#include "adapter_support/portable_launch.h"
+#include "adapter_support/services.h"
 #include "driver.h"
 #include "event_list.h"
-#include "transfer/portable_launch.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

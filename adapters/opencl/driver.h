@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_ADAPTERS_OPENCL_DRIVER_H
 #define MEMQUAY_ADAPTERS_OPENCL_DRIVER_H
 
-#include "base/symbol_table.h"
+#include "adapter_support/symbol_table.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>

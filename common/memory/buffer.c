@@ -1,12 +1,12 @@
 #include "memory/buffer.h"
 
 #include "base/sized_struct.h"
+#include "memory/access/mapping.h"
+#include "memory/commands/transfers.h"
 #include "memory/contents.h"
-#include "memory/image_kinds.h"
-#include "memory/mapping.h"
-#include "memory/policy.h"
-#include "memory/transfers.h"
-#include "memory/validity.h"
+#include "memory/images/kinds.h"
+#include "memory/tiers/policy.h"
+#include "memory/tracking/validity.h"
 
 static void buffer_destroy(object *self)
 {

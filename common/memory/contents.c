@@ -1,12 +1,12 @@
 #include "memory/contents.h"
 
 #include "base/sized_struct.h"
-#include "memory/hazards.h"
-#include "memory/room.h"
-#include "memory/validity.h"
+#include "memory/tiers/room.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/validity.h"
 #include "pool/host_memory.h"
 #include "queue/callers_code.h"
-#include "transfer/file_range.h"
+#include "transfer/files/range.h"
 
 typedef struct production {
     mqy_produce_function *produce;

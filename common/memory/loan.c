@@ -2,12 +2,12 @@
 
 #include "base/log.h"
 #include "base/reaper.h"
-#include "memory/backlog.h"
-#include "memory/hazards.h"
-#include "memory/plan.h"
-#include "memory/room.h"
-#include "memory/transfers.h"
-#include "memory/validity.h"
+#include "memory/commands/transfers.h"
+#include "memory/tiers/room.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/plan.h"
+#include "memory/tracking/validity.h"
 #include "pool/host_memory.h"
 
 /* Pinning less would cost more than it saves. */

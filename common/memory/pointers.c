@@ -1,8 +1,8 @@
 #include "memory/pointers.h"
 
 #include "memory/buffer.h"
-#include "memory/transfers.h"
-#include "memory/turns.h"
+#include "memory/commands/transfers.h"
+#include "memory/tiers/turns.h"
 
 static void allocation_destroy(object *self)
 {

@@ -1,12 +1,12 @@
 /* A root's life, and its memory in each place. */
 #include "cache/cache_file.h"
-#include "memory/backlog.h"
-#include "memory/catalog.h"
-#include "memory/hazards.h"
+#include "memory/commands/transfers.h"
 #include "memory/loan.h"
-#include "memory/room.h"
-#include "memory/saving.h"
-#include "memory/transfers.h"
+#include "memory/tiers/catalog.h"
+#include "memory/tiers/room.h"
+#include "memory/tiers/saving.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/hazards.h"
 
 #include <stdio.h>
 

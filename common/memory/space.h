@@ -4,7 +4,7 @@
 #define MEMQUAY_MEMORY_SPACE_H
 
 #include "cache/folder.h"
-#include "memory/tier.h"
+#include "memory/tiers/tier.h"
 
 typedef struct memory_space {
     object object; /* the context's own: the owner of its queues and files */

@@ -1,7 +1,7 @@
 /* The calls on a cache folder that need no context. */
 #include "base/range_map.h"
 #include "cache/objects.h"
-#include "memory/image.h"
+#include "memory/images/image.h"
 
 #include <memquay/cache.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/sized_struct.h"
-#include "memory/claims.h"
 #include "memory/pointers.h"
-#include "memory/room.h"
-#include "memory/saving.h"
+#include "memory/tiers/room.h"
+#include "memory/tiers/saving.h"
+#include "memory/tracking/claims.h"
 #include "pool/host_memory.h"
 #include "runtime/ports.h"
 #include "transfer/staging.h"

@@ -1,9 +1,9 @@
 /* The calls that find and remove objects by name or key. */
 #include "cache/objects.h"
-#include "memory/catalog.h"
-#include "memory/image.h"
-#include "memory/saving.h"
-#include "memory/validity.h"
+#include "memory/images/image.h"
+#include "memory/tiers/catalog.h"
+#include "memory/tiers/saving.h"
+#include "memory/tracking/validity.h"
 #include "runtime/context.h"
 
 #include <memquay/catalog.h>

@@ -1,13 +1,13 @@
 /* The calls that make objects in a context. */
 #include "base/sized_struct.h"
-#include "memory/image.h"
-#include "memory/image_kinds.h"
+#include "memory/access/stager.h"
+#include "memory/images/image.h"
+#include "memory/images/kinds.h"
 #include "memory/loan.h"
-#include "memory/stager.h"
 #include "queue/event.h"
 #include "queue/queue_pool.h"
 #include "runtime/context.h"
-#include "transfer/file.h"
+#include "transfer/files/file.h"
 
 mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                             mqy_queue **queue)

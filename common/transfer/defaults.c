@@ -1,8 +1,8 @@
 #include "transfer/defaults.h"
 
+#include "kernels/convert_host.h"
 #include "queue/port.h"
-#include "transfer/convert_host.h"
-#include "transfer/file_routes.h"
+#include "transfer/files/routes.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "transfer/image_move.h"
 
+#include "kernels/general_copy.h"
 #include "pool/native_image.h"
-#include "transfer/general_copy.h"
 
 /* A copy of this much hides the cost of its call. */
 #define LARGEST_SCRATCH (4 * MIB)

@@ -1,7 +1,7 @@
 #include "transfer/move.h"
 
+#include "kernels/host_bytes.h"
 #include "queue/port.h"
-#include "transfer/host_bytes.h"
 #include "transfer/image_move.h"
 
 static bool rows_are_adjacent(const move *self)

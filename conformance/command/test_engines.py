@@ -9,7 +9,7 @@ from support import BUILD, SOFTWARE_LEVEL_ZERO, CommandTest, needs_adapter
 
 STAND_IN = BUILD / "test-drivers/cuda"
 
-# The commands of suite/engine_tour.c, by their sizes.
+# The commands of suite/queues/engine_tour.c, by their sizes.
 STEPS = {
     100001: "write",
     100002: "write 2",

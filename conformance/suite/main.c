@@ -1,4 +1,4 @@
-#include "fixture.h"
+#include "suite/support/fixture.h"
 #include "topics.h"
 
 #include <stdio.h>

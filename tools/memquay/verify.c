@@ -2,7 +2,7 @@
 
 #include "base/regular_file.h"
 #include "interrupt.h"
-#include "transfer/convert_host.h"
+#include "kernels/convert_host.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #include "arrays.h"
 #include "cuda/kernels.h"
 #include "kernel_models.h"
+#include "kernels/convert_host.h"
 #include "suite/cuda/image_kernels.h"
-#include "transfer/convert_host.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "kernel_models.h"
 
 #include "cuda/kernels.h"
-#include "transfer/convert_host.h"
+#include "kernels/convert_host.h"
 
 typedef struct conversion {
     mqy_dtype from_type, to_type;

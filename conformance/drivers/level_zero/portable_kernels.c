@@ -20,7 +20,7 @@ static _Thread_local ulong current_item;
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #define get_global_id(dimension) current_item
 
-#include "transfer/kernels.cl"
+#include "kernels/kernels.cl"
 
 /* Work-items have no order, so they run last to first. */
 #define DEFINE_RUN(kernel, member)                                                                  \

@@ -3,7 +3,7 @@
 #define MEMQUAY_DRIVERS_LEVEL_ZERO_PORTABLE_KERNELS_H
 
 #include "engine/extent.h"
-#include "transfer/kernel_jobs.h"
+#include "kernels/kernel_jobs.h"
 
 typedef union portable_job {
     portable_conversion conversion;

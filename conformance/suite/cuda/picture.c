@@ -1,6 +1,6 @@
 #include "picture.h"
 
-#include "suite/float_reference.h"
+#include "suite/support/float_reference.h"
 
 #include <math.h>
 #include <stdio.h>

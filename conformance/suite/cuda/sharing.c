@@ -1,5 +1,5 @@
 /* Sharing a process with other users of the CUDA driver. */
-#include "suite/pool_support.h"
+#include "suite/pools/support.h"
 #include "suite/topics.h"
 #include "support.h"
 

@@ -3,7 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_CUDA_SUPPORT_H
 
 #include "cuda/driver.h"
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 #include <stdio.h>
 

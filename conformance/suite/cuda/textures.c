@@ -1,5 +1,5 @@
 /* The caller's kernels on Memquay's textures and surfaces. */
-#include "base/adapter_support.h"
+#include "adapter_support/services.h"
 #include "cuda/kernels.h"
 #include "picture.h"
 

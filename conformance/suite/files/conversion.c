@@ -1,5 +1,5 @@
 /* Conversion on the way from a file, and to one. */
-#include "suite/float_reference.h"
+#include "suite/support/float_reference.h"
 #include "support.h"
 
 #include <math.h>

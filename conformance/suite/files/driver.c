@@ -1,5 +1,5 @@
 /* The route through an adapter's storage slots, on the adapter that has them on request. */
-#include "suite/faulty_controls.h"
+#include "suite/support/faulty_controls.h"
 #include "support.h"
 
 #define LONG_SIZE (4 * MIB + 4097)

@@ -1,7 +1,7 @@
 #include "segment_reference.h"
 
 #include "base/support.h"
-#include "suite/float_reference.h"
+#include "suite/support/float_reference.h"
 
 static void move_elements(uint8_t *to, mqy_dtype to_type, const uint8_t *from, mqy_dtype from_type,
                           uint64_t count)

@@ -2,7 +2,7 @@
 #include "support.h"
 
 #include "drivers/level_zero/census.h"
-#include "suite/image_support.h"
+#include "suite/images/support.h"
 
 #include <memquay/pool.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "suite/pool_support.h"
+#include "suite/pools/support.h"
 
 #include "suite/topics.h"
 

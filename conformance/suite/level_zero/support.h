@@ -3,7 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_LEVEL_ZERO_SUPPORT_H
 
 #include "level_zero/driver.h"
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 #define ZE(function, ...) assert_int_equal(ze.function(__VA_ARGS__), ZE_RESULT_SUCCESS)
 

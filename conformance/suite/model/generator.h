@@ -3,7 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_MODEL_GENERATOR_H
 
 #include "region.h"
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 typedef struct generator {
     program *made;

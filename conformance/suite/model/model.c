@@ -3,7 +3,7 @@
  * MEMQUAY_MODEL_SEEDS=first:count runs other seeds than the usual ones. */
 #include "trial.h"
 
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 #include "suite/topics.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_CONFORMANCE_SUITE_MODEL_PROGRAM_H
 #define MEMQUAY_CONFORMANCE_SUITE_MODEL_PROGRAM_H
 
-#include "suite/pixel_reference.h"
+#include "suite/images/pixel_reference.h"
 
 #include <memquay/memquay.h>
 

@@ -1,7 +1,7 @@
 /* The commands on images. To the oracle, their copies are rects like any other. */
 #include "trial.h"
 
-#include "suite/shape_reference.h"
+#include "suite/support/shape_reference.h"
 
 /* NULL stands for all of the image half of the time. */
 static const mqy_image_region *pixels_of(const trial *self, const step *next, const region *bytes,

@@ -1,6 +1,6 @@
 /* The steps that move bytes by command. Each makes its call, and then does the same to the oracle. */
 #include "suite/files/segment_reference.h"
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 #include "trial.h"
 
 #include <sys/mman.h>

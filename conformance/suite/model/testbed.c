@@ -1,6 +1,6 @@
 #include "testbed.h"
 
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 /* Only there does a host-allocated buffer start out valid on the device. */
 static bool is_integrated(mqy_context *context)

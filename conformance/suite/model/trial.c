@@ -1,7 +1,7 @@
 /* A trial's context and queues, and the order of its steps. */
 #include "trial.h"
 
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* A trial's buffers, from their creation to what wrapped memory holds after their release. */
 #include "trial.h"
 
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 enum {
     ALIGNMENT = 256,

@@ -1,7 +1,7 @@
 /* A trial's images, and which devices can hold them. */
 #include "trial.h"
 
-#include "suite/fixture.h"
+#include "suite/support/fixture.h"
 
 static mqy_result refusal_on(const trial *self, mqy_device *device, const mqy_image_desc *desc)
 {

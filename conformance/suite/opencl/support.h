@@ -3,7 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_OPENCL_SUPPORT_H
 
 #include "opencl/driver.h"
-#include "suite/image_support.h"
+#include "suite/images/support.h"
 
 #include <stdatomic.h>
 

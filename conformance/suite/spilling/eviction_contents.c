@@ -1,7 +1,7 @@
 /* What an eviction writes, and what comes back. */
 #include "support.h"
 
-#include "suite/pool_support.h"
+#include "suite/pools/support.h"
 
 static void assert_written_down(tier where, uint64_t bytes)
 {

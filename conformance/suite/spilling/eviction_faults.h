@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-#include "suite/faulty_controls.h"
+#include "suite/support/faulty_controls.h"
 
 #define LARGE (2 * MIB) /* each has a slab to itself */
 #define FAULT_CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, behave_and_tear_down)

@@ -1,7 +1,7 @@
 /* Buffers and images whose first contents are a range of a file. */
 #include "support.h"
 
-#include "suite/float_reference.h"
+#include "suite/support/float_reference.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_CONFORMANCE_SUITE_SPILLING_SUPPORT_H
 #define MEMQUAY_CONFORMANCE_SUITE_SPILLING_SUPPORT_H
 
-#include "suite/image_support.h"
+#include "suite/images/support.h"
 #include "suite/topics.h"
 
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "base/embed.h"
+#include "adapter_support/embed.h"
 #include "cuda/driver.h"
 #include "cuda/kernels.h"
 #include "raw_driver.h"

@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "cuda/kernels.h"
-#include "transfer/convert_kernel.h"
+#include "kernels/convert_kernel.h"
 
 #include <memquay/file.h>
 

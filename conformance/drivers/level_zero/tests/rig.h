@@ -4,7 +4,7 @@
 
 #include "base/support.h"
 #include "harness/scenario.h"
-#include "transfer/kernel_jobs.h"
+#include "kernels/kernel_jobs.h"
 
 #include <level_zero/ze_api.h>
 

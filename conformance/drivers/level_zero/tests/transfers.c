@@ -1,7 +1,7 @@
 /* Correct commands move the right bytes, and the record says who moved them. */
 #include "rig.h"
 
-#include "transfer/convert_kernel.h"
+#include "kernels/convert_kernel.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,0 +1,236 @@
+#include "memory/access/view.h"
+
+#include "base/sized_struct.h"
+#include "memory/commands/transfers.h"
+#include "memory/tiers/turns.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/plan.h"
+#include "queue/callers_code.h"
+
+/* The views of one call. */
+typedef struct acquisition {
+    const char *what;
+    mqy_queue *queue;
+    mqy_view **views;
+    size_t view_count;
+    buffer_use *uses; /* of those that are not empty */
+    size_t use_count;
+} acquisition;
+
+static bool is_empty(const mqy_view *view)
+{
+    return view->claim.use.bytes.begin == view->claim.use.bytes.end;
+}
+
+mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_view_desc *descs, size_t index,
+                         mqy_view *view, buffer_use *uses, size_t *use_count)
+{
+    mqy_view_desc desc;
+    TRY(STRUCT_READ_AT(mqy_view_desc, &desc, descs, index));
+    buffer_use *use = &view->claim.use;
+    TRY(claim_describe(what, queue, &desc, use));
+    if (use->writes && use->root->kernel_read_only)
+        return FAIL(MQY_ERROR_READ_ONLY, "%s: kernels may only read %s%s", what, root_label(use->root),
+                    use->root->image ? ", which lacks MQY_IMAGE_STORAGE" : "");
+    view->is_image = use->root->image != NULL;
+    use->location = &view->location;
+    use->discarded = &view->discarded;
+    if (!is_empty(view))
+        uses[(*use_count)++] = *use;
+    return MQY_OK;
+}
+
+mqy_result view_find_address(mqy_port *port, mqy_view *view)
+{
+    return is_empty(view) || view->is_image
+               ? MQY_OK
+               : end_address(&(move_end){.port = port, .at = view->location}, &view->address);
+}
+
+/* A view holds its queue and its root once it has been described. */
+static void view_destroy(mqy_view *view)
+{
+    if (view && view->claim.queue) {
+        root_buffer *root = view->claim.use.root;
+        latch_lock(&root->lock);
+        claim_unlist(&view->claim);
+        latch_unlock(&root->lock);
+        command_release(view->claim.opening);
+        object_release(&root->object);
+        mqy_queue_release(view->claim.queue);
+    }
+    free(view);
+}
+
+static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
+{
+    for (size_t i = 0; i < call->view_count; i++) {
+        mqy_view *view = calloc(1, sizeof *view);
+        if (!view)
+            return FAIL_NO_MEMORY("a view");
+        call->views[i] = view;
+        TRY(view_describe(call->what, call->queue, descs, i, view, call->uses, &call->use_count));
+        mqy_queue_retain(call->queue);
+        object_retain(&view->claim.use.root->object);
+        view->claim.queue = call->queue;
+    }
+    plan_sort(call->uses, call->use_count);
+    return MQY_OK;
+}
+
+static mqy_result open_locked(const acquisition *call, command *opening)
+{
+    TRY(plan_admit(call->what, call->uses, call->use_count, call->queue));
+    TRY(plan_prepare(opening, call->uses, call->use_count));
+    TRY(queue_submit(opening));
+    for (size_t i = 0; i < call->view_count; i++) {
+        if (!is_empty(call->views[i])) {
+            call->views[i]->claim.opening = command_retain(opening);
+            claim_list(&call->views[i]->claim);
+        }
+    }
+    return MQY_OK;
+}
+
+static mqy_result open_views(const acquisition *call, command *opening, uint64_t timeout_ms)
+{
+    memory_space *space = space_of(call->queue);
+    struct timespec deadline = timeout_ms > 0 ? claims_deadline(timeout_ms) : (struct timespec){0};
+    mqy_result result;
+    uint64_t closed_before;
+    turn mine = {0};
+    do {
+        closed_before = space->closed_claims;
+        plan_lock(call->uses, call->use_count);
+        result = open_locked(call, opening);
+        plan_unlock(call->uses, call->use_count);
+    } while (turn_try_again(&mine, tier_of(call->queue), result) ||
+             (result == MQY_ERROR_BUSY && claims_await_close(space, closed_before, &deadline)));
+    TRY(result);
+
+    TRY(check_may_wait(call->what, opening));
+    command_wait_submitted(opening);
+    TRY(failure_raise(opening->failure));
+    for (size_t i = 0; i < call->view_count; i++)
+        TRY(view_find_address(call->queue->port, call->views[i]));
+    return MQY_OK;
+}
+
+static mqy_result acquire(acquisition call, const mqy_view_desc *descs, uint64_t timeout_ms)
+{
+    command *opening = NULL;
+    mqy_result result = create_views(&call, descs);
+    if (result == MQY_OK)
+        result = command_create(call.queue, ROLE_SUPPORT, &opening);
+    if (result == MQY_OK)
+        result = open_views(&call, opening, timeout_ms);
+    command_release(opening);
+    for (size_t i = 0; result != MQY_OK && i < call.view_count; i++) {
+        view_destroy(call.views[i]);
+        call.views[i] = NULL;
+    }
+    return result;
+}
+
+mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                              mqy_access access, mqy_view **view)
+{
+    REQUIRE(view);
+    *view = NULL;
+    REQUIRE_QUEUE(queue);
+    mqy_view_desc desc = {sizeof desc, buffer, offset, size, access, 0, NULL};
+    buffer_use use;
+    return acquire((acquisition){__func__, queue, view, 1, &use, 0}, &desc, 0);
+}
+
+mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access access, mqy_view **view)
+{
+    REQUIRE(view);
+    *view = NULL;
+    REQUIRE_QUEUE(queue);
+    REQUIRE(image);
+    mqy_view_desc desc = {sizeof desc, .access = access, .image = image};
+    buffer_use use;
+    return acquire((acquisition){__func__, queue, view, 1, &use, 0}, &desc, 0);
+}
+
+mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count, uint64_t timeout_ms,
+                             mqy_view **views)
+{
+    if (count == 0)
+        return mqy_queue_flush(queue);
+    REQUIRE(views);
+    for (size_t i = 0; i < count; i++)
+        views[i] = NULL;
+    REQUIRE_QUEUE(queue);
+    REQUIRE(descs);
+    buffer_use *uses = calloc(count, sizeof *uses);
+    if (!uses)
+        return FAIL_NO_MEMORY("the views");
+    mqy_result result = acquire((acquisition){__func__, queue, views, count, uses, 0}, descs, timeout_ms);
+    free(uses);
+    return result;
+}
+
+void *mqy_view_address(const mqy_view *view)
+{
+    return view ? view->address : NULL;
+}
+
+int mqy_view_discarded(const mqy_view *view)
+{
+    return view && view->discarded;
+}
+
+mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset)
+{
+    REQUIRE(view);
+    REQUIRE(handle);
+    REQUIRE(offset);
+    *handle = view->is_image ? ((const native_image *)view->location.memory)->handle : view->location.memory;
+    *offset = view->location.offset;
+    return MQY_OK;
+}
+
+static mqy_result submit_closing(const claim *open, command *closing)
+{
+    closing->answers_from = open->opening->sequence + 1;
+    TRY(command_depend(closing, open->opening, UINT64_MAX));
+    plan_lock(&open->use, 1);
+    mqy_result result = backlog_prepare_for(&open->use, open->queue);
+    /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
+    if (result == MQY_OK && open->use.reads && open->use.writes)
+        result = hazards_order_read(open->use.root, open->use.place, &open->use.bytes, closing);
+    if (result == MQY_OK)
+        result = plan_commit(closing, &open->use, 1);
+    plan_unlock(&open->use, 1);
+    return result;
+}
+
+mqy_result mqy_view_end(mqy_view *view)
+{
+    TRY(process_check());
+    REQUIRE(view);
+    if (view->end)
+        return view->end(view);
+    if (view->claim.opening) {
+        command *closing;
+        TRY(command_create(view->claim.queue, ROLE_WORK, &closing));
+        mqy_result result = submit_closing(&view->claim, closing);
+        command_release(closing);
+        TRY(result);
+    }
+    view_destroy(view);
+    return MQY_OK;
+}
+
+mqy_result mqy_view_cancel(mqy_view *view)
+{
+    TRY(process_check());
+    REQUIRE(view);
+    if (view->end)
+        return view->end(view);
+    view_destroy(view);
+    return MQY_OK;
+}

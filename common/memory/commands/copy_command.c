@@ -1,0 +1,150 @@
+#include "memory/commands/copy_command.h"
+
+#include "base/regular_file.h"
+#include "memory/commands/transfers.h"
+#include "memory/pointers.h"
+#include "memory/tiers/turns.h"
+#include "memory/tracking/plan.h"
+
+enum {
+    MOST_TRACKED_ROWS = 1024
+};
+
+mqy_result copy_check_span(const char *what, const mqy_queue *queue, const mqy_buffer *buffer,
+                           const footprint *bytes)
+{
+    mqy_result result = buffer_check_range(what, queue, buffer, bytes->begin, bytes->end - bytes->begin);
+    if (result != MQY_ERROR_OUT_OF_RANGE || !bytes->width)
+        return result;
+    return FAIL(result, "%s; they span %" PRIu64 " rows of %" PRIu64 " bytes, with the row pitch %" PRIu64,
+                mqy_last_error(), footprint_runs(bytes), bytes->width, bytes->pitches.row);
+}
+
+static buffer_use use_of_bytes(const mqy_queue *queue, const mqy_buffer *buffer, footprint bytes, bool writes)
+{
+    bytes.begin += buffer->offset;
+    bytes.end += buffer->offset;
+    return (buffer_use){buffer->root, bytes, place_of(queue), .reads = !writes, .writes = writes};
+}
+
+/* A write that stands for its whole span must keep the gaps, and so reads them. */
+static void limit_rows(buffer_use *use)
+{
+    if (use->bytes.width && footprint_runs(&use->bytes) > MOST_TRACKED_ROWS) {
+        use->bytes = footprint_linear(use->bytes.begin, use->bytes.end);
+        use->reads = true;
+    }
+}
+
+static bool is_image(copy_side side)
+{
+    return side.buffer && side.buffer->root->image;
+}
+
+/* With any_pointer, it asks what a pointer is even where that would not make the copy faster. */
+static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, const footprint *bytes,
+                           bool any_pointer, move_end *end)
+{
+    mqy_pitches pitches = end->pitches;
+    uint64_t span = bytes->end - bytes->begin;
+    if (side.buffer)
+        *end = end_on_device(space_of(queue), queue->device, (mqy_location){0});
+    else if (side.file)
+        *end = (move_end){.at = {&side.file->store, bytes->begin}, .is_store = true};
+    else if (!side.host)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the host pointer for %" PRIu64 " bytes is NULL", what,
+                    span);
+    else if (span <= MQY_SMALL_TRANSFER && !any_pointer)
+        *end = host_end((const char *)side.host + bytes->begin);
+    else
+        TRY(pointer_find_end(what, space_of(queue), (uintptr_t)side.host + bytes->begin, span, end, NULL));
+    end->pitches = pitches;
+    end->is_image = is_image(side);
+    return MQY_OK;
+}
+
+static mqy_result read_file_by_rows(command *self)
+{
+    const move *work = transfer_move(self);
+    mqy_file *file = (mqy_file *)self->kept;
+    uint64_t end = footprint_of_rect(work->from.at.offset, work->extent, work->from.pitches).end;
+    uint64_t size;
+    TRY(regular_file_size(file->descriptor, file->path, &size));
+    if (size < end)
+        return FAIL(MQY_ERROR_END_OF_FILE,
+                    "%s: the pixels end at byte %" PRIu64 ", but the file has %" PRIu64, file->path, end,
+                    size);
+    TRY(transfer_run(self));
+    file->route = file_route_name(MQY_FILE_ROUTE_BUFFERED, self->queue->port);
+    return MQY_OK;
+}
+
+/* Drops the caller's reference to the command. */
+static mqy_result submit(const char *what, command *self, buffer_use *uses, size_t count)
+{
+    move *work = transfer_move(self);
+    for (buffer_use *use = uses; use < uses + count; use++) {
+        use->location = use->writes ? &work->to.at : &work->from.at;
+        limit_rows(use);
+    }
+    if (!move_has_image(work))
+        return plan_and_submit(what, self, uses, count);
+    pool_block *scratch;
+    turn mine = {0};
+    mqy_result result;
+    do
+        result = transfer_take_scratch(self, &scratch);
+    while (turn_try_again(&mine, tier_of(self->queue), result));
+    if (result == MQY_OK)
+        result = plan_and_enqueue(what, self, uses, count);
+    transfer_give_scratch(self, scratch, result == MQY_OK);
+    command_release(self);
+    return result;
+}
+
+mqy_result copy_submit(const char *what, mqy_queue *queue, copy_side to, copy_side from, checked_rect *rect)
+{
+    if (move_size(&rect->shape) == 0)
+        return MQY_OK;
+    buffer_use uses[2];
+    size_t count = 0;
+    if (from.buffer)
+        uses[count++] = use_of_bytes(queue, from.buffer, rect->from, false);
+    if (to.buffer)
+        uses[count++] = use_of_bytes(queue, to.buffer, rect->to, true);
+    if (count == 2)
+        TRY(plan_refuse_overlap(what, &uses[0], &uses[1]));
+    bool any_pointer = is_image(to) || is_image(from) || (queue->port->flags & MQY_PORT_WRITES_BLOCK);
+    TRY(find_end(what, queue, to, &rect->to, any_pointer, &rect->shape.to));
+    TRY(find_end(what, queue, from, &rect->from, any_pointer, &rect->shape.from));
+    rect->shape.from.is_same_array =
+        to.buffer == from.buffer && is_image(to) && image_has_layers(to.buffer->root->image);
+
+    command *self;
+    TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
+    self->takes_more = !from.buffer && self->mode == RUN_ON_STREAM && rect->shape.extent.height == 1;
+    if (from.file) {
+        self->run = read_file_by_rows;
+        self->kept = object_retain(&from.file->object);
+    }
+    return submit(what, self, uses, count);
+}
+
+mqy_result copy_fill(const char *what, mqy_queue *queue, mqy_buffer *to, checked_rect *rect)
+{
+    TRY(find_end(what, queue, (copy_side){.buffer = to}, &rect->to, false, &rect->shape.to));
+    command *self;
+    TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
+    buffer_use use = use_of_bytes(queue, to, rect->to, true);
+    return submit(what, self, &use, 1);
+}
+
+mqy_result copy_prefetch(const char *what, mqy_queue *queue, buffer_use use)
+{
+    mqy_queue *beside;
+    command *self;
+    TRY(queue_side(queue, &beside));
+    TRY(command_create(beside, ROLE_SUPPORT, &self));
+    use.reads = true;
+    return plan_and_submit(what, self, &use, 1);
+}

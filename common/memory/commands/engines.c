@@ -1,0 +1,163 @@
+#include "memory/commands/engines.h"
+
+#include "base/log.h"
+#include "base/workers.h"
+
+/* A kernel beats the driver's copies for this many segments, if they are that small on average. */
+#define FEWEST_SCATTERED 8
+#define LARGEST_SCATTERED (512 * KIB)
+/* A shorter request gains too little from having the device to itself. */
+#define SMALLEST_ALONE (64 * MIB)
+/* Fewer cannot keep even the copy engine busy. */
+#define FEWEST_WORKERS_TO_SHARE 8
+
+static const char *name_of(const engine_task *task)
+{
+    static const char *const copies[] = {[FAR_END_DEVICE] = "copy on the device",
+                                         [FAR_END_PEER] = "copy from a peer",
+                                         [FAR_END_PINNED] = "copy with pinned memory",
+                                         [FAR_END_PAGEABLE] = "copy with pageable memory"};
+    if (task->operation == OPERATION_COPY)
+        return copies[task->far_end];
+    return task->operation == OPERATION_FILL ? "fill" : "conversion";
+}
+
+static void count_command(memory_space *space, mqy_engine engine)
+{
+    atomic_fetch_add_explicit(engine.kind == MQY_ENGINE_COPY ? &space->copy_commands
+                                                             : &space->compute_commands,
+                              1, memory_order_relaxed);
+}
+
+static mqy_engine take_engine(mqy_queue *queue, unsigned device, engine_task *task, bool counts)
+{
+    memory_space *space = space_of(queue);
+    task->is_integrated = (space->integrated & device_bit(device)) != 0;
+    unsigned turn = atomic_load_explicit(&queue->copy_turn, memory_order_relaxed);
+    mqy_engine engine = engine_choose(task, &space->ports[device]->engines, &queue->engines, turn);
+    bool is_copy = engine.kind == MQY_ENGINE_COPY;
+    atomic_store_explicit(&queue->copy_turn, turn + is_copy, memory_order_relaxed);
+    if (counts)
+        count_command(space, engine);
+    if (log_wants(MQY_LOG_DEBUG))
+        log_line(MQY_LOG_DEBUG, "%s: %s, %" PRIu64 " bytes: %s engine %u", space->selectors[device],
+                 name_of(task), task->extent.width * task->extent.height * task->extent.depth,
+                 is_copy ? "copy" : "compute", engine.index);
+    return engine;
+}
+
+static unsigned device_of(const move_end *end)
+{
+    return (unsigned)__builtin_ctz(end->devices);
+}
+
+static void add_rows(engine_task *task, const move_end *end)
+{
+    if (task->extent.height == 1)
+        return;
+    uint64_t start = end->port ? end->at.offset : (uintptr_t)move_address(end);
+    task->alignment_bits |= task->extent.width | start | end->pitches.row | end->pitches.slice;
+    task->has_ragged_slices |= task->extent.depth > 1 && end->pitches.slice % end->pitches.row != 0;
+}
+
+static far_end far_end_of(const move *work)
+{
+    if (!work->to.port || !work->from.port)
+        return work->to.devices & work->from.devices ? FAR_END_PINNED : FAR_END_PAGEABLE;
+    if (work->to.port != work->from.port)
+        return FAR_END_PEER;
+    return work->to.is_shared || work->from.is_shared ? FAR_END_PINNED : FAR_END_DEVICE;
+}
+
+/* The caller's own allocation may start anywhere. Memory without addresses is aligned at offset 0. */
+static uint64_t address_of(const move_end *end)
+{
+    void *start = NULL;
+    (void)PORT_CALL(address, end->port, end->at.memory, &start);
+    return (uintptr_t)start + end->at.offset;
+}
+
+mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts)
+{
+    engine_task task = {.extent = work->extent, .pattern_size = work->pattern_size};
+    if (work->pattern) {
+        task.operation = OPERATION_FILL;
+        /* An image is filled from scratch memory, which is aligned. */
+        task.alignment_bits = work->pattern_size > 1 && !work->to.is_image ? address_of(&work->to) : 0;
+    } else if (move_has_image(work)) {
+        task = (engine_task){OPERATION_COPY, far_end_of(work), linear_extent(move_size(work)),
+                             .has_image = true};
+    } else {
+        task.far_end = far_end_of(work);
+        add_rows(&task, &work->to);
+        add_rows(&task, &work->from);
+    }
+    return take_engine(queue, device_of(work->to.port ? &work->to : &work->from), &task, counts);
+}
+
+mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts)
+{
+    move hop = {*end, *end, .extent = work->extent};
+    hop.from.pitches = (mqy_pitches){work->extent.width, work->extent.width * work->extent.height};
+    move_simplify(&hop);
+    engine_task task = {OPERATION_COPY, FAR_END_PINNED,
+                        end->is_image ? linear_extent(move_size(work)) : hop.extent,
+                        .has_image = end->is_image};
+    add_rows(&task, &hop.to);
+    return take_engine(queue, device_of(end), &task, counts);
+}
+
+/* Choosing anew would be a tenth of Memquay's work in such a write. */
+mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
+{
+    if (queue->small_write_engine.kind != MQY_ENGINE_DEFAULT) {
+        count_command(space_of(queue), queue->small_write_engine);
+        return queue->small_write_engine;
+    }
+    engine_task task = {OPERATION_COPY, FAR_END_PAGEABLE, .extent = linear_extent(size)};
+    mqy_engine engine = take_engine(queue, queue->device, &task, true);
+    if (queue->port->engines.copy_count <= 1 && !log_wants(MQY_LOG_DEBUG))
+        queue->small_write_engine = engine;
+    return engine;
+}
+
+static bool may_scatter(const mqy_queue *queue, unsigned device)
+{
+    const mqy_port *port = space_of(queue)->ports[device];
+    bool must_copy =
+        queue->engines.host_copies == MQY_ENGINE_COPY && !(port->engines.flags & MQY_ENGINES_DRIVER_PICKS);
+    return (port->flags & MQY_PORT_SCATTERS) && port->engines.compute_count > 0 && !must_copy;
+}
+
+void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer)
+{
+    mqy_file_request *request = &transfer->request;
+    engine_task copy = {OPERATION_COPY, FAR_END_PINNED, .extent = linear_extent(0)};
+    engine_task convert = {OPERATION_CONVERT, FAR_END_PINNED, .extent = linear_extent(0)};
+    size_t copy_count = 0;
+    for (const mqy_file_segment *segment = request->segments; segment < request->segments + request->count;
+         segment++) {
+        bool is_copy = transfer->writes || segment->file_type == segment->device_type;
+        (is_copy ? &copy : &convert)->extent.width += segment->file_size;
+        copy_count += is_copy;
+    }
+    transfer->scatters = !transfer->writes && copy_count >= FEWEST_SCATTERED &&
+                         copy.extent.width / copy_count <= LARGEST_SCATTERED && may_scatter(queue, device);
+    transfer->has_device_alone =
+        !transfer->is_fetch && copy.extent.width >= SMALLEST_ALONE && queues_with_lent_streams == 0;
+    transfer->shares_link = !transfer->writes && transfer->has_device_alone &&
+                            workers_count() >= FEWEST_WORKERS_TO_SHARE && may_scatter(queue, device) &&
+                            (space_of(queue)->ports[device]->flags & MQY_PORT_KERNELS_READ_SLOTS);
+    if (transfer->scatters || transfer->shares_link)
+        convert.extent.width += copy.extent.width;
+    bool counts = !transfer->is_fetch;
+    bool converts = convert.extent.width > 0;
+    if (converts)
+        request->convert_engine = take_engine(queue, device, &convert, counts);
+    if (copy.extent.width > 0)
+        request->copy_engine = take_engine(queue, device, &copy, counts && !converts);
+    if (!converts)
+        request->convert_engine = request->copy_engine;
+    else if (copy.extent.width == 0)
+        request->copy_engine = request->convert_engine;
+}

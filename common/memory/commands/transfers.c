@@ -1,0 +1,317 @@
+#include "memory/commands/transfers.h"
+
+#include "kernels/kernel_jobs.h"
+#include "memory/commands/engines.h"
+#include "pool/host_memory.h"
+#include "transfer/files/range.h"
+#include "transfer/host_move.h"
+#include "transfer/image_move.h"
+#include "transfer/staged_copy.h"
+
+/* The driver copies this much pageable memory in the time that the workers take to get going. */
+#define LARGEST_UNSTAGED (4 * MIB)
+/* About the longest that such a read takes. A sleep would be much of its time. */
+#define UNSTAGED_READ_NS UINT64_C(1000000)
+/* Drivers copy row by row, so more rows than these go faster packed in a slot. */
+#define MOST_UNSTAGED_ROWS 32768
+/* These take about the time of a few calls. */
+#define LARGEST_BRIEF_ON_LINK MIB
+#define LARGEST_BRIEF_ON_DEVICE (32 * MIB)
+
+typedef struct transfer {
+    move work;
+    bool is_staged, is_migration;
+    char short_pattern[32];
+} transfer;
+
+typedef struct long_pattern {
+    object object;
+    char bytes[];
+} long_pattern;
+
+_Static_assert(sizeof(transfer) <= COMMAND_ARGUMENTS_SIZE, "a transfer must fit in its command");
+
+move_end end_on_device(const memory_space *space, unsigned device, mqy_location at)
+{
+    return (move_end){.port = space->ports[device], .at = at, .devices = device_bit(device)};
+}
+
+move_end end_of_host_block(const pool_block *block)
+{
+    const host_slab *slab = block->location.memory;
+    return (move_end){.at = {slab->address, block->location.offset}, .devices = slab->pinned_for};
+}
+
+mqy_result end_address(const move_end *end, void **address)
+{
+    void *start = end->at.memory;
+    if (end->port)
+        TRY(PORT_CALL(address, end->port, end->at.memory, &start));
+    *address = start ? (char *)start + end->at.offset : NULL;
+    return MQY_OK;
+}
+
+static bool crosses_link(const move *work)
+{
+    return !work->pattern && !work->to.port != !work->from.port;
+}
+
+static bool is_pinned(const move *work)
+{
+    return (work->to.devices & work->from.devices) != 0;
+}
+
+/* The stream was idle, so this takes no longer than a driver that blocks by itself. */
+static mqy_result settle_pageable_read(mqy_port *port, void *stream, const move *work)
+{
+    if (!(port->flags & MQY_PORT_WRITES_EARLY) || work->to.port || is_pinned(work))
+        return MQY_OK;
+    mqy_result result = stream_await(port, stream, (backoff){.eager_ns = UNSTAGED_READ_NS});
+    return result == MQY_ERROR_UNSUPPORTED ? MQY_OK : result;
+}
+
+/* NULL unless the context's pinned memory serves both ends. */
+static pool_block *find_relay(memory_space *space, const move *work)
+{
+    pool_block *block = NULL;
+    pool_request request = {staged_relay_size(work), &block, .never_waits = true};
+    if (request.size == 0 || pool_allocate(&space->pinned_pool, &request, 1) != MQY_OK)
+        return NULL;
+    uint32_t both = work->to.devices | work->from.devices;
+    if ((end_of_host_block(block).devices & both) == both)
+        return block;
+    pool_free(block);
+    return NULL;
+}
+
+static mqy_result do_staged_move(const command *self, const move *work)
+{
+    bool counts = self->role != ROLE_FETCH;
+    pool_block *relay = find_relay(space_of(self->queue), work);
+    staged_route route = {.relay = relay ? host_block_address(relay) : NULL};
+    if (work->from.port)
+        route.from_engine = engine_for_slots(self->queue, work, &work->from, counts && !work->to.port);
+    if (work->to.port)
+        route.to_engine = engine_for_slots(self->queue, work, &work->to, counts);
+    mqy_result result = staged_copy_run(work, route);
+    if (process_is_usable())
+        pool_free(relay);
+    else
+        process_abandon(relay); /* the devices may still be using it */
+    return result;
+}
+
+/* Puts those that the host can move by itself at the front, with its addresses, and returns their number. */
+static size_t gather_in_place(const memory_space *space, unsigned device, mqy_file_segment *segments,
+                              size_t count)
+{
+    size_t gathered = 0;
+    for (size_t i = 0; i < count; i++) {
+        mqy_file_segment segment = segments[i];
+        if (segment.file_type == segment.device_type && host_can_use(space, device, segment.device.memory) &&
+            PORT_CALL(address, space->ports[device], segment.device.memory, &segment.device.memory) ==
+                MQY_OK) {
+            segments[i] = segments[gathered];
+            segments[gathered++] = segment;
+        }
+    }
+    return gathered;
+}
+
+mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transfer *io,
+                                  mqy_file_segment *segments, size_t count)
+{
+    const memory_space *space = space_of(queue);
+    mqy_file_request *request = &io->request;
+    request->segments = segments;
+    request->count = device == NO_DEVICE ? count : gather_in_place(space, device, segments, count);
+    if (request->count > 0)
+        TRY(file_transfer_on_host(io));
+    request->segments += request->count;
+    request->count = count - request->count;
+    if (request->count == 0)
+        return MQY_OK;
+    engines_for_file(queue, device, io);
+    return file_transfer_on_port(io, space->ports[device]);
+}
+
+/* By the adapter's own route, which converts on the device. */
+static mqy_result load_file_range(mqy_queue *queue, const move *work)
+{
+    mqy_file_segment *segments = calloc(work->piece_count, sizeof *segments);
+    if (!segments)
+        return FAIL_NO_MEMORY("a file read's segments");
+    file_range_segments(work, segments);
+    file_transfer fetch;
+    file_transfer_init(&fetch, file_range_file(work), false);
+    fetch.is_fetch = true;
+    mqy_result result = transfer_file_segments(queue, queue->device, &fetch, segments, work->piece_count);
+    free(segments);
+    return result;
+}
+
+static mqy_result do_move(const command *self, const transfer *plan)
+{
+    const move *work = &plan->work;
+    mqy_port *port = move_port(work);
+    if (!port)
+        return host_move_run(work);
+    if (port == self->queue->port && file_range_file(work))
+        return load_file_range(self->queue, work);
+    if (plan->is_staged)
+        return do_staged_move(self, work);
+    mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
+    if (self->mode == RUN_ON_HOST)
+        return staged_stream_run(port, engine, work);
+    TRY(move_on_stream(port, self->queue->stream, engine, work));
+    return settle_pageable_read(port, self->queue->stream, work);
+}
+
+static const char *range_name(const transfer *plan)
+{
+    const move *work = &plan->work;
+    if (work->pattern)
+        return "fill";
+    if (plan->is_migration)
+        return "migration";
+    return !work->to.port == !work->from.port ? "copy" : work->to.port ? "write" : "read";
+}
+
+mqy_result transfer_run(command *self)
+{
+    const transfer *plan = command_arguments(self);
+    memory_space *space = space_of(self->queue);
+    if (move_size(&plan->work) == 0)
+        return MQY_OK;
+    mqy_port *port = self->queue->port;
+    port_begin_range(port, range_name(plan), move_size(&plan->work));
+    mqy_result result = do_move(self, plan);
+    port_end_range(port, range_name(plan));
+    TRY(result);
+    if (plan->is_migration)
+        space->migrated_bytes += move_size(&plan->work);
+    return MQY_OK;
+}
+
+static bool needs_staging(const mqy_queue *queue, const move *work)
+{
+    if (work->to.port && work->from.port && work->to.port != work->from.port)
+        return work->to.port != queue->port || !(queue->reach & work->from.devices) ||
+               work->extent.height > 1 || move_has_image(work);
+    if (!crosses_link(work))
+        return false;
+    uint32_t flags = move_port(work)->flags;
+    bool has_gaps = end_has_gaps(work->to.port ? &work->from : &work->to, work->extent);
+    if (move_has_store(work) || (has_gaps && move_has_image(work) && (flags & MQY_PORT_PACKED_IMAGE_COPIES)))
+        return true;
+    if (is_pinned(work))
+        return false;
+    if (has_gaps && (flags & MQY_PORT_PACKED_PAGEABLE_RECTS))
+        return true;
+    return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * queue->port->slot_size) ||
+           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || move_port(work) != queue->port;
+}
+
+/* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
+static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
+{
+    const move *work = &plan->work;
+    bool is_small = move_size(work) <= MQY_SMALL_TRANSFER && !move_has_image(work);
+    if (move_size(work) == 0)
+        return RUN_ON_STREAM;
+    if (!move_port(work))
+        return is_small && !move_has_store(work) ? RUN_WHEN_IDLE : RUN_ON_HOST;
+    if (plan->is_staged || move_port(work) != queue->port)
+        return RUN_ON_HOST;
+    bool writes_block = (queue->port->flags & MQY_PORT_WRITES_BLOCK) != 0;
+    if (crosses_link(work) && !is_pinned(work))
+        return !work->to.port || writes_block ? RUN_WHEN_IDLE : is_small ? RUN_ON_STREAM : RUN_WHEN_CALM;
+    /* A pattern that no kernel takes is written from pageable memory. */
+    return work->pattern_size > (writes_block ? LONGEST_JOB_PATTERN : MQY_SMALL_TRANSFER) ? RUN_WHEN_IDLE
+                                                                                          : RUN_ON_STREAM;
+}
+
+/* A pageable copy has spent most of its time when its call returns. */
+static bool is_brief(const move *work)
+{
+    if (crosses_link(work))
+        return !is_pinned(work) || move_size(work) <= LARGEST_BRIEF_ON_LINK;
+    return move_size(work) <= LARGEST_BRIEF_ON_DEVICE;
+}
+
+static mqy_result keep_pattern(command *self, transfer *plan)
+{
+    char *copy = plan->short_pattern;
+    if (plan->work.pattern_size > sizeof plan->short_pattern) {
+        long_pattern *kept = malloc(sizeof *kept + plan->work.pattern_size);
+        if (!kept)
+            return FAIL_NO_MEMORY("a fill's pattern");
+        object_init(&kept->object, object_free);
+        self->kept = &kept->object;
+        copy = kept->bytes;
+    }
+    plan->work.pattern = memcpy(copy, plan->work.pattern, plan->work.pattern_size);
+    return MQY_OK;
+}
+
+mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
+{
+    command *self;
+    TRY(command_create(queue, role, &self));
+    transfer *plan = command_arguments(self);
+    plan->work = *work;
+    plan->is_migration = work->pieces && !work->pattern;
+    plan->is_staged = needs_staging(queue, work);
+    self->mode = mode_of(queue, plan);
+    /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
+    self->is_brief = role != ROLE_FETCH && is_brief(work);
+    self->run = transfer_run;
+    mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
+    if (result == MQY_OK)
+        *created = self;
+    else
+        command_release(self);
+    return result;
+}
+
+mqy_result transfer_take_scratch(command *self, pool_block **scratch)
+{
+    mqy_queue *queue = self->queue;
+    move *work = transfer_move(self);
+    pool_request request = {image_move_scratch_size(work), scratch, .queue = queue};
+    *scratch = NULL;
+    if (request.size == 0)
+        return MQY_OK;
+    TRY(pool_allocate(&space_of(queue)->pools[queue->device], &request, 1));
+    work->scratch = (*scratch)->location;
+    return MQY_OK;
+}
+
+void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted)
+{
+    if (scratch && is_submitted)
+        pool_block_add_user(scratch, self);
+    pool_free(scratch);
+}
+
+void transfer_count_as_migration(command *self)
+{
+    ((transfer *)command_arguments(self))->is_migration = true;
+}
+
+move *transfer_move(command *self)
+{
+    return &((transfer *)command_arguments(self))->work;
+}
+
+mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size)
+{
+    if (!pattern || pattern_size == 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the pattern is %s", what,
+                    pattern ? "of 0 bytes" : "NULL");
+    if (size % pattern_size != 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: %" PRIu64 " bytes are not a multiple of the pattern's %zu", what, size,
+                    pattern_size);
+    return MQY_OK;
+}

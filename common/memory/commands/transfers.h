@@ -1,0 +1,36 @@
+/* Commands that do one move, and the choice of its route. */
+#ifndef MEMQUAY_MEMORY_COMMANDS_TRANSFERS_H
+#define MEMQUAY_MEMORY_COMMANDS_TRANSFERS_H
+
+#include "memory/space.h"
+#include "transfer/files/transfer.h"
+#include "transfer/move.h"
+
+/* The move is copied, with its pattern, unless it has pieces: the caller then keeps both alive. A device
+ * end's location may be filled in later, through transfer_move. */
+mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created);
+move *transfer_move(command *self);
+/* A copy with pieces counts so by itself. */
+void transfer_count_as_migration(command *self);
+/* These bracket the submission of a move with an image. The block may be NULL. */
+mqy_result transfer_take_scratch(command *self, pool_block **scratch);
+void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted);
+/* The command's run function. It also works where the mode has since been set to RUN_ON_HOST. */
+mqy_result transfer_run(command *self);
+
+enum {
+    NO_DEVICE = MOST_DEVICES /* in place of a position in the context: host memory */
+};
+
+/* For a command on the queue's thread: moves segments in that device's memory. It may change them. */
+mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transfer *io,
+                                  mqy_file_segment *segments, size_t count);
+
+mqy_result fill_check(const char *what, uint64_t size, const void *pattern, size_t pattern_size);
+
+move_end end_on_device(const memory_space *space, unsigned device, mqy_location at);
+move_end end_of_host_block(const pool_block *block);
+/* NULL where the device has no addresses. */
+mqy_result end_address(const move_end *end, void **address);
+
+#endif

@@ -1,0 +1,26 @@
+/* A context's live roots, by key. It holds no references. */
+#ifndef MEMQUAY_MEMORY_TIERS_CATALOG_H
+#define MEMQUAY_MEMORY_TIERS_CATALOG_H
+
+#include "memory/buffer.h"
+
+/* Takes a new root's name. It cannot be found until it is opened. */
+mqy_result catalog_add(root_buffer *root);
+void catalog_open(root_buffer *root);
+/* Does nothing if it is not listed. */
+void catalog_drop(root_buffer *root);
+/* With a reference, or NULL. */
+root_buffer *catalog_find(memory_space *space, uint64_t key);
+
+/* While it stays the same, no save or removal of that key has begun. */
+uint64_t catalog_file_changes(memory_space *space, uint64_t key);
+
+/* Takes the catalog's lock, once no root of that key is half made. */
+void catalog_lock_settled(memory_space *space, uint64_t key);
+/* These three need that lock. */
+void catalog_note_file_change(memory_space *space, uint64_t key);
+bool catalog_has(const root_buffer *root);
+/* Returns whether there was such a root. */
+bool catalog_remove(memory_space *space, uint64_t key);
+
+#endif

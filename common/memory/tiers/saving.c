@@ -1,0 +1,275 @@
+#include "memory/tiers/saving.h"
+
+#include "base/log.h"
+#include "cache/objects.h"
+#include "memory/contents.h"
+#include "memory/tiers/catalog.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/plan.h"
+#include "queue/callers_code.h"
+
+/* The latest save of a key, until a sync or the root's release has seen how it went. */
+typedef struct save {
+    command *command;
+    uint64_t serial;  /* its root's */
+    cache_file *file; /* NULL once the root has gone, and the save has failed */
+} save;
+
+typedef enum save_delay {
+    NOT_DELAYED,
+    DELAYED_BY_DEVICE,
+    DELAYED_BY_CALLER
+} save_delay;
+
+/* What the command keeps. */
+typedef struct publication {
+    object object;
+    cache_file *file;
+    mqy_image_info image;
+    char name[];
+} publication;
+
+/* ---- The list, under the catalog's lock ---- */
+
+static save *save_of(const memory_space *space, uint64_t key)
+{
+    return (save *)(uintptr_t)range_map_stretch(&space->saves, key, key + 1).value;
+}
+
+static void forget(memory_space *space, uint64_t key)
+{
+    save *self = save_of(space, key);
+    range_map_assign(&space->saves, key, key + 1, 0);
+    command_release(self->command);
+    object_release((object *)self->file);
+    free(self);
+}
+
+bool saving_cancel(memory_space *space, uint64_t key)
+{
+    const save *self = save_of(space, key);
+    if (!self)
+        return false;
+    if (self->file)
+        cache_withdraw(self->file);
+    forget(space, key);
+    return true;
+}
+
+void saving_forget_all(memory_space *space)
+{
+    for (range_entry entry; range_map_find(&space->saves, 0, UINT64_MAX, &entry);)
+        forget(space, entry.begin);
+    range_map_clear(&space->saves);
+}
+
+/* ---- Starting ---- */
+
+static void destroy_publication(object *self)
+{
+    object_release((object *)((publication *)self)->file);
+    free(self);
+}
+
+static mqy_result publish(command *self)
+{
+    const publication *work = (const publication *)self->kept;
+    return cache_publish(work->file, work->name, work->image.type ? &work->image : NULL);
+}
+
+static mqy_result create_command(root_buffer *root, mqy_queue *queue, command **created)
+{
+    publication *work = calloc(1, sizeof *work + strlen(root->name) + 1);
+    if (!work)
+        return FAIL_NO_MEMORY("a persistent object");
+    object_init(&work->object, destroy_publication);
+    work->file = (cache_file *)object_retain(&root->replicas[PLACE_DISK].store->object);
+    memcpy(work->name, root->name, strlen(root->name) + 1);
+    if (root->image)
+        work->image = *root->image;
+    mqy_result result = command_create(queue, ROLE_SUPPORT, created);
+    if (result != MQY_OK) {
+        object_release(&work->object);
+        return result;
+    }
+    (*created)->mode = RUN_ON_HOST;
+    (*created)->run = publish;
+    (*created)->kept = &work->object;
+    return MQY_OK;
+}
+
+/* Under the catalog's lock, so that a removal comes wholly before it or after. */
+static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_queue *home, save *self)
+{
+    root_buffer *root = all->root;
+    memory_space *space = root->space;
+    if (!catalog_has(root))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s has been removed, and has its name no more", what,
+                    root_label(root));
+    mqy_queue *queue;
+    TRY(range_map_reserve(&space->saves, 1));
+    TRY(queue_side(home, &queue));
+    TRY(create_command(root, queue, &self->command));
+    catalog_note_file_change(space, root->key);
+    const save *earlier = save_of(space, root->key);
+    if (earlier && earlier->serial != root->serial)
+        saving_cancel(space, root->key); /* it must not land after this one */
+    TRY(plan_prepare_and_commit(self->command, all, root->whole.size > 0));
+    if (save_of(space, root->key))
+        forget(space, root->key);
+    self->file = (cache_file *)object_retain(&root->replicas[PLACE_DISK].store->object);
+    range_map_assign(&space->saves, root->key, root->key + 1, (uintptr_t)self);
+    return MQY_OK;
+}
+
+static save_delay delay_of(const root_buffer *root)
+{
+    save_delay delay = root->produce ? DELAYED_BY_CALLER : NOT_DELAYED;
+    for (place where = 0; where < place_count(root); where++) {
+        const range_map *writers = &root->replicas[where].writers;
+        for (range_entry entry = {0};
+             delay != DELAYED_BY_CALLER && range_map_find(writers, entry.end, UINT64_MAX, &entry);) {
+            if (!command_is_complete(hazard_command(entry)))
+                delay =
+                    command_may_await_caller(hazard_command(entry)) ? DELAYED_BY_CALLER : DELAYED_BY_DEVICE;
+        }
+    }
+    return delay;
+}
+
+mqy_result saving_start(const char *what, root_buffer *root)
+{
+    memory_space *space = root->space;
+    buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
+    TRY(backlog_flush(root));
+    mqy_queue **home = &space->save_queues[delay_of(root)];
+    latch_lock(&space->catalog_lock);
+    mqy_result result = space_need_queue(space, 0, home);
+    latch_unlock(&space->catalog_lock);
+    TRY(result);
+    TRY(root_need_cache_file(root));
+    TRY(contents_produce_for(*home, &all));
+    save *self = malloc(sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY("a persistent object");
+    *self = (save){.serial = root->serial};
+    latch_lock(&space->catalog_lock);
+    result = submit_and_list(what, &all, *home, self);
+    latch_unlock(&space->catalog_lock);
+    if (result != MQY_OK) {
+        command_release(self->command);
+        free(self);
+    }
+    return result;
+}
+
+/* ---- Waiting ---- */
+
+/* With a reference, or NULL. With a root, only that root's. */
+static command *latest_save(memory_space *space, uint64_t key, const root_buffer *root)
+{
+    latch_lock(&space->catalog_lock);
+    const save *self = save_of(space, key);
+    command *latest = self && (!root || self->serial == root->serial) ? command_retain(self->command) : NULL;
+    latch_unlock(&space->catalog_lock);
+    return latest;
+}
+
+/* Follows a wait for the command. A failure that nobody has been told of stays listed. */
+static void conclude(memory_space *space, uint64_t key, const command *awaited, bool keeps_failure)
+{
+    latch_lock(&space->catalog_lock);
+    save *self = save_of(space, key);
+    if (self && self->command == awaited && awaited->failure && keeps_failure) {
+        object_release((object *)self->file);
+        self->file = NULL;
+    } else if (self && self->command == awaited) {
+        forget(space, key);
+    }
+    latch_unlock(&space->catalog_lock);
+}
+
+/* Replaces a save of the root that has failed with another, and waits for that. */
+static void try_again(root_buffer *root, command **failed)
+{
+    latch_lock(&root->lock);
+    command *latest = latest_save(root->space, root->key, root);
+    if (latest && latest == *failed && saving_start("a save", root) == MQY_OK) {
+        command_release(latest);
+        latest = latest_save(root->space, root->key, root);
+    }
+    latch_unlock(&root->lock);
+    if (latest && check_may_wait("a save", latest) == MQY_OK) {
+        (void)command_wait(latest);
+        command_release(*failed);
+        *failed = command_retain(latest);
+    }
+    command_release(latest);
+}
+
+void saving_finish(root_buffer *root)
+{
+    command *latest = latest_save(root->space, root->key, root);
+    if (latest && !command_awaits_caller(latest)) {
+        if (command_wait(latest) != MQY_OK)
+            try_again(root, &latest);
+        if (latest->failure)
+            log_line(MQY_LOG_ERROR, "%s was not saved: %s", root_label(root),
+                     ((const failure *)latest->failure)->message);
+        conclude(root->space, root->key, latest, true);
+    }
+    command_release(latest);
+}
+
+mqy_result saving_await(const char *what, memory_space *space, uint64_t key)
+{
+    command *latest = latest_save(space, key, NULL);
+    mqy_result result = MQY_OK;
+    if (latest && command_awaits_caller(latest))
+        result = FAIL(MQY_ERROR_BUSY,
+                      "%s: the object has been released, and its save is held behind the caller", what);
+    else if (latest)
+        (void)command_wait(latest);
+    command_release(latest);
+    return result;
+}
+
+static mqy_result sync_one(memory_space *space, uint64_t key, command **latest)
+{
+    TRY(check_may_wait("mqy_context_sync", *latest));
+    root_buffer *root = command_wait(*latest) == MQY_OK ? NULL : catalog_find(space, key);
+    command *own = root ? latest_save(space, key, root) : NULL;
+    if (own)
+        try_again(root, latest);
+    if (!own || !(*latest)->failure)
+        conclude(space, key, *latest, false);
+    command_release(own);
+    const failure *cause = (*latest)->failure;
+    char *label = cause && own ? strdup(root_label(root)) : NULL;
+    object_release((object *)root);
+    if (cause)
+        mqy_set_last_error("%s was not saved: %s", label ? label : "a released object", cause->message);
+    free(label);
+    return cause ? cause->result : MQY_OK;
+}
+
+mqy_result saving_sync(memory_space *space)
+{
+    _Atomic(failure *) first = NULL;
+    for (range_entry entry = {0};;) {
+        latch_lock(&space->catalog_lock);
+        bool found = range_map_find(&space->saves, entry.end, UINT64_MAX, &entry);
+        command *latest = found ? command_retain(((const save *)(uintptr_t)entry.value)->command) : NULL;
+        latch_unlock(&space->catalog_lock);
+        if (!found)
+            break;
+        failure_keep_first(&first, sync_one(space, entry.begin, &latest));
+        command_release(latest);
+    }
+    if (space->folder)
+        failure_keep_first(&first, folder_sync(space->folder));
+    mqy_result result = failure_raise(first);
+    failure_release(first);
+    return result;
+}

@@ -1,0 +1,21 @@
+/* Writing persistent roots to the cache folder. A save is a command that reads all of a root there, and so
+ * fetches what is missing; then it publishes the file. */
+#ifndef MEMQUAY_MEMORY_TIERS_SAVING_H
+#define MEMQUAY_MEMORY_TIERS_SAVING_H
+
+#include "memory/buffer.h"
+
+/* With the root's lock held. */
+mqy_result saving_start(const char *what, root_buffer *root);
+/* At a persistent root's last release. */
+void saving_finish(root_buffer *root);
+/* Waits for any save of that key. */
+mqy_result saving_await(const char *what, memory_space *space, uint64_t key);
+/* With the catalog's lock held. Returns whether there was a save of that key. */
+bool saving_cancel(memory_space *space, uint64_t key);
+/* Waits for all, and tries those again that have failed. */
+mqy_result saving_sync(memory_space *space);
+/* Once the context's own queues have gone. */
+void saving_forget_all(memory_space *space);
+
+#endif

@@ -1,0 +1,45 @@
+/* The bytes that a use touches: one run, or rows of equal width in slices. */
+#ifndef MEMQUAY_MEMORY_TRACKING_FOOTPRINT_H
+#define MEMQUAY_MEMORY_TRACKING_FOOTPRINT_H
+
+#include "base/range_map.h"
+
+#include <memquay/adapter.h>
+
+typedef struct footprint {
+    uint64_t begin, end; /* its span */
+    uint64_t width;      /* 0 for one run */
+    uint64_t height;
+    mqy_pitches pitches;
+} footprint;
+
+static inline footprint footprint_linear(uint64_t begin, uint64_t end)
+{
+    return (footprint){.begin = begin, .end = end};
+}
+
+static inline bool footprint_is_all(const footprint *self, uint64_t size)
+{
+    return !self->width && self->end - self->begin == size;
+}
+
+static inline bool spans_overlap(const footprint *a, const footprint *b)
+{
+    return a->begin < b->end && b->begin < a->end;
+}
+
+/* The sizes and pitches have been checked. */
+footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitches);
+uint64_t footprint_runs(const footprint *self);
+/* What is left from at onwards of the first run that ends after it. Its value is unused. */
+bool footprint_next(const footprint *self, uint64_t at, range_entry *run);
+bool footprints_equal(const footprint *a, const footprint *b);
+bool footprints_overlap(const footprint *a, const footprint *b);
+
+/* The first entry, whole, that overlaps the footprint from at onwards. It skips rows and entries alike, so
+ * a walk costs as much as the fewer of the two. */
+bool footprint_find(const footprint *self, const range_map *map, uint64_t at, range_entry *entry);
+/* Where the last of its bytes below end ends. It has one. */
+uint64_t footprint_end_below(const footprint *self, uint64_t end);
+
+#endif

@@ -1,0 +1,45 @@
+/* The ways between a file and memory, and the choice among them. */
+#ifndef MEMQUAY_TRANSFER_FILES_ROUTES_H
+#define MEMQUAY_TRANSFER_FILES_ROUTES_H
+
+#include "transfer/files/evidence.h"
+#include "transfer/files/segments.h"
+#include "transfer/files/transfer.h"
+
+/* What is left of a request. */
+typedef struct file_job {
+    file_transfer *transfer;
+    mqy_port *port;             /* NULL where the segments' device locations are addresses of the host's */
+    mqy_file_segment *segments; /* in file order, which disks and read-ahead like best */
+    size_t count;
+    bool is_large;                 /* enough for the choice of route to matter */
+    const file_evidence *evidence; /* NULL unless cold pages are to bypass the cache */
+    bool is_large_write_to_ext4;
+    atomic_bool has_reserved;
+} file_job;
+
+/* The default of the table's file_read and file_write. It takes a NULL port too. */
+mqy_result file_route_choose(mqy_port *port, mqy_file_request *request);
+
+/* For workers: moves segments in file order between the file and host memory, directly or buffered as the
+ * evidence suggests. */
+mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count);
+
+/* Whether a segment of its should use O_DIRECT, as things stand: a sync may yet be queued. */
+bool file_job_is_direct(const file_job *job, const mqy_file_segment *segment);
+
+/* These two move all of the job. */
+mqy_result file_route_staged(file_job *job);
+mqy_result file_route_in_place(file_job *job);
+
+/* Plain bytes in one run. */
+typedef struct file_part {
+    mqy_file_segment segment;
+    bool has_arrived;
+} file_part;
+
+/* These two move what parts they can. They fail only where no other route should be tried. */
+mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count);
+mqy_result file_route_storage(const file_job *job, file_part *parts, size_t count);
+
+#endif

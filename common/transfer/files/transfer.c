@@ -1,0 +1,77 @@
+#include "transfer/files/transfer.h"
+
+#include "base/log.h"
+#include "transfer/files/routes.h"
+#include "transfer/staging.h"
+
+#define WITH_EACH_WAY(ending)                                            \
+    {                                                                    \
+        "buffered" ending, "direct" ending, "buffered and direct" ending \
+    }
+
+mqy_result file_transfer_advance(file_transfer *self, uint64_t bytes)
+{
+    mqy_file *file = self->file;
+    self->arrived_bytes += bytes;
+    *(self->writes ? &file->bytes_written : &file->bytes_read) += bytes;
+    if (self->is_cancelled || (!self->is_fetch && file->cancels != self->cancels))
+        return FAIL(MQY_ERROR_CANCELLED, "%s: the %s was cancelled", file->path,
+                    self->writes ? "write" : "read");
+    return MQY_OK;
+}
+
+static mqy_result advance_request(mqy_file_request *request, uint64_t bytes)
+{
+    return file_transfer_advance(file_transfer_of(request), bytes);
+}
+
+void file_transfer_init(file_transfer *self, mqy_file *file, bool writes)
+{
+    *self = (file_transfer){{.struct_size = sizeof self->request,
+                             .path = file->path,
+                             .advance = advance_request,
+                             .descriptor = file->descriptor,
+                             .flags = file->flags & FILE_ROUTE_FLAGS},
+                            file,
+                            .writes = writes};
+}
+
+const char *file_route_name(mqy_file_flags routes, mqy_port *port)
+{
+    static const char *const in_place[] = WITH_EACH_WAY(", straight to memory");
+    static const char *const pinned[] = WITH_EACH_WAY(", pinned slots");
+    static const char *const pageable[] = WITH_EACH_WAY(", pageable slots");
+    if (routes & MQY_FILE_ROUTE_DRIVER)
+        return routes == MQY_FILE_ROUTE_DRIVER ? "driver, by its storage library"
+                                               : "driver, for a part of it";
+    if (routes & MQY_FILE_ROUTE_MAPPED)
+        return routes == MQY_FILE_ROUTE_MAPPED ? "mapped, pinned file pages" : "mapped, for a part of it";
+    size_t way = !(routes & MQY_FILE_ROUTE_DIRECT) ? 0 : routes & MQY_FILE_ROUTE_BUFFERED ? 2 : 1;
+    return (!port ? in_place : staged_port_of(port)->pinning_failed ? pageable : pinned)[way];
+}
+
+static mqy_result note_route(const file_transfer *self)
+{
+    const mqy_file_request *request = &self->request;
+    self->file->route = request->route;
+    log_line(MQY_LOG_DEBUG, "%s: %s %zu segment(s); route: %s", request->path,
+             self->writes ? "wrote" : "read", request->count, request->route);
+    return MQY_OK;
+}
+
+mqy_result file_transfer_on_port(file_transfer *self, mqy_port *port)
+{
+    self->request.route = "the adapter's own";
+    port_begin_range(port, self->writes ? "file write" : "file read",
+                     file_segments_size(self->request.segments, self->request.count));
+    mqy_result result = self->writes ? PORT_CALL(file_write, port, &self->request)
+                                     : PORT_CALL(file_read, port, &self->request);
+    port_end_range(port, self->writes ? "file write" : "file read");
+    return result == MQY_OK ? note_route(self) : result;
+}
+
+mqy_result file_transfer_on_host(file_transfer *self)
+{
+    TRY(PROCESS_GUARD(file_route_choose(NULL, &self->request)));
+    return note_route(self);
+}

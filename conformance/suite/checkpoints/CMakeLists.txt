@@ -1,0 +1,2 @@
+target_sources(memquay-conformance PRIVATE
+  checkpoints.c dlpack.c slices.c support.c)

@@ -1,0 +1,2 @@
+target_sources(memquay-conformance PRIVATE
+  device_faults.c)
