@@ -1,11 +1,12 @@
 # Each folder uses only those before it.
 add_library(memquay-base OBJECT
   base/error.c base/failure.c base/log.c base/machine.c base/numa.c base/process.c base/range_map.c
-  base/reaper.c base/setting_values.c base/settings.c base/system_calls.c base/watch.c base/workers.c)
+  base/reaper.c base/setting_values.c base/settings.c base/system_calls.c base/trace.c base/watch.c base/workers.c)
 target_link_libraries(memquay-base PUBLIC Threads::Threads)
 
 memquay_library(memquay memquay
-  queue/callback.c queue/callers_code.c queue/command.c queue/completion.c queue/engine.c queue/engine_policy.c
+  queue/callback.c queue/callers_code.c queue/command.c queue/command_trace.c
+  queue/completion.c queue/engine.c queue/engine_policy.c
   queue/event.c queue/host_event.c queue/native_event.c queue/port.c queue/queue.c queue/queue_pool.c queue/side.c
   queue/submission.c
   pool/allocation.c pool/device_memory.c pool/host_memory.c pool/native_image.c pool/pool.c pool/queue_caches.c
@@ -16,7 +17,7 @@ memquay_library(memquay memquay
   transfer/files/range.c transfer/files/routes.c transfer/files/runs.c transfer/files/segments.c
   transfer/files/staged.c transfer/files/storage.c transfer/files/transfer.c
   cache/cache_file.c cache/folder.c cache/format.c cache/objects.c
-  memory/buffer.c memory/contents.c memory/loan.c memory/pointers.c memory/root.c
+  memory/buffer.c memory/contents.c memory/loan.c memory/pointers.c memory/reasons.c memory/root.c
   memory/tracking/backlog.c memory/tracking/claims.c memory/tracking/fetch.c memory/tracking/footprint.c
   memory/tracking/hazards.c memory/tracking/plan.c memory/tracking/remnants.c memory/tracking/sources.c
   memory/tracking/validity.c
@@ -30,7 +31,12 @@ memquay_library(memquay memquay
   memory/images/commands.c memory/images/image.c memory/images/kinds.c memory/images/pixel.c
   memory/images/texture.c
   runtime/cache_calls.c runtime/context.c runtime/lookup.c runtime/objects.c runtime/pools.c runtime/ports.c
-  runtime/startup.c)
+  api/exports.c api/layers.c api/startup.c api/tracing.c api/validation/call.c api/validation/descriptors.c
+  api/validation/handles.c api/validation/reports.c api/validation/validation.c)
+get_target_property(core_sources memquay SOURCES)
+list(REMOVE_ITEM core_sources api/exports.c)
+set_source_files_properties(${core_sources} PROPERTIES COMPILE_OPTIONS
+                            "-include;${CMAKE_CURRENT_SOURCE_DIR}/api/core_names.h")
 target_include_directories(memquay SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})
 target_link_libraries(memquay PRIVATE memquay-base memquay-loader)
 # Its threads and its exit hook outlive a dlclose.

@@ -18,4 +18,5 @@ add_executable(memquay-numa-test unit/numa_test.c)
 target_link_libraries(memquay-numa-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.numa COMMAND memquay-numa-test)
 
+add_subdirectory(layers)
 add_subdirectory(command)

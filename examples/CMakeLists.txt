@@ -1,6 +1,9 @@
 add_executable(example-load-tensor load_tensor.c)
 target_link_libraries(example-load-tensor PRIVATE Memquay::checkpoint)
 
+add_executable(example-load-by-table load_by_table.c)
+target_link_libraries(example-load-by-table PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(example-stream-layers stream_layers.c)
 target_link_libraries(example-stream-layers PRIVATE Memquay::memquay)
 

@@ -158,6 +158,17 @@ mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_
     return list_kind(false, selector, devices, capacity, count);
 }
 
+bool loader_has_device(const mqy_device *device)
+{
+    for (const adapter_record *record = records; record; record = record->next) {
+        for (uint32_t i = 0; i < record->device_count; i++) {
+            if (device == &record->devices[i])
+                return true;
+        }
+    }
+    return false;
+}
+
 mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device)
 {
     for (const adapter_record *record = records; record; record = record->next) {

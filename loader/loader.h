@@ -4,6 +4,8 @@
 
 #include <memquay/adapter.h>
 
+#include <stdbool.h>
+
 struct mqy_device {
     const mqy_adapter_table *table;
     const char *adapter;
@@ -18,6 +20,8 @@ struct mqy_device {
 void loader_start(const mqy_adapter_table *defaults, const mqy_services *services);
 
 mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count);
+/* It does not look behind the pointer. */
+bool loader_has_device(const mqy_device *device);
 mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device);
 mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info);
 

@@ -23,6 +23,11 @@ __attribute__((constructor)) static void find_library_folder(void)
         library_folder[0] = '\0';
 }
 
+const char *search_library_folder(void)
+{
+    return library_folder;
+}
+
 /* Copies the list's next non-empty item, and moves *list past it. */
 static bool next_item(const char **list, const char *separators, char item[PATH_MAX])
 {

@@ -5,6 +5,9 @@
 #define ADAPTER_FILE_PREFIX "libmemquay-adapter-"
 #define ADAPTER_FILE_SUFFIX ".so"
 
+/* The one that libmemquay is in. */
+const char *search_library_folder(void);
+
 /* Calls found with each adapter file to try, in order of precedence. A name in MQY_ADAPTERS that no
  * folder has is passed on as the file that it would be beside the library. */
 void search_adapters(void (*found)(const char *path));

@@ -35,10 +35,9 @@ static mqy_result range_begin(mqy_port *port, const char *name, uint64_t bytes)
     return MQY_OK;
 }
 
-static mqy_result range_end(mqy_port *port, const char *name)
+static mqy_result range_end(mqy_port *port)
 {
     (void)port;
-    (void)name;
     nvtxDomainRangePop(domain);
     return MQY_OK;
 }

@@ -6,13 +6,12 @@
 
 static mqy_log_level threshold; /* set once, while the settings are read */
 
-static MQY_PRINTF(2, 0) void print_line(mqy_log_level level, const char *format, va_list values)
+static MQY_PRINTF(2, 0) void print_line(const char *label, const char *format, va_list values)
 {
-    static const char *const labels[] = {"note", "error", "warning", "info", "debug"};
     char line[2048];
     vsnprintf(line, sizeof line, format, values);
     flockfile(stderr);
-    fprintf(stderr, "memquay: %s: ", labels[level]);
+    fprintf(stderr, "memquay: %s: ", label);
     text_print(stderr, line);
     fputc('\n', stderr);
     funlockfile(stderr);
@@ -30,18 +29,19 @@ bool log_wants(mqy_log_level level)
 
 void log_line(mqy_log_level level, const char *format, ...)
 {
+    static const char *const labels[] = {"note", "error", "warning", "info", "debug"};
     if (!log_wants(level))
         return;
     va_list values;
     va_start(values, format);
-    print_line(level, format, values);
+    print_line(labels[level], format, values);
     va_end(values);
 }
 
-void log_bad_setting(const char *format, ...)
+void log_always(const char *label, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    print_line(MQY_LOG_WARNING, format, values);
+    print_line(label, format, values);
     va_end(values);
 }

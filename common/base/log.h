@@ -9,7 +9,8 @@
 void log_set_level(mqy_log_level level);
 bool log_wants(mqy_log_level level);
 void log_line(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
-/* Printed at every level: a setting that is silently ignored costs its user hours. */
-void log_bad_setting(const char *format, ...) MQY_PRINTF(1, 2);
+/* Printed at every level. It is for what a layer finds, and for bad settings: one that is silently ignored
+ * costs its user hours. */
+void log_always(const char *label, const char *format, ...) MQY_PRINTF(2, 3);
 
 #endif

@@ -56,6 +56,11 @@ void process_watch_exit(void)
     atexit(leave_drivers);
 }
 
+bool process_is_forked(void)
+{
+    return forked;
+}
+
 bool process_is_usable(void)
 {
     return !forked && (!exiting || teardowns > 0);

@@ -9,6 +9,7 @@ void process_watch_fork(void);
 /* Call after the drivers have started, so that our exit hook runs before theirs. */
 void process_watch_exit(void);
 
+bool process_is_forked(void);
 /* False in a forked child, and once exit has begun. */
 bool process_is_usable(void);
 /* The same as a result. Every public call starts with it, before any lock. */

@@ -101,6 +101,10 @@ static const setting_row rows[SETTING_COUNT] = {
                             .least = 1,
                             .most = MOST_IO_THREADS,
                             .help = "Worker threads for file I/O and staged copies."},
+    [SETTING_LAYERS] = {{"MQY_LAYERS"},
+                        TYPE_TRUSTED_PATH,
+                        "",
+                        .help = "Layers to turn on: validation, trace, or both, joined by a comma."},
     [SETTING_LOG] =
         {{"MQY_LOG"}, TYPE_CHOICE, "off", .choices = LOG_LEVELS, .help = "How much to log on stderr."},
     [SETTING_PINNED_SOFT_LIMIT] =
@@ -141,6 +145,10 @@ static const setting_row rows[SETTING_COUNT] = {
          .least = 0,
          .most = UINT64_MAX,
          .help = "Above this, idle buffers and images leave system memory. 0: no limit."},
+    [SETTING_TRACE_FILE] = {{"MQY_TRACE_FILE"},
+                            TYPE_TRUSTED_PATH,
+                            "memquay-trace-%p.json",
+                            .help = "Where the trace layer writes. %p stands for the process's number."},
     [SETTING_USE_COMPUTE_ENGINE] =
         {{WITH_ONEAPI_ALIASES("USE_COMPUTE_ENGINE")},
          TYPE_ENGINE_INDEX,
@@ -221,8 +229,8 @@ static void use_default(setting_id id)
 
 void setting_reject(setting_id id, const char *accepted)
 {
-    log_bad_setting("%s is \"%s\", but takes %s; using the default", values[id].origin, values[id].text,
-                    accepted);
+    log_always("warning", "%s is \"%s\", but takes %s; using the default", values[id].origin, values[id].text,
+               accepted);
     use_default(id);
 }
 
@@ -259,9 +267,9 @@ static void warn_if_unknown(const char *variable)
         }
     }
     if (least > strlen(name) / 3)
-        log_bad_setting("%s is not a setting; `memquay info --config` lists them", name);
+        log_always("warning", "%s is not a setting; `memquay info --config` lists them", name);
     else if (least > 0)
-        log_bad_setting("%s is not a setting; did you mean %s?", name, nearest);
+        log_always("warning", "%s is not a setting; did you mean %s?", name, nearest);
 }
 
 static void read_environment(void)

@@ -3,7 +3,7 @@
 
 /* A run-time compiler is given these two headers as text, ahead of this file, and builds one kernel at a
  * time. */
-#ifndef MEMQUAY_TRANSFER_CONVERT_KERNEL_H
+#ifndef MEMQUAY_KERNELS_CONVERT_KERNEL_H
 #include "kernels/convert_kernel.h"
 #include "kernels/kernel_jobs.h"
 #endif

@@ -74,7 +74,8 @@ static inline bool host_can_use(const memory_space *space, unsigned device, void
 
 static inline queue_site space_site(memory_space *space, unsigned device)
 {
-    return (queue_site){&space->object, space->ports[device], device, space->reach[device], false};
+    return (queue_site){&space->object, space->ports[device],    device, space->reach[device],
+                        false,          space->selectors[device]};
 }
 
 /* Makes one of the context's own queues, unless it has that already. */

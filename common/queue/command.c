@@ -1,3 +1,4 @@
+#include "queue/command_trace.h"
 #include "queue/queue.h"
 
 enum {
@@ -118,6 +119,8 @@ mqy_result command_create(mqy_queue *queue, command_role role, command **created
     command_list dependencies = self->dependencies;
     *self =
         (command){.references = 1, .queue = queue, .role = role, .dependencies = dependencies, .done = done};
+    if (trace_is_on)
+        self->trace = command_trace_create();
     *created = self;
     return MQY_OK;
 }
@@ -144,6 +147,8 @@ void command_release(command *self)
         return;
     command_drop_resources(self);
     failure_release(self->failure);
+    if (self->trace)
+        free(self->trace);
     command *fence_holder = self->fence_holder;
     if (!keep_as_spare(self))
         command_free(self);

@@ -6,6 +6,7 @@
 #include "queue/port.h"
 
 typedef struct command command;
+typedef struct command_trace command_trace;
 
 typedef enum command_state {
     COMMAND_HELD,      /* waiting in software */
@@ -66,6 +67,7 @@ struct command {
     command *fence_holder; /* the later command whose fence it shares, or NULL; it holds a reference */
     fence done;
     command *next;
+    command_trace *trace; /* NULL without the trace layer */
     max_align_t arguments[];
 };
 

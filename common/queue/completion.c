@@ -1,5 +1,6 @@
 /* Noticing that commands have finished. Whoever asks does the work; an idle queue costs nothing. */
 #include "base/log.h"
+#include "queue/command_trace.h"
 #include "queue/queue.h"
 
 enum {
@@ -148,6 +149,8 @@ static bool complete_oldest(mqy_queue *queue, lookahead *ahead, command **blocke
     note_fence(queue, self, result);
     command_inherit_failure(self);
     report(queue, self);
+    if (self->trace)
+        command_trace_complete(self);
     command_drop_resources(self);
     if (queue->next_to_poll == self)
         queue->next_to_poll = NULL;

@@ -33,29 +33,51 @@ static bool stays_on_devices(const engine_task *task)
     return task->far_end == FAR_END_DEVICE || task->far_end == FAR_END_PEER;
 }
 
-static bool prefers_copy_engine(const engine_task *task, const mqy_engines *engines,
-                                const engine_policy *policy)
+/* Its index is not chosen yet. */
+static engine_choice on(bool copy_engine, const char *reason)
 {
-    if (engines->flags & MQY_ENGINES_DRIVER_PICKS)
-        return stays_on_devices(task) ? task->extent.height == 1 : !has_narrow_rows(task, engines);
-    if (task->operation == OPERATION_FILL)
-        return policy->fills == MQY_ENGINE_COPY;
-    if (stays_on_devices(task))
-        return policy->device_copies == MQY_ENGINE_COPY;
-    if (policy->host_copies != MQY_ENGINE_DEFAULT)
-        return policy->host_copies == MQY_ENGINE_COPY;
-    /* Only pinned rows are in reach of our kernels. */
-    return !task->is_integrated && !(task->far_end == FAR_END_PINNED && has_narrow_rows(task, engines));
+    return (engine_choice){{copy_engine ? MQY_ENGINE_COPY : MQY_ENGINE_COMPUTE, 0}, reason};
 }
 
-mqy_engine engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
-                         unsigned turn)
+static engine_choice preferred_kind(const engine_task *task, const mqy_engines *engines,
+                                    const engine_policy *policy)
+{
+    static const char narrow[] = "a kernel is faster for such rows";
+    if (engines->flags & MQY_ENGINES_DRIVER_PICKS) {
+        bool is_drivers = stays_on_devices(task) ? task->extent.height == 1 : !has_narrow_rows(task, engines);
+        return on(is_drivers, is_drivers ? "the driver's own command suits it" : narrow);
+    }
+    if (task->operation == OPERATION_FILL)
+        return on(policy->fills == MQY_ENGINE_COPY, "it is the queue's engine for fills");
+    if (stays_on_devices(task))
+        return on(policy->device_copies == MQY_ENGINE_COPY, "it is the queue's engine for device copies");
+    if (policy->host_copies != MQY_ENGINE_DEFAULT)
+        return on(policy->host_copies == MQY_ENGINE_COPY, "it is the queue's engine for host copies");
+    if (task->is_integrated)
+        return on(false, "the device is integrated");
+    /* Only pinned rows are in reach of our kernels. */
+    if (task->far_end == FAR_END_PINNED && has_narrow_rows(task, engines))
+        return on(false, narrow);
+    return on(true, "it crosses the link");
+}
+
+engine_choice engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
+                            unsigned turn)
 {
     uint64_t wanted = engines->flags & MQY_ENGINES_DRIVER_PICKS ? 1 : policy->copy_engines;
     uint64_t allowed = engines_among(wanted, engines->copy_count);
-    if (compute_engine_can(task, engines) &&
-        !(allowed && copy_engine_can(task, engines) && prefers_copy_engine(task, engines, policy)))
-        return (mqy_engine){MQY_ENGINE_COMPUTE,
-                            policy->compute_index < engines->compute_count ? policy->compute_index : 0};
-    return (mqy_engine){MQY_ENGINE_COPY, allowed ? engine_in_turn(allowed, turn) : 0};
+    engine_choice choice;
+    if (!compute_engine_can(task, engines))
+        choice = on(true, "no compute engine can do it");
+    else if (!allowed)
+        choice = on(false, "the queue has no copy engine");
+    else if (!copy_engine_can(task, engines))
+        choice = on(false, "no copy engine can do it");
+    else
+        choice = preferred_kind(task, engines, policy);
+    if (choice.engine.kind == MQY_ENGINE_COPY)
+        choice.engine.index = allowed ? engine_in_turn(allowed, turn) : 0;
+    else if (policy->compute_index < engines->compute_count)
+        choice.engine.index = policy->compute_index;
+    return choice;
 }

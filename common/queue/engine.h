@@ -39,9 +39,14 @@ typedef struct engine_task {
     bool has_image;
 } engine_task;
 
+typedef struct engine_choice {
+    mqy_engine engine;
+    const char *reason;
+} engine_choice;
+
 /* A pure function. turn counts the queue's commands on copy engines so far. */
-mqy_engine engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
-                         unsigned turn);
+engine_choice engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
+                            unsigned turn);
 
 /* turn counts the device's queues so far. */
 mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *engines, unsigned turn,

@@ -20,10 +20,10 @@ static inline void port_begin_range(mqy_port *port, const char *name, uint64_t b
         (void)PORT_CALL(range_begin, port, name, bytes);
 }
 
-static inline void port_end_range(mqy_port *port, const char *name)
+static inline void port_end_range(mqy_port *port)
 {
     if (port->flags & MQY_PORT_WANTS_RANGES)
-        (void)PORT_CALL(range_end, port, name);
+        (void)PROCESS_GUARD(port->table->range_end(port));
 }
 
 /* Zeroed, it is a fence that has been reached. */

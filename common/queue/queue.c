@@ -65,6 +65,7 @@ void queue_drain_and_close(mqy_queue *queue)
     queue->closed = true;
     pthread_cond_signal(&queue->thread_has_work);
     pthread_mutex_unlock(&queue->lock);
+    watch_cancel(&queue->traced.watch);
 
     if (!process_begin_teardown()) {
         process_abandon(queue);
@@ -180,6 +181,7 @@ static mqy_result create(const queue_site *site, const mqy_queue_desc *desc, con
         object_retain(site->owner);
     queue->is_internal = site->is_internal;
     queue->port = site->port;
+    queue->selector = site->selector;
     queue->device = site->device;
     queue->reach = site->reach;
     queue->engines = *engines;
@@ -207,7 +209,8 @@ mqy_result queue_create(const queue_site *site, const mqy_queue_desc *desc, mqy_
 
 mqy_result queue_create_beside(const mqy_queue *queue, mqy_queue **created)
 {
-    queue_site site = {queue->owner, queue->port, queue->device, queue->reach, queue->is_internal};
+    queue_site site = {queue->owner, queue->port,        queue->device,
+                       queue->reach, queue->is_internal, queue->selector};
     return create(&site, &(mqy_queue_desc){0}, &queue->engines, created);
 }
 

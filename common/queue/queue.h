@@ -6,7 +6,7 @@
 #ifndef MEMQUAY_QUEUE_QUEUE_H
 #define MEMQUAY_QUEUE_QUEUE_H
 
-#include "base/latch.h"
+#include "base/watch.h"
 #include "queue/command.h"
 #include "queue/engine.h"
 
@@ -21,8 +21,9 @@ struct mqy_queue {
     object *owner;  /* the context, held until the queue has closed */
     mqy_port *port; /* NULL for the queue that only holds an event of the host's */
     void *stream;
-    unsigned device; /* its position in the context */
-    uint32_t reach;  /* a bit for that device, and for each of its peers */
+    const char *selector; /* its device's */
+    unsigned device;      /* its position in the context */
+    uint32_t reach;       /* a bit for that device, and for each of its peers */
     engine_policy engines;
     atomic_uint copy_turn; /* how many of its commands have taken a copy engine */
     bool stream_is_borrowed, is_profiling;
@@ -56,6 +57,11 @@ struct mqy_queue {
     latch spares_lock;
     command *spares;
     size_t spare_count, most_spares;
+
+    struct {
+        watch watch;
+        uint64_t track, busy_until_ns; /* the queue's lock guards these */
+    } traced;
 };
 
 /* Open queues, in all contexts, whose streams the caller has. Without any, it is unlikely to run kernels. */
@@ -68,6 +74,7 @@ typedef struct queue_site {
     unsigned device;
     uint32_t reach;
     bool is_internal;
+    const char *selector;
 } queue_site;
 
 /* desc may be NULL. */

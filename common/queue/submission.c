@@ -1,5 +1,6 @@
 /* Submitting commands, directly or from the queue's own thread. A command depends only on commands of
  * earlier calls, so that thread can simply wait for them. */
+#include "queue/command_trace.h"
 #include "queue/queue.h"
 
 enum {
@@ -65,7 +66,7 @@ static void order_stream_behind_dependencies(const command *self)
 }
 
 /* A command that is skipped still takes its place in the order, since later ones rely on that. */
-static void launch(command *self)
+static void order_and_run(command *self)
 {
     order_stream_behind_dependencies(self);
     if (self->prepare)
@@ -73,6 +74,20 @@ static void launch(command *self)
     command_inherit_failure(self);
     if (self->run && !self->failure)
         command_fail(self, self->run(self));
+}
+
+static void launch(command *self)
+{
+    if (!trace_is_on) {
+        order_and_run(self);
+        return;
+    }
+    command_trace *outer = launching_trace; /* a launch function may queue commands */
+    launching_trace = self->trace;
+    if (self->trace)
+        self->trace->launched_ns = process_now_ns();
+    order_and_run(self);
+    launching_trace = outer;
 }
 
 /* ---- Shared fences ----
@@ -151,6 +166,8 @@ static void launch_first_held(mqy_queue *queue)
 
     if (self->mode == RUN_ON_HOST)
         command_poll(self); /* lets go of its file or memory now */
+    else if (trace_is_on)
+        command_trace_watch(queue);
     command_release(self);
     pthread_mutex_lock(&queue->lock);
 }
@@ -283,5 +300,7 @@ mqy_result queue_submit(command *submitted)
     if (due)
         command_poll(due);
     command_release(due);
+    if (trace_is_on)
+        command_trace_watch(queue);
     return result;
 }

@@ -174,7 +174,7 @@ static mqy_result default_range_begin(mqy_port *port, const char *name, uint64_t
     return MQY_OK;
 }
 
-static mqy_result default_range_end(mqy_port *port, const char *name)
+static mqy_result default_range_end(mqy_port *port)
 {
     return MQY_OK;
 }

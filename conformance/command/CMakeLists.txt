@@ -2,7 +2,7 @@
 file(GLOB topics CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(TRANSFORM topics REPLACE "^test_(.*)\\.py$" "\\1")
 if(MEMQUAY_SANITIZE) # These build or load programs that have no sanitizer.
-  list(REMOVE_ITEM topics abi adapter_kit fetch_content manual package torch)
+  list(REMOVE_ITEM topics abi adapter_kit api fetch_content manual package torch)
 endif()
 foreach(topic IN LISTS topics)
   add_test(NAME command.${topic} COMMAND Python3::Interpreter -B -m unittest -v test_${topic}

@@ -328,7 +328,7 @@ struct mqy_adapter_table {
     /* These bracket a transfer on the calling thread, for a profiler, and may nest. name is static.
      * Default, for both: MQY_OK. */
     mqy_result (*range_begin)(mqy_port *port, const char *name, uint64_t bytes);
-    mqy_result (*range_end)(mqy_port *port, const char *name);
+    mqy_result (*range_end)(mqy_port *port);
 
     /* MQY_OK makes another port of this adapter a peer: the port's streams can copy from its memory, and
      * wait for its events. Default, for both: MQY_ERROR_UNSUPPORTED. */

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/workers.h"
+#include "queue/command_trace.h"
 
 /* A kernel beats the driver's copies for this many segments, if they are that small on average. */
 #define FEWEST_SCATTERED 8
@@ -34,11 +35,15 @@ static mqy_engine take_engine(mqy_queue *queue, unsigned device, engine_task *ta
     memory_space *space = space_of(queue);
     task->is_integrated = (space->integrated & device_bit(device)) != 0;
     unsigned turn = atomic_load_explicit(&queue->copy_turn, memory_order_relaxed);
-    mqy_engine engine = engine_choose(task, &space->ports[device]->engines, &queue->engines, turn);
+    engine_choice choice = engine_choose(task, &space->ports[device]->engines, &queue->engines, turn);
+    mqy_engine engine = choice.engine;
     bool is_copy = engine.kind == MQY_ENGINE_COPY;
     atomic_store_explicit(&queue->copy_turn, turn + is_copy, memory_order_relaxed);
     if (counts)
         count_command(space, engine);
+    if (trace_is_on)
+        command_trace_add_engine(
+            (engine_note){space->selectors[device], engine, name_of(task), choice.reason});
     if (log_wants(MQY_LOG_DEBUG))
         log_line(MQY_LOG_DEBUG, "%s: %s, %" PRIu64 " bytes: %s engine %u", space->selectors[device],
                  name_of(task), task->extent.width * task->extent.height * task->extent.depth,

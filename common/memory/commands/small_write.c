@@ -1,5 +1,6 @@
 #include "memory/commands/small_write.h"
 
+#include "base/trace.h"
 #include "memory/commands/engines.h"
 #include "memory/tiers/policy.h"
 #include "memory/tracking/backlog.h"
@@ -39,7 +40,7 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
 
 bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
 {
-    if (queue->stream_is_lent || (queue->port->flags & MQY_PORT_WRITES_BLOCK))
+    if (queue->stream_is_lent || (queue->port->flags & MQY_PORT_WRITES_BLOCK) || trace_is_on)
         return false;
     bool joined = false;
     latch_lock(&use->root->lock);

@@ -3,6 +3,7 @@
 #include "kernels/kernel_jobs.h"
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
+#include "queue/command_trace.h"
 #include "transfer/files/range.h"
 #include "transfer/host_move.h"
 #include "transfer/image_move.h"
@@ -186,7 +187,9 @@ mqy_result transfer_run(command *self)
     mqy_port *port = self->queue->port;
     port_begin_range(port, range_name(plan), move_size(&plan->work));
     mqy_result result = do_move(self, plan);
-    port_end_range(port, range_name(plan));
+    port_end_range(port);
+    if (self->trace)
+        self->trace->bytes = move_size(&plan->work);
     TRY(result);
     if (plan->is_migration)
         space->migrated_bytes += move_size(&plan->work);
@@ -297,6 +300,10 @@ void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted
 void transfer_count_as_migration(command *self)
 {
     ((transfer *)command_arguments(self))->is_migration = true;
+    if (self->trace) {
+        self->trace->category = "migration";
+        trace_add_text(&self->trace->arguments, "reason", "a mapping has memory of its own");
+    }
 }
 
 move *transfer_move(command *self)

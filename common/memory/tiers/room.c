@@ -1,6 +1,7 @@
 #include "memory/tiers/room.h"
 
 #include "base/settings.h"
+#include "memory/reasons.h"
 #include "memory/tiers/eviction.h"
 #include "memory/tiers/turns.h"
 #include "memory/tracking/validity.h"
@@ -80,6 +81,8 @@ static bool evict(clearance *self, tier *from, root_buffer *root)
     if (!goes)
         root_touch(root, from->place); /* the next walk starts with others */
     self->found.has_progressed |= outcome == EVICTION_DONE;
+    if (outcome == EVICTION_DONE && trace_is_on)
+        explain_eviction(root, from, self->tier, self->wanted);
     if (outcome == EVICTION_DONE && from == self->tier)
         self->wanted -= min_u64(self->wanted, root->whole.size);
     return goes;

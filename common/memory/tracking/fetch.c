@@ -1,6 +1,7 @@
 #include "memory/tracking/fetch.h"
 
 #include "memory/commands/transfers.h"
+#include "memory/reasons.h"
 #include "memory/tracking/hazards.h"
 #include "memory/tracking/validity.h"
 
@@ -20,6 +21,7 @@ typedef struct batch {
     size_t count;
     move_end to;          /* where the root's first byte would lie */
     pool_block *to_block; /* NULL for a store */
+    bool is_eviction;
     command *copy;
 } batch;
 
@@ -81,6 +83,8 @@ static mqy_result create_copy(batch *work)
     list->stores[0] = retain_store(&whole.to);
     list->stores[1] = retain_store(&whole.from);
     work->copy->kept = &list->object;
+    if (work->copy->trace)
+        explain_fetch(work->copy->trace, work->use, work->fragments, work->is_eviction);
     if (work->to_block)
         TRY(pool_block_order(work->to_block, work->copy));
     for (size_t i = 0; i < work->count; i++) {
@@ -232,6 +236,7 @@ mqy_result fetch_fragments(mqy_queue *queue, const buffer_use *use, const fragme
     work.source = list->items->source;
     work.fragments = list->items;
     work.count = list->count;
+    work.is_eviction = true;
     return run_batch(work, NULL, copy);
 }
 

@@ -11,8 +11,8 @@ mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use);
 /* Queues copies of all the use's bytes into a host block, which is no place of the root. The reader
  * comes after them, and fails if any byte is lost. */
 mqy_result fetch_into_block(const buffer_use *use, pool_block *block, command *reader);
-/* Queues one copy into the use's place, of fragments that have one source and no writers. *copy gets a
- * reference. */
+/* For an eviction: queues one copy into the use's place, of fragments that have one source and no writers.
+ * *copy gets a reference. */
 mqy_result fetch_fragments(mqy_queue *queue, const buffer_use *use, const fragment_list *list,
                            command **copy);
 

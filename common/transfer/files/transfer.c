@@ -1,6 +1,7 @@
 #include "transfer/files/transfer.h"
 
 #include "base/log.h"
+#include "queue/command_trace.h"
 #include "transfer/files/routes.h"
 #include "transfer/staging.h"
 
@@ -54,6 +55,12 @@ static mqy_result note_route(const file_transfer *self)
 {
     const mqy_file_request *request = &self->request;
     self->file->route = request->route;
+    if (trace_is_on && launching_trace) {
+        if (!launching_trace->route)
+            trace_add_text(&launching_trace->arguments, "file", request->path);
+        launching_trace->route = request->route;
+        launching_trace->bytes = self->arrived_bytes;
+    }
     log_line(MQY_LOG_DEBUG, "%s: %s %zu segment(s); route: %s", request->path,
              self->writes ? "wrote" : "read", request->count, request->route);
     return MQY_OK;
@@ -66,7 +73,7 @@ mqy_result file_transfer_on_port(file_transfer *self, mqy_port *port)
                      file_segments_size(self->request.segments, self->request.count));
     mqy_result result = self->writes ? PORT_CALL(file_write, port, &self->request)
                                      : PORT_CALL(file_read, port, &self->request);
-    port_end_range(port, self->writes ? "file write" : "file read");
+    port_end_range(port);
     return result == MQY_OK ? note_route(self) : result;
 }
 

@@ -194,6 +194,7 @@ TEST(no_thread_runs_while_the_queues_are_idle_or_wait_for_the_host)
     assert_int_equal(count->value, 1);
 }
 
+/* Only to be compared. */
 static mqy_queue *any_of(mqy_queue_pool *queues)
 {
     mqy_queue *queue;
@@ -208,7 +209,7 @@ TEST(a_pool_hands_out_its_idle_queues_in_turn_and_then_its_busy_ones)
     OK(mqy_queue_pool_create(the.context, the.device, NULL, 3, &queues));
     mqy_queue *all[3];
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        all[i] = any_of(queues);
+        OK(mqy_queue_pool_get(queues, &all[i]));
     assert_true(all[0] != all[1] && all[1] != all[2] && all[2] != all[0]);
     hold(all[0]);
     for (int i = 0; i < 4; i++)
@@ -217,6 +218,8 @@ TEST(a_pool_hands_out_its_idle_queues_in_turn_and_then_its_busy_ones)
     mqy_event *go = hold(all[2]);
     for (int i = 0; i < 5; i++)
         assert_ptr_equal(any_of(queues), all[i % 3]);
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        mqy_queue_release(all[i]);
 
     mqy_queue *kept;
     OK(mqy_queue_pool_get(queues, &kept));

@@ -1,4 +1,5 @@
 /* The library's first use, and the calls that can be it. */
+#include "api/layers.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/settings.h"
@@ -22,6 +23,7 @@ static const mqy_services services = {
 static void start_once(void)
 {
     process_watch_fork();
+    layers_start();
     loader_start(&default_table, &services);
     process_watch_exit();
 }
