@@ -10,6 +10,8 @@ target_link_libraries(example-stream-layers PRIVATE Memquay::memquay)
 add_executable(example-two-adapters two_adapters.c)
 target_link_libraries(example-two-adapters PRIVATE Memquay::memquay)
 
+add_subdirectory(manual)
+
 if(NOT MEMQUAY_HAS_TESTS)
   return()
 endif()
