@@ -2,7 +2,8 @@
  *
  * A mapping or view is open from its call until the call that closes it. Meanwhile a conflicting
  * command or access gets MQY_ERROR_BUSY, except that views on one queue never conflict with each
- * other: a kernel may take the same buffer twice. An empty mapping or view has a NULL address. */
+ * other: a kernel may take the same buffer twice. An empty mapping or view has a NULL address.
+ * Opening one is a command, and may be refused as buffer.h says of transfers. */
 #ifndef MEMQUAY_ACCESS_H
 #define MEMQUAY_ACCESS_H
 
@@ -19,22 +20,26 @@ typedef uint32_t mqy_access;
 
 /* ---- Mappings ---- */
 
-/* The address is returned at once, and may be used when the command has completed. It lies in the
- * buffer's own memory where the host can use that, and otherwise in pooled pinned memory. */
+/* Opens a range to the host, until mqy_buffer_unmap. The address is returned at once, and may be used when
+ * the command has completed without failure. It lies in the buffer's own memory where the host can use that,
+ * and otherwise in pooled pinned memory. */
 MQY_API mqy_result mqy_buffer_map(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
                                   mqy_access access, void **address);
-/* Takes the buffer that was mapped, and any queue of its context. Mappings that share an address are
- * unmapped last in, first out. A mapping that failed writes nothing back. */
+/* Closes a mapping; the address must not be used after the call. It takes the buffer that was mapped, and any
+ * queue of its context. Mappings that share an address are unmapped last in, first out. A mapping that failed
+ * writes nothing back. An address that is not mapped through that buffer is MQY_ERROR_INVALID_ARGUMENT. If it
+ * is refused, the mapping stays open. */
 MQY_API mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address);
 
 /* ---- Views ---- */
 
-/* Makes the range valid on the queue's device for all that the caller then puts on the queue's native
- * stream, and keeps it there until the view ends. It includes a flush, and fails if the range is lost.
- * A buffer's address may change whenever no view is open.
+/* Makes the range valid on the queue's device for all that the caller then puts on the queue's native stream,
+ * and keeps it there until the view ends. It includes a flush, and fails if the range is lost. A buffer's
+ * address may change whenever no view is open. The view keeps the buffer and the queue alive, and the caller
+ * ends or cancels it.
  *
- * What a discarding view writes counts once it has ended; until then, acquiring those bytes again
- * fetches their old values. */
+ * What a discarding view writes counts once it has ended; until then, acquiring those bytes again fetches
+ * their old values. */
 MQY_API mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
                                       mqy_access access, mqy_view **view);
 
@@ -49,15 +54,17 @@ typedef struct mqy_view_desc {
 
 #define MQY_WAIT_FOREVER UINT64_MAX
 
-/* Acquires one view for each descriptor, or none. Descriptors may overlap: bytes that any of them
- * keeps are fetched, and bytes that any writes count as written. While views or mappings are in
- * the way, it waits up to timeout_ms for other threads to close them, and then gives MQY_ERROR_BUSY. */
+/* Acquires one view for each descriptor, or none. Descriptors may overlap: bytes that any of them keeps are
+ * fetched, and bytes that any writes count as written. While views or mappings are in the way, it waits up to
+ * timeout_ms for other threads to close them, and then gives MQY_ERROR_BUSY. views has room for count. */
 MQY_API mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
                                      uint64_t timeout_ms, mqy_view **views);
 
-/* NULL for an empty view, for an image, and where memory has handles, not addresses. */
+/* The device address of its first byte. NULL for an empty view, for an image, and where memory has handles,
+ * not addresses. */
 MQY_API void *mqy_view_address(const mqy_view *view);
-/* The adapter's allocation or image, and the view's offset in it. */
+/* Lends the adapter's allocation or image (see native.h) until the view ends, and gives the view's offset in
+ * it. Other buffers may share the allocation. */
 MQY_API mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset);
 /* Whether it is of a scratch object that has been evicted, and has bytes that nothing has written since. */
 MQY_API int mqy_view_discarded(const mqy_view *view);
@@ -77,9 +84,10 @@ MQY_API mqy_result mqy_view_cancel(mqy_view *view);
 typedef mqy_result mqy_launch_function(void *user, mqy_result status, void *stream,
                                        const mqy_view *const *views);
 
-/* Acquire, launch and end as one command, which needs no flush. Unless it is refused, it calls launch
- * exactly once, when the queue gets there: before it returns, if nothing is in the way. If launch
- * fails, the command does, and the ranges that it was to write are lost. */
+/* Acquire, launch and end as one command, which needs no flush. Unless it is refused, it calls launch exactly
+ * once, when the queue gets there: before it returns, if nothing is in the way. If launch fails, the command
+ * does, and the ranges that it was to write are lost. The views are in the order of descs, and launch does
+ * not end them. */
 MQY_API mqy_result mqy_queue_launch(mqy_queue *queue, const mqy_view_desc *descs, size_t count,
                                     mqy_launch_function *launch, void *user);
 

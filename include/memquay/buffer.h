@@ -59,26 +59,37 @@ typedef struct mqy_buffer_desc {
     const mqy_source *source; /* optional, in place of initial data; not with MQY_BUFFER_HOST_ALLOCATED */
 } mqy_buffer_desc;
 
-/* Takes no device memory yet, so a full device shows at the buffer's first use. */
+/* Makes a buffer, which the caller releases. It takes no device memory yet, so a full device shows at the
+ * buffer's first use. A name that is taken is MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc *desc, mqy_buffer **buffer);
-/* A window on the parent, at any offset, with any overlap, to any depth. It shares the parent's
- * contents and flags, and keeps them alive. */
+/* Makes a window on the parent, at any offset, with any overlap, to any depth. It shares the parent's
+ * contents and flags, and keeps them alive. The caller releases it. MQY_ERROR_OUT_OF_RANGE if it leaves the
+ * parent. */
 MQY_API mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size,
                                          mqy_buffer **buffer);
 /* Raises a root buffer's policy along normal, immutable, persistent, and may skip one. Writes that are queued
- * already still take effect. While a view or mapping that writes is open: MQY_ERROR_BUSY. */
+ * already still take effect. While a view or mapping that writes is open: MQY_ERROR_BUSY. A change in another
+ * direction, or to persistent without both a name and a cache folder, is MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_buffer_set_policy(mqy_buffer *buffer, mqy_policy policy);
 
-/* 0 for NULL. */
+/* Its size in bytes; 0 for NULL. */
 MQY_API uint64_t mqy_buffer_size(const mqy_buffer *buffer);
+/* Adds a reference. */
 MQY_API void mqy_buffer_retain(mqy_buffer *buffer);
-/* The last release unmaps what is still mapped through the buffer. Its memory is reused only after the
- * commands that use it have completed. For a persistent buffer it waits until the file is written, unless
- * that is held behind the caller. */
+/* Drops a reference. The last release unmaps what is still mapped through the buffer. Its memory is reused
+ * only after the commands that use it have completed. For a persistent buffer it waits until the file is
+ * written, unless that is held behind the caller. For borrowed memory, see mqy_buffer_wrap. */
 MQY_API void mqy_buffer_release(mqy_buffer *buffer);
 
 /* ---- Transfers ----
- * After a write, fill or copy, the bytes are valid on the queue's device. */
+ * After a write, fill or copy, the bytes are valid on the queue's device. Every command on a buffer or
+ * image, here or elsewhere, may be refused with
+ *   MQY_ERROR_OUT_OF_RANGE   if a range leaves its object;
+ *   MQY_ERROR_BUSY           if it conflicts with an open view or mapping;
+ *   MQY_ERROR_READ_ONLY      if it writes an immutable or persistent object;
+ *   MQY_ERROR_OUT_OF_MEMORY  if its objects do not fit on the device;
+ *   MQY_ERROR_IO             if it needs room, and the cache folder is full or read-only.
+ * What goes wrong after that is reported by mqy_queue_finish, and by events. */
 
 /* Copies from host memory, which may be read at any time from the call on, unless an earlier command of
  * Memquay's is to write it: native work that fills pageable memory must have completed. */
@@ -87,10 +98,12 @@ MQY_API mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t o
 /* Copies to host memory, which holds the bytes once the command has completed without failure. */
 MQY_API mqy_result mqy_buffer_read(mqy_queue *queue, mqy_buffer *from, uint64_t offset, uint64_t size,
                                    void *to);
-/* Copies between buffers, or within one. Source and destination must not overlap. */
+/* Copies between buffers, or within one. Ranges that overlap, also through sub-buffers, are
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_buffer_copy(mqy_queue *queue, mqy_buffer *to, uint64_t to_offset, mqy_buffer *from,
                                    uint64_t from_offset, uint64_t size);
-/* Any pattern size and any offset; size is a multiple of pattern_size. The pattern is copied at the call. */
+/* Repeats a pattern of any size, from any offset; size is a multiple of pattern_size. The pattern is copied
+ * at the call. */
 MQY_API mqy_result mqy_buffer_fill(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
                                    const void *pattern, size_t pattern_size);
 
@@ -101,18 +114,20 @@ typedef struct mqy_rect_layout {
     uint64_t x, y, z, row_pitch, slice_pitch;
 } mqy_rect_layout;
 
+/* A rect of up to 1,024 separate rows uses exactly those. One with more counts as a use of its whole
+ * span: it fetches the gaps, conflicts with their uses, and is lost together with them. */
 typedef struct mqy_rect {
     size_t struct_size;
     uint64_t width, height, depth; /* width in bytes; 2D has depth 1; a zero is invalid */
     mqy_rect_layout to, from;
 } mqy_rect;
 
-/* A rect of up to 1,024 separate rows uses exactly those. One with more counts as a use of its whole
- * span: it fetches the gaps, conflicts with their uses, and is lost together with them. */
+/* As mqy_buffer_write, for a rect. rect->from counts from the host address. */
 MQY_API mqy_result mqy_buffer_write_rect(mqy_queue *queue, mqy_buffer *to, const void *from,
                                          const mqy_rect *rect);
+/* As mqy_buffer_read, for a rect. rect->to counts from the host address; bytes between its rows stay. */
 MQY_API mqy_result mqy_buffer_read_rect(mqy_queue *queue, mqy_buffer *from, void *to, const mqy_rect *rect);
-/* The two sides may interleave in one buffer, but share no byte. */
+/* As mqy_buffer_copy, for a rect. The two sides may interleave in one buffer, but share no byte. */
 MQY_API mqy_result mqy_buffer_copy_rect(mqy_queue *queue, mqy_buffer *to, mqy_buffer *from,
                                         const mqy_rect *rect);
 

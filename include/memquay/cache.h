@@ -25,12 +25,12 @@ typedef mqy_result mqy_cache_function(void *user, mqy_result status, const mqy_c
 #define MQY_CACHE_VERIFY 1u /* reads all contents, and checks them too */
 
 /* Calls the function for each persistent object, in the order of their keys. A damaged one does not fail the
- * listing. flags is 0 or MQY_CACHE_VERIFY. */
+ * listing. flags is 0 or MQY_CACHE_VERIFY. A missing folder is MQY_ERROR_NOT_FOUND. */
 MQY_API mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_function *function,
                                   void *user);
 
 /* Deletes what dead processes have left, as opening a context does. Persistent objects stay, and so does
- * every file that is not Memquay's. freed_bytes may be NULL. */
+ * every file that is not Memquay's. freed_bytes may be NULL. A missing folder is MQY_ERROR_NOT_FOUND. */
 MQY_API mqy_result mqy_cache_clean(const char *folder, uint64_t *freed_bytes);
 
 #ifdef __cplusplus

@@ -15,22 +15,29 @@ extern "C" {
 
 #define MQY_LONGEST_NAME 65535u
 
-/* A sub-buffer has its root's key. */
+/* Its key; one without a name gets a key that holds in this context alone. A sub-buffer has its root's. */
 MQY_API mqy_result mqy_buffer_key(mqy_buffer *buffer, uint64_t *key);
+/* The same for an image. */
 MQY_API mqy_result mqy_image_key(mqy_image *image, uint64_t *key);
 
-/* A live object, or else a persistent one in the cache folder, whose contents are read on use. The caller
- * releases it. If there is none: MQY_ERROR_NOT_FOUND; if it is of the other kind: MQY_ERROR_INVALID_ARGUMENT.
- * A damaged file is MQY_ERROR_FORMAT, here or from the commands that read the damaged part. It waits for
- * the save of a released object; if that is held behind the caller: MQY_ERROR_BUSY. */
+/* Finds a live buffer of that name, or else a persistent one in the cache folder, whose contents are read on
+ * use. The caller releases it. If there is none: MQY_ERROR_NOT_FOUND; if it is of the other kind:
+ * MQY_ERROR_INVALID_ARGUMENT. A damaged file is MQY_ERROR_FORMAT, here or from the commands that read the
+ * damaged part. It waits for the save of a released object; if that is held behind the caller:
+ * MQY_ERROR_BUSY. */
 MQY_API mqy_result mqy_buffer_find(mqy_context *context, const char *name, mqy_buffer **buffer);
+/* The same, by key. */
 MQY_API mqy_result mqy_buffer_find_key(mqy_context *context, uint64_t key, mqy_buffer **buffer);
+/* As mqy_buffer_find, for an image. */
 MQY_API mqy_result mqy_image_find(mqy_context *context, const char *name, mqy_image **image);
+/* The same, by key. */
 MQY_API mqy_result mqy_image_find_key(mqy_context *context, uint64_t key, mqy_image **image);
 
 /* Frees the name, and deletes the persistent object's file, even a damaged one. Whoever has the object, in
- * any process, can go on using it, but it is found no more. If there is none: MQY_ERROR_NOT_FOUND. */
+ * any process, can go on using it, but it is found no more. If there is none: MQY_ERROR_NOT_FOUND. If the
+ * file cannot be deleted: MQY_ERROR_IO, and the name stays. */
 MQY_API mqy_result mqy_context_remove(mqy_context *context, const char *name);
+/* The same, by key. */
 MQY_API mqy_result mqy_context_remove_key(mqy_context *context, uint64_t key);
 
 #ifdef __cplusplus

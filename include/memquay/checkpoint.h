@@ -10,9 +10,12 @@ extern "C" {
 
 typedef struct mqy_checkpoint mqy_checkpoint;
 
-/* Opens a .safetensors file, an index file (*.json) or a model folder, and checks every header
- * against its file. With a NULL context, the checkpoint can be listed but not loaded. */
+/* Opens a .safetensors file, an index file (*.json) or a model folder, and checks every header against its
+ * file. With a NULL context, the checkpoint can be listed but not loaded. The caller releases it.
+ * MQY_ERROR_NOT_FOUND for a missing path or shard, MQY_ERROR_FORMAT for a file that is malformed, truncated
+ * or of another kind, and MQY_ERROR_IO for one that cannot be read. */
 MQY_API mqy_result mqy_checkpoint_open(mqy_context *context, const char *path, mqy_checkpoint **checkpoint);
+/* Adds a reference, or drops one. Loaded buffers and pending reads outlive the checkpoint. */
 MQY_API void mqy_checkpoint_retain(mqy_checkpoint *checkpoint);
 MQY_API void mqy_checkpoint_release(mqy_checkpoint *checkpoint);
 
@@ -43,13 +46,14 @@ typedef struct mqy_tensor_info {
     uint32_t element_bits;
 } mqy_tensor_info;
 
-/* Describes a tensor. Tensors are numbered from 0, in the order in which they lie in the files. */
+/* Describes a tensor. Tensors are numbered from 0, in the order in which they lie in the files. Past the
+ * last: MQY_ERROR_OUT_OF_RANGE. */
 MQY_API mqy_result mqy_checkpoint_tensor(const mqy_checkpoint *checkpoint, size_t index,
                                          mqy_tensor_info *info);
 /* A tensor's number, or MQY_ERROR_NOT_FOUND. */
 MQY_API mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *name, size_t *index);
-/* An entry of the files' __metadata__; where files disagree, the first one's. The strings last as
- * long as the checkpoint. */
+/* An entry of the files' __metadata__; where files disagree, the first one's. The strings last as long as the
+ * checkpoint. Past the last entry: MQY_ERROR_OUT_OF_RANGE. */
 MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
                                            const char **value);
 

@@ -32,13 +32,18 @@ typedef struct mqy_context_desc {
     const mqy_allocator *allocator;
 } mqy_context_desc;
 
-/* Opens the devices. By default a CUDA device uses its primary context, as cudart and PyTorch do. */
+/* Opens the devices, and makes a context that the caller releases. By default a CUDA device uses its primary
+ * context, as cudart and PyTorch do. A cache folder that cannot be made or opened is MQY_ERROR_IO or
+ * MQY_ERROR_NOT_FOUND. */
 MQY_API mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **context);
+/* Adds a reference, or drops one. What was made in the context keeps it alive, except plain pointers, which
+ * are freed with it. */
 MQY_API void mqy_context_retain(mqy_context *context);
 MQY_API void mqy_context_release(mqy_context *context);
 
 /* Returns once every persistent object would survive a power cut. One that could not be written is tried
- * again. It also returns the first failure to evict since the last sync, such as a full disk. */
+ * again. It also returns the first failure to evict since the last sync, such as MQY_ERROR_IO for a full
+ * disk. */
 MQY_API mqy_result mqy_context_sync(mqy_context *context);
 
 typedef struct mqy_stats {

@@ -21,23 +21,26 @@ extern "C" {
 #define MQY_PRINTF(format_index, first_value)
 #endif
 
+/* Failures are negative, and mqy_last_error() explains each. Any call may give INVALID_ARGUMENT, VERSION or
+ * OUT_OF_MEMORY, and any that reaches a driver DRIVER, DEVICE_LOST or UNSUPPORTED. A call's comment names the
+ * failures that are particular to it. A call that fails to make an object sets its handle to NULL. */
 typedef enum mqy_result {
     MQY_OK = 0,
-    MQY_NOT_READY = 1, /* not a failure: the work is still running */
-    MQY_ERROR_INVALID_ARGUMENT = -1,
-    MQY_ERROR_OUT_OF_RANGE = -2,
-    MQY_ERROR_OUT_OF_MEMORY = -3,
-    MQY_ERROR_UNSUPPORTED = -4,
-    MQY_ERROR_NOT_FOUND = -5,
-    MQY_ERROR_BUSY = -6, /* an open view or mapping is in the way */
-    MQY_ERROR_READ_ONLY = -7,
-    MQY_ERROR_IO = -8,
-    MQY_ERROR_END_OF_FILE = -9,
-    MQY_ERROR_FORMAT = -10,
-    MQY_ERROR_VERSION = -11,
-    MQY_ERROR_DRIVER = -12,
-    MQY_ERROR_DEVICE_LOST = -13,
-    MQY_ERROR_CANCELLED = -14
+    MQY_NOT_READY = 1,               /* not a failure: the work is still running */
+    MQY_ERROR_INVALID_ARGUMENT = -1, /* such as NULL, an unknown flag, or another context's object */
+    MQY_ERROR_OUT_OF_RANGE = -2,     /* a range that leaves its object, or an index past the last */
+    MQY_ERROR_OUT_OF_MEMORY = -3,    /* of the host or a device, after eviction has been tried */
+    MQY_ERROR_UNSUPPORTED = -4,      /* the request is valid, but this device or release cannot do it */
+    MQY_ERROR_NOT_FOUND = -5,        /* no such file, name or entry */
+    MQY_ERROR_BUSY = -6,             /* an open view or mapping is in the way, or it would wait for itself */
+    MQY_ERROR_READ_ONLY = -7,        /* a write that the object's policy, flags or usage forbid */
+    MQY_ERROR_IO = -8,               /* the system refused a file operation */
+    MQY_ERROR_END_OF_FILE = -9,      /* a file is shorter than the read */
+    MQY_ERROR_FORMAT = -10,          /* a file is malformed or damaged */
+    MQY_ERROR_VERSION = -11,         /* a struct or a file is newer than the library */
+    MQY_ERROR_DRIVER = -12,          /* any other failure of a driver */
+    MQY_ERROR_DEVICE_LOST = -13,     /* the device has hung or faulted, or was reset */
+    MQY_ERROR_CANCELLED = -14        /* by a progress function, or mqy_file_cancel */
 } mqy_result;
 
 typedef struct mqy_device mqy_device;

@@ -34,14 +34,15 @@ typedef struct mqy_device_info {
 
 /* Lists the devices that match, GPUs first.
  *
- * A selector is terms joined by ';', each "[!]adapter[:device[,device]...]". The adapter may be '*';
- * a device is '*', an index, "cpu" or "gpu". Terms with '!' discard, and win; alone, they discard
- * from all devices. An unknown adapter matches nothing. NULL or "" uses MQY_DEVICES, else
- * ONEAPI_DEVICE_SELECTOR, else all devices. Sub-devices are listed only where a term asks for them, as
- * "level_zero:0.1" and "level_zero:*.*" do.
+ * A selector is terms joined by ';', each "[!]adapter[:device[,device]...]". The adapter may be '*'; a device
+ * is '*', an index, "cpu" or "gpu". Terms with '!' discard, and win; alone, they discard from all devices. An
+ * unknown adapter matches nothing. NULL or "" uses MQY_DEVICES, else ONEAPI_DEVICE_SELECTOR, else all
+ * devices. Sub-devices are listed only where a term asks for them, as "level_zero:0.1" and "level_zero:*.*"
+ * do.
  *
- * *count is the number that match, which may exceed capacity or be zero. Devices are not counted
- * objects: they last as long as the library. */
+ * *count is the number that match, which may exceed capacity or be zero. Devices are not counted objects:
+ * they last as long as the library. devices may be NULL if capacity is 0. A malformed selector is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_device_list(const char *selector, mqy_device **devices, size_t capacity,
                                    size_t *count);
 

@@ -18,13 +18,16 @@ typedef uint32_t mqy_file_flags;
 #define MQY_FILE_ROUTE_MAPPED 0x400u   /* the device copies from the page cache itself; for reads */
 #define MQY_FILE_ROUTE_DRIVER 0x800u   /* by the driver's storage library: cuFile */
 
-/* Opens a regular file. The flags include MQY_FILE_READ, MQY_FILE_WRITE or both. */
+/* Opens a regular file, which the caller releases. The flags include MQY_FILE_READ, MQY_FILE_WRITE or both.
+ * MQY_ERROR_NOT_FOUND if it is missing; MQY_ERROR_IO if it is not allowed, or is no regular file. */
 MQY_API mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags flags,
                                  mqy_file **file);
 /* The same for an open descriptor that allows that access; MQY_FILE_CREATE is invalid. It is duplicated, so
  * the caller may close it at once, and its position and flags stay as they are. As with any close, the
  * release drops the process's F_SETLK locks on the file, and so does a transfer by the driver route. */
 MQY_API mqy_result mqy_file_wrap(mqy_context *context, int descriptor, mqy_file_flags flags, mqy_file **file);
+/* Adds a reference, or drops one. Pending commands, and objects that it backs, keep it open. Closing does not
+ * sync. */
 MQY_API void mqy_file_retain(mqy_file *file);
 MQY_API void mqy_file_release(mqy_file *file);
 
@@ -74,13 +77,14 @@ typedef struct mqy_segment {
     uint64_t row_size, row_pitch;
 } mqy_segment;
 
-/* Reads the segments as one command, when the queue's earlier work has completed. Segments whose
- * destinations overlap are refused. If it fails, every segment's destination is lost. */
+/* Reads the segments as one command, when the queue's earlier work has completed. Segments whose destinations
+ * overlap are refused. If it fails, every segment's destination is lost. A short file (MQY_ERROR_END_OF_FILE)
+ * and a bad disk (MQY_ERROR_IO) are such failures, and so show in mqy_queue_finish and events. */
 MQY_API mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count);
 /* Writes them likewise, converting from buffer_type to file_type, and extends the file as needed. Segments
  * that overlap in the file are refused, and strided ones are MQY_ERROR_UNSUPPORTED. transferred gets
- * file_size, or 0 if it fails. Then the segments' ranges of the file may hold anything, unless the cause is a
- * lost source: that writes nothing. */
+ * file_size, or 0 if it fails, as with MQY_ERROR_IO on a full disk. Then the segments' ranges of the file may
+ * hold anything, unless the cause is a lost source: that writes nothing. */
 MQY_API mqy_result mqy_file_write(mqy_queue *queue, mqy_file *file, const mqy_segment *segments,
                                   size_t count);
 /* A command that completes once all that has been written would survive a power cut, and so would the name

@@ -2,7 +2,7 @@
  *
  * An image is tracked, ordered and moved as a buffer of its packed pixels would be, and pixels never
  * written read as zero bytes. It becomes a native image on a device at its first use there. A command on
- * a device that cannot hold it is refused.
+ * a device that cannot hold it is refused, as mqy_image_create would be; see buffer.h for other refusals.
  *
  * An array's layers always lie along z, so a 1D array has the height 1. Pitches are in bytes, of any
  * alignment. Row pitch 0 means the region's width; slice pitch 0 means its height times the row pitch. */
@@ -87,14 +87,16 @@ typedef struct mqy_image_desc {
     const mqy_source *source; /* optional, in place of initial data; it has packed pixels */
 } mqy_image_desc;
 
-/* Some device of the context must be able to hold it: else MQY_ERROR_UNSUPPORTED for its kind, or
- * MQY_ERROR_OUT_OF_RANGE for its size. It takes no device memory yet. */
+/* Makes an image, which the caller releases. Some device of the context must be able to hold it: else
+ * MQY_ERROR_UNSUPPORTED for its kind, or MQY_ERROR_OUT_OF_RANGE for its size. It takes no device memory
+ * yet. */
 MQY_API mqy_result mqy_image_create(mqy_context *context, const mqy_image_desc *desc, mqy_image **image);
 /* Fills in info, whose struct_size the caller has set. */
 MQY_API mqy_result mqy_image_describe(const mqy_image *image, mqy_image_info *info);
 /* As mqy_buffer_set_policy. */
 MQY_API mqy_result mqy_image_set_policy(mqy_image *image, mqy_policy policy);
 
+/* Adds a reference. */
 MQY_API void mqy_image_retain(mqy_image *image);
 /* As mqy_buffer_release. Its textures and surfaces go after the work that uses it, as at an eviction. */
 MQY_API void mqy_image_release(mqy_image *image);
@@ -109,23 +111,29 @@ typedef struct mqy_image_region {
     uint64_t width, height, depth;
 } mqy_image_region;
 
-/* These two take a plain pointer of any kind. Host memory is used as by mqy_buffer_write and read. */
+/* Copies pixels from a plain pointer of any kind. Host memory is used as by mqy_buffer_write. */
 MQY_API mqy_result mqy_image_write(mqy_queue *queue, mqy_image *to, const mqy_image_region *region,
                                    const void *from, uint64_t row_pitch, uint64_t slice_pitch);
+/* Copies pixels to a plain pointer of any kind, which holds them once the command has completed without
+ * failure. */
 MQY_API mqy_result mqy_image_read(mqy_queue *queue, mqy_image *from, const mqy_image_region *region, void *to,
                                   uint64_t row_pitch, uint64_t slice_pitch);
 
-/* The images have one format, and any types. The regions have one size, and share no pixel. */
+/* Copies between images of one format and any types, or within one. The regions have one size, and share no
+ * pixel. */
 MQY_API mqy_result mqy_image_copy(mqy_queue *queue, mqy_image *to, const mqy_image_region *to_region,
                                   mqy_image *from, const mqy_image_region *from_region);
+/* Copies pixels of the image's format, which lie in the buffer from offset on, with those pitches. */
 MQY_API mqy_result mqy_image_copy_from_buffer(mqy_queue *queue, mqy_image *to, const mqy_image_region *region,
                                               mqy_buffer *from, uint64_t offset, uint64_t row_pitch,
                                               uint64_t slice_pitch);
+/* The reverse; here the source comes first. The buffer's bytes between the rows stay. */
 MQY_API mqy_result mqy_image_copy_to_buffer(mqy_queue *queue, mqy_image *from, const mqy_image_region *region,
                                             mqy_buffer *to, uint64_t offset, uint64_t row_pitch,
                                             uint64_t slice_pitch);
 
-/* Reads raw pixels of the image's format. If the file ends early, the command fails. */
+/* Reads raw pixels of the image's format, which lie in the file from offset on, with those pitches. If the
+ * file ends early, the command fails with MQY_ERROR_END_OF_FILE. */
 MQY_API mqy_result mqy_image_load(mqy_queue *queue, mqy_image *to, const mqy_image_region *region,
                                   mqy_file *from, uint64_t offset, uint64_t row_pitch, uint64_t slice_pitch);
 
@@ -136,26 +144,27 @@ typedef union mqy_color {
     uint32_t u[4];
 } mqy_color;
 
-/* The colour is rounded to nearest even, to the same bits on every device. Integer and normalised channels
- * saturate, and take a NaN as zero. */
+/* Sets each pixel to the colour, which is copied at the call. It is rounded to nearest even, to the same bits
+ * on every device. Integer and normalised channels saturate, and take a NaN as zero. */
 MQY_API mqy_result mqy_image_fill(mqy_queue *queue, mqy_image *to, const mqy_image_region *region,
                                   const mqy_color *color);
 
 /* As mqy_buffer_prefetch, for all of it. */
 MQY_API mqy_result mqy_image_prefetch(mqy_queue *queue, mqy_image *image);
 
-/* As mqy_buffer_map and unmap. The address is that of the region's first pixel. A mapping uses exactly its
- * pixels, however many rows it has. An unmap that is refused, as on a device that cannot hold the image,
- * leaves it open. */
+/* As mqy_buffer_map. The address is that of the region's first pixel, and the pitches are the mapping's. A
+ * mapping uses exactly its pixels, however many rows it has. */
 MQY_API mqy_result mqy_image_map(mqy_queue *queue, mqy_image *image, const mqy_image_region *region,
                                  mqy_access access, void **address, uint64_t *row_pitch,
                                  uint64_t *slice_pitch);
+/* As mqy_buffer_unmap. On a device that cannot hold the image it is refused, and leaves the mapping open. */
 MQY_API mqy_result mqy_image_unmap(mqy_queue *queue, mqy_image *image, void *address);
 
 /* ---- For kernels ---- */
 
-/* As mqy_buffer_acquire, for all of it; writing needs MQY_IMAGE_STORAGE. mqy_view_native gives the native
- * image, and the view has no address. An mqy_view_desc takes an image too. */
+/* As mqy_buffer_acquire, for all of it; without MQY_IMAGE_STORAGE, writing is MQY_ERROR_READ_ONLY.
+ * mqy_view_native gives the native image, and the view has no address. An mqy_view_desc takes an image
+ * too. */
 MQY_API mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access access, mqy_view **view);
 
 typedef enum mqy_addressing {
@@ -189,9 +198,9 @@ typedef struct mqy_sampling {
  *
  * On a host device a texture is the address of its mqy_sampling, and a surface is the image. */
 
-/* Needs MQY_IMAGE_SAMPLED. A NULL sampling is all zeros. */
+/* The texture of a view's image, which needs MQY_IMAGE_SAMPLED. A NULL sampling is all zeros. */
 MQY_API mqy_result mqy_view_texture(const mqy_view *view, const mqy_sampling *sampling, uint64_t *texture);
-/* Needs MQY_IMAGE_STORAGE. */
+/* The surface of a view's image, which needs MQY_IMAGE_STORAGE. */
 MQY_API mqy_result mqy_view_surface(const mqy_view *view, uint64_t *surface);
 
 #ifdef __cplusplus

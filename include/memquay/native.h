@@ -42,9 +42,9 @@ MQY_API mqy_result mqy_context_native(mqy_context *context, mqy_device *device, 
  * queue uses it: where threads share a queue, put work on it from mqy_queue_launch. */
 MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
 
-/* An event that completes with a native event of the device, as that is recorded now. Keep a borrowed
- * one until then. A native stream waits for it, so it must not depend on later work on the device. flags is 0
- * or MQY_NATIVE_OWNED. */
+/* Makes an event, which the caller releases. It completes with a native event of the device, as that is
+ * recorded now. Keep a borrowed one until then. A native stream waits for it, so it must not depend on later
+ * work on the device. flags is 0 or MQY_NATIVE_OWNED. */
 MQY_API mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void *native, uint32_t flags,
                                   mqy_event **event);
 /* Flushes up to the event, and lends a recorded native event for as long as the event lives; on Level
@@ -68,13 +68,13 @@ typedef struct mqy_wrap_desc {
     uint64_t flags; /* MQY_BUFFER_KERNEL_READ_ONLY, MQY_BUFFER_SKIP_SYSTEM_MEMORY, MQY_NATIVE_OWNED */
 } mqy_wrap_desc;
 
-/* A buffer over the caller's memory, which holds its first contents. Host memory is imported or pinned
- * where the driver can, and staged where not; it is mapped at its own address, and a mapping brings it
- * up to date.
+/* Makes a buffer over the caller's memory, which holds its first contents. The caller releases it. Host
+ * memory is imported or pinned where the driver can, and staged where not; it is mapped at its own address,
+ * and a mapping brings it up to date.
  *
- * Borrowed memory is Memquay's until the buffer's last use has completed and it has been brought up to
- * date. Then released is called. Without that function, the buffer's last release (which may be that
- * of a sub-buffer, or a view's end) blocks until then. It is never evicted, and counts in no limit.
+ * Borrowed memory is Memquay's until the buffer's last use has completed and it has been brought up to date.
+ * Then released is called. Without that function, the buffer's last release (which may be that of a
+ * sub-buffer, or a view's end) blocks until then. It is never evicted, and counts in no limit.
  *
  * Owned memory is adopted: it counts and is evicted as Memquay's own is, is freed then or at the end, and
  * never blocks. On the host it must come from malloc, and is not pinned. */
@@ -83,8 +83,7 @@ MQY_API mqy_result mqy_buffer_wrap(mqy_context *context, const mqy_wrap_desc *de
 /* The same for an image, which desc describes, without initial data, pitches or a source. Its policy is
  * normal or immutable, and can be raised. wrap->memory is a native image of that description, or packed
  * pixels on the host. Its offset, size and name are zero, and its one flag is MQY_NATIVE_OWNED. A Level Zero
- * image cannot be asked what it is, so there desc is taken on trust.
- */
+ * image cannot be asked what it is, so there desc is taken on trust. */
 MQY_API mqy_result mqy_image_wrap(mqy_context *context, const mqy_image_desc *desc, const mqy_wrap_desc *wrap,
                                   mqy_image **image);
 

@@ -16,13 +16,14 @@ typedef enum mqy_pointer_kind {
     MQY_POINTER_SHARED  /* for the host and one device; the driver moves its pages */
 } mqy_pointer_kind;
 
-/* The memory is aligned to 256 bytes, and not cleared. It lasts until it is freed, or the context is
- * gone. Pinned and pageable memory need no device; size 0 gives NULL. MQY_ERROR_UNSUPPORTED where the device
- * has no addresses, or no shared memory. */
+/* Allocates memory that is aligned to 256 bytes and not cleared. It lasts until it is freed, or the context
+ * is gone. Pinned and pageable memory need no device; size 0 gives NULL. MQY_ERROR_UNSUPPORTED where the
+ * device has no addresses, or no shared memory. */
 MQY_API mqy_result mqy_pointer_allocate(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                                         uint64_t size, void **pointer);
-/* Does not wait, and accepts NULL. The commands of this header that are pending on the memory keep it;
- * any other use, such as a kernel or mqy_buffer_write, must have completed. */
+/* Frees it. It does not wait, and accepts NULL. The commands of this header that are pending on the memory
+ * keep it; any other use, such as a kernel or mqy_buffer_write, must have completed. Anything but the start
+ * of one of the context's live allocations is MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_pointer_free(mqy_context *context, void *pointer);
 
 typedef struct mqy_pointer_info {
@@ -38,10 +39,13 @@ typedef struct mqy_pointer_info {
  * of a device outside the context is MQY_ERROR_INVALID_ARGUMENT, where the driver can tell. */
 MQY_API mqy_result mqy_pointer_describe(mqy_context *context, const void *pointer, mqy_pointer_info *info);
 
-/* These take pointers of any kind, and of any device of the queue's context. Source and destination
- * must not overlap, or leave their allocations. A pageable source is read as by mqy_buffer_write. */
+/* Copies between pointers of any kind, and of any device of the queue's context. They must not overlap. A
+ * range that leaves a known allocation is MQY_ERROR_OUT_OF_RANGE. A pageable source is read as by
+ * mqy_buffer_write. */
 MQY_API mqy_result mqy_pointer_copy(mqy_queue *queue, void *to, const void *from, uint64_t size);
+/* The same for a rect, whose origins count from the pointers. The two sides may interleave. */
 MQY_API mqy_result mqy_pointer_copy_rect(mqy_queue *queue, void *to, const void *from, const mqy_rect *rect);
+/* As mqy_buffer_fill, for such a pointer. */
 MQY_API mqy_result mqy_pointer_fill(mqy_queue *queue, void *to, uint64_t size, const void *pattern,
                                     size_t pattern_size);
 

@@ -43,26 +43,34 @@ typedef struct mqy_queue_desc {
     uint64_t copy_engine_mask;
 } mqy_queue_desc;
 
-/* Makes a queue on one of the context's devices. A NULL desc means the defaults. */
+/* Makes a queue on one of the context's devices; the caller releases it. A NULL desc means the defaults.
+ * MQY_ERROR_OUT_OF_RANGE if a mask names none of the device's engines; MQY_ERROR_UNSUPPORTED if the device
+ * has no timestamps, or cannot adopt that stream. */
 MQY_API mqy_result mqy_queue_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                                     mqy_queue **queue);
 /* The device that it is on; NULL for NULL. */
 MQY_API mqy_device *mqy_queue_device(const mqy_queue *queue);
+/* Adds a reference. */
 MQY_API void mqy_queue_retain(mqy_queue *queue);
-/* Does not wait: pending commands still run. */
+/* Drops a reference. Pending commands still run, and it does not wait for them, except that the last release
+ * flushes a borrowed stream. In a borrowed native context it may wait for the stream. */
 MQY_API void mqy_queue_release(mqy_queue *queue);
 
-/* Waits, and returns the first failure since the last finish, by any thread. The queue stays usable. */
+/* Waits for all that is on the queue and its native stream. Returns the first failure since the last finish,
+ * by any thread. The queue stays usable. */
 MQY_API mqy_result mqy_queue_finish(mqy_queue *queue);
 
-/* Waits only until the commands so far are on the native stream, so that native work may follow. */
+/* Waits only until the commands so far are on the native stream, so that native work may follow. Commands run
+ * without it, and it does not report their failures. */
 MQY_API mqy_result mqy_queue_flush(mqy_queue *queue);
 
-/* The event completes with the commands so far, and keeps the first failure since the last record, by
- * any thread. Threads that must each see their own failures need a queue each. */
+/* Makes an event, which the caller releases. It completes with the commands so far, and keeps the first
+ * failure since the last record, by any thread. Threads that must each see their own failures need a queue
+ * each. */
 MQY_API mqy_result mqy_queue_record(mqy_queue *queue, mqy_event **event);
 
-/* Later commands wait for an event of the same context. It only orders, and passes on no failure. */
+/* Later commands wait for an event of the same context. It only orders, and passes on no failure. The event
+ * may be of any device, and may be released at once. */
 MQY_API mqy_result mqy_queue_wait(mqy_queue *queue, mqy_event *event);
 
 /* status is MQY_OK, or the queue's first failure since its last callback; mqy_last_error() then has it. */
@@ -74,20 +82,24 @@ typedef void mqy_host_function(void *user, mqy_result status);
  * refused: see mqy_launch_function. */
 MQY_API mqy_result mqy_queue_callback(mqy_queue *queue, mqy_host_function *function, void *user);
 
-/* An event that the host completes, with mqy_event_signal or with its last release. Until then it holds
- * the queues that wait for it in software, so a flush or an acquire there blocks. */
+/* Makes an event that the caller releases. The host completes it, with mqy_event_signal or with its last
+ * release. Until then it holds the queues that wait for it in software, so a flush or an acquire there
+ * blocks. */
 MQY_API mqy_result mqy_event_create(mqy_context *context, mqy_event **event);
-/* Once only, and only for an event from mqy_event_create. */
+/* Completes an event from mqy_event_create. Any other event, or a second signal, is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_event_signal(mqy_event *event);
 
-/* When the device reached an event of a profiling queue, or MQY_NOT_READY. The clock is the device's
- * own: only differences between events of one device mean anything. */
+/* When the device reached an event of a profiling queue, or MQY_NOT_READY. The clock is the device's own:
+ * only differences between events of one device mean anything. Without profiling:
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_event_timestamp(mqy_event *event, uint64_t *nanoseconds);
 
-/* MQY_OK, MQY_NOT_READY or the failure that the event keeps. */
+/* Does not wait: MQY_OK, MQY_NOT_READY or the failure that the event keeps. */
 MQY_API mqy_result mqy_event_query(mqy_event *event);
 /* Waits, and returns MQY_OK or the failure that the event keeps. */
 MQY_API mqy_result mqy_event_wait(mqy_event *event);
+/* Adds a reference, or drops one. The work that it stands for goes on without it. */
 MQY_API void mqy_event_retain(mqy_event *event);
 MQY_API void mqy_event_release(mqy_event *event);
 
@@ -95,12 +107,14 @@ MQY_API void mqy_event_release(mqy_event *event);
 
 typedef struct mqy_queue_pool mqy_queue_pool;
 
-/* 1 to 1,024 queues, each made as by mqy_queue_create. They cannot adopt a stream. */
+/* Makes 1 to 1,024 queues, each as by mqy_queue_create. They cannot adopt a stream. The caller releases the
+ * pool. */
 MQY_API mqy_result mqy_queue_pool_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                                          size_t count, mqy_queue_pool **queues);
 /* Any one of them, which the caller releases: the next whose commands have all completed, else the next in
  * turn. It does not wait, and other callers may be given the same. */
 MQY_API mqy_result mqy_queue_pool_get(mqy_queue_pool *pool, mqy_queue **queue);
+/* Adds a reference, or drops one. Queues that were handed out outlive the pool. */
 MQY_API void mqy_queue_pool_retain(mqy_queue_pool *pool);
 MQY_API void mqy_queue_pool_release(mqy_queue_pool *pool);
 
