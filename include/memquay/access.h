@@ -25,10 +25,10 @@ typedef uint32_t mqy_access;
  * and otherwise in pooled pinned memory. */
 MQY_API mqy_result mqy_buffer_map(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
                                   mqy_access access, void **address);
-/* Closes a mapping; the address must not be used after the call. It takes the buffer that was mapped, and any
- * queue of its context. Mappings that share an address are unmapped last in, first out. A mapping that failed
- * writes nothing back. An address that is not mapped through that buffer is MQY_ERROR_INVALID_ARGUMENT. If it
- * is refused, the mapping stays open. */
+/* Closes a mapping. The host must have done with the address when the queue gets here. It takes the buffer
+ * that was mapped, and any queue of its context. Mappings that share an address are unmapped last in, first
+ * out. A mapping that failed writes nothing back. An address that is not mapped through that buffer is
+ * MQY_ERROR_INVALID_ARGUMENT. If it is refused, the mapping stays open. */
 MQY_API mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address);
 
 /* ---- Views ---- */
