@@ -13,7 +13,8 @@ OTHER_LANGUAGES = {"cmake", "console", "json", "sh", "text"}
 
 BLOCK = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
-NAME = re.compile(r"\b((?:mqy|MQY)_\w*)(\*(?![*/])|)")
+# mqy_NAME is a placeholder.
+NAME = re.compile(r"\b(?!mqy_NAME\b)((?:mqy|MQY)_\w*)(\*(?![*/])|)")
 
 
 def read(path):
