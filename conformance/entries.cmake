@@ -29,7 +29,7 @@ set(one_device_topics buffers queues views files conversion failures checkpoints
 set(models model model-tight)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources
-  file-writes file-segments)
+  file-writes file-segments stress)
 set(topics ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
 set(folder_topics catalog cache-folder crashes tier-settings)

@@ -3,7 +3,7 @@ target_include_directories(memquay-conformance PRIVATE ..)
 target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_DLPACK_INCLUDE_DIR})
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 
-foreach(folder IN ITEMS support buffers checkpoints faults files images model pools queues spilling)
+foreach(folder IN ITEMS support buffers checkpoints faults files images model pools queues spilling stress)
   add_subdirectory(${folder})
 endforeach()
 if(MEMQUAY_HAS_CUDA)

@@ -37,6 +37,7 @@ static const topic topics[] = {
     {"failures", run_failures, ONE_DEVICE, NULL},
     {"engines", run_engines, ONE_DEVICE, NULL},
     {"large", run_large, ONE_DEVICE, NULL},
+    {"stress", run_stress, TWO_DEVICES, NULL},
     {"devices", run_devices, TWO_DEVICES, NULL},
     {"subbuffers", run_sub_buffers, TWO_DEVICES, NULL},
     {"fills", run_fills, TWO_DEVICES, NULL},

@@ -50,6 +50,7 @@ int run_process(void);
 int run_device_faults(void);
 int run_engines(void);
 int run_large(void);
+int run_stress(void);
 int run_cuda(void);
 int run_cuda_storage(void);
 int run_cuda_ranges(void);

@@ -8,8 +8,8 @@
  *   zero is refused with MQY_ERROR_VERSION. In an array, the first struct_size is the stride.
  * - A call whose first argument is a queue is a command. It checks its arguments, then returns
  *   without waiting for the device. A refused command has changed nothing. Descriptors are copied
- *   at the call; host data belongs to the command until it has completed. Only a command that has to
- *   make room may wait: see mqy_context_desc.
+ *   at the call; host data belongs to the command until it has completed. The manual's page on
+ *   limits lists when a command may block all the same.
  * - An empty buffer is a real object. A transfer of size zero succeeds and does nothing.
  * - Every call is thread-safe. In a child forked after the library's first use, calls fail with
  *   MQY_ERROR_UNSUPPORTED and releases do nothing. */

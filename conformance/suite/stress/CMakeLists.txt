@@ -1,0 +1,1 @@
+target_sources(memquay-conformance PRIVATE moves.c stress.c)
