@@ -41,3 +41,5 @@ target_include_directories(memquay SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})
 target_link_libraries(memquay PRIVATE memquay-base memquay-loader)
 # Its threads and its exit hook outlive a dlclose.
 target_link_options(memquay PRIVATE LINKER:-z,nodelete)
+# A runtime may export stubs of our names that call through mqy_api, whose members must not lead back to them.
+target_link_options(memquay PRIVATE LINKER:-Bsymbolic-functions)

@@ -33,7 +33,7 @@ static void open_memquay(const char *path)
     if (!api || api->struct_size < sizeof *api)
         stop("this Memquay is too old");
     if (!api->checkpoint_open)
-        stop("libmemquay-checkpoint is not installed");
+        stop(api->last_error());
 }
 
 int main(int argc, char **argv)

@@ -140,7 +140,7 @@
       (queue, file, desc), IN(queue) IN(file) WITH_TRANSFER(desc)) \
     X(file_cancel, (mqy_file *file), (file), IN(file)) \
     X(pointer_allocate, (mqy_context *context, mqy_device *device, mqy_pointer_kind kind, uint64_t size, \
-      void **pointer), (context, device, kind, size, pointer), IN(context) IN(device)) \
+      void **pointer), (context, device, kind, size, pointer), CLEARS(pointer) IN(context) IN(device)) \
     X(pointer_free, (mqy_context *context, void *pointer), (context, pointer), IN(context)) \
     X(pointer_describe, (mqy_context *context, const void *pointer, mqy_pointer_info *info), \
       (context, pointer, info), IN(context)) \
@@ -151,7 +151,7 @@
     X(pointer_fill, (mqy_queue *queue, void *to, uint64_t size, const void *pattern, size_t pattern_size), \
       (queue, to, size, pattern, pattern_size), IN(queue)) \
     X(queue_allocate, (mqy_queue *queue, mqy_pointer_kind kind, uint64_t size, void **pointer), \
-      (queue, kind, size, pointer), IN(queue)) \
+      (queue, kind, size, pointer), CLEARS(pointer) IN(queue)) \
     X(queue_free, (mqy_queue *queue, void *pointer), (queue, pointer), IN(queue)) \
     X(pool_describe, (mqy_context *context, mqy_device *device, mqy_pointer_kind kind, \
       mqy_pool_info *info), (context, device, kind, info), IN(context) IN(device)) \
@@ -174,7 +174,7 @@
     X(queue_native, (mqy_queue *queue, void **stream), (queue, stream), IN(queue)) \
     X(event_wrap, (mqy_context *context, mqy_device *device, void *native, uint32_t flags, \
       mqy_event **event), (context, device, native, flags, event), OUT(event) IN(context) IN(device)) \
-    X(event_native, (mqy_event *event, void **native), (event, native), IN(event)) \
+    X(event_native, (mqy_event *event, void **native), (event, native), CLEARS(native) IN(event)) \
     X(buffer_wrap, (mqy_context *context, const mqy_wrap_desc *desc, mqy_buffer **buffer), \
       (context, desc, buffer), OUT(buffer) IN(context) WITH_DEVICE(desc)) \
     X(image_wrap, (mqy_context *context, const mqy_image_desc *desc, const mqy_wrap_desc *wrap, \

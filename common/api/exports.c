@@ -1,12 +1,11 @@
 /* The public symbols of the calls in calls.h, each a jump through the outermost table; and mqy_api_get. */
 #include "api/layers.h"
-#include "base/log.h"
+#include "base/latch.h"
 #include "base/support.h"
 #include "search.h"
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #define OUTERMOST atomic_load_explicit(&outermost_table, memory_order_acquire)
@@ -49,30 +48,47 @@ EACH_COUNTED(EXPORT_COUNTED)
 
 #define TABLE_PREFIX mqy_
 
-static mqy_api table = {sizeof table, LAYERED_MEMBERS EACH_DIRECT_CALL(MEMBER)};
+static const mqy_api own_calls = {sizeof own_calls, LAYERED_MEMBERS EACH_DIRECT_CALL(MEMBER)};
+
+static void look_up(void *library, const char *name, void *member)
+{
+    void *symbol = dlsym(library, name);
+    memcpy(member, &symbol, sizeof symbol);
+}
 
 /* It is not linked, since it needs Jansson, and this library only libc. */
-static void add_checkpoint_calls(void)
+static void add_checkpoint_calls(mqy_api *table)
 {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/libmemquay-checkpoint.so.%d", search_library_folder(), MQY_VERSION_MAJOR);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        log_line(MQY_LOG_INFO, "the table has no calls for checkpoints: %s", dlerror());
+        mqy_set_last_error("the table has no calls for checkpoints: %s", dlerror());
         return;
     }
-    void *symbol;
-#define LOOK_UP(name)                      \
-    symbol = dlsym(library, "mqy_" #name); \
-    memcpy(&table.name, &symbol, sizeof symbol);
+    const char *(*its_version)(void);
+    look_up(library, "mqy_version", &its_version);
+    if (its_version != mqy_version) {
+        mqy_set_last_error("the table has no calls for checkpoints: %s is bound to another copy of Memquay",
+                           path);
+        return;
+    }
+#define LOOK_UP(name) look_up(library, "mqy_" #name, &table->name);
     EACH_CHECKPOINT_CALL(LOOK_UP)
 }
 
+/* It holds no lock while it loads, since a library's constructor may call it under the dynamic loader's. */
 const mqy_api *mqy_api_get(uint32_t version)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static mqy_api table;
+    static latch lock;
     if (version != MQY_API_TABLE_VERSION)
         return NULL;
-    pthread_once(&once, add_checkpoint_calls);
+    mqy_api found = own_calls;
+    add_checkpoint_calls(&found);
+    latch_lock(&lock);
+    if (table.struct_size == 0)
+        table = found;
+    latch_unlock(&lock);
     return &table;
 }

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/file.h>
 
 #define ENDING "\n]\n"
 #define MICROSECONDS "%" PRIu64 ".%03" PRIu64
@@ -21,7 +22,7 @@ enum {
 bool trace_is_on;
 _Thread_local const char *trace_call;
 
-static char file_path[PATH_MAX];
+static char file_path[PATH_MAX + 16]; /* with room for a process's number */
 static uint64_t opened_ns;
 static int process_number;
 
@@ -122,24 +123,36 @@ static mqy_result expand_path(const char *pattern)
     int size = mark ? snprintf(file_path, sizeof file_path, "%.*s%d%s", (int)(mark - pattern), pattern,
                                process_number, mark + 2)
                     : snprintf(file_path, sizeof file_path, "%s", pattern);
-    if ((size_t)size >= sizeof file_path)
+    if (size >= PATH_MAX)
         return FAIL(MQY_ERROR_OUT_OF_RANGE, "its path is longer than %d bytes", PATH_MAX - 1);
     return MQY_OK;
+}
+
+/* A child, or another rank, may have been given the same name. */
+static mqy_result open_own_file(void)
+{
+    uint64_t old_size;
+    TRY(regular_file_open(file_path, O_WRONLY | O_CREAT, &descriptor, &old_size));
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return MQY_OK;
+    close(descriptor);
+    size_t length = strlen(file_path);
+    snprintf(file_path + length, sizeof file_path - length, ".%d", process_number);
+    return regular_file_open(file_path, O_WRONLY | O_CREAT, &descriptor, &old_size);
 }
 
 mqy_result trace_open(const char *path)
 {
     process_number = getpid();
     opened_ns = process_now_ns();
-    uint64_t old_size;
     TRY(expand_path(path));
-    TRY(regular_file_open(file_path, O_WRONLY | O_CREAT | O_TRUNC, &descriptor, &old_size));
+    TRY(open_own_file());
     char first[128];
     int size = snprintf(first, sizeof first,
                         "[\n{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,"
                         "\"args\":{\"name\":\"Memquay\"}}" ENDING,
                         process_number);
-    if (!put(first, (size_t)size, 0)) {
+    if (ftruncate(descriptor, 0) != 0 || !put(first, (size_t)size, 0)) {
         mqy_result result = fail_errno(file_path, "write");
         close(descriptor);
         return result;

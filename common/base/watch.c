@@ -11,8 +11,11 @@ typedef struct watch_job {
     watch *watch; /* NULL once it is cancelled */
 } watch_job;
 
-/* Held during each visit. */
+/* The lock guards this, and each job's watch. It is not held during a visit, which may run the caller's code.
+ */
 static pthread_mutex_t visit_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t visit_ended = PTHREAD_COND_INITIALIZER;
+static const watch *visited;
 
 static bool visit(watch *self)
 {
@@ -34,8 +37,14 @@ static bool step(reaper_job *job)
         return false;
     watch_job *self = (watch_job *)job;
     pthread_mutex_lock(&visit_lock);
-    bool is_over = !self->watch || visit(self->watch);
+    watch *due = self->watch;
+    visited = due;
     pthread_mutex_unlock(&visit_lock);
+    bool is_over = !due || visit(due);
+    pthread_mutex_lock(&visit_lock);
+    visited = NULL;
+    pthread_mutex_unlock(&visit_lock);
+    pthread_cond_broadcast(&visit_ended);
     if (is_over)
         free(self);
     process_end_teardown();
@@ -63,6 +72,8 @@ void watch_cancel(watch *self)
     if (!is_watched)
         return;
     pthread_mutex_lock(&visit_lock);
+    while (visited == self)
+        pthread_cond_wait(&visit_ended, &visit_lock);
     if (self->job)
         self->job->watch = NULL;
     self->job = NULL;

@@ -44,7 +44,9 @@ mqy_result mqy_queue_callback(mqy_queue *queue, mqy_host_function *function, voi
     *(callback *)command_arguments(self) = (callback){function, user};
     self->mode = RUN_ON_HOST;
     self->prepare = call_function;
+    mqy_queue_retain(queue); /* the function may release it, as soon as the command is submitted */
     mqy_result result = queue_submit(self);
     command_release(self);
+    mqy_queue_release(queue);
     return result;
 }

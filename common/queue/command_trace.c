@@ -92,7 +92,7 @@ void command_trace_complete(const command *self)
 {
     command_trace *trace = self->trace;
     trace->completed_ns = process_now_ns();
-    if (!self->run && !self->prepare && self->role != ROLE_WORK)
+    if (self->queue->belongs_to_event || (!self->run && !self->prepare && self->role != ROLE_WORK))
         return;
     trace_event event = {trace->category, trace->name,         track_of(self->queue),
                          start_of(self),  trace->completed_ns, &trace->arguments};

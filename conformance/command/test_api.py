@@ -63,4 +63,13 @@ class Table(CommandTest):
 
     def test_without_the_second_library_its_calls_are_null(self):
         shutil.copy(BUILD / "lib/libmemquay.so.0", self.folder)
-        self.assertIn("libmemquay-checkpoint is not installed", self.run_example(self.folder).stderr)
+        said = self.run_example(self.folder).stderr
+        self.assertRegex(said, "no calls for checkpoints: .*libmemquay-checkpoint.so.0: cannot open")
+
+    def test_a_second_copy_does_not_hand_its_checkpoints_to_the_first(self):
+        ctypes.CDLL(BUILD / "lib/libmemquay.so.0")
+        shutil.copy(BUILD / "lib/libmemquay-checkpoint.so.0", self.folder)
+        second = ctypes.CDLL(shutil.copy(BUILD / "lib/libmemquay.so.0", self.folder))
+        self.assertEqual(table_of(second)[1 + MEMBERS.index("checkpoint_open")], 0)
+        second.mqy_last_error.restype = ctypes.c_char_p
+        self.assertIn(b"bound to another copy", second.mqy_last_error())

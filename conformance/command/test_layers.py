@@ -1,5 +1,6 @@
 """Choosing layers. What each of them does is tested in conformance/layers."""
 
+import fcntl
 import json
 
 from support import CommandTest, encode, f32
@@ -32,3 +33,12 @@ class Layers(CommandTest):
     def test_a_trace_that_cannot_be_opened_gets_a_warning_and_the_work_goes_on(self):
         said = self.load(MQY_LAYERS="trace", MQY_TRACE_FILE="missing/trace.json")
         self.assertIn("there will be no trace; set MQY_TRACE_FILE: missing/trace.json: cannot open", said)
+
+    def test_a_file_that_another_process_is_tracing_to_is_left_alone(self):
+        taken = self.write("trace.json", b"[]")
+        with taken.open("rb") as held:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            self.assertEqual(self.load(MQY_LAYERS="trace", MQY_TRACE_FILE=taken), "")
+        self.assertEqual(taken.read_bytes(), b"[]")
+        (own,) = self.folder.glob("trace.json.[0-9]*")
+        self.assertIn("mqy_context_create", [event["name"] for event in json.loads(own.read_bytes())])

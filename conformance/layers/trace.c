@@ -2,7 +2,9 @@
 #include "rig.h"
 
 #include <jansson.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define SIZE (64 * KIB)
@@ -214,6 +216,57 @@ TEST(a_command_that_nobody_waits_for_is_seen_to_end)
     mqy_buffer_release(buffer);
 }
 
+typedef struct slow_allocator {
+    atomic_bool is_armed, is_freeing, may_go_on;
+} slow_allocator;
+
+static mqy_result allocate(void *user, mqy_device *device, uint64_t size, void **memory)
+{
+    (void)user;
+    (void)device;
+    *memory = aligned_alloc(256, round_up(size, 256));
+    return *memory ? MQY_OK : MQY_ERROR_OUT_OF_MEMORY;
+}
+
+static void deallocate(void *user, mqy_device *device, void *memory, uint64_t size)
+{
+    (void)device;
+    (void)size;
+    slow_allocator *self = user;
+    if (atomic_exchange(&self->is_armed, false) && gettid() != getpid()) {
+        self->is_freeing = true;
+        while (!self->may_go_on)
+            usleep(100);
+    }
+    free(memory);
+}
+
+/* As when the allocator wants an interpreter's lock, and that lock's holder releases a queue. */
+TEST(a_queue_closes_while_the_allocator_holds_up_the_polling_thread)
+{
+    static slow_allocator slow;
+    mqy_allocator allocator = {sizeof allocator, &slow, allocate, deallocate};
+    mqy_context *context = open_context((mqy_context_desc){.allocator = &allocator});
+    mqy_queue *queue;
+    mqy_event *gate;
+    OK(mqy_queue_create(context, the.devices[1], NULL, &queue));
+    OK(mqy_event_create(context, &gate));
+    OK(mqy_queue_wait(queue, gate));
+    mqy_buffer *buffer = create_buffer(context, NULL, SIZE);
+    OK(mqy_buffer_fill(queue, buffer, 0, SIZE, "a", 1));
+    mqy_buffer_release(buffer);
+    slow.is_armed = true;
+    mqy_event_release(gate);
+    for (int tries = 0; tries < 10000 && !slow.is_freeing; tries++)
+        usleep(1000);
+    assert_true(slow.is_freeing);
+    OK(mqy_queue_finish(the.queues[0]));
+    rig_tear_down(NULL);
+    slow.may_go_on = true;
+    mqy_queue_release(queue);
+    mqy_context_release(context);
+}
+
 int run_trace(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +275,7 @@ int run_trace(void)
         CASE(a_file_command_has_its_route_and_its_failure),
         CASE(any_name_stays_text),
         CASE(a_command_that_nobody_waits_for_is_seen_to_end),
+        CASE(a_queue_closes_while_the_allocator_holds_up_the_polling_thread),
     };
     events = json_array();
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -208,10 +208,18 @@ TEST(an_object_that_is_found_again_keeps_its_handle)
 }
 
 static mqy_buffer *released_late;
+static mqy_view *ended_late;
+static void *unmapped_late;
 
-static void release_late(void)
+/* By now, the library does no more work. */
+__attribute__((destructor)) static void clean_up_late(void)
 {
+    if (!released_late)
+        return;
+    mqy_view_end(ended_late);
+    mqy_buffer_unmap(the.queues[0], released_late, unmapped_late);
     mqy_buffer_release(released_late);
+    rig_tear_down(NULL);
 }
 
 int leak_and_exit(void)
@@ -223,8 +231,10 @@ int leak_and_exit(void)
     OK(mqy_buffer_map(the.queues[0], leaked, 0, 4, MQY_ACCESS_READ, &address));
     OK(mqy_queue_finish(the.queues[0]));
     released_late = create_buffer(the.context, "late", 4);
-    atexit(release_late);
-    return rig_tear_down(NULL);
+    OK(mqy_buffer_acquire(the.queues[0], released_late, 0, 4, MQY_ACCESS_READ, &ended_late));
+    OK(mqy_buffer_map(the.queues[0], released_late, 0, 4, MQY_ACCESS_READ, &unmapped_late));
+    OK(mqy_queue_finish(the.queues[0]));
+    return 0;
 }
 
 TEST(leaks_are_listed_after_the_exit_handlers_with_where_they_were_made)
@@ -241,6 +251,7 @@ TEST(leaks_are_listed_after_the_exit_handlers_with_where_they_were_made)
     assert_int_equal(status, 0);
     assert_contains(said, "leaked with 2 reference(s): buffer 0x");
     assert_contains(said, "\"lost\\x1b[2J\", from mqy_buffer_create at memquay-layers-test+0x");
+    assert_null(strstr(said, "\"late\""));
     assert_contains(said, "at exit: 1 mapping(s) were never unmapped");
     assert_contains(said, "memquay: validation: 1 object(s) leaked\n");
 }

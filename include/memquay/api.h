@@ -200,7 +200,7 @@ typedef struct mqy_api {
 typedef const mqy_api *mqy_api_get_function(uint32_t version);
 
 /* The table, which lasts as long as the process. Pass MQY_API_TABLE_VERSION; a version that the library does
- * not have gives NULL. It starts no adapter. */
+ * not have gives NULL. Where members are NULL, mqy_last_error() then says why. It starts no adapter. */
 MQY_API const mqy_api *mqy_api_get(uint32_t version);
 
 #ifdef __cplusplus

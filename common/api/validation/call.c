@@ -196,9 +196,20 @@ static void note_success(checked_call *self)
             snprintf(self->records->name.text, sizeof(object_name), " \"%.64s\"", self->name_given);
         self->made[i] = add_first_of(&self->records, self->made[i]);
     }
-    if (self->mapped && (!self->mapped_at || *self->mapped_at))
-        handle_count_mapping(self->mapped, self->mapped_at ? 1 : -1);
-    if (self->ended)
+    if (self->mapped_at && *self->mapped_at)
+        handle_count_mapping(self->mapped, 1);
+}
+
+/* An exit handler that ends a view or a mapping has done its part, though the library does no more work. */
+static void note_closing(const checked_call *self, mqy_result result)
+{
+    bool unmaps = self->mapped && !self->mapped_at;
+    bool has_closed = result == MQY_OK || !process_is_usable();
+    if (unmaps && has_closed)
+        handle_count_mapping(self->mapped, -1);
+    else if (unmaps && result == MQY_ERROR_INVALID_ARGUMENT)
+        log_always(FINDING, "%s", mqy_last_error());
+    if (self->ended && has_closed)
         forget_view(self->ended);
 }
 
@@ -210,8 +221,8 @@ mqy_result call_end(checked_call *self, mqy_result result)
         free_records(self->launch->records);
         free(self->launch);
     }
-    if (self->mapped && !self->mapped_at && self->result == MQY_OK && result == MQY_ERROR_INVALID_ARGUMENT)
-        log_always(FINDING, "%s", mqy_last_error());
+    if (self->result == MQY_OK)
+        note_closing(self, result);
     free_records(self->records);
     free(self->array);
     return result;

@@ -123,7 +123,7 @@ void handle_count_mapping(const void *handle, int change)
 {
     pthread_mutex_lock(&lock);
     handle_record *record = *link_to_handle(handle);
-    if (record)
+    if (record && (change > 0 || record->mappings > 0))
         record->mappings += (size_t)change;
     pthread_mutex_unlock(&lock);
 }

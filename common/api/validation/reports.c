@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     MOST_LISTED = 100,
@@ -16,6 +17,8 @@ typedef struct leak_list {
     handle_record records[MOST_LISTED];
     size_t count; /* of all, listed or not */
 } leak_list;
+
+static bool is_wanted;
 
 /* The first caller outside this library, as addr2line takes it. A sanitizer's frames come before ours. */
 static void describe_caller(const handle_record *record, char *text, size_t size)
@@ -65,13 +68,11 @@ static void note_leak(const handle_record *record, void *user)
     leaks->count++;
 }
 
-/* A destructor runs after the program's exit handlers, which may release objects. Without the layer there are
- * no records. */
-__attribute__((destructor)) static void report_leaks(void)
+static void report_leaks(int status, void *unused)
 {
     static leak_list leaks;
-    if (process_is_forked())
-        return;
+    (void)status;
+    (void)unused;
     handles_visit(note_leak, &leaks);
     for (size_t i = 0; i < min_u64(leaks.count, MOST_LISTED); i++) {
         const handle_record *record = &leaks.records[i];
@@ -83,4 +84,17 @@ __attribute__((destructor)) static void report_leaks(void)
     if (leaks.count > 0)
         log_always(FINDING, "%zu object(s) leaked%s", leaks.count,
                    leaks.count > MOST_LISTED ? ", of which only some are listed" : "");
+}
+
+/* A handler that is added this late runs after every other, and after every library's destructors. Any of
+ * those may release objects. */
+__attribute__((destructor)) static void schedule_report(void)
+{
+    if (is_wanted && !process_is_forked() && on_exit(report_leaks, NULL) != 0)
+        report_leaks(0, NULL);
+}
+
+void report_leaks_at_exit(void)
+{
+    is_wanted = true;
 }

@@ -1,6 +1,7 @@
 /* The validation layer's table: each call's roles in calls.h, as steps of a checked call. */
 #include "api/layers.h"
 #include "api/validation/call.h"
+#include "api/validation/reports.h"
 
 #define TABLE_PREFIX checked_
 
@@ -23,6 +24,7 @@ static const mqy_api *inner;
 #define IN(handle) handle = call_takes(&self, handle, KIND_OF(handle), #handle);
 #define OUT(place) call_makes(&self, (void **)place, 1, KIND_OF(*place));
 #define OUT_VIEWS(places, count) call_makes(&self, (void **)places, count, HANDLE_VIEW);
+#define CLEARS(place) if (place) *place = NULL;
 #define NAMED(text) self.name_given = text;
 #define MAPS(handle, address) call_maps(&self, handle, address); IN(handle)
 #define UNMAPS(handle, address) self.mapped = address ? handle : NULL; IN(handle)
@@ -68,5 +70,6 @@ const mqy_api *validation_wrap(const mqy_api *next)
 {
     static const mqy_api table = {LAYERED_MEMBERS};
     inner = next;
+    report_leaks_at_exit();
     return &table;
 }

@@ -80,18 +80,20 @@ mqy_result launch_submit(const char *what, mqy_queue *queue, const launch_reques
     self->mode = RUN_UNLOCKED;
     self->prepare = call_function;
     self->kept = (object *)call_create(request);
+    mqy_queue_retain(queue); /* the function may release it, as soon as the command is submitted */
     mqy_result result = self->kept ? describe_and_submit(what, request, self) : FAIL_NO_MEMORY("a launch");
-    if (result == MQY_OK)
+    if (result == MQY_OK) {
         *submitted = self;
-    else
+    } else {
         command_release(self);
+        mqy_queue_release(queue);
+    }
     return result;
 }
 
 void launch_run_if_left(command *submitted)
 {
     mqy_queue *queue = submitted->queue;
-    mqy_queue_retain(queue); /* the function may release it */
     queue_run_if_left(submitted);
     command_release(submitted);
     mqy_queue_release(queue);

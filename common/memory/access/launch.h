@@ -15,7 +15,7 @@ typedef struct launch_request {
 
 mqy_result launch_submit(const char *what, mqy_queue *queue, const launch_request *request,
                          command **submitted);
-/* Follows it, once the caller holds no lock, and drops the caller's reference. */
+/* Follows it, once the caller holds no lock, and drops its references to the command and the queue. */
 void launch_run_if_left(command *submitted);
 
 #endif

@@ -180,7 +180,10 @@ mqy_result mqy_file_transfer(mqy_queue *queue, mqy_file *file, const mqy_file_tr
             MQY_ERROR_INVALID_ARGUMENT,
             "%s: the direction is 0x%x and the flags are 0x%x; give MQY_FILE_READ or MQY_FILE_WRITE, and 0",
             file->path, ours.direction, ours.flags);
-    return queue_transfer(__func__, queue, file, &ours);
+    mqy_queue_retain(queue); /* the progress function may release it, as soon as the command is submitted */
+    mqy_result result = queue_transfer(__func__, queue, file, &ours);
+    mqy_queue_release(queue);
+    return result;
 }
 
 mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count)

@@ -188,9 +188,9 @@ mqy_result transfer_run(command *self)
     port_begin_range(port, range_name(plan), move_size(&plan->work));
     mqy_result result = do_move(self, plan);
     port_end_range(port);
+    TRY(result);
     if (self->trace)
         self->trace->bytes = move_size(&plan->work);
-    TRY(result);
     if (plan->is_migration)
         space->migrated_bytes += move_size(&plan->work);
     return MQY_OK;
