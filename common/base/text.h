@@ -4,8 +4,14 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 static inline bool text_ends_with(const char *text, const char *suffix)
 {
@@ -41,19 +47,50 @@ static inline size_t text_character_size(const char *text)
     return overlong || no_character ? 0 : size;
 }
 
-/* Prints text so that a terminal shows it and never obeys it: controls and stray bytes become \xNN. */
+/* Whether a terminal would obey the well-formed character, or hide it. Joiners are spelling, so they pass. */
+static inline bool text_is_control(const char *character, size_t size)
+{
+    static const uint32_t ranges[][2] = {
+        {0x00, 0x1f},       {0x7f, 0x9f},     /* C0, DEL and C1 */
+        {0x061c, 0x061c},   {0x200e, 0x200f}, /* marks of direction */
+        {0x2028, 0x202e},   {0x2060, 0x206f}, /* line breaks, overrides and isolates of direction */
+        {0x200b, 0x200b},   {0xfeff, 0xfeff}, /* spaces without width */
+        {0xe0000, 0xe007f},                   /* tags */
+    };
+    const unsigned char *bytes = (const unsigned char *)character;
+    uint32_t code = size == 1 ? bytes[0] : bytes[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (bytes[i] & 0x3fU);
+    for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++) {
+        if (code >= ranges[i][0] && code <= ranges[i][1])
+            return true;
+    }
+    return false;
+}
+
+/* Copies text so that a terminal shows it and never obeys it: controls and stray bytes become \xNN. Returns
+ * what did not fit. There must be room for at least 5 bytes. */
+static inline const char *text_escape(const char *text, char *to, size_t room)
+{
+    for (const char *end = to + room; *text && (size_t)(end - to) >= sizeof "\\xNN";) {
+        size_t size = text_character_size(text);
+        if (size == 0 || text_is_control(text, size)) {
+            to += snprintf(to, sizeof "\\xNN", "\\x%02x", (unsigned char)*text++);
+        } else {
+            to = mempcpy(to, text, size);
+            text += size;
+        }
+    }
+    *to = '\0';
+    return text;
+}
+
 static inline void text_print(FILE *to, const char *text)
 {
     while (*text) {
-        const unsigned char *bytes = (const unsigned char *)text;
-        size_t size = text_character_size(text);
-        if (size == 0 || bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0)) {
-            fprintf(to, "\\x%02x", bytes[0]);
-            size = 1;
-        } else {
-            fwrite(text, 1, size, to);
-        }
-        text += size;
+        char piece[256];
+        text = text_escape(text, piece, sizeof piece);
+        fputs(piece, to);
     }
 }
 

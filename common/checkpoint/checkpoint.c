@@ -1,8 +1,16 @@
 /* Opening a checkpoint, and listing what it holds. */
 #include "base/sized_struct.h"
-#include "checkpoint/model.h"
+#include "base/text.h"
+#include "checkpoint/layout.h"
 
 #include <stdlib.h>
+
+void escape_last_error(void)
+{
+    char escaped[PATH_MAX + 1000];
+    text_escape(mqy_last_error(), escaped, sizeof escaped);
+    mqy_set_last_error("%s", escaped);
+}
 
 static mqy_result read_files(mqy_checkpoint *checkpoint, const char *path)
 {
@@ -54,11 +62,13 @@ mqy_result mqy_checkpoint_open(mqy_context *context, const char *path, mqy_check
     mqy_context_retain(context);
     opened->context = context;
     mqy_result result = read_files(opened, path);
-    if (result == MQY_OK)
-        *checkpoint = opened;
-    else
+    if (result != MQY_OK) {
+        escape_last_error();
         checkpoint_destroy(opened);
-    return result;
+        return result;
+    }
+    *checkpoint = opened;
+    return MQY_OK;
 }
 
 void mqy_checkpoint_retain(mqy_checkpoint *checkpoint)
@@ -123,7 +133,7 @@ mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *nam
     REQUIRE(index);
     const json_t *number = json_object_get(checkpoint->numbers, name);
     if (!number)
-        return FAIL(MQY_ERROR_NOT_FOUND, "the checkpoint has no tensor \"%s\"", name);
+        return FAIL_ESCAPED(MQY_ERROR_NOT_FOUND, "the checkpoint has no tensor \"%s\"", name);
     *index = (size_t)json_integer_value(number);
     return MQY_OK;
 }

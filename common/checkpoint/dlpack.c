@@ -171,7 +171,8 @@ mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_ten
         return FAIL_NO_MEMORY("a DLPack tensor");
     mqy_result result = lend(queue, buffer, &ours, access, lent);
     if (result != MQY_OK) {
-        mqy_set_last_error("tensor \"%s\": %s", ours.name ? ours.name : "", mqy_last_error());
+        mqy_set_last_error("tensor \"%.200s\": %s", ours.name ? ours.name : "", mqy_last_error());
+        escape_last_error();
         if (lent->view)
             mqy_view_cancel(lent->view);
         free(lent);

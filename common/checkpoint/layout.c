@@ -1,122 +1,72 @@
-/* Which files make up a checkpoint: index files and model folders. */
-#include "base/regular_file.h"
-#include "base/text.h"
-#include "checkpoint/model.h"
+/* Chooses the files of a folder, or says why it has none. */
+#include "checkpoint/layout.h"
 
-#include <dirent.h>
-#include <limits.h>
+#include "base/text.h"
+
 #include <stdlib.h>
 
-#define WEIGHTS_SUFFIX ".safetensors"
-#define INDEX_SUFFIX WEIGHTS_SUFFIX ".index.json"
-
-/* The folder is the first folder_length bytes of its text, and may be empty. */
-static mqy_result join(char path[PATH_MAX], const char *folder, size_t folder_length, const char *name)
-{
-    const char *slash = folder_length == 0 || folder[folder_length - 1] == '/' ? "" : "/";
-    if (snprintf(path, PATH_MAX, "%.*s%s%s", (int)folder_length, folder, slash, name) >= PATH_MAX)
-        return FAIL(MQY_ERROR_FORMAT, "%s: the path of \"%.200s\" is too long", folder, name);
-    return MQY_OK;
-}
-
-/* By its spelling alone: in a Hugging Face cache, the files are links that do lead outside. */
-static bool stays_in_folder(const char *name)
-{
-    return name[0] != '\0' && name[0] != '/' && strcmp(name, "..") != 0 && strncmp(name, "../", 3) != 0 &&
-           !strstr(name, "/../") && !text_ends_with(name, "/..");
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* files has room for one name a tensor. */
-static mqy_result add_listed_files(mqy_checkpoint *checkpoint, const char *index, json_t *weight_map,
-                                   const char **files)
-{
-    size_t count = 0;
-    const char *name;
-    json_t *file;
-    json_object_foreach (weight_map, name, file) {
-        if (!json_is_string(file) || !stays_in_folder(json_string_value(file)))
-            return FAIL(MQY_ERROR_FORMAT,
-                        "%s: tensor \"%.200s\" does not name a file inside the index's folder", index, name);
-        files[count++] = json_string_value(file);
-    }
-    qsort(files, count, sizeof *files, by_name);
-    const char *slash = strrchr(index, '/');
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0 && strcmp(files[i], files[i - 1]) == 0)
-            continue;
-        char path[PATH_MAX];
-        TRY(join(path, index, slash ? (size_t)(slash - index) + 1 : 0, files[i]));
-        TRY(shard_add(checkpoint, path, weight_map, files[i]));
-    }
-    json_object_foreach (weight_map, name, file) {
-        if (!json_object_get(checkpoint->numbers, name))
-            return FAIL(MQY_ERROR_FORMAT, "%s: lists tensor \"%.200s\" in %s, which does not hold it", index,
-                        name, json_string_value(file));
-    }
-    return MQY_OK;
-}
-
-static mqy_result add_weight_map(mqy_checkpoint *checkpoint, const char *index, json_t *weight_map)
-{
-    if (!json_is_object(weight_map))
-        return FAIL(MQY_ERROR_FORMAT, "%s: is not a checkpoint index: it has no \"weight_map\" object",
-                    index);
-    const char **files = calloc(json_object_size(weight_map) + 1, sizeof *files);
-    if (!files)
-        return FAIL_NO_MEMORY("the list of files");
-    mqy_result result = add_listed_files(checkpoint, index, weight_map, files);
-    free(files);
-    return result;
-}
+#define NO_WEIGHTS "%s: the folder has no *" WEIGHTS_SUFFIX " or *" INDEX_SUFFIX " file"
 
 static mqy_result add_file(mqy_checkpoint *checkpoint, const char *path)
 {
-    if (!text_ends_with(path, ".json"))
-        return shard_add(checkpoint, path, NULL, NULL);
-    int descriptor = -1;
-    uint64_t size = 0;
-    json_t *index = NULL;
-    TRY(regular_file_open(path, O_RDONLY, &descriptor, &size));
-    mqy_result result = json_read_object(descriptor, path, 0, size, "index", &index);
-    close(descriptor);
-    TRY(result);
-    result = add_weight_map(checkpoint, path, json_object_get(index, "weight_map"));
-    json_decref(index);
-    return result;
-}
-
-typedef struct listing {
-    const char *folder;
-    struct dirent **entries;
-    size_t count;
-} listing;
-
-/* Hidden files are left out: macOS puts a "._" twin beside each file that it copies. */
-static int is_candidate(const struct dirent *entry)
-{
-    const char *name = entry->d_name;
-    return name[0] != '.' && (text_ends_with(name, WEIGHTS_SUFFIX) || text_ends_with(name, INDEX_SUFFIX));
-}
-
-static bool lists(const listing *files, const char *name)
-{
-    for (size_t i = 0; i < files->count; i++) {
-        if (strcmp(files->entries[i]->d_name, name) == 0)
-            return true;
-    }
-    return false;
+    return text_ends_with(path, ".json") ? index_add(checkpoint, path)
+                                         : shard_add(checkpoint, path, NULL, NULL);
 }
 
 static mqy_result add_from_folder(mqy_checkpoint *checkpoint, const listing *files, const char *name)
 {
     char path[PATH_MAX];
-    TRY(join(path, files->folder, strlen(files->folder), name));
+    TRY(path_join(path, files->folder, name));
     return add_file(checkpoint, path);
+}
+
+static bool has_weights(const listing *files)
+{
+    return listing_find(files, "*" WEIGHTS_SUFFIX) || listing_find(files, "*" INDEX_SUFFIX);
+}
+
+static bool subfolder_has_weights(const listing *files, const char *name)
+{
+    char path[PATH_MAX];
+    listing inner;
+    if (path_join(path, files->folder, name) != MQY_OK || listing_read(path, &inner) != MQY_OK)
+        return false;
+    bool found = has_weights(&inner);
+    listing_free(&inner);
+    return found;
+}
+
+static mqy_result explain_lack_of_weights(const listing *files)
+{
+    static const char unfinished[] = "is a download that has not finished";
+    static const char pytorch[] = "is in PyTorch's format; convert it to safetensors";
+    static const struct {
+        const char *pattern, *description;
+    } hints[] = {
+        {"*" WEIGHTS_SUFFIX "*.part", unfinished},
+        {"*" WEIGHTS_SUFFIX "*.crdownload", unfinished},
+        {"*" WEIGHTS_SUFFIX "*.incomplete", unfinished},
+        {"*model*.bin", pytorch},
+        {"*.pt", pytorch},
+        {"*.pth", pytorch},
+        {"*.ckpt", pytorch},
+        {"*.gguf", "is a GGUF file; get the model's safetensors files"},
+        {"*.onnx", "is an ONNX file; get the model's safetensors files"},
+        {"*.h5", "is an HDF5 file; convert it to safetensors"},
+        {"models--*", "is a cached model; name the folder of the one to load"},
+    };
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        const char *name = listing_find(files, hints[i].pattern);
+        if (name)
+            return FAIL(MQY_ERROR_NOT_FOUND, NO_WEIGHTS ". %s %s", files->folder, name, hints[i].description);
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        const char *name = files->entries[i]->d_name;
+        if (subfolder_has_weights(files, name))
+            return FAIL(MQY_ERROR_NOT_FOUND, NO_WEIGHTS ", but its folder %s has; name the one to load",
+                        files->folder, name);
+    }
+    return FAIL(MQY_ERROR_NOT_FOUND, NO_WEIGHTS, files->folder);
 }
 
 /* Without an index, only a name like "model-00002-of-00003" tells that a shard is missing. Each shard
@@ -138,17 +88,19 @@ static mqy_result check_next_shard(const listing *files, const char *name)
     int prefix = (int)(digits - name);
     snprintf(next, sizeof next, "%.*s%0*lu%s", prefix, name, (int)(of - digits), number % total + 1, of);
     snprintf(zeroth, sizeof zeroth, "%.*s%0*d%s", prefix, name, (int)(of - digits), 0, of);
-    bool counts_from_zero = number + 1 == total && lists(files, zeroth);
-    if (!lists(files, next) && !counts_from_zero)
+    bool counts_from_zero = number + 1 == total && listing_has(files, zeroth);
+    if (!listing_has(files, next) && !counts_from_zero)
         return FAIL(MQY_ERROR_NOT_FOUND, "%s: the shard %s is missing", files->folder, next);
     return MQY_OK;
 }
 
-static mqy_result add_listing(mqy_checkpoint *checkpoint, const listing *files)
+static mqy_result add_model_folder(mqy_checkpoint *checkpoint, const listing *files)
 {
+    if (!has_weights(files))
+        return explain_lack_of_weights(files);
     static const char *const usual[] = {"model" WEIGHTS_SUFFIX, "model" INDEX_SUFFIX};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        if (lists(files, usual[i]))
+        if (listing_has(files, usual[i]))
             return add_from_folder(checkpoint, files, usual[i]);
     }
     const char *index = NULL;
@@ -163,26 +115,44 @@ static mqy_result add_listing(mqy_checkpoint *checkpoint, const listing *files)
     }
     if (index)
         return add_from_folder(checkpoint, files, index);
-    if (files->count == 0)
-        return FAIL(MQY_ERROR_NOT_FOUND,
-                    "%s: the folder has no *" WEIGHTS_SUFFIX " or *" INDEX_SUFFIX " file", files->folder);
     for (size_t i = 0; i < files->count; i++) {
-        TRY(check_next_shard(files, files->entries[i]->d_name));
-        TRY(add_from_folder(checkpoint, files, files->entries[i]->d_name));
+        const char *name = files->entries[i]->d_name;
+        if (!text_ends_with(name, WEIGHTS_SUFFIX))
+            continue;
+        TRY(check_next_shard(files, name));
+        TRY(add_from_folder(checkpoint, files, name));
     }
     return MQY_OK;
 }
 
+static mqy_result add_snapshot(mqy_checkpoint *checkpoint, const char *folder)
+{
+    char snapshot[PATH_MAX];
+    listing files;
+    TRY(hub_cache_find_snapshot(folder, snapshot));
+    TRY(listing_read(snapshot, &files));
+    mqy_result result = add_model_folder(checkpoint, &files);
+    listing_free(&files);
+    return result;
+}
+
+static mqy_result add_cached_model(mqy_checkpoint *checkpoint, const char *folder)
+{
+    mqy_result result = add_snapshot(checkpoint, folder);
+    if (result == MQY_ERROR_NOT_FOUND)
+        hub_cache_note_downloads(folder);
+    return result;
+}
+
 mqy_result layout_add(mqy_checkpoint *checkpoint, const char *path)
 {
-    listing files = {.folder = path};
-    int count = scandir(path, &files.entries, is_candidate, versionsort);
-    if (count < 0)
-        return errno == ENOTDIR ? add_file(checkpoint, path) : fail_errno(path, "open");
-    files.count = (size_t)count;
-    mqy_result result = add_listing(checkpoint, &files);
-    for (size_t i = 0; i < files.count; i++)
-        free(files.entries[i]);
-    free(files.entries);
+    if (!path_is_folder(path))
+        return add_file(checkpoint, path);
+    listing files;
+    TRY(listing_read(path, &files));
+    bool is_cached_model = listing_has(&files, "snapshots") && !has_weights(&files);
+    mqy_result result =
+        is_cached_model ? add_cached_model(checkpoint, path) : add_model_folder(checkpoint, &files);
+    listing_free(&files);
     return result;
 }

@@ -34,9 +34,10 @@ struct mqy_checkpoint {
     atomic_size_t references;
     mqy_context *context;
     shard *shards;
-    size_t shard_count;
+    size_t shard_count, shard_capacity;
     tensor *tensors;
-    size_t tensor_count;
+    size_t tensor_count, tensor_capacity;
+    size_t tensors_read; /* with those that an index takes from another file */
     uint64_t size;
     json_t *numbers; /* of the tensors, by name */
     json_t *metadata;
@@ -48,12 +49,9 @@ struct mqy_checkpoint {
 mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t *weight_map,
                      const char *listed_name);
 
-/* Adds the files of a .safetensors file, an index file or a model folder. */
-mqy_result layout_add(mqy_checkpoint *checkpoint, const char *path);
-
-/* Parses size bytes of a file as a JSON object, which what names in messages. */
-mqy_result json_read_object(int descriptor, const char *path, uint64_t offset, uint64_t size,
-                            const char *what, json_t **object);
+/* Names come from files, and callers print messages. */
+void escape_last_error(void);
+#define FAIL_ESCAPED(result, ...) (mqy_set_last_error(__VA_ARGS__), escape_last_error(), (result))
 
 /* NULL for a name that the format lacks. */
 const tensor_type *tensor_type_named(const char *name);

@@ -1,64 +1,58 @@
 /* One safetensors file: a little-endian u64 N, N bytes of JSON, then data that the tensors tile exactly. */
-#include "base/regular_file.h"
+#include "checkpoint/impostor.h"
+#include "checkpoint/json_file.h"
 #include "checkpoint/model.h"
 
 #include <stdlib.h>
-#include <strings.h>
-
-#define CUT_SHORT " Was the download cut short?"
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     LENGTH_SIZE = 8
 };
 
-/* What people have in place of their weights, by how it starts. */
-static const char *recognise(const char *start)
+typedef struct header_reader {
+    mqy_checkpoint *checkpoint;
+    const char *path;
+    uint64_t data_start;
+} header_reader;
+
+/* The list, with room for one more; or NULL, and then the list is as it was. */
+static void *with_room(void *list, size_t count, size_t *capacity, size_t item_size)
 {
-    static const struct {
-        const char *magic, *description;
-    } impostors[] = {
-        {"version https://git-lfs", "a Git LFS pointer; run `git lfs pull` to get the weights"},
-        {"<!doctype", "a web page; the download failed"},
-        {"<html", "a web page; the download failed"},
-        {"GGUF", "a GGUF file"},
-        {"PK\3\4", "a zip archive, such as a PyTorch .bin or .pt file"},
-        {"\x80\x02", "a Python pickle"},
-        {"\x80\x04", "a Python pickle"},
-    };
-    start += strspn(start, " \t\r\n");
-    for (size_t i = 0; i < COUNT_OF(impostors); i++) {
-        if (strncasecmp(start, impostors[i].magic, strlen(impostors[i].magic)) == 0)
-            return impostors[i].description;
-    }
-    return NULL;
+    if (count < *capacity)
+        return list;
+    size_t larger = 2 * count + 1;
+    void *moved = reallocarray(list, larger, item_size);
+    if (moved)
+        *capacity = larger;
+    return moved;
 }
 
-static mqy_result read_header_size(int descriptor, const char *path, uint64_t file_size, uint64_t *size)
+static mqy_result read_header_size(const char *path, const opened_file *file, uint64_t *size)
 {
-    if (file_size < LENGTH_SIZE)
+    if (file->size < LENGTH_SIZE)
         return FAIL(MQY_ERROR_FORMAT, "%s: has %" PRIu64 " bytes, too few for a safetensors file." CUT_SHORT,
-                    path, file_size);
-    char start[64] = "";
-    TRY(regular_file_read(descriptor, path, 0, min_u64(file_size, sizeof start - 1), start));
-    memcpy(size, start, LENGTH_SIZE);
-    if (*size <= min_u64(LARGEST_JSON, file_size - LENGTH_SIZE))
-        return MQY_OK;
-    const char *impostor = start[LENGTH_SIZE] == '{' ? NULL : recognise(start);
-    if (impostor)
-        return FAIL(MQY_ERROR_FORMAT, "%s: is not a safetensors file, but %s", path, impostor);
+                    path, file->size);
+    memcpy(size, file->start, LENGTH_SIZE);
+    /* The length of a sound header may spell another format's signature. */
+    if (*size > LARGEST_JSON || strspn(file->start + LENGTH_SIZE, "{ \t\r\n") == 0)
+        TRY(impostor_check(path, file, "a safetensors file"));
     if (*size > LARGEST_JSON)
         return FAIL(MQY_ERROR_FORMAT,
                     "%s: is not a safetensors file: its header would have %" PRIu64
                     " bytes, and the limit is %" PRIu64,
                     path, *size, LARGEST_JSON);
-    return FAIL(MQY_ERROR_FORMAT,
-                "%s: the header ends at byte %" PRIu64 ", but the file has %" PRIu64 "." CUT_SHORT, path,
-                LENGTH_SIZE + *size, file_size);
+    if (*size > file->size - LENGTH_SIZE)
+        return FAIL(MQY_ERROR_FORMAT,
+                    "%s: the header ends at byte %" PRIu64 ", but the file has %" PRIu64 "." CUT_SHORT, path,
+                    LENGTH_SIZE + *size, file->size);
+    return MQY_OK;
 }
 
 static mqy_result add_metadata(mqy_checkpoint *checkpoint, const char *path, json_t *metadata)
 {
-    if (!metadata || json_is_null(metadata))
+    if (json_is_null(metadata))
         return MQY_OK;
     if (!json_is_object(metadata))
         return FAIL(MQY_ERROR_FORMAT, "%s: " METADATA_KEY " is not a JSON object", path);
@@ -75,28 +69,33 @@ static mqy_result add_metadata(mqy_checkpoint *checkpoint, const char *path, jso
     return MQY_OK;
 }
 
-/* Appends them to the checkpoint's tensors, which so owns them whatever happens next. */
-static mqy_result parse_tensors(mqy_checkpoint *checkpoint, const char *path, json_t *header,
-                                uint64_t data_start)
+/* Appends it to the checkpoint's tensors, which so owns it whatever happens next. */
+static mqy_result add_tensor(const header_reader *reader, const char *name, const json_t *entry)
 {
-    size_t room = checkpoint->tensor_count + json_object_size(header) + 1;
-    tensor *tensors = realloc(checkpoint->tensors, room * sizeof *tensors);
+    mqy_checkpoint *checkpoint = reader->checkpoint;
+    if (++checkpoint->tensors_read > MOST_TENSORS)
+        return FAIL(MQY_ERROR_FORMAT, "%s: with this file, the checkpoint passes the limit of %d tensors",
+                    reader->path, MOST_TENSORS);
+    tensor *tensors = with_room(checkpoint->tensors, checkpoint->tensor_count, &checkpoint->tensor_capacity,
+                                sizeof *tensors);
     if (!tensors)
         return FAIL_NO_MEMORY("the list of tensors");
     checkpoint->tensors = tensors;
-    const char *name;
-    json_t *entry;
-    json_object_foreach (header, name, entry) {
-        if (strcmp(name, METADATA_KEY) == 0)
-            continue;
-        tensor *added = &tensors[checkpoint->tensor_count++];
-        *added = (tensor){.shard = checkpoint->shard_count - 1};
-        mqy_result result = tensor_parse(name, entry, added);
-        if (result != MQY_OK)
-            return FAIL(result, "%s: tensor \"%.200s\" %s", path, name, mqy_last_error());
-        added->offset += data_start;
-    }
+    tensor *added = &tensors[checkpoint->tensor_count++];
+    *added = (tensor){.shard = checkpoint->shard_count - 1};
+    mqy_result result = tensor_parse(name, entry, added);
+    if (result != MQY_OK)
+        return FAIL(result, "%s: tensor \"%.200s\" %s", reader->path, name, mqy_last_error());
+    added->offset += reader->data_start;
     return MQY_OK;
+}
+
+static mqy_result add_entry(void *user, const char *name, json_t *value)
+{
+    const header_reader *reader = user;
+    if (strcmp(name, METADATA_KEY) == 0)
+        return add_metadata(reader->checkpoint, reader->path, value);
+    return add_tensor(reader, name, value);
 }
 
 static int by_position(const void *a, const void *b)
@@ -167,22 +166,23 @@ static mqy_result number_tensors(mqy_checkpoint *checkpoint, const char *path, s
     return MQY_OK;
 }
 
-static mqy_result read_header(mqy_checkpoint *checkpoint, int descriptor, const char *path,
-                              uint64_t file_size)
+static mqy_result read_header(mqy_checkpoint *checkpoint, const char *path, const opened_file *file)
 {
-    uint64_t header_size;
-    json_t *header;
-    TRY(read_header_size(descriptor, path, file_size, &header_size));
-    TRY(json_read_object(descriptor, path, LENGTH_SIZE, header_size, "header", &header));
+    json_file header = {.descriptor = file->descriptor,
+                        .path = path,
+                        .offset = LENGTH_SIZE,
+                        .what = "header",
+                        .entries = "tensors",
+                        .long_entry = METADATA_KEY};
+    TRY(read_header_size(path, file, &header.size));
     size_t first = checkpoint->tensor_count;
-    mqy_result result = add_metadata(checkpoint, path, json_object_get(header, METADATA_KEY));
-    if (result == MQY_OK)
-        result = parse_tensors(checkpoint, path, header, LENGTH_SIZE + header_size);
-    json_decref(header);
-    TRY(result);
+    header_reader reader = {checkpoint, path, LENGTH_SIZE + header.size};
+    TRY(json_file_read(&header, add_entry, &reader));
     size_t count = checkpoint->tensor_count - first;
-    qsort(checkpoint->tensors + first, count, sizeof(tensor), by_position);
-    return check_tiling(path, checkpoint->tensors + first, count, LENGTH_SIZE + header_size, file_size);
+    tensor *added = count > 0 ? checkpoint->tensors + first : NULL;
+    if (added)
+        qsort(added, count, sizeof *added, by_position);
+    return check_tiling(path, added, count, reader.data_start, file->size);
 }
 
 /* The header and the data go through two descriptors, and must come from one file. */
@@ -201,7 +201,8 @@ static mqy_result open_for_loading(mqy_context *context, shard *added, int descr
 mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t *weight_map,
                      const char *listed_name)
 {
-    shard *shards = realloc(checkpoint->shards, (checkpoint->shard_count + 1) * sizeof *shards);
+    shard *shards =
+        with_room(checkpoint->shards, checkpoint->shard_count, &checkpoint->shard_capacity, sizeof *shards);
     if (!shards)
         return FAIL_NO_MEMORY("the list of files");
     checkpoint->shards = shards;
@@ -210,14 +211,13 @@ mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t 
     if (!added->path)
         return FAIL_NO_MEMORY("a path");
 
-    int descriptor;
-    uint64_t file_size;
+    opened_file file;
     size_t first = checkpoint->tensor_count;
-    TRY(regular_file_open(path, O_RDONLY, &descriptor, &file_size));
-    mqy_result result = read_header(checkpoint, descriptor, path, file_size);
+    TRY(impostor_open(path, &file));
+    mqy_result result = read_header(checkpoint, path, &file);
     if (result == MQY_OK && checkpoint->context)
-        result = open_for_loading(checkpoint->context, added, descriptor);
-    close(descriptor);
+        result = open_for_loading(checkpoint->context, added, file.descriptor);
+    close(file.descriptor);
     TRY(result);
     if (weight_map)
         drop_tensors_of_other_files(checkpoint, first, weight_map, listed_name);

@@ -60,11 +60,12 @@ static mqy_result narrow(const char *path, const tensor *source, const mqy_check
     uint64_t first_bit = taken.first * step_bits;
     uint64_t row_bits = taken.length * step_bits;
     if (first_bit % 8 != 0 || row_bits % 8 != 0 || pitch_bits % 8 != 0)
-        return FAIL(MQY_ERROR_UNSUPPORTED,
-                    "%s: tensor \"%s\" is of the %u-bit type %s, and slice %zu of %zu along dimension %zu "
-                    "would split a byte. Choose another count or dimension",
-                    path, source->name, source->type->bits, source->type->name, desc->slice_index,
-                    desc->slice_count, dimension);
+        return FAIL_ESCAPED(
+            MQY_ERROR_UNSUPPORTED,
+            "%s: tensor \"%.200s\" is of the %u-bit type %s, and slice %zu of %zu along dimension %zu "
+            "would split a byte. Choose another count or dimension",
+            path, source->name, source->type->bits, source->type->name, desc->slice_index, desc->slice_count,
+            dimension);
     segment->file_offset += first_bit / 8;
     segment->file_size = rows * (row_bits / 8);
     if (rows > 1) {
@@ -89,10 +90,11 @@ mqy_result slice_segment(const mqy_checkpoint *checkpoint, size_t index, const m
     if (source->size > 0 && is_cut(source, desc))
         TRY(narrow(path, source, desc, segment));
     if (segment->row_size > 0 && (desc->flags & MQY_CHECKPOINT_FILE_BACKED))
-        return FAIL(MQY_ERROR_UNSUPPORTED,
-                    "%s: a slice of tensor \"%s\" along dimension %zu is not contiguous, so the file cannot "
-                    "back it. Slice along dimension 0, or load without MQY_CHECKPOINT_FILE_BACKED",
-                    path, source->name, desc->slice_dimension);
+        return FAIL_ESCAPED(
+            MQY_ERROR_UNSUPPORTED,
+            "%s: a slice of tensor \"%.200s\" along dimension %zu is not contiguous, so the file cannot "
+            "back it. Slice along dimension 0, or load without MQY_CHECKPOINT_FILE_BACKED",
+            path, source->name, desc->slice_dimension);
     return MQY_OK;
 }
 
@@ -112,8 +114,9 @@ mqy_result mqy_checkpoint_loaded_tensor(const mqy_checkpoint *checkpoint, size_t
     const tensor *source = &checkpoint->tensors[index];
     if (is_cut(source, &load)) {
         if (capacity < source->rank)
-            return FAIL(MQY_ERROR_OUT_OF_RANGE, "tensor \"%s\" has %zu dimensions, but there is room for %zu",
-                        source->name, source->rank, capacity);
+            return FAIL_ESCAPED(MQY_ERROR_OUT_OF_RANGE,
+                                "tensor \"%.200s\" has %zu dimensions, but there is room for %zu",
+                                source->name, source->rank, capacity);
         REQUIRE(shape);
         memcpy(shape, source->shape, source->rank * sizeof *shape);
         shape[load.slice_dimension] = cut_of(source, &load).length;

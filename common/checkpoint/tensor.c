@@ -54,6 +54,9 @@ static mqy_result parse_shape(const json_t *value, tensor *parsed)
     if (!json_is_array(value))
         return FAIL(MQY_ERROR_FORMAT, "has no \"shape\" array");
     parsed->rank = json_array_size(value);
+    if (parsed->rank > MOST_DIMENSIONS)
+        return FAIL(MQY_ERROR_FORMAT, "has %zu dimensions, and the limit is %d", parsed->rank,
+                    MOST_DIMENSIONS);
     parsed->shape = calloc(parsed->rank + 1, sizeof *parsed->shape);
     if (!parsed->shape)
         return FAIL_NO_MEMORY("its shape");

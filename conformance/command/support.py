@@ -1,5 +1,6 @@
 """What the command's tests share: a way to run it, and a safetensors reader and writer of their own."""
 
+import contextlib
 import json
 import math
 import os
@@ -25,6 +26,8 @@ TIMEOUT = 120
 
 # A sanitizer's usual status is 1, which would pass for an error that a test expects.
 SANITIZER_STATUS = 99
+
+METADATA = {"format": "pt", "légende": 'two\nlines, "quoted" ✓', "": ""}
 
 Tensor = namedtuple("Tensor", "dtype shape data")
 
@@ -119,6 +122,14 @@ def rounded(value, dtype):
         return struct.unpack(code, struct.pack(code, value))[0]
     except OverflowError:
         return math.copysign(math.inf, value)
+
+
+def read_terminal(ours):
+    drawn = b""
+    with contextlib.suppress(OSError):  # A closed terminal ends with EIO.
+        while piece := os.read(ours, 4096):
+            drawn += piece
+    return drawn
 
 
 class CommandTest(unittest.TestCase):

@@ -1,30 +1,21 @@
-"""memquay load, on sound checkpoints: what reaches the device, and what is saved from it."""
+"""memquay load, on sound checkpoints: what reaches the device, and the report."""
 
-import contextlib
-import itertools
 import json
 import math
 import os
 import random
-import resource
-import select
-import signal
 import struct
-import subprocess
-import time
 
 from support import (
-    MEMQUAY,
-    TIMEOUT,
+    METADATA,
     WITH_MISFIT,
     CommandTest,
     Tensor,
-    decode,
     encode,
     entry,
-    environment,
     f32,
     frame,
+    read_terminal,
     rounded,
     values_of,
 )
@@ -35,7 +26,6 @@ OTHER_BITS = {
     **dict.fromkeys(["BOOL", "F8_E8M0", "F8_E4M3FNUZ", "F8_E5M2FNUZ"], 8),
     **{"C64": 64, "F4": 4, "F6_E2M3": 6, "F6_E3M2": 6},
 }
-METADATA = {"format": "pt", "légende": 'two\nlines, "quoted" ✓', "": ""}
 
 
 def noise(bits_of):
@@ -58,14 +48,6 @@ def hard_floats():
         "F64": struct.pack(f"<{len(near)}d", *near),
     }
     return {dtype: Tensor(dtype, [len(raw) * 8 // FLOAT_BITS[dtype]], raw) for dtype, raw in data.items()}
-
-
-def read_terminal(ours):
-    drawn = b""
-    with contextlib.suppress(OSError):  # A closed terminal ends with EIO.
-        while piece := os.read(ours, 4096):
-            drawn += piece
-    return drawn
 
 
 class Loading(CommandTest):
@@ -132,234 +114,3 @@ class Loading(CommandTest):
         with open(theirs, "wb") as terminal:
             self.assertEqual(self.report("load", path, stderr=terminal)["tensors"], 1)
         self.assertRegex(read_terminal(ours), rb"\r\[[# ]+\] +\d+%.*\r\x1b\[K\Z")
-
-
-def sliced(tensor, dimension, indices):
-    """Element by element."""
-    if dimension >= len(tensor.shape):
-        return tensor
-    width = len(tensor.data) // max(math.prod(tensor.shape), 1)
-    places = enumerate(itertools.product(*map(range, tensor.shape)))
-    data = b"".join(tensor.data[n * width : (n + 1) * width] for n, at in places if at[dimension] in indices)
-    shape = list(tensor.shape)
-    shape[dimension] = len(indices)
-    return Tensor(tensor.dtype, shape, data)
-
-
-def dealt(extent, count):
-    """The indices of each slice, whose lengths come from dealing them out like cards."""
-    indices = iter(range(extent))
-    return [list(itertools.islice(indices, len(range(turn, extent, count)))) for turn in range(count)]
-
-
-class Shards(CommandTest):
-    def setUp(self):
-        super().setUp()
-        self.tensors = {
-            "cube": Tensor("F16", [4, 2, 7], struct.pack("<56e", *range(56))),
-            "ids": Tensor("I64", [5, 3], struct.pack("<15q", *range(15))),
-            "vector": f32(1, 2, 3, 4),
-            "scalar": Tensor("U8", [], b"s"),
-            "empty": Tensor("F32", [0, 5], b""),
-        }
-        self.path = self.write("model.safetensors", encode(self.tensors, METADATA))
-
-    def shard(self, index, count, dimension):
-        return {
-            name: sliced(tensor, dimension, dealt([*tensor.shape, 0, 0, 0][dimension], count)[index])
-            for name, tensor in self.tensors.items()
-        }
-
-    def test_each_slice_is_verified_and_saved_with_its_shape(self):
-        for index, dimension in itertools.product(range(3), range(3)):
-            with self.subTest(index=index, dimension=dimension):
-                got = self.round_trip(self.path, "--shard", f"{index}/3", "--shard-dim", str(dimension))
-                self.assertEqual(got, (self.shard(index, 3, dimension), METADATA))
-
-    def test_slices_are_converted(self):
-        got, _ = self.round_trip(self.path, "--shard", "1/2", "--shard-dim", "2", "--dtype", "f32")
-        wanted = self.shard(1, 2, 2)
-        wanted["cube"] = f32(*values_of(wanted["cube"]))._replace(shape=[4, 2, 3])
-        self.assertEqual(got, wanted)
-
-    def test_rows_of_megabytes_and_very_many_short_ones_arrive(self):
-        data = random.Random(3).randbytes(18_000_000)
-        for shape, wanted in [
-            ([2, 9_000_000], data[4_500_000:9_000_000] + data[13_500_000:]),
-            ([18_000, 1000], b"".join(data[i + 500 : i + 1000] for i in range(0, len(data), 1000))),
-        ]:
-            path = self.write("large.safetensors", encode({"w": Tensor("U8", shape, data)}))
-            got, _ = self.round_trip(path, "--shard", "1/2", "--shard-dim", "1")
-            self.assertTrue(got["w"] == ("U8", [shape[0], shape[1] // 2], wanted), shape)
-
-    def test_the_report_gives_the_bytes_of_the_shard(self):
-        size = sum(len(tensor.data) for tensor in self.shard(1, 2, 0).values())
-        report = self.report("load", self.path, "--shard", "1/2")
-        self.assertEqual(report["bytes"], size)
-        self.assertEqual(report["shard"], {"index": 1, "count": 2, "dimension": 0, "whole_tensors": 1})
-        text = self.memquay("load", self.path, "--shard", "1/2").stdout
-        self.assertIn(f"({size} bytes)", text)
-        self.assertIn("1/2 along dimension 0; 1 tensor lacks it", text)
-
-    def test_a_cut_through_a_byte_is_refused_by_name(self):
-        path = self.write("packed.safetensors", encode({"packed": Tensor("F4", [2, 6], b"abcdef")}))
-        self.assert_fails(["load", path, "--shard", "0/2", "--shard-dim", "1"], '"packed"', "split a byte")
-        got, _ = self.round_trip(path, "--shard", "1/3", "--shard-dim", "1")
-        self.assertEqual(got, {"packed": Tensor("F4", [2, 2], b"be")})
-
-
-class Signals(CommandTest):
-    def interrupt(self, number, is_under_way, *words, **options):
-        """Loads a long hole, and sends the signal at that point. Returns what was written to a pipe."""
-        size = 128 << 20
-        path = self.write("model.safetensors", frame({"w": entry("U8", [size], 0, size)}))
-        os.truncate(path, path.stat().st_size + size)
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment(), **options}
-
-        def heed_the_signal():
-            signal.signal(number, signal.SIG_DFL)
-
-        with subprocess.Popen(
-            [MEMQUAY, "load", path, *words], preexec_fn=heed_the_signal, **options
-        ) as child:
-            while child.poll() is None and not is_under_way():
-                time.sleep(0.001)
-            child.send_signal(number)
-            output, errors = child.communicate(timeout=TIMEOUT)
-        if output:
-            self.skipTest("the command finished before the signal came")
-        self.assertEqual(child.returncode, -number, errors)
-        return errors
-
-    def test_ctrl_c_during_a_load_erases_the_bar_and_says_so(self):
-        ours, theirs = os.openpty()
-        self.addCleanup(os.close, ours)
-        with open(theirs, "wb") as terminal:
-            self.interrupt(signal.SIGINT, lambda: select.select([ours], [], [], 0)[0], stderr=terminal)
-        self.assertRegex(read_terminal(ours), rb"\r\x1b\[Kmemquay: interrupted\r\n\Z")
-
-    def test_a_signal_during_a_save_leaves_the_old_file_and_no_other(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            old = self.write("out/old.safetensors", b"precious")
-            errors = self.interrupt(number, lambda: len(os.listdir(self.folder / "out")) > 1, "--save", old)
-            self.assertIn(b"not saved: interrupted", errors)
-            self.assertEqual(old.read_bytes(), b"precious")
-            self.assertEqual(os.listdir(old.parent), [old.name])
-
-
-class Saving(CommandTest):
-    def test_saving_through_links_replaces_what_they_lead_to(self):
-        path = self.write("model.safetensors", encode({"w": f32(1)}))
-        old = self.write("blobs/old", b"old")
-        old.chmod(0o444)
-        (self.folder / "links").mkdir()
-        links = {
-            "first": "links/second",
-            "links/second": "../blobs/old",
-            "dangling": self.folder / "blobs/new",
-        }
-        for name, leads_to in links.items():
-            (self.folder / name).symlink_to(leads_to)
-        self.report("load", path, "--save", "first")
-        self.report("load", path, "--save", "dangling", umask=0o027)
-        self.assertTrue(all((self.folder / name).is_symlink() for name in links))
-        saved = {
-            file.name: (decode(file.read_bytes())[0], file.stat().st_mode & 0o777)
-            for file in old.parent.iterdir()
-        }
-        self.assertEqual(saved, {"old": ({"w": f32(1)}, 0o444), "new": ({"w": f32(1)}, 0o640)})
-
-        (self.folder / "loop").symlink_to("loop")
-        self.assert_fails(["load", path, "--save", "loop"], "loop", "symbolic links")
-
-    def test_saving_onto_the_source_replaces_it_and_keeps_its_permissions(self):
-        path = self.write("model.safetensors", encode({"w": f32(1, -2)}, METADATA))
-        path.chmod(0o640)
-        self.report("load", path, "--dtype", "f16", "--verify", "--save", path.name)
-        halves = Tensor("F16", [2], struct.pack("<2e", 1, -2))
-        self.assertEqual(decode(path.read_bytes()), ({"w": halves}, METADATA))
-        self.assertEqual(path.stat().st_mode & 0o777, 0o640)
-        self.assertEqual(os.listdir(self.folder), [path.name])
-
-    def test_a_model_that_has_spilled_from_the_device_is_saved(self):
-        tensors = {name: Tensor("U8", [2 << 20], os.urandom(2 << 20)) for name in "abcde"}
-        for name, tensor in tensors.items():
-            self.write(f"model/{name}.safetensors", encode({name: tensor}))
-        self.assertEqual(self.round_trip("model", env={**WITH_MISFIT, "MISFIT": "small"}), (tensors, {}))
-
-    def test_a_save_that_fails_midway_leaves_the_old_file_and_no_other(self):
-        def limit_file_size():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
-        path = self.write("model.safetensors", encode({"w": f32(*range(5000))}))
-        old = self.write("out/old.safetensors", b"precious")
-        self.assert_fails(["load", path, "--save", old], old, "too large", preexec_fn=limit_file_size)
-        self.assertEqual(old.read_bytes(), b"precious")
-        self.assertEqual(os.listdir(old.parent), [old.name])
-
-    def test_a_place_that_cannot_take_the_file_is_named(self):
-        path = self.write("model.safetensors", encode({"w": f32(1)}))
-        self.assert_fails(["load", path, "--save", "absent/out"], "absent/out", "No such file")
-        self.assert_fails(["load", path, "--save", self.folder], self.folder, "not a regular file")
-
-
-class Layouts(CommandTest):
-    INDEX = "model.safetensors.index.json"
-
-    def setUp(self):
-        super().setUp()
-        self.tensors = {"a": f32(1), "b": f32(2, 3), "c": f32(4)}
-
-    def write_shards(self, pattern, first=1):
-        """One for each tensor. Returns the weight map."""
-        return {
-            name: self.write(pattern.format(number), encode({name: tensor}, METADATA)).name
-            for number, (name, tensor) in enumerate(self.tensors.items(), first)
-        }
-
-    def write_index(self, name, weight_map):
-        index = {"metadata": {"total_size": 1}, "weight_map": weight_map}
-        return self.write(name, json.dumps(index, indent=2, ensure_ascii=False).encode())
-
-    def assert_whole(self, path):
-        self.assertEqual(self.round_trip(path), (self.tensors, METADATA))
-
-    def test_an_index_or_its_folder_gives_the_listed_shards_alone(self):
-        index = self.write_index(self.INDEX, self.write_shards("part{}.safetensors"))
-        self.write("consolidated.safetensors", encode({"stray": f32(9)}))
-        for path in (index, index.name, self.folder, f"{self.folder}/", "."):
-            self.assert_whole(path)
-        self.assertEqual(self.report("load", index)["files"], 3)
-
-    def test_a_folder_without_an_index_gives_its_visible_shards(self):
-        # Some publishers count from 0, and some of those give the last number in place of the total.
-        for first, total in [(1, 3), (0, 3), (0, 2)]:
-            folder = f"{first}-{total}"
-            self.write_shards(f"{folder}/model-{{:05}}-of-{total:05}.safetensors", first)
-            self.write(f"{folder}/._model-00001-of-00003.safetensors", b"macOS")
-            self.write(f"{folder}/config.json", b"{}")
-            self.assert_whole(folder)
-
-    def test_links_of_a_hugging_face_cache_are_followed(self):
-        self.write_index(f"snapshots/main/{self.INDEX}", self.write_shards("snapshots/main/{}.safetensors"))
-        (self.folder / "blobs").mkdir()
-        for number, path in enumerate(list(self.folder.glob("snapshots/main/*"))):
-            path.rename(self.folder / f"blobs/{number}")
-            path.symlink_to(f"../../blobs/{number}")
-        self.assert_whole("snapshots/main")
-        self.assert_whole(f"snapshots/main/{self.INDEX}")
-
-    def test_an_index_saved_on_windows_is_read(self):
-        index = self.write_index(self.INDEX, self.write_shards("{}.safetensors"))
-        index.write_bytes(b"\xef\xbb\xbf" + index.read_bytes().replace(b"\n", b"\r\n"))
-        self.assert_whole(index)
-
-    def test_names_may_have_spaces_and_accents(self):
-        shards = self.write_shards("mes modèles [1]/pièce {}.safetensors")
-        self.write_index("mes modèles [1]/été.safetensors.index.json", shards)
-        self.assert_whole("mes modèles [1]")
-
-    def test_the_index_decides_between_two_copies_of_a_tensor(self):
-        shards = self.write_shards("{}.safetensors")
-        self.write(shards["a"], encode({"a": self.tensors["a"], "c": f32(9)}))
-        self.assert_whole(self.write_index(self.INDEX, shards))

@@ -44,11 +44,25 @@ mqy_result add_to_list(json_t *report, const char *list, json_t *entry)
     return MQY_OK;
 }
 
+/* DEL is the one control that Jansson leaves as it is. */
+static int print_piece(const char *piece, size_t size, void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < size; i++) {
+        if (piece[i] == '\x7f')
+            fputs("\\u007F", stdout);
+        else
+            putchar(piece[i]);
+    }
+    return 0;
+}
+
 mqy_result print_json(json_t *report)
 {
     if (!report)
         return FAIL_NO_MEMORY("the report");
-    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_dump_callback(report, print_piece, NULL,
+                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(report);
     return MQY_OK;

@@ -116,6 +116,27 @@ TEST(a_shard_that_lacks_its_last_byte_is_refused_at_open)
     assert_null(checkpoint);
 }
 
+TEST(messages_escape_the_names_that_a_listing_gives_as_they_are)
+{
+    const char *header = "{\"a\\u001b\\u202e\":{\"dtype\":\"F4\",\"shape\":[2],\"data_offsets\":[0,1]}}";
+    const char *escaped = "\"a\\x1b\\xe2\\x80\\xae\"";
+    mqy_checkpoint *checkpoint;
+    FAILS(mqy_checkpoint_open(NULL, put_safetensors("cut", header, "", 0), &checkpoint), MQY_ERROR_FORMAT,
+          escaped);
+    OK(mqy_checkpoint_open(NULL, put_safetensors("whole", header, "x", 1), &checkpoint));
+    mqy_tensor_info tensor = {.struct_size = sizeof tensor};
+    OK(mqy_checkpoint_tensor(checkpoint, 0, &tensor));
+    assert_memory_equal(tensor.name, ((const uint8_t[]){'a', 0x1b, 0xe2, 0x80, 0xae, 0}), 6);
+
+    size_t index;
+    uint64_t shape;
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .slice_count = 2};
+    FAILS(mqy_checkpoint_loaded_tensor(checkpoint, 0, &desc, &shape, 1, &tensor), MQY_ERROR_UNSUPPORTED,
+          escaped);
+    FAILS(mqy_checkpoint_find(checkpoint, "\r", &index), MQY_ERROR_NOT_FOUND, "\"\\x0d\"");
+    mqy_checkpoint_release(checkpoint);
+}
+
 TEST(a_file_backed_tensor_is_read_only_when_it_is_used)
 {
     mqy_checkpoint *checkpoint;
@@ -235,6 +256,7 @@ int run_checkpoints(void)
         CASE(unaligned_tensors_arrive_aligned_and_converted),
         CASE(chosen_tensors_come_from_their_shards_in_the_callers_order),
         CASE(a_shard_that_lacks_its_last_byte_is_refused_at_open),
+        CASE(messages_escape_the_names_that_a_listing_gives_as_they_are),
         CASE(a_file_backed_tensor_is_read_only_when_it_is_used),
         CASE(file_backed_tensors_are_converted_and_outlive_the_checkpoint_and_its_path),
         CASE(a_model_four_times_the_device_limit_streams_through_with_nothing_written_back),
