@@ -20,3 +20,4 @@ add_test(NAME unit.numa COMMAND memquay-numa-test)
 
 add_subdirectory(layers)
 add_subdirectory(command)
+add_subdirectory(fuzz)
