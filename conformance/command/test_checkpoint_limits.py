@@ -65,11 +65,11 @@ class Refusals(CommandTest):
         self.assert_refused("index.json", b'{"metadata":' + b"[" * MILLION, "limit of 64 levels")
 
     def test_tensor_count(self):
-        tensors = b"".join(b'"%d":%b,' % (number, EMPTY) for number in range(MILLION + 1))
+        tensors = b'"w":%b,' % EMPTY * (MILLION + 1)
         self.assert_header_refused(b"{" + tensors, "limit of 1000000 tensors")
 
     def test_entries_of_a_weight_map_and_of_metadata(self):
-        entries = b"{" + b"".join(b'"%d":"",' % number for number in range(MILLION)) + b'"last":""}}'
+        entries = b"{" + b'"w":"",' * MILLION + b'"last":""}}'
         cause = "passes the limit of 1000000 entries"
         self.assert_header_refused(b'{"__metadata__":' + entries, f'"__metadata__" in the header {cause}')
         self.assert_refused("index.json", b'{"weight_map":' + entries, f'"weight_map" in the index {cause}')

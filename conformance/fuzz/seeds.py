@@ -27,6 +27,10 @@ def checkpoint() -> Start:
         ({"a": entry("U8", [], 0, 1)}, 1),
         ({"__metadata__": {"format": "pt"}, "é\x1b": entry("F4", [2, 2], 0, 2)}, 2),
         ({"b": entry("F32", [2], 2, 10), "a": entry("BF16", [1], 0, 2), "c": entry("I64", [0, 9], 2, 2)}, 10),
+        # Each of these is just wrong.
+        ({"a": entry("U8", [1], 0, 1), "b": entry("U8", [1], 0, 1)}, 2),
+        ({"a": entry("U8", [1], 1, 2)}, 1),
+        ({"a": entry("U8", [2**32, 2**32], 0, 0)}, 0),
     ]
     seeds = list(IMPOSTORS)
     for fields, size in files:
@@ -62,6 +66,7 @@ def settings() -> Start:
     variables = {
         "MQY_SLOT_SIZE": "1.5 MiB",
         "MQY_DEVICE_SOFT_LIMIT": "16777215.5T",
+        "MQY_POOL_MAX_CACHED": "16777216T",
         "MQY_IO_THREADS": "'4'",
         "MQY_LOG": "Debug",
         "MQY_HOST_HANDLES": "on",
