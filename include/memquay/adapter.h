@@ -1,12 +1,20 @@
-/* For adapter authors.
+/* For adapter authors. examples/adapter is a whole adapter, and memquay-conformance tests one.
  *
  * An adapter is a shared object, libmemquay-adapter-NAME.so, that exports mqy_adapter_entry and links
  * nothing of Memquay. The loader agrees a version, then sends it the table with a working default in
  * each optional slot. The adapter sets the required slots, and replaces the defaults that it beats.
  *
- * - A slot that fails first says why, through services->set_error.
- * - Slots are called from any thread, but one thread at a time puts work on a stream, or queries it.
- * - Memory, streams, events and pins are handles that only the adapter looks into.
+ * - A slot gives MQY_OK or a failure, and first says why it fails, through services->set_error. It has then
+ *   made nothing, though it may have put a part of its work on the stream. A device that is gone is
+ *   MQY_ERROR_DEVICE_LOST. Failures of the slots that destroy something are ignored.
+ * - Slots are called from any thread, several at once, and no native context need be current there. But one
+ *   thread at a time puts work on a stream, or queries it. Slots do not call the public API.
+ * - A slot that puts work on a stream should not wait for it. The work must start without a further call.
+ * - No slot is called in a forked child, or once the process is exiting. What is open then stays open.
+ * - Memory, streams, events and pins are handles that only the adapter looks into. A memory handle is also
+ *   the native object that callers see, and is not NULL.
+ * - Memquay has checked that every range lies within its allocation, and that no source overlaps its
+ *   destination. Offsets and sizes have no alignment, unless one is stated.
  * - Segment lists are never empty, hold no empty segment, and last only for the call. Structs without a
  *   struct_size never grow.
  * - Memquay chooses an engine for each transfer, from what the port says that it has. The adapter keeps
@@ -28,7 +36,8 @@ extern "C" {
 #define MQY_ADAPTER_MAJOR 1
 #define MQY_ADAPTER_MINOR 0
 
-/* Whether a table or services struct from the loader is new enough to have the member. */
+/* Whether a struct from the loader, such as the table, is new enough to have the member. Every member of
+ * version 1.0 is always there. */
 #define MQY_HAS_MEMBER(type, pointer, member) (offsetof(type, member) < (pointer)->struct_size)
 
 /* The most that write and write_rect are given in pageable memory while a stream may be stalled. */
@@ -85,23 +94,23 @@ typedef struct mqy_engine {
 /* With MQY_PORT_SCATTERS: convert reads the slot across the link, and so adds to what write alone reaches. */
 #define MQY_PORT_KERNELS_READ_SLOTS 1024u
 
-/* An open device. The loader owns the struct. */
+/* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {
     size_t struct_size;
-    const mqy_adapter_table *table;
-    void *state;            /* the adapter's own, set by open */
-    uint64_t slot_size;     /* of each staging slot */
-    uint32_t device_index;  /* among the adapter's devices */
-    uint32_t flags;         /* MQY_PORT_*, set by open */
-    void *borrowed_context; /* if not NULL, the caller's native context, for open to use */
-    void *native_context;   /* the one in use, set by open */
-    mqy_engines engines;    /* set by open */
+    const mqy_adapter_table *table; /* as attach left it */
+    void *state;                    /* the adapter's own, set by open */
+    uint64_t slot_size;             /* of each staging slot */
+    uint32_t device_index;          /* among the adapter's devices */
+    uint32_t flags;                 /* MQY_PORT_*, set by open */
+    void *borrowed_context;         /* if not NULL, the caller's native context, for open to use */
+    void *native_context;           /* the one in use, set by open */
+    mqy_engines engines;            /* set by open */
 } mqy_port;
 
 typedef struct mqy_device_traits {
     size_t struct_size;
-    char name[128];
-    uint64_t memory_size;
+    char name[128];       /* for people */
+    uint64_t memory_size; /* in bytes */
     mqy_device_kind kind;
     /* The streams over which staged copies, and staged conversions, are spread. 0 means 1. */
     uint32_t copy_streams, convert_streams;
@@ -245,117 +254,179 @@ typedef struct mqy_file_request {
 struct mqy_adapter_table {
     size_t struct_size;
 
-    /* ---- Required ---- */
+    /* ---- Required: devices ---- */
 
+    /* Called once, after attach. With no devices, or on failure, the adapter is skipped. */
     mqy_result (*device_count)(uint32_t *count);
-    /* traits arrives zeroed, but for struct_size and native. */
+    /* Called once for each index below the count, whether or not the device will be used, so it should not
+     * open it. traits arrives zeroed, but for struct_size and native. On failure the adapter is skipped. */
     mqy_result (*device_describe)(uint32_t index, mqy_device_traits *traits);
+    /* Opens port->device_index, and sets the port's members that are marked so. Contexts share a port, but
+     * a device may have several at once: one for each borrowed context, and a new one when check has failed.
+     * Unless it sets native_context to a borrowed_context that it is given, the port is closed and refused.
+     */
     mqy_result (*open)(mqy_port *port);
-    /* Called once everything made through the port has been destroyed. */
+    /* Called once for each open that succeeded, when all that was made through the port is destroyed. */
     mqy_result (*close)(mqy_port *port);
 
-    /* Aligned to 256 bytes. A full device is MQY_ERROR_OUT_OF_MEMORY. */
+    /* ---- Required: memory ---- */
+
+    /* size is not zero. The memory is aligned to 256 bytes, and need not be cleared. Memquay pools it, so
+     * calls are few and large. A full device is MQY_ERROR_OUT_OF_MEMORY, in words that give the size in
+     * decimal bytes. Memquay then makes what room it can, and asks again. */
     mqy_result (*allocate)(mqy_port *port, uint64_t size, void **memory);
-    /* No work uses the memory any more. */
+    /* Frees memory from allocate or allocate_shared, or adopted as MQY_NATIVE_OWNED_MEMORY. No work uses it
+     * any more. size is what was asked for; for adopted memory, the allocation may be larger. */
     mqy_result (*deallocate)(mqy_port *port, void *memory, uint64_t size);
 
-    /* A stream runs its work in order. It is destroyed only when Memquay's work on it is done. */
+    /* ---- Required: streams ---- */
+
+    /* A stream runs its work in order, and independently of other streams. Each queue has one, and Memquay
+     * makes more for staging and migration. */
     mqy_result (*stream_create)(mqy_port *port, const mqy_stream_desc *desc, void **stream);
+    /* Memquay's work on it is done. It also gets adopted streams that the caller has handed over. */
     mqy_result (*stream_destroy)(mqy_port *port, void *stream);
-    /* MQY_OK when the stream has no work left, else MQY_NOT_READY. Where Memquay's work is done, and the
-     * driver cannot tell about the caller's: MQY_ERROR_UNSUPPORTED, which needs no words. */
+    /* Does not wait. MQY_OK when the stream has no work left, else MQY_NOT_READY. Where Memquay's work is
+     * done, and the driver cannot tell about the caller's: MQY_ERROR_UNSUPPORTED, which needs no words. */
     mqy_result (*stream_query)(mqy_port *port, void *stream);
-    /* Later work on the stream waits for an event that is recorded on another stream of the port, or of
-     * a peer. */
+    /* Later work on the stream waits for an event that is adopted, or recorded on another stream of the port
+     * or of a peer. It may have completed. If this fails for a recorded one, Memquay waits on the host. */
     mqy_result (*stream_wait)(mqy_port *port, void *stream, void *event);
 
-    /* An event is recorded again, or destroyed, only after it and the waits for it have completed. */
+    /* ---- Required: events ---- */
+
+    /* Memquay neither asks about it nor waits for it before it has been recorded. */
     mqy_result (*event_create)(mqy_port *port, void **event);
+    /* It and the waits for it have completed. It also gets timed events, and adopted ones that the caller
+     * has handed over. */
     mqy_result (*event_destroy)(mqy_port *port, void *event);
+    /* From now on the event is not ready, until all work that is on the stream now has completed, and its
+     * bytes can be seen by the host and other streams. An event is recorded again, on any stream of its port,
+     * only after it and the waits for it have completed. If this fails, Memquay polls stream_query. */
     mqy_result (*event_record)(mqy_port *port, void *event, void *stream);
-    /* MQY_NOT_READY, MQY_OK, or the failure of work put on the stream since the record before. */
+    /* Does not wait. MQY_NOT_READY, MQY_OK, or the failure of work put on the stream since the record before.
+     * Memquay's threads poll it, several at once, so it should be cheap. */
     mqy_result (*event_query)(mqy_port *port, void *event);
-    /* Blocks until event_query would not give MQY_NOT_READY. */
+    /* Blocks until event_query would not give MQY_NOT_READY. Several threads may wait at once. The outcome
+     * is then taken from event_query. */
     mqy_result (*event_wait)(mqy_port *port, void *event);
 
-    /* Host memory stays valid until the work has completed. With pageable memory, read may block until
-     * it is done; an adapter whose read does so, or that sets MQY_PORT_WRITES_EARLY, may also take
-     * write's bytes during the call. */
+    /* ---- Required: linear copies ---- */
+
+    /* From the host to the device. Host memory is pinned or pageable, and stays valid until the work has
+     * completed. Its bytes are taken in the stream's order; but an adapter that sets MQY_PORT_WRITES_EARLY,
+     * or whose read blocks, may take pageable ones during the call. */
     mqy_result (*write)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
+    /* From the device to the host. With pageable memory, it may block until it is done. */
     mqy_result (*read)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
+    /* Within the port's memory, and perhaps within one allocation. */
     mqy_result (*copy)(mqy_port *port, void *stream, const mqy_copy_segment *segments, size_t count);
 
-    /* ---- Optional ---- */
+    /* ---- Optional. An adapter that sets a slot which makes something also sets the one that undoes it ----
+     */
 
-    /* Fails if the device is lost, or the stream (which may be NULL) cannot take work now.
-     * Default: MQY_OK. */
+    /* With a NULL stream, it fails if the device is lost: a new context then gets a new port. Before each
+     * command on a stream that the caller has, it fails if that cannot take work now, as during a graph
+     * capture: the command is then refused. Default: MQY_OK. */
     mqy_result (*check)(mqy_port *port, void *stream);
-    /* Where kernels find the memory. Default: NULL, for memory that has only handles. */
+    /* Where kernels find the start of the memory. It is asked often. On an integrated device the host uses
+     * that address too. Default: NULL, for memory that has only handles; there are then no device pointers.
+     */
     mqy_result (*address)(mqy_port *port, void *memory, void **address);
-    /* Makes host memory, of any alignment, fast for transfers. Default: a NULL pin, for "not pinned". */
+
+    /* Makes host memory, of any alignment, fast for transfers. After a failure, or with a NULL pin, the
+     * memory counts as pageable. Default: a NULL pin. */
     mqy_result (*pin)(mqy_port *port, void *host, uint64_t size, void **pin);
+    /* Undoes a pin or pin_file whose pin was not NULL. No work uses the memory any more. Default: MQY_OK. */
     mqy_result (*unpin)(mqy_port *port, void *host, void *pin);
-    /* For drivers that pin only memory of their own. It is aligned to 256 bytes. Default, for both:
-     * MQY_ERROR_UNSUPPORTED; Memquay then pins its own pages. */
+    /* For drivers that pin only memory of their own. It is aligned to 256 bytes. After any failure, Memquay
+     * pins its own pages. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*allocate_pinned)(mqy_port *port, uint64_t size, void **host, void **pin);
+    /* Frees that. No work uses it any more. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*deallocate_pinned)(mqy_port *port, void *host, void *pin);
-    /* Default: writes the pattern, and doubles it with copies. */
+
+    /* Repeats the pattern over the range. Default: writes the pattern, and doubles it with copies. */
     mqy_result (*fill)(mqy_port *port, void *stream, const mqy_fill_segment *segment);
-    /* The first two may block as write and read do. Default: a segment for each row. */
+    /* As write, for the rows alone: the bytes between them are not touched. Default: write, a segment a row.
+     */
     mqy_result (*write_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
+    /* Likewise, as read. Default: read, a segment a row. */
     mqy_result (*read_rect)(mqy_port *port, void *stream, const mqy_host_rect *rect);
+    /* Likewise, as copy. The two sides may interleave in one allocation. Default: copy, a segment a row. */
     mqy_result (*copy_rect)(mqy_port *port, void *stream, const mqy_copy_rect *rect);
-    /* Converts from a pinned slot into device memory, on the slot's stream. It may block.
+    /* Converts from a pinned slot into device memory, on the slot's stream, to exactly the bits that file.h
+     * gives for mqy_dtype. The slot stays as it is until the work has completed. It may block.
      * Default: converts on the host where the two types differ, then writes. */
     mqy_result (*convert)(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count);
-    /* These move every segment whole, and return when the bytes have arrived. They are called on a thread
-     * of Memquay's, after all work that conflicts has completed. Default: chooses among staging slots,
-     * pin_file and the storage slots. Memquay itself moves what needs no conversion to and from an
-     * integrated device's memory. */
+
+    /* Moves every segment whole from the file to the device, and returns when the bytes have arrived. It is
+     * called on a thread of Memquay's, after all work that conflicts has completed. Memquay itself moves what
+     * needs no conversion to and from an integrated device's memory. An adapter may keep the default, and
+     * hand requests on to it. Default: chooses among staging slots, pin_file and the storage slots. */
     mqy_result (*file_read)(mqy_port *port, mqy_file_request *request);
+    /* Likewise, from the device to the file, which it extends as needed. No segment is strided. */
     mqy_result (*file_write)(mqy_port *port, mqy_file_request *request);
-    /* As pin, for a read-only mapping of a file that is to be a source for write. Default: pin. */
+    /* As pin, for a read-only mapping of a file that is to be a source for write. It is called only with
+     * MQY_PORT_PINS_FILES, and not again once it has failed or given a NULL pin. Default: pin. */
     mqy_result (*pin_file)(mqy_port *port, void *host, uint64_t size, void **pin);
-    /* The driver's own file I/O. The descriptor has O_DIRECT where the file system allows that, is opened
-     * only once, and outlives the handle. Workers move segments at once: reads of any alignment, and writes
-     * of whole pages of the file. Each is plain bytes in one run, and has arrived whole when the call
-     * returns. After any failure, Memquay takes another route. Default, for all: MQY_ERROR_UNSUPPORTED. */
+
+    /* Readies the driver's own file I/O for one transfer. The descriptor has O_DIRECT where the file system
+     * allows that, is opened only once, and outlives the handle. After any failure of a storage slot, the
+     * file takes another route. Default, for all four: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*storage_open)(mqy_port *port, int descriptor, void **storage);
+    /* Frees the handle, whose reads and writes have all returned. It leaves the descriptor open. */
     mqy_result (*storage_close)(mqy_port *port, void *storage);
+    /* Reads plain bytes in one run, of any alignment, which have arrived whole when it returns. Several
+     * workers call it at once. */
     mqy_result (*storage_read)(mqy_port *port, void *storage, const mqy_file_segment *segment);
+    /* Likewise writes them, as whole pages of the file. */
     mqy_result (*storage_write)(mqy_port *port, void *storage, const mqy_file_segment *segment);
-    /* These bracket a transfer on the calling thread, for a profiler, and may nest. name is static.
-     * Default, for both: MQY_OK. */
+
+    /* With MQY_PORT_WANTS_RANGES: a transfer begins on the calling thread. Ranges may nest. name is static,
+     * and the result is ignored. Default: MQY_OK. */
     mqy_result (*range_begin)(mqy_port *port, const char *name, uint64_t bytes);
+    /* Ends the calling thread's innermost range. Default: MQY_OK. */
     mqy_result (*range_end)(mqy_port *port);
 
     /* MQY_OK makes another port of this adapter a peer: the port's streams can copy from its memory, and
-     * wait for its events. Default, for both: MQY_ERROR_UNSUPPORTED. */
+     * wait for its events. Each new context asks again, for each direction, and either port may close first.
+     * Without a peer, bytes pass through the host. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*connect)(mqy_port *port, mqy_port *peer);
+    /* As copy, from the peer's memory into the port's. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*copy_from_peer)(mqy_port *port, void *stream, mqy_port *peer,
                                  const mqy_copy_segment *segments, size_t count);
-    /* Makes host memory, aligned to 256 bytes, an integrated device's memory too. Default, for both:
-     * MQY_ERROR_UNSUPPORTED. */
+
+    /* Makes host memory, aligned to 256 bytes, an integrated device's memory too. After any failure, the
+     * device gets a copy. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*import_host)(mqy_port *port, void *host, uint64_t size, void **memory);
+    /* Frees that handle, which no work uses any more, and leaves the host's memory as it is.
+     * Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*unimport_host)(mqy_port *port, void *memory);
     /* As allocate, for memory whose address the host can use too. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*allocate_shared)(mqy_port *port, uint64_t size, void **memory);
-    /* traits arrives zeroed, which means pageable. Default: leaves it so. */
+    /* Describes the driver's allocation that an address lies in. It may be any address, so it must not be
+     * read. traits arrives zeroed but for struct_size, which means pageable, as a failure does.
+     * Default: leaves it so. */
     mqy_result (*identify)(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
-    /* Checks that the port can use a native object of the caller's; for memory, its first size bytes.
-     * *handle arrives as native, and may be replaced for a stream or an event. Default: MQY_OK. */
+
+    /* Checks that the port can use a native object of the caller's; for memory, its first size bytes. A
+     * stream may be NULL, for the driver's null stream. *handle arrives as native, and may be replaced for a
+     * stream or an event. A failure refuses the caller. Default: MQY_OK, so the object is taken on trust. */
     mqy_result (*adopt)(mqy_port *port, mqy_native_kind kind, void *native, uint64_t size, void **handle);
-    /* Frees an adopted stream's or event's handle, and leaves the native object alone, which the caller may
+    /* Frees a borrowed stream's or event's handle, and leaves the native object alone, which the caller may
      * have destroyed by now. The destroy slots destroy both. Default: MQY_OK. */
     mqy_result (*disown)(mqy_port *port, mqy_native_kind kind, void *handle);
     /* The native object of a stream, or of a recorded event; *native arrives as handle. From then on, as
-     * after adopt, the caller's work on the stream is in order with Memquay's. It may be called while
-     * another thread puts work on the stream. Default: MQY_OK. */
+     * after adopt, the caller's work on the stream is in order with Memquay's. It may be called many times,
+     * and while another thread puts work on the stream. Default: MQY_OK. */
     mqy_result (*lend)(mqy_port *port, mqy_native_kind kind, void *handle, void **native);
-    /* A timed event is recorded only once, and event_time is asked only after it has completed. Default,
-     * for both: MQY_ERROR_UNSUPPORTED. */
+
+    /* As event_create, for an event that notes when the device reaches it. It is recorded at most once. If
+     * this fails, queues with MQY_QUEUE_PROFILING are refused. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*event_create_timed)(mqy_port *port, void **event);
+    /* That time, on one clock for all of the port's streams. It is asked only after the event has completed.
+     * Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*event_time)(mqy_port *port, void *event, uint64_t *nanoseconds);
 
     /* ---- Optional, for a device with MQY_DEVICE_IMAGES. Default: MQY_ERROR_UNSUPPORTED, or as stated ----
@@ -364,21 +435,27 @@ struct mqy_adapter_table {
     /* Sets width, height and depth to the limits for images of that type, usage and format. Where the
      * device has none: MQY_ERROR_UNSUPPORTED, which needs no words. */
     mqy_result (*image_limits)(mqy_port *port, mqy_image_info *kind);
-    /* It is within those limits. The handle is the native image. A full device is MQY_ERROR_OUT_OF_MEMORY. */
+    /* It is within those limits, and need not be cleared. The handle is the native image. A full device is
+     * MQY_ERROR_OUT_OF_MEMORY. */
     mqy_result (*image_create)(mqy_port *port, const mqy_image_info *info, void **image);
     /* No work uses it, and its textures are gone. info is what image_create was given, and so is NULL for an
      * image that the caller has handed over. */
     mqy_result (*image_destroy)(mqy_port *port, const mqy_image_info *info, void *image);
     /* Checks that the port can use a native image of the caller's, as described. Default: MQY_OK. */
     mqy_result (*image_adopt)(mqy_port *port, const mqy_image_info *info, void *image);
-    /* With pageable memory it may block as read does, in either direction. */
+    /* Copies a box of pixels, bit for bit, between an image and another, the port's memory or the host's.
+     * Memquay's fills are such copies too. With pageable memory it may block as read does, in either
+     * direction. */
     mqy_result (*image_copy)(mqy_port *port, void *stream, const mqy_image_transfer *copy);
-    /* The sampling suits the format. Memquay keeps the texture, and so asks for each only once. */
+    /* Makes what mqy_view_texture gives. The sampling suits the format. Memquay keeps the texture, and so
+     * asks for each only once. */
     mqy_result (*texture_create)(mqy_port *port, const mqy_image_info *info, void *image,
                                  const mqy_sampling *sampling, uint64_t *texture);
+    /* No work uses it any more, and its image still exists. */
     mqy_result (*texture_destroy)(mqy_port *port, uint64_t texture);
-    /* Default: the image is its own surface. */
+    /* Makes what mqy_view_surface gives, once for an image. Default: the image is its own surface. */
     mqy_result (*surface_create)(mqy_port *port, void *image, uint64_t *surface);
+    /* As texture_destroy. Default: MQY_OK. */
     mqy_result (*surface_destroy)(mqy_port *port, uint64_t surface);
 };
 
@@ -411,11 +488,15 @@ typedef enum mqy_log_level {
 /* It lasts as long as the process. */
 typedef struct mqy_services {
     size_t struct_size;
+    /* Words the calling thread's failure, for mqy_last_error. */
     void (*set_error)(const char *format, ...) MQY_PRINTF(1, 2);
+    /* Writes one line, if MQY_LOG asks for that level. */
     void (*log)(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
-    /* The value of a numeric or boolean setting, by its MQY_* name. */
+    /* The value of a numeric or boolean setting, by its MQY_* name. It knows only Memquay's own, and
+     * gives MQY_ERROR_NOT_FOUND for others. */
     mqy_result (*setting)(const char *name, uint64_t *value);
-    /* Runs a pipeline to its end, on the workers and the port's slots. For file_read and file_write. */
+    /* Runs a pipeline to its end, on the workers and the port's slots, and returns the first failure of
+     * a step or its work. For file_read and file_write. */
     mqy_result (*run_pipeline)(mqy_port *port, const mqy_pipeline *pipeline);
 } mqy_services;
 
@@ -424,7 +505,8 @@ typedef struct mqy_adapter {
     size_t struct_size;
     uint32_t major, minor;
     const char *name; /* lower case, as selectors spell it */
-    /* Finds the driver and fills in the table. On failure the adapter is skipped, for that reason. */
+    /* Called once. Finds the driver, sets slots in the table, and leaves none NULL. On failure the adapter is
+     * skipped, for that reason. */
     mqy_result (*attach)(mqy_adapter_table *table, const mqy_services *services);
 } mqy_adapter;
 
