@@ -45,6 +45,15 @@ if(MEMQUAY_TESTS)
   endif()
 endif()
 
+if(NOT MEMQUAY_PROGRAMS AND NOT MEMQUAY_HAS_TESTS)
+  set(programs_summary "no: MEMQUAY_PROGRAMS is off")
+elseif(NOT MEMQUAY_HAS_CHECKPOINT)
+  set(programs_summary "no: they need the checkpoint library")
+else()
+  set(MEMQUAY_HAS_PROGRAMS ON)
+  set(programs_summary "yes")
+endif()
+
 # An adapter needs only its driver's headers: it opens the driver at run time, and links none.
 function(memquay_driver_headers name folder definition)
   add_library(memquay-${name}-headers INTERFACE)

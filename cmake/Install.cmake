@@ -4,9 +4,13 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Memquay)
 install(DIRECTORY include/memquay TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/memquay)
+install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright)
+install(FILES examples/adapter/CMakeLists.txt examples/adapter/adapter.c examples/adapter/toy_driver.c
+              examples/adapter/toy_driver.h DESTINATION ${doc_folder}/examples/adapter)
 # Under the lower-case name, find_package takes both Memquay and memquay.
-install(EXPORT Memquay NAMESPACE Memquay:: FILE memquay-config.cmake DESTINATION ${package_folder})
+install(FILES cmake/memquay-config.cmake DESTINATION ${package_folder})
+install(EXPORT Memquay NAMESPACE Memquay:: FILE memquay-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(memquay-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/memquay-config-version.cmake DESTINATION ${package_folder})
 

@@ -20,16 +20,29 @@ if(MEMQUAY_SANITIZE)
 endif()
 include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/common)
 
-# A public shared library that exports only mqy_*.
+# The public headers alone, for adapters: they link nothing of Memquay.
+add_library(memquay-headers INTERFACE)
+add_library(Memquay::adapter ALIAS memquay-headers)
+target_include_directories(memquay-headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(memquay-headers PROPERTIES EXPORT_NAME adapter)
+install(TARGETS memquay-headers EXPORT Memquay)
+
+# A public shared library that exports only mqy_*. Its ABI never breaks, so no version changes its soname.
 function(memquay_library name alias)
   add_library(${name} SHARED ${ARGN})
   add_library(Memquay::${alias} ALIAS ${name})
-  target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${name} INTERFACE memquay-headers)
   target_link_options(${name} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  set_target_properties(${name} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                            EXPORT_NAME ${alias} INSTALL_RPATH $ORIGIN)
   install(TARGETS ${name} EXPORT Memquay)
+endfunction()
+
+function(memquay_install_program name)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+  install(TARGETS ${name})
 endfunction()
 
 # libmemquay-adapter-NAME.so.

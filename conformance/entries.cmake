@@ -35,7 +35,7 @@ set(topics ${one_device_topics} ${two_device_topics})
 set(folder_topics catalog cache-folder crashes tier-settings)
 set(test_path MQY_ADAPTER_PATH=${test_adapters})
 
-add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics})
+add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics} struct-sizes)
 # Handles without addresses, and more threads than any machine gets by default.
 add_conformance(host-handles host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_HANDLES=on MQY_IO_THREADS=64
   TOPICS ${topics})

@@ -16,6 +16,10 @@ if(NOT MEMQUAY_HAS_TESTS)
   return()
 endif()
 
+# adapter/ is a project of its own. Built here too, it gets this project's warnings, linter and sanitizers.
+memquay_adapter(toy adapter/adapter.c adapter/toy_driver.c)
+set_target_properties(memquay-adapter-toy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-adapters)
+
 add_test(NAME example.stream-layers COMMAND example-stream-layers)
 set_tests_properties(example.stream-layers PROPERTIES ENVIRONMENT MQY_ADAPTERS=cuda,host
                      PASS_REGULAR_EXPRESSION "^64 MiB of layers .* peak of 16 MiB, and 0 bytes were written back\n$")

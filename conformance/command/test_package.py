@@ -1,15 +1,12 @@
-"""The installed package, after its prefix was moved: the command, the headers and the package files."""
+"""Memquay as it is installed: by CMake into a prefix that is then moved, from a .tar.gz, and from a .deb."""
 
 import shlex
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
-from support import BUILD, SOURCE, TIMEOUT, CommandTest, encode, environment, f32
+from installed import EXAMPLE, InstalledTest, UserTest, build_project, cached, need, run
+from support import BUILD, SOURCE, encode, f32
 
-EXAMPLE = SOURCE / "examples/load_tensor.c"
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only"]
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.21)
 project(user C)
@@ -17,49 +14,35 @@ find_package(Memquay REQUIRED)
 add_executable(example "{EXAMPLE}")
 target_link_libraries(example Memquay::checkpoint)
 """
+CPP_ADAPTER = """
+#include <memquay/adapter.h>
+static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
+{
+    if (MQY_HAS_MEMBER(mqy_adapter_table, table, copy))
+        services->set_error("it has no driver");
+    return MQY_ERROR_NOT_FOUND;
+}
+MQY_DEFINE_ADAPTER("plus", attach)
+"""
 
 
-def run(*words, **env):
-    env = environment(LD_LIBRARY_PATH=None, DESTDIR=None, **env)
-    done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=TIMEOUT, check=False)
-    assert done.returncode == 0, f"{shlex.join(map(str, words))}\n{done.stdout}{done.stderr}"
-    return done.stdout
+def build_example(test, prefix):
+    test.write("CMakeLists.txt", PROJECT.encode())
+    build_project(test.folder, test.folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    return test.folder / "build/example"
 
 
-def cached(name):
-    lines = (BUILD / "CMakeCache.txt").read_text(encoding="utf-8").splitlines()
-    return next(line.partition("=")[2] for line in lines if line.startswith(f"{name}:"))
-
-
-class Package(CommandTest):
-    @classmethod
-    def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory(prefix="memquay-package-")
-        cls.addClassCleanup(folder.cleanup)
-        first = Path(folder.name).resolve() / "first"
-        run(cached("CMAKE_COMMAND"), "--install", BUILD, "--prefix", first)
-        cls.prefix = first.rename(first.with_name("moved"))
-        cls.program = cls.prefix / "bin/memquay"
-        cls.library = cls.prefix / cached("CMAKE_INSTALL_LIBDIR")
-        cls.compiler = cached("CMAKE_C_COMPILER")
-
-    def need(self, program):
-        return shutil.which(program) or self.skipTest(f"it needs {program}")
-
-    def assert_example_works(self, example):
-        model = self.write("model.safetensors", encode({"other": f32(9), "w": f32(1.5, -2, 3)}))
-        self.assertEqual(run(example, model, "w").split(), ["1.5", "-2", "3"])
-
+class Package(InstalledTest):
     def assert_headers_compile_alone(self, *compiler):
         names = sorted(path.name for path in self.prefix.glob("include/memquay/*.h"))
         self.assertEqual(names, sorted(path.name for path in SOURCE.glob("include/memquay/*.h")))
         self.assertIn("memquay.h", names)
         units = [self.write(f"{name}.c", f"#include <memquay/{name}>\n".encode() * 2) for name in names]
-        run(*compiler, *STRICT, f"-I{self.prefix}/include", *units)
+        run(*compiler, *STRICT, "-fsyntax-only", f"-I{self.prefix}/include", *units)
 
     def exports(self, library):
         """Without the names of versions, which have the kind A."""
-        lines = run(self.need("nm"), "--dynamic", "--defined-only", library).splitlines()
+        lines = run(need("nm"), "--dynamic", "--defined-only", library).splitlines()
         return {name.partition("@")[0] for _, kind, name in map(str.split, lines) if kind != "A"}
 
     def test_the_command_runs_on_the_moved_libraries(self):
@@ -70,9 +53,7 @@ class Package(CommandTest):
 
     def test_the_example_builds_with_pkg_config(self):
         def ask(*words):
-            return shlex.split(
-                run(self.need("pkg-config"), *words, PKG_CONFIG_PATH=self.library / "pkgconfig")
-            )
+            return shlex.split(run(need("pkg-config"), *words, PKG_CONFIG_PATH=self.library / "pkgconfig"))
 
         self.assertEqual(ask("--modversion", "memquay"), [self.report("info")["version"]])
         flags = ask("--cflags", "--libs", "memquay-checkpoint")
@@ -80,18 +61,30 @@ class Package(CommandTest):
         self.assert_example_works(self.folder / "example")
 
     def test_the_example_builds_with_the_cmake_package(self):
-        self.write("CMakeLists.txt", PROJECT.encode())
-        cmake, build = cached("CMAKE_COMMAND"), self.folder / "build"
-        env = {"CC": self.compiler, "CMAKE_GENERATOR": cached("CMAKE_GENERATOR")}
-        run(cmake, "-S", self.folder, "-B", build, f"-DCMAKE_PREFIX_PATH={self.prefix}", **env)
-        run(cmake, "--build", build)
-        self.assert_example_works(build / "example")
+        self.assert_example_works(build_example(self, self.prefix))
 
     def test_each_header_compiles_alone_as_c11_without_padding(self):
         self.assert_headers_compile_alone(self.compiler, "-std=c11", "-Wpadded")
 
     def test_each_header_compiles_alone_as_cpp17(self):
-        self.assert_headers_compile_alone(self.need("c++"), "-x", "c++", "-std=c++17")
+        self.assert_headers_compile_alone(need("c++"), "-x", "c++", "-std=c++17")
+
+    def test_an_adapter_can_be_defined_in_cpp(self):
+        source = self.write("adapter.cpp", CPP_ADAPTER.encode())
+        adapter = self.folder / "adapter.so"
+        run(
+            need("c++"),
+            "-std=c++17",
+            *STRICT,
+            "-shared",
+            "-fPIC",
+            f"-I{self.prefix}/include",
+            source,
+            "-o",
+            adapter,
+        )
+        (tried,) = self.report("info", env={"MQY_ADAPTERS": adapter})["adapters"]
+        self.assertEqual((tried["name"], tried["skip_reason"]), ("plus", "it has no driver"))
 
     def test_libraries_export_only_their_own_names(self):
         self.assertIn("mqy_version", self.exports(self.library / "libmemquay.so"))
@@ -105,3 +98,51 @@ class Package(CommandTest):
         installed = {path.name for path in self.prefix.rglob("*.so")}
         self.assertIn("libmemquay-adapter-host.so", installed)
         self.assertEqual(installed & {path.name for path in BUILD.glob("test-adapters/*.so")}, set())
+
+
+class Archives(UserTest):
+    def pack(self, generator, pattern):
+        config = BUILD / "CPackConfig.cmake"
+        run(cached("CMAKE_CPACK_COMMAND"), "-G", generator, "--config", config, "-B", self.folder / "packed")
+        (package,) = self.folder.glob(f"packed/{pattern}")
+        return package
+
+    def assert_works(self, prefix, searched):
+        self.program = prefix / "bin/memquay"
+        env = {"LD_LIBRARY_PATH": None}
+        self.assertIn(prefix, Path(self.report("info", env=env)["adapters"][0]["path"]).parents)
+        model = self.write("model.safetensors", encode({"w": f32(1, 2)}))
+        self.assertEqual(self.round_trip(model, env=env), ({"w": f32(1, 2)}, {}))
+        self.assert_example_works(build_example(self, searched))
+        self.assertIn("OK ]", run(prefix / "bin/memquay-conformance", "--device", "host:0", "views"))
+        adapters = "libmemquay-adapter-*"
+        self.assertEqual(
+            {path.name for path in prefix.rglob(adapters)},
+            {path.name for path in BUILD.glob(f"lib/{adapters}")},
+        )
+
+    def test_the_tarball_works_where_it_is_unpacked(self):
+        run("tar", "-xzf", self.pack("TGZ", "memquay-*.tar.gz"), "-C", self.folder)
+        (prefix,) = self.folder.glob("memquay-*")
+        self.assert_works(prefix, searched=prefix)
+
+    def test_the_debian_package_works_and_needs_no_driver(self):
+        need("dpkg-shlibdeps")
+        package = self.pack("DEB", "memquay_*.deb")
+        root, control = self.folder / "root", self.folder / "control"
+        run("dpkg-deb", "--extract", package, root)
+        run("dpkg-deb", "--control", package, control)
+        (root / "lib").symlink_to("usr/lib")  # as on Debian, where CMake may find it by either path
+        self.assert_works(root / "usr", searched=root)
+
+        def field(name):
+            return run("dpkg-deb", "--field", package, name).strip()
+
+        self.assertEqual(field("Version"), self.report("info")["version"])
+        needs = {entry.split()[0].rstrip("0123456789") for entry in field("Depends").split(",")}
+        self.assertEqual(needs, {"libc", "libcmocka", "libjansson"})
+        self.assertEqual((control / "triggers").read_text(), "activate-noawait ldconfig\n")
+        self.assertIn("libmemquay 0 memquay (>= ", (control / "shlibs").read_text())
+        multiarch = run("dpkg-architecture", "--query", "DEB_HOST_MULTIARCH").strip()
+        (library,) = root.rglob("libmemquay.so.0")
+        self.assertIn(library.parent, [root / "usr/lib", root / "usr/lib" / multiarch])

@@ -1,9 +1,11 @@
-add_executable(memquay-conformance main.c)
+add_executable(memquay-conformance main.c topic_table.c)
 target_include_directories(memquay-conformance PRIVATE ..)
 target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_DLPACK_INCLUDE_DIR})
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
+memquay_install_program(memquay-conformance)
 
-foreach(folder IN ITEMS support buffers checkpoints faults files images model pools queues spilling stress)
+foreach(folder IN ITEMS runner support buffers checkpoints compatibility faults files images model pools queues
+                        spilling stress)
   add_subdirectory(${folder})
 endforeach()
 if(MEMQUAY_HAS_CUDA)

@@ -47,6 +47,7 @@ int run_tier_settings(void);
 int run_eviction_faults(void);
 int run_checkpoints(void);
 int run_process(void);
+int run_struct_sizes(void);
 int run_device_faults(void);
 int run_engines(void);
 int run_large(void);
@@ -75,6 +76,7 @@ int persist_until_killed(void);
 int use_read_only_folders(void);
 
 enum {
+    EXIT_USAGE = 2,
     EXIT_SKIPPED = 77
 };
 

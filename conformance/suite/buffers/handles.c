@@ -39,7 +39,7 @@ TEST(a_native_context_can_be_lent_to_another_context)
     void *native;
     OK(mqy_context_native(the.context, the.device, &native));
     if (!native)
-        skip();
+        UNSUPPORTED("the device has no native context");
     mqy_context_desc desc = {
         .struct_size = sizeof desc, .devices = &the.device, .device_count = 1, .native_contexts = &native};
     stranger other;
@@ -179,9 +179,9 @@ static void signal_release(void *event, mqy_result result)
 TEST(owned_memory_is_freed_behind_its_commands_without_blocking)
 {
     void *probe;
-    if (device_info(the.device).kind != MQY_DEVICE_CPU ||
+    if (!is_host_device(the.device) ||
         mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, 1, &probe) != MQY_OK)
-        skip();
+        UNSUPPORTED("the device's memory does not come from malloc");
     mqy_event *freed;
     OK(mqy_event_create(the.context, &freed));
     mqy_wrap_desc desc = {sizeof desc,    the.device, strdup("mine"),  0, 4, NULL,

@@ -4,19 +4,19 @@
 
 #define FAR (4 * GIB + 4 * MIB)
 
-static mqy_buffer *new_large_buffer(void)
+static mqy_buffer *new_large_buffer(uint64_t size)
 {
-    mqy_buffer *buffer = new_buffer(FAR + 8 * MIB);
+    mqy_buffer *buffer = new_buffer(size);
     mqy_result result = mqy_buffer_write(the.queue, buffer, 0, 1, "");
     if (result == MQY_ERROR_OUT_OF_MEMORY)
-        skip();
+        UNSUPPORTED("the device has no room for a buffer of several GiB");
     OK(result);
     return buffer;
 }
 
 TEST(fills_copies_and_conversions_reach_beyond_4_gib)
 {
-    mqy_buffer *buffer = new_large_buffer();
+    mqy_buffer *buffer = new_large_buffer(FAR + 8 * MIB);
     OK(mqy_buffer_fill(the.queue, buffer, 4 * GIB - 5, 12, "abc", 3));
     OK(mqy_buffer_fill(the.queue, buffer, FAR, 8, "ok", 2));
     OK(mqy_buffer_copy(the.queue, buffer, FAR + 1, buffer, 4 * GIB - 2, 4));
@@ -48,7 +48,7 @@ static void check_rows(mqy_queue *queue, mqy_buffer *buffer, mqy_rect in)
 
 TEST(pitches_and_spans_beyond_32_bits_work_on_each_kind_of_engine)
 {
-    mqy_buffer *buffer = new_large_buffer();
+    mqy_buffer *buffer = new_large_buffer(FAR + 8 * MIB);
     for (mqy_engine_kind kind = MQY_ENGINE_COMPUTE; kind <= MQY_ENGINE_COPY; kind++) {
         mqy_queue_desc desc = {sizeof desc, .host_copy_engine = kind, .device_copy_engine = kind};
         mqy_queue *queue;
@@ -73,7 +73,7 @@ TEST(more_than_2_gib_comes_from_beyond_4_gib_through_few_slots)
     uint8_t *data = random_bytes(COUNT_OF(islands) * 4097);
     for (size_t i = 0; i < COUNT_OF(islands); i++)
         put_file("sparse", start + islands[i], data + i * 4097, 4097);
-    mqy_buffer *buffer = new_buffer(size);
+    mqy_buffer *buffer = new_large_buffer(size);
     read_file(the.queue, open_file(path_of("sparse")), buffer, 0, start, size);
     for (size_t i = 0; i < COUNT_OF(islands); i++)
         assert_contents(the.queue, buffer, islands[i], 4097, data + i * 4097);

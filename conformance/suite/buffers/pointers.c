@@ -15,7 +15,8 @@ static uint8_t *allocate(mqy_device *device, mqy_pointer_kind kind, uint64_t siz
     if (result != MQY_OK && kind != MQY_POINTER_PINNED) {
         FAILS(result, MQY_ERROR_UNSUPPORTED, kind == MQY_POINTER_SHARED ? "shared" : "addresses");
         assert_null(pointer);
-        skip();
+        UNSUPPORTED(kind == MQY_POINTER_SHARED ? "the device has no shared memory"
+                                               : "the device has no addresses");
     }
     OK(result);
     return pointer;

@@ -227,7 +227,7 @@ TEST(an_empty_or_unused_wrap_is_given_back_too)
 TEST(an_integrated_device_uses_aligned_memory_in_place)
 {
     if (!device_is_integrated())
-        skip();
+        UNSUPPORTED("the device is not integrated");
     uint8_t *memory = host_memory(4, 0);
     mqy_buffer *buffer = wrap(memory, 4, NULL);
     mqy_view *view;

@@ -39,7 +39,7 @@ static int expected_device_type(void)
 static void need_dlpack(void)
 {
     if (expected_device_type() == 0)
-        skip(); /* the first test checks the refusal */
+        UNSUPPORTED("DLPack cannot name the device"); /* the first test checks the refusal */
 }
 
 /* Loads the checkpoint's one tensor, and releases the checkpoint. The caller releases the buffer. */

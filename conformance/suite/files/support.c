@@ -180,14 +180,12 @@ void need_direct_io(void)
         close(descriptor);
     if (works)
         return;
-    print_message("The file system lacks O_DIRECT.\n");
-    skip();
+    UNSUPPORTED("the file system lacks O_DIRECT");
 }
 
 void need_free_choice(void)
 {
     if (strcmp(setting_value("MQY_FILE_ROUTE"), "auto") == 0)
         return;
-    print_message("MQY_FILE_ROUTE forces a route.\n");
-    skip();
+    UNSUPPORTED("MQY_FILE_ROUTE forces a route");
 }

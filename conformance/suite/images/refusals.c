@@ -68,7 +68,7 @@ static void assert_every_use_refused(mqy_queue *holder, mqy_queue *stranger, mqy
 TEST(a_device_without_images_says_so_at_every_call)
 {
     if (device_info(the.device).flags & MQY_DEVICE_IMAGES)
-        skip();
+        UNSUPPORTED("it is for devices without images");
     mqy_image_desc desc = image_desc(MQY_IMAGE_2D, RGBA8, 8, 8, 1);
     size_t count = 1;
     OK(mqy_image_formats(the.context, the.device, desc.type, desc.usage, NULL, 0, &count));

@@ -40,7 +40,7 @@ void note_detail(const char *format, ...)
 void need_images(void)
 {
     if (!(device_info(the.device).flags & MQY_DEVICE_IMAGES))
-        skip();
+        UNSUPPORTED("the device has no images");
 }
 
 bool device_has_format(mqy_device *device, mqy_image_type type, mqy_image_usage usage,
@@ -88,8 +88,9 @@ bool next_kind(kind_walk *walk)
             return true;
         }
     }
+    need_images();
     if (walk->found == 0)
-        skip();
+        UNSUPPORTED("the device holds none of these kinds of image");
     return false;
 }
 

@@ -155,7 +155,7 @@ int hang_the_device(void)
 TEST(a_hang_of_the_device_is_device_loss)
 {
     if (!getenv("ZE_ENABLE_ALT_DRIVERS"))
-        skip(); /* only the software driver can be told to hang */
+        UNSUPPORTED("only the software driver can be told to hang");
     assert_scenario_succeeds("hang-the-device");
 }
 

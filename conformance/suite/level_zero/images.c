@@ -28,7 +28,7 @@ static census take_census(void)
     take_census_function *take = NULL;
     ZE(zeDriverGet, &(uint32_t){1}, &driver);
     if (ze.zeDriverGetExtensionFunctionAddress(driver, TAKE_CENSUS_NAME, (void **)&take) != ZE_RESULT_SUCCESS)
-        skip();
+        UNSUPPORTED("only the software driver counts its objects");
     return take();
 }
 

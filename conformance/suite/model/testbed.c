@@ -30,12 +30,6 @@ static bool has_addresses(mqy_context *context, mqy_device *device)
     return has_address;
 }
 
-static bool has_host_streams(const char *adapter)
-{
-    return strcmp(adapter, "host") == 0 || strcmp(adapter, "minimal") == 0 ||
-           strcmp(adapter, "integrated") == 0;
-}
-
 static void add_device(testbed *self, mqy_device *device)
 {
     mqy_device_info info = {.struct_size = sizeof info};
@@ -46,7 +40,7 @@ static void add_device(testbed *self, mqy_device *device)
     test_device *added = &self->devices[self->device_count++];
     *added = (test_device){.device = device, .selector = info.selector};
     added->is_integrated = is_integrated(context);
-    added->runs_kernels = has_host_streams(info.adapter) && has_addresses(context, device);
+    added->runs_kernels = is_host_device(device) && has_addresses(context, device);
     mqy_context_release(context);
 }
 

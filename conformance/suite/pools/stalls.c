@@ -83,7 +83,7 @@ TEST(a_reused_block_that_is_freed_untouched_stays_busy)
 TEST(a_full_pool_gives_another_queue_the_block_behind_its_last_use)
 {
     if (!device_has_addresses())
-        skip();
+        UNSUPPORTED("the device has no addresses");
     framework *source = framework_open(BLOCK);
     OK(mqy_pool_set_max_cached(source->context, the.device, MQY_POINTER_DEVICE, BLOCK));
     warm_up(source->context, source->queue);
@@ -266,7 +266,7 @@ TEST(on_a_full_device_a_part_write_reuses_its_own_queues_block)
 TEST(a_small_busy_block_does_not_tie_up_its_idle_neighbours)
 {
     if (!device_has_addresses())
-        skip();
+        UNSUPPORTED("the device has no addresses");
     framework *source = framework_open(BLOCK);
     OK(mqy_pool_set_max_cached(source->context, the.device, MQY_POINTER_DEVICE, BLOCK));
     void *pointer;

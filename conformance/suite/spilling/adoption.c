@@ -63,7 +63,7 @@ static void need_malloc_device(void)
 {
     bool has_handles = getenv("MQY_HOST_HANDLES") != NULL;
     if (has_handles || strcmp(device_info(the.device).adapter, "host") != 0)
-        skip();
+        UNSUPPORTED("the device's memory does not come from malloc");
 }
 
 void assert_native_memory_is_adopted_and_evicted(void *memory)

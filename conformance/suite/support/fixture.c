@@ -76,6 +76,20 @@ void expect_result(mqy_result got, mqy_result wanted, const char *words, const c
     _fail(file, line);
 }
 
+size_t list_partners(mqy_device **partners, size_t capacity)
+{
+    mqy_device *found[8];
+    size_t total = 0;
+    size_t count = 0;
+    if (mqy_device_list(the.partners_selector, found, COUNT_OF(found), &total) != MQY_OK)
+        fprintf(stderr, "%s\n", mqy_last_error());
+    for (size_t i = 0; i < min_u64(total, COUNT_OF(found)) && count < capacity; i++) {
+        if (found[i] != the.device)
+            partners[count++] = found[i];
+    }
+    return count;
+}
+
 mqy_context *open_context_with(mqy_context_desc desc)
 {
     mqy_device *devices[] = {the.device, the.partner};
@@ -149,12 +163,17 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+void remove_folder(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 int fixture_tear_down(void **state)
 {
     (void)state;
     uint64_t leaked = close_context_and_queues();
     release_everything(true);
-    nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_folder(folder);
     assert_int_equal(leaked, 0);
     return 0;
 }
@@ -391,6 +410,13 @@ mqy_device_info device_info(const mqy_device *device)
 bool device_is_integrated(void)
 {
     return (device_info(the.device).flags & MQY_DEVICE_INTEGRATED) != 0;
+}
+
+bool is_host_device(const mqy_device *device)
+{
+    const char *adapter = device_info(device).adapter;
+    return strcmp(adapter, "host") == 0 || strcmp(adapter, "minimal") == 0 ||
+           strcmp(adapter, "integrated") == 0;
 }
 
 void assert_same_bytes(const void *got, const void *wanted, uint64_t size)

@@ -16,6 +16,10 @@
 /* The call gives that result, with a message that contains the words. */
 #define FAILS(call, result, words) expect_result((call), (result), (words), #call, __FILE__, __LINE__)
 
+/* Ends the test as skipped. The report gives the reason. */
+#define UNSUPPORTED(reason) (print_message(REASON_MARK "%s\n", (reason)), skip())
+#define REASON_MARK "[  REASON  ] "
+
 #define OVERWRITE (MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD)
 
 /* A test gets a new context, and whatever the functions below make for it is released after it. */
@@ -25,7 +29,7 @@
 typedef struct fixture {
     mqy_device *device;  /* the one under test */
     mqy_device *partner; /* another, in the same context; NULL unless the topic needs it */
-    const char *selector;
+    const char *selector, *partners_selector;
     mqy_context *context;
     mqy_queue *queue, *second_queue; /* both on the device */
     mqy_queue *partner_queue;
@@ -73,6 +77,8 @@ uint8_t *zero_bytes(uint64_t size);
 uint8_t *random_bytes(uint64_t size);
 uint64_t next_random(uint64_t *seed);
 
+/* With all that is in it. */
+void remove_folder(const char *path);
 /* In the test's own folder. */
 const char *path_of(const char *name);
 /* Writes into the file at the offset, creating it if need be. Returns its path. */
@@ -102,6 +108,8 @@ void assert_view_holds(const mqy_view *view, const void *wanted, uint64_t size);
 
 mqy_device_info device_info(const mqy_device *device);
 bool device_is_integrated(void);
+/* Whether its streams and memory are the host adapter's, which tests can reach without a driver. */
+bool is_host_device(const mqy_device *device);
 
 void assert_same_bytes(const void *got, const void *wanted, uint64_t size);
 void assert_contents(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,

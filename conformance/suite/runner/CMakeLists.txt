@@ -1,0 +1,2 @@
+target_sources(memquay-conformance PRIVATE
+  batch.c choice.c job.c tally.c)

@@ -1,0 +1,63 @@
+#include "choice.h"
+
+#include "suite/support/fixture.h"
+#include "suite/topics.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+bool topic_is_for(const topic *candidate, const char *adapter)
+{
+    return !candidate->adapter || strcmp(candidate->adapter, adapter) == 0;
+}
+
+const topic *find_topic(const char *name, const char *adapter)
+{
+    for (const topic *each = topics; each < topics + topic_count; each++) {
+        if (strcmp(each->name, name) == 0 && (!adapter || topic_is_for(each, adapter)))
+            return each;
+    }
+    return NULL;
+}
+
+static int skip_topic(const char *name, const char *reason)
+{
+    printf("SKIPPED %s on %s: %s\n", name, the.selector, reason);
+    mqy_adapter_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++) {
+        if (info.skip_reason)
+            printf("  adapter %s: %s\n", info.name, info.skip_reason);
+    }
+    return EXIT_SKIPPED;
+}
+
+int choose_device(const char *name)
+{
+    size_t count;
+    if (mqy_device_list(the.partners_selector, NULL, 0, &count) != MQY_OK ||
+        mqy_device_list(the.selector, &the.device, 1, &count) != MQY_OK) {
+        fprintf(stderr, "memquay-conformance: %s\n", mqy_last_error());
+        return EXIT_USAGE;
+    }
+    return count > 0 ? EXIT_SUCCESS : skip_topic(name, "no such device");
+}
+
+int choose_topic(const char *name, const topic **chosen)
+{
+    int status = choose_device(name);
+    if (status != EXIT_SUCCESS)
+        return status;
+    *chosen = find_topic(name, device_info(the.device).adapter);
+    if (!*chosen)
+        return skip_topic(name, "the topic is for another adapter");
+    if ((*chosen)->kind == TWO_DEVICES && list_partners(&the.partner, 1) == 0)
+        return skip_topic(name, "no other device to pair it with; see --with and MQY_ADAPTERS");
+    return EXIT_SUCCESS;
+}
+
+void print_heading(const char *name, bool with_partners)
+{
+    mqy_device_info info = device_info(the.device);
+    printf("%s on %s (%s)%s%s\n", name, info.selector, info.name, with_partners ? ", with " : "",
+           with_partners ? the.partners_selector : "");
+}
