@@ -13,9 +13,16 @@ function(add_conformance label selector)
   foreach(topic IN LISTS entry_TOPICS)
     add_test(NAME ${label}.${topic} COMMAND memquay-conformance --device ${selector} --with ${partners} ${topic})
     set(environment ${entry_ENVIRONMENT})
-    # All seeds everywhere would cost minutes.
-    if(topic STREQUAL model-tight AND NOT entry_HARDWARE AND (MEMQUAY_SANITIZE OR NOT label STREQUAL host))
-      list(APPEND environment MEMQUAY_MODEL_SEEDS=0:24)
+    # The full length everywhere would cost minutes. Each label takes other model programs.
+    if(NOT entry_HARDWARE AND (MEMQUAY_SANITIZE OR NOT label STREQUAL host))
+      string(MD5 hash ${label})
+      string(SUBSTRING ${hash} 0 4 hash)
+      math(EXPR first_seed "0x${hash}")
+      if(topic STREQUAL model-tight)
+        list(APPEND environment MEMQUAY_MODEL_SEEDS=0:24)
+      else()
+        list(APPEND environment MEMQUAY_MODEL_SEEDS=${first_seed}:60 MEMQUAY_STRESS_MOVES=60)
+      endif()
     endif()
     set_tests_properties(${label}.${topic} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
     if(entry_HARDWARE)
@@ -46,6 +53,14 @@ add_conformance(minimal minimal:0 ENVIRONMENT MQY_ADAPTERS=minimal,host ${test_p
 add_conformance(integrated integrated:0 ENVIRONMENT MQY_ADAPTERS=integrated,host ${test_path} TOPICS ${topics})
 add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path}
   TOPICS device-faults eviction-faults file-driver)
+
+# The layers must not change what a correct program sees.
+set(layered_topics buffers checkpoints acquiring launches mappings wrapping handles events refusals images stagers
+  callbacks sources catalog file-progress struct-sizes stress)
+add_conformance(layered host:0 TOPICS ${layered_topics}
+  ENVIRONMENT MQY_ADAPTERS=host MQY_LAYERS=validation,trace MQY_TRACE_FILE=${PROJECT_BINARY_DIR}/layered-trace.json)
+list(TRANSFORM layered_topics PREPEND layered.)
+set_tests_properties(${layered_topics} PROPERTIES FAIL_REGULAR_EXPRESSION "is stale|leaked")
 
 add_conformance(cuda cuda:0 HARDWARE ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics} ${folder_topics})
 if(MEMQUAY_HAS_CUDA)

@@ -13,7 +13,7 @@ __global__ void sample(cudaTextureObject_t texture, const arguments *at, float *
 /* The views are those of the descriptors, and then the staged bytes. */
 static mqy_result launch(void *, mqy_result status, void *stream, const mqy_view *const *views)
 {
-    mqy_sampling smooth = {sizeof smooth, MQY_ADDRESS_CLAMP, MQY_FILTER_LINEAR};
+    mqy_sampling smooth = {sizeof smooth, MQY_ADDRESS_CLAMP_TO_EDGE, MQY_FILTER_LINEAR};
     uint64_t texture = 0;
     if (status == MQY_OK)
         status = mqy_view_texture(views[0], &smooth, &texture);

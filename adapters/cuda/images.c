@@ -210,7 +210,7 @@ static void name_array(CUDA_RESOURCE_DESC *resource, CUarray array)
 static mqy_result texture_create(mqy_port *port, const mqy_image_info *info, void *image,
                                  const mqy_sampling *sampling, uint64_t *texture)
 {
-    static const CUaddress_mode modes[] = {[MQY_ADDRESS_CLAMP] = CU_TR_ADDRESS_MODE_CLAMP,
+    static const CUaddress_mode modes[] = {[MQY_ADDRESS_CLAMP_TO_EDGE] = CU_TR_ADDRESS_MODE_CLAMP,
                                            [MQY_ADDRESS_BORDER] = CU_TR_ADDRESS_MODE_BORDER,
                                            [MQY_ADDRESS_REPEAT] = CU_TR_ADDRESS_MODE_WRAP,
                                            [MQY_ADDRESS_MIRROR] = CU_TR_ADDRESS_MODE_MIRROR};

@@ -204,7 +204,7 @@ static mqy_result texture_create(mqy_port *port, const mqy_image_info *info, voi
                                  const mqy_sampling *sampling, uint64_t *texture)
 {
     static const ze_sampler_address_mode_t modes[] = {
-        [MQY_ADDRESS_CLAMP] = ZE_SAMPLER_ADDRESS_MODE_CLAMP,
+        [MQY_ADDRESS_CLAMP_TO_EDGE] = ZE_SAMPLER_ADDRESS_MODE_CLAMP,
         [MQY_ADDRESS_BORDER] = ZE_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
         [MQY_ADDRESS_REPEAT] = ZE_SAMPLER_ADDRESS_MODE_REPEAT,
         [MQY_ADDRESS_MIRROR] = ZE_SAMPLER_ADDRESS_MODE_MIRROR,

@@ -237,7 +237,7 @@ static mqy_result texture_create(mqy_port *port, const mqy_image_info *info, voi
 {
     (void)info;
     (void)image;
-    static const cl_addressing_mode modes[] = {[MQY_ADDRESS_CLAMP] = CL_ADDRESS_CLAMP_TO_EDGE,
+    static const cl_addressing_mode modes[] = {[MQY_ADDRESS_CLAMP_TO_EDGE] = CL_ADDRESS_CLAMP_TO_EDGE,
                                                [MQY_ADDRESS_BORDER] = CL_ADDRESS_CLAMP,
                                                [MQY_ADDRESS_REPEAT] = CL_ADDRESS_REPEAT,
                                                [MQY_ADDRESS_MIRROR] = CL_ADDRESS_MIRRORED_REPEAT};

@@ -124,8 +124,8 @@
       OUT(image) IN(context) NAMED(name)) \
     X(image_find_key, (mqy_context *context, uint64_t key, mqy_image **image), (context, key, image), \
       OUT(image) IN(context)) \
-    X(context_remove, (mqy_context *context, const char *name), (context, name), IN(context)) \
-    X(context_remove_key, (mqy_context *context, uint64_t key), (context, key), IN(context)) \
+    X(catalog_remove, (mqy_context *context, const char *name), (context, name), IN(context)) \
+    X(catalog_remove_key, (mqy_context *context, uint64_t key), (context, key), IN(context)) \
     X(file_open, (mqy_context *context, const char *path, mqy_file_flags flags, mqy_file **file), \
       (context, path, flags, file), OUT(file) IN(context) NAMED(path)) \
     X(file_wrap, (mqy_context *context, int descriptor, mqy_file_flags flags, mqy_file **file), \

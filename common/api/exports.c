@@ -60,7 +60,7 @@ static void look_up(void *library, const char *name, void *member)
 static void add_checkpoint_calls(mqy_api *table)
 {
     char path[PATH_MAX + 64];
-    snprintf(path, sizeof path, "%s/libmemquay-checkpoint.so.%d", search_library_folder(), MQY_VERSION_MAJOR);
+    snprintf(path, sizeof path, "%s/libmemquay-checkpoint.so.0", search_library_folder());
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         mqy_set_last_error("the table has no calls for checkpoints: %s", dlerror());

@@ -174,13 +174,13 @@ static mqy_result remove_object(const char *what, mqy_context *context, const ch
     return result;
 }
 
-mqy_result mqy_context_remove(mqy_context *context, const char *name)
+mqy_result mqy_catalog_remove(mqy_context *context, const char *name)
 {
     REQUIRE(name);
     return remove_object(__func__, context, name, 0);
 }
 
-mqy_result mqy_context_remove_key(mqy_context *context, uint64_t key)
+mqy_result mqy_catalog_remove_key(mqy_context *context, uint64_t key)
 {
     return remove_object(__func__, context, NULL, key);
 }

@@ -62,7 +62,7 @@ int main(int argc, char **argv)
     const char *folder = path_argument(argc, argv, "CACHE-FOLDER");
     mqy_context *context = open_with_limits(best_device(), folder);
     mqy_queue *queue = new_queue(context);
-    mqy_result removed = mqy_context_remove(context, "table-v1"); /* that of an earlier run */
+    mqy_result removed = mqy_catalog_remove(context, "table-v1"); /* that of an earlier run */
     EXPECT(removed == MQY_OK || removed == MQY_ERROR_NOT_FOUND);
     outgrow_the_limits(context, queue);
     use_table(context, queue, true);

@@ -122,8 +122,8 @@ typedef struct mqy_api {
     MQY_CALL(buffer_find_key);
     MQY_CALL(image_find);
     MQY_CALL(image_find_key);
-    MQY_CALL(context_remove);
-    MQY_CALL(context_remove_key);
+    MQY_CALL(catalog_remove);
+    MQY_CALL(catalog_remove_key);
 
     /* cache.h */
     MQY_CALL(cache_list);

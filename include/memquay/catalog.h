@@ -36,9 +36,9 @@ MQY_API mqy_result mqy_image_find_key(mqy_context *context, uint64_t key, mqy_im
 /* Frees the name, and deletes the persistent object's file, even a damaged one. Whoever has the object, in
  * any process, can go on using it, but it is found no more. If there is none: MQY_ERROR_NOT_FOUND. If the
  * file cannot be deleted: MQY_ERROR_IO, and the name stays. */
-MQY_API mqy_result mqy_context_remove(mqy_context *context, const char *name);
+MQY_API mqy_result mqy_catalog_remove(mqy_context *context, const char *name);
 /* The same, by key. */
-MQY_API mqy_result mqy_context_remove_key(mqy_context *context, uint64_t key);
+MQY_API mqy_result mqy_catalog_remove_key(mqy_context *context, uint64_t key);
 
 #ifdef __cplusplus
 }

@@ -168,9 +168,9 @@ MQY_API mqy_result mqy_image_unmap(mqy_queue *queue, mqy_image *image, void *add
 MQY_API mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access access, mqy_view **view);
 
 typedef enum mqy_addressing {
-    MQY_ADDRESS_CLAMP = 0, /* to the edge */
-    MQY_ADDRESS_BORDER,    /* the channels that it has are zero outside */
-    MQY_ADDRESS_REPEAT,    /* this and the next need normalised coordinates */
+    MQY_ADDRESS_CLAMP_TO_EDGE = 0,
+    MQY_ADDRESS_BORDER, /* the channels that it has are zero outside */
+    MQY_ADDRESS_REPEAT, /* this and the next need normalised coordinates */
     MQY_ADDRESS_MIRROR
 } mqy_addressing;
 

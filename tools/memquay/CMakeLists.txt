@@ -23,6 +23,5 @@ if(MEMQUAY_HAS_OPENCL)
   target_link_libraries(memquay-command PRIVATE memquay-opencl-headers)
 endif()
 
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(memquay-command PROPERTIES OUTPUT_NAME memquay INSTALL_RPATH $ORIGIN/${bin_to_lib})
-install(TARGETS memquay-command)
+set_target_properties(memquay-command PROPERTIES OUTPUT_NAME memquay)
+memquay_install_program(memquay-command)

@@ -14,7 +14,7 @@ static mqy_result list(root_buffer *root)
     const root_buffer *other = listed_under(root->space, root->key);
     if (other && other->object.references > 0)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                    "%s: the context has %s already%s; release it, or free the name with mqy_context_remove",
+                    "%s: the context has %s already%s; release it, or free the name with mqy_catalog_remove",
                     root_label(root), root_label(other),
                     strcmp(root->name, other->name) == 0 ? "" : ", whose name has the same key");
     TRY(range_map_reserve(&root->space->catalog, 1));

@@ -101,7 +101,7 @@ static double share_of(const mqy_sampling *sampling, uint64_t texel, uint64_t si
 {
     double centre = (double)texel + 0.5;
     double length = (double)size;
-    if (sampling->addressing == MQY_ADDRESS_CLAMP)
+    if (sampling->addressing == MQY_ADDRESS_CLAMP_TO_EDGE)
         at = fmin(fmax(at, 0.5), length - 0.5);
     int tiles =
         sampling->addressing == MQY_ADDRESS_REPEAT || sampling->addressing == MQY_ADDRESS_MIRROR ? 3 : 0;

@@ -145,7 +145,7 @@ static void check_every_sampling(mqy_image *image, const picture *source, const 
         return;
     mqy_filter last_filter = source->kind == TEXEL_FLOAT ? MQY_FILTER_LINEAR : MQY_FILTER_NEAREST;
     for (mqy_filter filter = MQY_FILTER_NEAREST; filter <= last_filter; filter++) {
-        for (mqy_addressing mode = MQY_ADDRESS_CLAMP; mode <= MQY_ADDRESS_MIRROR; mode++) {
+        for (mqy_addressing mode = MQY_ADDRESS_CLAMP_TO_EDGE; mode <= MQY_ADDRESS_MIRROR; mode++) {
             mqy_sampling sampling = {sizeof sampling, mode, filter, MQY_SAMPLING_NORMALIZED};
             check_sampling(view, source, &sampling, when);
             sampling.flags = 0;

@@ -175,7 +175,8 @@ static int count_wrong_samplings(mqy_image *image, const texels *wanted, const c
     mqy_filter last_filter =
         wanted->desc.format.type == MQY_CHANNEL_UINT16 ? MQY_FILTER_NEAREST : MQY_FILTER_LINEAR;
     int wrong = 0;
-    for (mqy_addressing addressing = MQY_ADDRESS_CLAMP; addressing <= MQY_ADDRESS_MIRROR; addressing++) {
+    for (mqy_addressing addressing = MQY_ADDRESS_CLAMP_TO_EDGE; addressing <= MQY_ADDRESS_MIRROR;
+         addressing++) {
         for (mqy_filter filter = MQY_FILTER_NEAREST; filter <= last_filter; filter++) {
             mqy_sampling sampling = {sizeof sampling, addressing, filter, MQY_SAMPLING_NORMALIZED};
             wrong += !samples_rightly(image, wanted, &sampling, when);

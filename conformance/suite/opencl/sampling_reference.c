@@ -52,7 +52,7 @@ static int64_t index_within(int64_t index, int64_t size, mqy_addressing addressi
         return index;
     if (addressing == MQY_ADDRESS_BORDER)
         return -1;
-    if (addressing == MQY_ADDRESS_CLAMP)
+    if (addressing == MQY_ADDRESS_CLAMP_TO_EDGE)
         return index < 0 ? 0 : size - 1;
     int64_t period = addressing == MQY_ADDRESS_MIRROR ? 2 * size : size;
     int64_t place = (index % period + period) % period;

@@ -169,7 +169,7 @@ TEST(a_damaged_file_can_be_replaced_or_removed)
     OK(mqy_context_sync(the.context));
     assert_found(NAME, "good", 4);
     flip(reference_path(NAME), 0);
-    OK(mqy_context_remove(the.context, NAME));
+    OK(mqy_catalog_remove(the.context, NAME));
     assert_int_equal(count_entries("*.object"), 0);
 }
 

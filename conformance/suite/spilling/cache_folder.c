@@ -92,7 +92,7 @@ TEST(a_process_keeps_what_it_has_open_while_another_replaces_removes_and_cleans)
     assert_found("the child's", "hello", 5);
     assert_intact(the.queue, &spilled);
     persist("replaced", "new", 3);
-    OK(mqy_context_remove(the.context, "removed"));
+    OK(mqy_catalog_remove(the.context, "removed"));
     uint64_t freed = 1;
     OK(mqy_cache_clean(cache_folder(), &freed));
     assert_int_equal(freed, 0);
@@ -168,7 +168,7 @@ TEST(a_write_that_finishes_late_does_not_undo_a_removal_or_a_replacement)
     use_limits(0, 0, 0);
     mqy_event *go[2];
     keep_buffer(persistent_behind(&go[0], "removed", "old"));
-    OK(mqy_context_remove(the.context, "removed"));
+    OK(mqy_catalog_remove(the.context, "removed"));
     mqy_buffer_release(persistent_behind(&go[1], "replaced", "old"));
     persist("replaced", "new", 3);
     OK(mqy_event_signal(go[0]));
@@ -303,7 +303,7 @@ TEST(a_find_that_races_a_removal_does_not_bring_the_name_back)
         assert_int_equal(pthread_create(&thread, NULL, find_contested, &found), 0);
         if (round > 0)
             usleep(round);
-        OK(mqy_context_remove(the.context, "contested"));
+        OK(mqy_catalog_remove(the.context, "contested"));
         pthread_join(thread, NULL);
         FAILS(try_find("contested"), MQY_ERROR_NOT_FOUND, "contested");
         mqy_buffer_release(found);

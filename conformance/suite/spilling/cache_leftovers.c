@@ -102,7 +102,7 @@ TEST(removing_or_replacing_an_object_follows_no_symbolic_link)
     assert_file_holds(outside, file.bytes, file.size);
 
     assert_int_equal(symlink(outside, reference_path("removed")), 0);
-    (void)mqy_context_remove(the.context, "removed"); /* the link itself may go or stay */
+    (void)mqy_catalog_remove(the.context, "removed"); /* the link itself may go or stay */
     assert_file_holds(outside, file.bytes, file.size);
 }
 

@@ -130,9 +130,9 @@ TEST(buffers_and_images_share_the_names)
 TEST(removal_frees_the_name_and_leaves_the_object_to_its_holders)
 {
     mqy_buffer *first = named("mine", "one");
-    OK(mqy_context_remove(the.context, "mine"));
+    OK(mqy_catalog_remove(the.context, "mine"));
     FAILS(try_find("mine"), MQY_ERROR_NOT_FOUND, "mine");
-    FAILS(mqy_context_remove(the.context, "mine"), MQY_ERROR_NOT_FOUND, "mine");
+    FAILS(mqy_catalog_remove(the.context, "mine"), MQY_ERROR_NOT_FOUND, "mine");
     mqy_buffer *second = keep_buffer(named("mine", "two"));
     assert_contents(the.queue, first, 0, 3, "one");
     mqy_buffer_release(first);
@@ -140,9 +140,9 @@ TEST(removal_frees_the_name_and_leaves_the_object_to_its_holders)
 
     mqy_buffer *nameless = new_buffer_with("three", 5);
     uint64_t key = key_of(nameless);
-    OK(mqy_context_remove_key(the.context, key));
+    OK(mqy_catalog_remove_key(the.context, key));
     FAILS(mqy_buffer_find_key(the.context, key, &first), MQY_ERROR_NOT_FOUND, "");
-    FAILS(mqy_context_remove_key(the.context, key), MQY_ERROR_NOT_FOUND, "");
+    FAILS(mqy_catalog_remove_key(the.context, key), MQY_ERROR_NOT_FOUND, "");
     assert_contents(the.queue, nameless, 0, 5, "three");
 }
 
@@ -187,7 +187,7 @@ TEST(any_name_is_kept_as_it_is_spelt_and_never_becomes_a_path)
     assert_int_equal(count_entries("memquay-*.object"), COUNT_OF(names));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         assert_found(names[i], &i, sizeof i);
-        OK(mqy_context_remove(the.context, names[i]));
+        OK(mqy_catalog_remove(the.context, names[i]));
     }
     reopen_context((mqy_context_desc){0});
     ASSERT_SOON(count_entries("*") == 0);
@@ -207,7 +207,7 @@ TEST(bad_names_and_keys_are_refused)
     FAILS(try_find(NULL), MQY_ERROR_INVALID_ARGUMENT, "NULL");
     FAILS(mqy_buffer_find_key(the.context, 0, &buffer), MQY_ERROR_NOT_FOUND, "");
     FAILS(mqy_buffer_key(NULL, &key), MQY_ERROR_INVALID_ARGUMENT, "NULL");
-    FAILS(mqy_context_remove(the.context, NULL), MQY_ERROR_INVALID_ARGUMENT, "NULL");
+    FAILS(mqy_catalog_remove(the.context, NULL), MQY_ERROR_INVALID_ARGUMENT, "NULL");
 }
 
 int run_catalog(void)

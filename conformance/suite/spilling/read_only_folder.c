@@ -42,7 +42,7 @@ TEST(objects_are_found_in_it_and_keep_their_contents_when_they_are_deleted)
     evict_all(the.queue);
     assert_only_in(stored, TIER_DISK);
     OK(mqy_context_sync(the.context));
-    assert_folder_is_blamed(mqy_context_remove(the.context, "stored"));
+    assert_folder_is_blamed(mqy_catalog_remove(the.context, "stored"));
     set_writable(true);
     assert_int_equal(unlink(reference_path("stored")), 0);
     assert_contents(the.queue, stored, 0, THREE_BLOCKS, data);

@@ -198,7 +198,7 @@ static mqy_result check_through_temporaries(actor *self)
     mqy_result result = check(self, "a persistent buffer", made, 0);
     mqy_buffer_release(made);
     TRY(result);
-    return mqy_context_remove(the.context, name);
+    return mqy_catalog_remove(the.context, name);
 }
 
 mqy_result make_a_move(actor *self)
