@@ -211,18 +211,38 @@ static mqy_result take_routes(file_job *job)
     return job->count > 0 ? file_route_staged(job) : MQY_OK;
 }
 
+/* Long segments that are cached and far apart share no calls. Left in the caller's order they need no
+ * sorting, and are often neighbours on the device, where one copy then takes them. */
+static bool gains_by_sorting(const file_job *job)
+{
+    const file_evidence *evidence = job->evidence;
+    uint64_t size = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->segments[i].file_size <= LONGEST_MERGED_RUN || job->segments[i].row_size)
+            return true;
+        size += job->segments[i].file_size;
+    }
+    return size > (evidence->end - evidence->begin) / 2 || should_pass_cache(job, job->segments);
+}
+
 static mqy_result gather_evidence_and_run(file_job *job)
 {
     const file_transfer *transfer = job->transfer;
     if (transfer->writes || transfer->is_fetch || !job->is_large || transfer->file->refuses_direct ||
-        is_forced(job, MQY_FILE_ROUTE_BUFFERED) || is_forced(job, MQY_FILE_ROUTE_DIRECT))
+        is_forced(job, MQY_FILE_ROUTE_BUFFERED) || is_forced(job, MQY_FILE_ROUTE_DIRECT)) {
+        file_segments_sort(job->segments, job->count);
         return take_routes(job);
+    }
+    uint64_t begin = UINT64_MAX;
     uint64_t end = 0;
-    for (size_t i = 0; i < job->count; i++)
+    for (size_t i = 0; i < job->count; i++) {
+        begin = min_u64(begin, job->segments[i].file_offset);
         end = max_u64(end, file_segment_end(&job->segments[i]));
-    file_evidence evidence =
-        file_evidence_open(transfer->request.descriptor, job->segments->file_offset, end);
+    }
+    file_evidence evidence = file_evidence_open(transfer->request.descriptor, begin, end);
     job->evidence = &evidence;
+    if (gains_by_sorting(job))
+        file_segments_sort(job->segments, job->count);
     mqy_result result = take_routes(job);
     job->evidence = NULL;
     file_evidence_close(&evidence);
@@ -239,7 +259,6 @@ mqy_result file_route_choose(mqy_port *port, mqy_file_request *request)
         return FAIL_NO_MEMORY("a file's segments");
     job.is_large_write_to_ext4 = job.is_large && transfer->writes && is_on_ext4(request->descriptor);
     memcpy(job.segments, request->segments, job.count * sizeof *job.segments);
-    file_segments_sort(job.segments, job.count);
     mqy_result result = gather_evidence_and_run(&job);
     free(job.segments);
     request->route = file_route_name(transfer->routes, port);

@@ -74,7 +74,7 @@ static merging merging_for(const mover *self)
     /* A disk's latency is worth far more bytes than a call is. A buffered window stays in the CPU's cache. */
     if (self->direct >= 0)
         return (merging){LONGEST_RUN, writes ? 0 : 32 * KIB, LONGEST_RUN};
-    return (merging){16 * KIB, writes ? 0 : LONGEST_BUFFERED_GAP, 256 * KIB};
+    return (merging){LONGEST_MERGED_RUN, writes ? 0 : LONGEST_BUFFERED_GAP, 256 * KIB};
 }
 
 /* There is at least one run left. */

@@ -6,14 +6,14 @@
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
-/* Kernels on several streams hide each other's starts, so their chunks can be short enough to stay in a
- * core's own cache. At half of this, the driver's calls are the limit. */
-#define KERNELS_CHUNK_SIZE MIB
+/* It stays in a core's own cache. That suits kernels, which hide each other's starts on several streams, and
+ * buffered writes, which are far slower than the link. At half of this, the driver's calls are the limit. */
+#define SHORT_CHUNK_SIZE MIB
 
 enum {
     MOST_SEPARATE_COPIES = 4, /* from one slot, where a kernel could scatter them */
     /* File systems take buffered writes one at a time, so more workers would only spin on the file's lock. */
-    MOST_BUFFERED_WRITERS = 4
+    MOST_BUFFERED_WRITERS = 2
 };
 
 typedef struct staged_job {
@@ -145,12 +145,18 @@ static bool uses_kernels(const file_job *job)
            (transfer->scatters || transfer->shares_link || file_segments_convert(job->segments, job->count));
 }
 
+static bool is_plain_buffered_write(const file_job *job)
+{
+    return job->transfer->writes && !file_segments_convert(job->segments, job->count) &&
+           !file_job_is_direct(job, job->segments);
+}
+
 static uint64_t chunk_size_for(const file_job *job)
 {
     uint64_t size = staging_chunk_size(job->port, file_segments_size(job->segments, job->count));
-    bool may_be_short = (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) && uses_kernels(job) &&
-                        !file_job_is_direct(job, job->segments);
-    return may_be_short ? min_u64(size, KERNELS_CHUNK_SIZE) : size;
+    bool suits_kernels = (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) && uses_kernels(job) &&
+                         !file_job_is_direct(job, job->segments);
+    return suits_kernels || is_plain_buffered_write(job) ? min_u64(size, SHORT_CHUNK_SIZE) : size;
 }
 
 static mqy_result run_pipeline(staged_job *self)
@@ -160,10 +166,7 @@ static mqy_result run_pipeline(staged_job *self)
     if (job->transfer->writes) {
         steps.submit = device_to_slot;
         steps.drain = slot_to_file;
-        steps.most_workers =
-            file_segments_convert(job->segments, job->count) || file_job_is_direct(job, job->segments)
-                ? 0
-                : MOST_BUFFERED_WRITERS;
+        steps.most_workers = is_plain_buffered_write(job) ? MOST_BUFFERED_WRITERS : 0;
     } else {
         steps.fill = between_file_and_slot;
         steps.submit = slot_to_device;

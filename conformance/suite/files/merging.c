@@ -38,6 +38,21 @@ TEST(the_gaps_between_distant_segments_are_not_read)
     assert_int_equal(count_reads(10, 2 * BLOCK), COUNT);
 }
 
+/* These stay in the caller's order, so the first is not the lowest, and some overlap or touch by chance. */
+TEST(long_distant_segments_arrive_in_any_order)
+{
+    uint64_t size = 17 * KIB;
+    sample_file file = new_sample_file(3 * COUNT * size, 0);
+    specimen to = new_specimen(COUNT * size);
+    mqy_segment *segments = (mqy_segment *)zero_bytes(COUNT * sizeof *segments);
+    uint64_t seed = 1;
+    for (uint64_t i = 0; i < COUNT; i++)
+        segments[i] =
+            plain_segment(to.buffer, i * size, next_random(&seed) % (3 * COUNT - 1) * size + i % 2, size);
+    segments[0].file_offset = (3 * COUNT - 1) * size;
+    check_read(&file, &to, segments, COUNT);
+}
+
 TEST(narrow_rows_take_few_reads)
 {
     sample_file file = new_sample_file(COUNT * KIB, MQY_FILE_ROUTE_BUFFERED);
@@ -68,6 +83,7 @@ int run_file_merging(void)
     const struct CMUnitTest tests[] = {
         SPIED_CASE(adjacent_close_and_overlapping_segments_take_few_reads),
         SPIED_CASE(the_gaps_between_distant_segments_are_not_read),
+        SPIED_CASE(long_distant_segments_arrive_in_any_order),
         SPIED_CASE(narrow_rows_take_few_reads),
         SPIED_CASE(adjacent_segments_take_few_writes),
         SPIED_CASE(the_bytes_between_close_writes_are_left_alone),
