@@ -10,7 +10,7 @@
 typedef struct file_job {
     file_transfer *transfer;
     mqy_port *port;             /* NULL where the segments' device locations are addresses of the host's */
-    mqy_file_segment *segments; /* in file order, which disks and read-ahead like best */
+    mqy_file_segment *segments; /* mostly in file order, which disks and read-ahead like best */
     size_t count;
     bool is_large;                 /* enough for the choice of route to matter */
     const file_evidence *evidence; /* NULL unless cold pages are to bypass the cache */
@@ -21,7 +21,7 @@ typedef struct file_job {
 /* The default of the table's file_read and file_write. It takes a NULL port too. */
 mqy_result file_route_choose(mqy_port *port, mqy_file_request *request);
 
-/* For workers: moves segments in file order between the file and host memory, directly or buffered as the
+/* For workers: moves segments between the file and host memory, directly or buffered as the
  * evidence suggests. */
 mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t count);
 
