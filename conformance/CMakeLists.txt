@@ -9,6 +9,7 @@ foreach(name IN ITEMS faulty integrated minimal misfit)
 endforeach()
 
 add_subdirectory(suite)
+add_subdirectory(faults)
 include(entries.cmake)
 
 add_executable(memquay-base-test unit/base_test.c)

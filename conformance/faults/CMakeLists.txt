@@ -1,0 +1,22 @@
+memquay_adapter(failing ../adapters/failing.c)
+set_target_properties(memquay-adapter-failing PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${test_adapters})
+
+# These run within malloc, and so before a sanitizer has started.
+add_library(memquay-injection OBJECT injection/allocations.c injection/injector.c injection/ledger.c injection/system.c)
+target_compile_options(memquay-injection PRIVATE -fno-sanitize=all -fno-builtin)
+
+add_executable(memquay-faults leaks.c main.c tracked.c trial.c
+  scenarios/access.c scenarios/buffers.c scenarios/files.c scenarios/queues.c scenarios/scenarios.c
+  scenarios/spilling.c scenarios/start_up.c)
+target_include_directories(memquay-faults PRIVATE . ..)
+target_compile_definitions(memquay-faults PRIVATE PRODUCT_ADAPTERS="$<TARGET_FILE_DIR:memquay>"
+                                                  TEST_ADAPTERS="${test_adapters}")
+target_link_libraries(memquay-faults PRIVATE memquay-injection memquay-checkpoint Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(memquay-faults PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(memquay-faults memquay-adapter-failing memquay-adapter-faulty memquay-adapter-integrated
+                 memquay-adapter-minimal)
+
+foreach(kind IN ITEMS allocation adapter work system loss-0 loss-1)
+  add_test(NAME faults.${kind} COMMAND memquay-faults ${kind})
+  set_tests_properties(faults.${kind} PROPERTIES TIMEOUT 600)
+endforeach()

@@ -1,0 +1,37 @@
+#include "scenarios.h"
+
+#define WITHOUT_PEERS "MQY_HOST_HANDLES=on"
+
+const scenario scenarios[] = {
+    {"first-use", use_for_the_first_time, .is_first_use = true, .uses_files = true},
+    {"contexts", open_contexts_and_queues, .uses_files = true},
+    {"buffers", transfer_on_two_devices, .port_flags = MQY_PORT_WANTS_RANGES},
+    {"buffers-apart", transfer_on_two_devices, .setting = WITHOUT_PEERS},
+    {"rects", transfer_rects, .adapter = NULL},
+    {"rects-by-default", transfer_rects, .adapter = "minimal"},
+    {"staging", stage_transfers, .adapter = NULL},
+    {"relay", relay_a_migration, .setting = WITHOUT_PEERS " MQY_SLOT_SIZE=1M", .only_allocation = "mmap"},
+    {"images", use_images, .adapter = NULL},
+    {"mappings", map_buffers, .adapter = NULL},
+    {"mappings-integrated", map_buffers, .adapter = "integrated"},
+    {"kernels", run_kernels, .adapter = NULL},
+    {"wrapping", wrap_memory, .adapter = NULL},
+    {"wrapping-integrated", wrap_memory, .adapter = "integrated"},
+    {"events", wait_for_events, .adapter = NULL},
+    {"pointers", use_plain_pointers, .adapter = NULL},
+    {"reads", read_files, .uses_files = true},
+    {"reads-direct", read_files, .adapter = "minimal", .setting = "MQY_FILE_ROUTE=direct",
+     .uses_files = true},
+    {"reads-mapped", read_files, .setting = "MQY_FILE_ROUTE=mapped", .port_flags = MQY_PORT_PINS_FILES,
+     .uses_files = true},
+    {"reads-driver", read_files, .adapter = "faulty", .setting = "MQY_FILE_ROUTE=driver", .uses_files = true},
+    {"writes", write_files, .uses_files = true},
+    {"writes-direct", write_files, .setting = "MQY_FILE_ROUTE=direct", .uses_files = true},
+    {"writes-driver", write_files, .adapter = "faulty", .setting = "MQY_FILE_ROUTE=driver",
+     .uses_files = true},
+    {"checkpoint", load_a_checkpoint, .uses_files = true},
+    {"eviction", evict_through_all_tiers, .tier_limit = SMALL, .uses_files = true},
+    {"persistence", save_and_find_objects, .uses_files = true},
+    {"folder", look_after_the_folder, .uses_files = true},
+    {0},
+};

@@ -1,0 +1,277 @@
+#include "trial.h"
+
+#include "injection/ledger.h"
+#include "injection/system.h"
+#include "leaks.h"
+#include "tracked.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    NOISE_SIZE = 2 * 1024 * 1024,
+    MOST_BLOCKS = 1024
+};
+
+trial_state trial;
+
+static bool is_second_run; /* on the device that is left, where nothing may fail */
+static void *blocks[MOST_BLOCKS];
+static size_t block_count;
+
+/* ---- Judging ---- */
+
+void trial_fail(const char *format, ...)
+{
+    injector_switch(false);
+    va_list values;
+    va_start(values, format);
+    vfprintf(stderr, format, values);
+    va_end(values);
+    fprintf(stderr, "\n  (the fault was in: %s)\n",
+            injector_first_struck() ? injector_first_struck() : "nothing");
+    _exit(EXIT_FAILURE);
+}
+
+static bool message_has(const char *words)
+{
+    return strstr(mqy_last_error(), words) != NULL;
+}
+
+static bool is_due_to_plan(mqy_result result)
+{
+    switch (trial.plan.kind) {
+    case FAULT_ALLOCATION:
+        return result == MQY_ERROR_OUT_OF_MEMORY &&
+               (message_has("memory") || message_has("no room") || message_has("thread"));
+    case FAULT_ADAPTER:
+    case FAULT_WORK:
+        return result == MQY_ERROR_DRIVER && message_has(PLANTED_WORDS);
+    case FAULT_SYSTEM:
+        return result == MQY_ERROR_IO && (message_has(strerror(EIO)) || message_has(strerror(ENOSPC)));
+    default:
+        return result == MQY_ERROR_DEVICE_LOST && message_has(PLANTED_WORDS);
+    }
+}
+
+void trial_require(mqy_result result, const char *call)
+{
+    if (result != MQY_OK)
+        trial_fail("%s%s must succeed, but gave %s: %s", is_second_run ? "on the device that is left, " : "",
+                   call, mqy_result_name(result), mqy_last_error());
+}
+
+bool trial_judge(mqy_result result, const char *call)
+{
+    if (is_second_run || !injector_first_struck())
+        trial_require(result, call);
+    if (result != MQY_OK && !is_due_to_plan(result))
+        trial_fail("%s gave %s, \"%s\", which does not tell the cause", call, mqy_result_name(result),
+                   mqy_last_error());
+    return result == MQY_OK;
+}
+
+/* ---- Faults in the adapter ---- */
+
+static bool plans_loss(void)
+{
+    return trial.plan.kind == FAULT_LOSS_0 || trial.plan.kind == FAULT_LOSS_1;
+}
+
+bool any_device_is_lost(void)
+{
+    return plans_loss() && injector_first_struck() && !is_second_run;
+}
+
+bool device_is_lost(unsigned position)
+{
+    return any_device_is_lost() && trial.plan.kind == FAULT_LOSS_0 + position;
+}
+
+static mqy_result result_of(const mqy_port *port, const char *slot)
+{
+    if (!plans_loss())
+        return injector_strikes(FAULT_ADAPTER, slot) ? MQY_ERROR_DRIVER : MQY_OK;
+    injector_strikes(trial.plan.kind, slot);
+    bool is_lost = injector_first_struck() && port && trial.plan.kind == FAULT_LOSS_0 + port->device_index;
+    return is_lost ? MQY_ERROR_DEVICE_LOST : MQY_OK;
+}
+
+static bool drops(const char *slot)
+{
+    return injector_strikes(FAULT_WORK, slot);
+}
+
+void faults_start(void)
+{
+    injector_switch(!is_second_run);
+}
+
+/* ---- Memory and files ---- */
+
+const uint8_t *fresh_bytes(size_t size)
+{
+    static uint64_t noise[NOISE_SIZE / sizeof(uint64_t)];
+    static size_t offset;
+    static size_t made;
+    offset = (offset + 4099) % (NOISE_SIZE / 16);
+    EXPECT(offset + size <= NOISE_SIZE);
+    for (; made * sizeof *noise < offset + size; made++) {
+        uint64_t mixed = (made + 1) * UINT64_C(0x9e3779b97f4a7c15);
+        noise[made] = (mixed ^ mixed >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+    }
+    return (const uint8_t *)noise + offset;
+}
+
+void *trial_memory(size_t size)
+{
+    EXPECT(block_count < MOST_BLOCKS);
+    blocks[block_count] = aligned_alloc(256, round_up(size, 256));
+    EXPECT(blocks[block_count] != NULL);
+    return memset(blocks[block_count++], 0, size);
+}
+
+const char *trial_path(const char *name)
+{
+    char *path = trial_memory(PATH_MAX);
+    snprintf(path, PATH_MAX, "%s/%s", trial.folder, name);
+    return path;
+}
+
+const char *trial_write_file(const char *name, const void *bytes, size_t size)
+{
+    const char *path = trial_path(name);
+    int file = open(path, O_WRONLY | O_CREAT, 0600);
+    EXPECT(file >= 0 && write(file, bytes, size) == (ssize_t)size && close(file) == 0);
+    return path;
+}
+
+/* ---- A process ---- */
+
+static void *find_symbol(const char *folder, const char *adapter, const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/libmemquay-adapter-%s.so", folder, adapter);
+    void *library = dlopen(path, RTLD_NOW);
+    return library ? dlsym(library, name) : NULL;
+}
+
+static const mqy_adapter *load_adapter(const char *name)
+{
+    void *symbol = find_symbol(PRODUCT_ADAPTERS, name, "mqy_adapter_entry");
+    if (!symbol)
+        symbol = find_symbol(TEST_ADAPTERS, name, "mqy_adapter_entry");
+    if (!symbol)
+        trial_fail("cannot load the adapter %s: %s", name, dlerror());
+    __typeof__(mqy_adapter_entry) *entry;
+    memcpy(&entry, &symbol, sizeof entry);
+    return entry(MQY_ADAPTER_MAJOR, MQY_ADAPTER_MINOR);
+}
+
+static void find_devices(void)
+{
+    size_t count;
+    MUST(mqy_device_list("failing:0,1", trial.devices, 2, &count));
+    EXPECT(count == 2);
+}
+
+void trial_prepare_process(const scenario *chosen, const char *adapter, const char *folder)
+{
+    trial.scenario = chosen;
+    trial.has_host_streams = !adapter;
+    snprintf(trial.folder, sizeof trial.folder, "%s", folder);
+    snprintf(trial.cache_folder, sizeof trial.cache_folder, "%s/cache", folder);
+    trial.adapter = find_symbol(TEST_ADAPTERS, "failing", "failing");
+    EXPECT(trial.adapter != NULL);
+    trial.adapter->wrapped = load_adapter(adapter ? adapter : chosen->adapter ? chosen->adapter : "host");
+    trial.adapter->result_of = result_of;
+    trial.adapter->drops = drops;
+    trial.adapter->added_port_flags = adapter ? 0 : chosen->port_flags;
+
+    setenv("MQY_ADAPTERS", TEST_ADAPTERS "/libmemquay-adapter-failing.so", 1);
+    setenv("MQY_HOST_DEVICES", "2", 1);
+    setenv("MQY_IO_THREADS", "2", 1);
+    setenv("MQY_SLOT_SIZE", "64K", 1);
+    for (char *next = chosen->setting ? strdup(chosen->setting) : NULL; next;)
+        putenv(strsep(&next, " "));
+    MUST(system_faults_install());
+    if (!chosen->is_first_use)
+        find_devices();
+}
+
+/* ---- A run ---- */
+
+mqy_result trial_create_context(mqy_context **context)
+{
+    uint64_t limit = trial.scenario->tier_limit;
+    mqy_context_desc desc = {sizeof desc,
+                             trial.devices,
+                             trial.devices[0] == trial.devices[1] ? 1 : 2,
+                             limit,
+                             limit,
+                             limit,
+                             .cache_folder = trial.scenario->uses_files ? trial.cache_folder : ""};
+    return mqy_context_create(&desc, context);
+}
+
+bool trial_open(void)
+{
+    ledger_restart();
+    return ATTEMPT(trial_create_context(&trial.context)) &&
+           ATTEMPT(mqy_queue_create(trial.context, trial.devices[0], NULL, &trial.queues[0])) &&
+           ATTEMPT(mqy_queue_create(trial.context, trial.devices[1], NULL, &trial.queues[1]));
+}
+
+static void run_scenario(void)
+{
+    trial.scenario->run();
+    finish_all();
+    bool was_on = injector_switch(false);
+    tracked_verify_all();
+    injector_switch(was_on);
+    tracked_release_all();
+}
+
+static void run_on_the_device_that_is_left(void)
+{
+    unsigned lost = device_is_lost(1);
+    injector_switch(false);
+    mqy_context_sync(trial.context); /* it has the failures so far to report */
+    is_second_run = true;
+    mqy_queue_release(trial.queues[lost]);
+    trial.devices[lost] = trial.devices[!lost];
+    MUST(mqy_queue_create(trial.context, trial.devices[lost], NULL, &trial.queues[lost]));
+    run_scenario();
+}
+
+bool trial_run(fault_plan plan)
+{
+    plan.only_call = trial.scenario->only_allocation;
+    trial.plan = plan;
+    injector_plan(plan);
+    is_second_run = false;
+    leaks_begin();
+    if (!trial.scenario->is_first_use) {
+        find_devices();
+        trial_open();
+    }
+    run_scenario();
+    if (any_device_is_lost() && !trial.scenario->is_first_use)
+        run_on_the_device_that_is_left();
+
+    for (size_t i = 0; i < COUNT_OF(trial.queues); i++) {
+        mqy_queue_release(trial.queues[i]);
+        trial.queues[i] = NULL;
+    }
+    mqy_context_release(trial.context);
+    trial.context = NULL;
+    leaks_check();
+    while (block_count > 0)
+        free(blocks[--block_count]);
+    return injector_first_struck() != NULL;
+}
