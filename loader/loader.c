@@ -96,18 +96,16 @@ static void name_after_file(adapter_record *record, const char *path)
     snprintf(record->name, sizeof record->name, "%.*s", (int)strcspn(name, "."), name);
 }
 
-static void try_adapter(const char *path)
+static mqy_result try_adapter(const char *path)
 {
     adapter_record **link = &records;
     for (; *link; link = &(*link)->next) {
         if (strcmp((*link)->path, path) == 0)
-            return;
+            return MQY_OK;
     }
     adapter_record *record = calloc(1, sizeof *record + strlen(path) + 1);
-    if (!record) {
-        log_line(MQY_LOG_ERROR, "%s: out of host memory to load it", path);
-        return;
-    }
+    if (!record)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "%s: out of host memory to load it", path);
     memcpy(record->path, path, strlen(path) + 1);
     name_after_file(record, path);
     if (load(record) == MQY_OK) {
@@ -118,16 +116,18 @@ static void try_adapter(const char *path)
         log_line(MQY_LOG_INFO, "adapter %s skipped: %s", record->name, record->skip_reason);
     }
     *link = record;
+    return MQY_OK;
 }
 
-void loader_start(const mqy_adapter_table *defaults, const mqy_services *services)
+mqy_result loader_start(const mqy_adapter_table *defaults, const mqy_services *services)
 {
     default_table = defaults;
     offered_services = services;
     if (selector_check(setting_text(SETTING_DEVICES)) == MQY_ERROR_INVALID_ARGUMENT)
         setting_reject(SETTING_DEVICES, SELECTOR_FORM);
-    search_adapters(try_adapter);
+    TRY(search_adapters(try_adapter));
     mqy_set_last_error("%s", ""); /* a skipped adapter is not the caller's failure */
+    return MQY_OK;
 }
 
 static mqy_result list_kind(bool gpus, const char *selector, mqy_device **devices, size_t capacity,

@@ -44,25 +44,29 @@ static int is_adapter_file(const struct dirent *entry)
            text_ends_with(entry->d_name, ADAPTER_FILE_SUFFIX);
 }
 
-static void search_folder(const char *folder, void (*found)(const char *path))
+static mqy_result search_folder(const char *folder, adapter_function *found)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_adapter_file, alphasort);
     if (count < 0) {
-        fail_errno(folder, "search for adapters");
+        if (fail_errno(folder, "search for adapters") == MQY_ERROR_OUT_OF_MEMORY)
+            return MQY_ERROR_OUT_OF_MEMORY;
         log_line(MQY_LOG_WARNING, "%s", mqy_last_error());
-        return;
+        return MQY_OK;
     }
+    mqy_result result = MQY_OK;
     for (int i = 0; i < count; i++) {
         char path[2 * PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        found(path);
+        if (result == MQY_OK)
+            result = found(path);
         free(entries[i]);
     }
     free(entries);
+    return result;
 }
 
-static void search_by_name(const char *name, void (*found)(const char *path))
+static mqy_result search_by_name(const char *name, adapter_function *found)
 {
     bool is_file_name = text_ends_with(name, ADAPTER_FILE_SUFFIX);
     const char *folders = setting_text(SETTING_ADAPTER_PATH);
@@ -74,23 +78,24 @@ static void search_by_name(const char *name, void (*found)(const char *path))
         snprintf(path, sizeof path, "%s/%s%s%s", in_path ? folder : library_folder,
                  is_file_name ? "" : ADAPTER_FILE_PREFIX, name, is_file_name ? "" : ADAPTER_FILE_SUFFIX);
     } while (in_path && access(path, F_OK) != 0);
-    found(path);
+    return found(path);
 }
 
-void search_adapters(void (*found)(const char *path))
+mqy_result search_adapters(adapter_function *found)
 {
     char item[PATH_MAX];
     const char *chosen = setting_text(SETTING_ADAPTERS);
     if (chosen[0] == '\0') {
         for (const char *folders = setting_text(SETTING_ADAPTER_PATH); next_item(&folders, ":", item);)
-            search_folder(item, found);
-        search_folder(library_folder, found);
+            TRY(search_folder(item, found));
+        TRY(search_folder(library_folder, found));
     }
     while (next_item(&chosen, ",:;", item)) {
         const char *adapter = text_trim(item, " \t");
         if (strchr(adapter, '/'))
-            found(adapter);
+            TRY(found(adapter));
         else if (adapter[0] != '\0')
-            search_by_name(adapter, found);
+            TRY(search_by_name(adapter, found));
     }
+    return MQY_OK;
 }
