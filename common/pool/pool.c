@@ -15,6 +15,11 @@ void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, un
 
 void pool_destroy(pool *self)
 {
+    for (pool_block *block; (block = self->stranded);) {
+        self->stranded = block->next;
+        block->has_unlisted_user = false;
+        pool_free(block);
+    }
     watch_cancel(&self->watch);
     reclaim_all_freed(self);
     for (backoff wait = {0}; pool_has_busy_blocks(self); reclaim_all_freed(self))
@@ -77,7 +82,8 @@ void pool_block_add_user(pool_block *block, command *user)
     if (command_list_reserve(&block->users) == MQY_OK)
         command_list_keep_latest(&block->users, user);
     else
-        command_await(user);
+        block->has_unlisted_user =
+            true; /* a wait might never end, since the user may be held behind the caller */
 }
 
 /* Whether it is idle, or in use by one queue. That asks the driver nothing. */
@@ -92,10 +98,23 @@ static bool fold_users(pool_block *block)
     return true;
 }
 
+static void strand(pool_block *block)
+{
+    pool *self = block->pool;
+    latch_lock(&self->lock);
+    block->next = self->stranded;
+    self->stranded = block;
+    latch_unlock(&self->lock);
+}
+
 void pool_free(pool_block *block)
 {
     if (!block)
         return;
+    if (block->has_unlisted_user) {
+        strand(block);
+        return;
+    }
     pool *self = block->pool;
     bool is_pooled = block->release == RELEASE_TO_POOL;
     bool is_placed = is_pooled && !block->is_image && fold_users(block);

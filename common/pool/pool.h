@@ -44,8 +44,9 @@ struct pool {
     size_t spare_image_count;
     pool_block *first_deferred, *last_deferred; /* freed, still in use, and in no cache */
     size_t deferred_count, deferred_image_count;
-    size_t in_transit; /* blocks and slabs that a thread has taken out, to give back or to defer again */
-    uint64_t returns;  /* counts the times that memory has become free */
+    pool_block *stranded; /* freed with an unlisted user, and so live until the pool's end */
+    size_t in_transit;    /* blocks and slabs that a thread has taken out, to give back or to defer again */
+    uint64_t returns;     /* counts the times that memory has become free */
 };
 
 /* When a request takes a block that is still in use, and so has a last_use. */
@@ -80,7 +81,7 @@ void pool_free(pool_block *block);
 
 /* Orders a command that uses the block behind its last owner's work. */
 mqy_result pool_block_order(pool_block *block, command *user);
-/* Keeps the block from being reused until a submitted command has completed. It cannot fail. */
+/* Keeps the block from being reused until a submitted command has completed. It neither fails nor waits. */
 void pool_block_add_user(pool_block *block, command *user);
 
 mqy_pool_info pool_describe(pool *self);

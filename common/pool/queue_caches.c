@@ -51,10 +51,16 @@ pool_block *caches_take_any(queue_cache *caches, uint64_t size, bool also_held)
     return block;
 }
 
-void caches_list_newest(const queue_cache *caches, command_list *list)
+size_t caches_list_newest(const queue_cache *caches, size_t skipped, command **list, size_t capacity)
 {
-    for (const queue_cache *self = caches; self && command_list_reserve(list) == MQY_OK; self = self->next)
-        command_list_append(list, self->newest, 0);
+    size_t count = 0;
+    for (const queue_cache *self = caches; self && count < capacity; self = self->next) {
+        if (skipped > 0)
+            skipped--;
+        else
+            list[count++] = command_retain(self->newest);
+    }
+    return count;
 }
 
 uint64_t caches_sweep(queue_cache **caches, slabs *idle)

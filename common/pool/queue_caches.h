@@ -18,8 +18,9 @@ bool caches_give(queue_cache **caches, pool_block *block);
 /* From whichever cache has one, or NULL. Only with also_held, from those whose queue is held. */
 pool_block *caches_take_any(queue_cache *caches, uint64_t size, bool also_held);
 
-/* What to poll, without the lock, before a sweep. Without host memory it lists fewer. */
-void caches_list_newest(const queue_cache *caches, command_list *list);
+/* What to poll, without the lock, before a sweep. It lists up to capacity after the first skipped, each with
+ * a reference, and returns how many. */
+size_t caches_list_newest(const queue_cache *caches, size_t skipped, command **list, size_t capacity);
 /* Moves the blocks that have become idle, and drops empty caches. Returns how many it has moved. */
 uint64_t caches_sweep(queue_cache **caches, slabs *idle);
 /* Whether any block waits only for the device. */

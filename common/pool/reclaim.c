@@ -2,7 +2,8 @@
 
 enum {
     BUSY_BLOCKS_PER_LOOK = 4, /* so that a stalled queue's blocks do not slow every later call */
-    MOST_SPARE_IMAGES = 64    /* keeps the search for one short */
+    CACHES_PER_LOOK = 64,
+    MOST_SPARE_IMAGES = 64 /* keeps the search for one short */
 };
 
 /* Bounded, since the other thread may be in a caller's allocator, and need a lock that this one holds. */
@@ -155,15 +156,19 @@ static bool poll_deferred(pool *self, size_t most_busy)
     return any_on_device;
 }
 
+/* It takes no host memory: a request that is short of just that may be waiting for these blocks. */
 static bool poll_caches(pool *self)
 {
-    command_list newest = {0};
-    latch_lock(&self->lock);
-    caches_list_newest(self->caches, &newest);
-    latch_unlock(&self->lock);
-    for (size_t i = 0; i < newest.count; i++)
-        command_poll(newest.links[i].command);
-    command_list_free(&newest);
+    command *newest[CACHES_PER_LOOK];
+    for (size_t done = 0, count = COUNT_OF(newest); count == COUNT_OF(newest); done += count) {
+        latch_lock(&self->lock);
+        count = caches_list_newest(self->caches, done, newest, COUNT_OF(newest));
+        latch_unlock(&self->lock);
+        for (size_t i = 0; i < count; i++) {
+            command_poll(newest[i]);
+            command_release(newest[i]);
+        }
+    }
 
     latch_lock(&self->lock);
     self->returns += caches_sweep(&self->caches, &self->idle);

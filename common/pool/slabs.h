@@ -23,11 +23,12 @@ typedef struct pool_block {
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;
-    uint64_t slab_number; /* in the order in which the pool got them */
-    /* Its owner guards these two. */
-    command_list users; /* each queue's latest command that uses it */
-    command *last_use;  /* NULL, or what its new owner's work must come after; it holds a reference */
-    struct slabs *set;  /* that it is free in, or NULL */
+    uint64_t slab_number;   /* in the order in which the pool got them */
+                            /* Its owner guards these three. */
+    bool has_unlisted_user; /* there was no host memory to list one */
+    command_list users;     /* each queue's latest command that uses it */
+    command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */
+    struct slabs *set;      /* that it is free in, or NULL */
     struct pool_block *below, *above;   /* its neighbours in the slab */
     struct pool_block *previous, *next; /* in a bin; while it is in none, next is the pool's to use */
 } pool_block;
