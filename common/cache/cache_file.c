@@ -83,6 +83,34 @@ static mqy_result read_edge(const cache_file *self, const file_use *use, stretch
     return MQY_OK;
 }
 
+static mqy_result check_damage_locked(const cache_file *self, const file_use *use, uint64_t offset,
+                                      uint64_t size)
+{
+    range_entry found;
+    if (!range_map_find(&self->damage, offset, offset + size, &found))
+        return MQY_OK;
+    return FAIL(MQY_ERROR_FORMAT, "%s: is damaged: bytes [%" PRIu64 ", %" PRIu64 ") are gone", use->path.text,
+                CONTENTS_OFFSET + found.begin, CONTENTS_OFFSET + found.end);
+}
+
+mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size)
+{
+    latch_lock(&self->edge_lock);
+    mqy_result result = check_damage_locked(self, use, offset, size);
+    latch_unlock(&self->edge_lock);
+    return result;
+}
+
+/* Or no part of the block could ever be written again, and its object would never leave memory. */
+static void give_up_block(cache_file *self, stretch part)
+{
+    if (range_map_reserve(&self->damage, 1) != MQY_OK)
+        return;
+    range_map_assign(&self->damage, part.block_offset, part.block_offset + part.block_size, 1);
+    self->has_had_damage = true;
+    self->is_written[part.block_offset / CHECKED_BLOCK] = false;
+}
+
 /* The block's other bytes may be valid nowhere else, so they must stay readable whatever happens. */
 static mqy_result write_edge(cache_file *self, const file_use *use, stretch part, char *block,
                              const void *from)
@@ -94,29 +122,59 @@ static mqy_result write_edge(cache_file *self, const file_use *use, stretch part
         memcpy(changed, from, part.size);
         return write_blocks(self, use, part.block_offset, part.block_size, block);
     }
-    TRY(read_blocks(self, use, part.block_offset, part.block_size, block));
+    mqy_result result = read_blocks(self, use, part.block_offset, part.block_size, block);
+    if (result == MQY_ERROR_FORMAT)
+        give_up_block(self, part);
+    TRY(result);
     uint64_t written = 0;
-    mqy_result result = regular_file_write_counted(use->descriptor, use->path.text,
-                                                   CONTENTS_OFFSET + part.offset, part.size, from, &written);
+    result = regular_file_write_counted(use->descriptor, use->path.text, CONTENTS_OFFSET + part.offset,
+                                        part.size, from, &written);
     memcpy(changed, from, written);
     self->checksums[number] = format_block_checksum(number, block, part.block_size);
     return result;
 }
 
-/* A write only reads the bytes. */
-static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+static mqy_result move_whole(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
 {
-    if (part.is_whole)
-        return writes ? write_blocks(self, use, part.offset, part.size, bytes)
-                      : read_blocks(self, use, part.offset, part.size, bytes);
+    return writes ? write_blocks(self, use, part.offset, part.size, bytes)
+                  : read_blocks(self, use, part.offset, part.size, bytes);
+}
+
+static mqy_result move_edge(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+{
     char *block = malloc(part.block_size);
     if (!block)
         return FAIL_NO_MEMORY("a block of a file");
-    latch_lock(&self->edge_lock);
     mqy_result result =
         writes ? write_edge(self, use, part, block, bytes) : read_edge(self, use, part, block, bytes);
-    latch_unlock(&self->edge_lock);
     free(block);
+    return result;
+}
+
+static mqy_result move_locked(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+{
+    bool repairs = writes && self->damage.count > 0;
+    if (!writes)
+        TRY(check_damage_locked(self, use, part.offset, part.size));
+    if (repairs)
+        TRY(range_map_reserve(&self->damage, 1));
+    TRY((part.is_whole ? move_whole : move_edge)(self, use, part, bytes, writes));
+    if (repairs)
+        range_map_assign(&self->damage, part.offset, part.offset + part.size, 0);
+    return MQY_OK;
+}
+
+/* A write only reads the bytes. */
+static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+{
+    if (part.is_whole && !self->has_had_damage) {
+        mqy_result result = move_whole(self, use, part, bytes, writes);
+        if (!self->has_had_damage)
+            return result;
+    }
+    latch_lock(&self->edge_lock);
+    mqy_result result = move_locked(self, use, part, bytes, writes);
+    latch_unlock(&self->edge_lock);
     return result;
 }
 
@@ -152,9 +210,10 @@ static void destroy_file(object *file)
 {
     cache_file *self = (cache_file *)file;
     if (self->name.text[0])
-        unlinkat(self->folder->descriptor, self->name.text, 0);
+        folder_delete_file(self->folder, self->name.text);
     if (self->descriptor >= 0)
         close(self->descriptor);
+    range_map_clear(&self->damage);
     object_release(&self->folder->object);
     free(self);
 }

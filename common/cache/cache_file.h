@@ -4,6 +4,7 @@
 #ifndef MEMQUAY_CACHE_CACHE_FILE_H
 #define MEMQUAY_CACHE_CACHE_FILE_H
 
+#include "base/range_map.h"
 #include "cache/folder.h"
 #include "cache/format.h"
 #include "transfer/store.h"
@@ -15,6 +16,10 @@ typedef struct cache_file {
     uint64_t *checksums; /* of the blocks as they are in the file, bytes that are not valid included */
     bool *is_written;    /* for each block */
     latch edge_lock;     /* held while a block is read or written in part */
+    /* Of blocks that were found damaged, and may have been started afresh: the bytes that have not been
+     * written since. Once there have been any, all blocks are used under that lock. */
+    range_map damage;
+    atomic_bool has_had_damage;
     bool flush_has_failed;
 
     latch lock;      /* guards the rest */
@@ -34,6 +39,8 @@ typedef struct file_use {
 /* It touches the disk only when it is first written. */
 mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created);
 mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use);
+/* MQY_ERROR_FORMAT if any of the bytes is known to be damaged. */
+mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size);
 /* Returns result, or else the failure that closing shows. */
 mqy_result cache_file_end_use(file_use *use, mqy_result result);
 

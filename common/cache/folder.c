@@ -1,8 +1,10 @@
 #include "cache/folder.h"
 
+#include "base/failure.h"
 #include "base/log.h"
 #include "base/regular_file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -75,65 +77,120 @@ void folder_word_error(const cache_folder *self, const char *name, const char *a
 
 static DIR *list_entries(int parent, const char *name)
 {
-    int descriptor = openat(parent, name, AS_FOLDER | O_NOFOLLOW);
+    int descriptor = SYSTEM_CALL(openat, parent, name, AS_FOLDER | O_NOFOLLOW, 0);
     DIR *listing = descriptor >= 0 ? fdopendir(descriptor) : NULL;
+    int cause = errno;
     if (descriptor >= 0 && !listing)
         close(descriptor);
+    errno = cause;
     return listing;
 }
 
-mqy_result folder_start_listing(const cache_folder *self, DIR **listing)
+static mqy_result visit_entries(const cache_folder *self, const char *name, DIR *listing,
+                                entry_function *visit, void *argument)
 {
-    *listing = list_entries(self->descriptor, ".");
-    return *listing ? MQY_OK : fail_errno(self->path, "list the folder");
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry)
+            return errno == 0 ? MQY_OK : folder_fail(self, name, "list the folder");
+        TRY(visit(argument, entry->d_name));
+    }
 }
 
-/* With its lock held. That goes last, so that a later process can finish the job. */
-static mqy_result empty_work_folder(const cache_folder *self, const char *name, DIR *work,
-                                    uint64_t *freed_bytes)
+mqy_result folder_list(const cache_folder *self, entry_function *visit, void *argument)
 {
-    for (const struct dirent *entry; (entry = readdir(work));) {
-        struct stat status;
-        if (!is_spill_name(entry->d_name) ||
-            fstatat(dirfd(work), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISREG(status.st_mode))
-            continue;
-        if (unlinkat(dirfd(work), entry->d_name, 0) != 0)
-            return folder_fail(self, name, "delete a leftover in it");
-        *freed_bytes += status.st_nlink == 1 ? (uint64_t)status.st_size : 0;
-    }
-    unlinkat(dirfd(work), LOCK_NAME, 0);
+    DIR *listing = list_entries(self->descriptor, ".");
+    if (!listing)
+        return fail_errno(self->path, "list the folder");
+    mqy_result result = visit_entries(self, "", listing, visit, argument);
+    closedir(listing);
+    return result;
+}
+
+typedef struct cleaning {
+    const cache_folder *folder;
+    const char *name; /* of the work folder at hand */
+    int descriptor;   /* likewise */
+    uint64_t freed_bytes;
+    _Atomic(failure *) first_failure;
+} cleaning;
+
+static mqy_result delete_spill_file(void *argument, const char *name)
+{
+    cleaning *self = argument;
+    struct stat status;
+    if (!is_spill_name(name))
+        return MQY_OK;
+    if (fstatat(self->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT ? MQY_OK : folder_fail(self->folder, self->name, "look at a leftover in it");
+    if (!S_ISREG(status.st_mode))
+        return MQY_OK;
+    if (unlinkat(self->descriptor, name, 0) != 0)
+        return folder_fail(self->folder, self->name, "delete a leftover in it");
+    self->freed_bytes += status.st_nlink == 1 ? (uint64_t)status.st_size : 0;
     return MQY_OK;
 }
 
-/* One that is alive, or somebody else's, stays. */
-static mqy_result delete_if_dead(const cache_folder *self, const char *name, uint64_t *freed_bytes)
+/* Other causes mean that the work folder is alive, gone, or somebody else's, and so is to be left alone. */
+static mqy_result fail_if_trouble(const cleaning *self, const char *action)
 {
-    DIR *work = list_entries(self->descriptor, name);
-    if (!work)
-        return MQY_OK;
-    int lock = openat(dirfd(work), LOCK_NAME, AS_LOCK);
+    bool is_trouble =
+        errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == ENOLCK;
+    return is_trouble ? folder_fail(self->folder, self->name, action) : MQY_OK;
+}
+
+/* It is refused unless the work folder is empty. */
+static mqy_result remove_work_folder(const cleaning *self)
+{
+    return unlinkat(self->folder->descriptor, self->name, AT_REMOVEDIR) == 0
+               ? MQY_OK
+               : fail_if_trouble(self, "delete");
+}
+
+/* The lock goes last, so that a later process can finish the job. */
+static mqy_result empty_if_dead(cleaning *self, DIR *work, bool *may_be_empty)
+{
+    int lock = SYSTEM_CALL(openat, self->descriptor, LOCK_NAME, AS_LOCK, 0);
     bool is_dead = lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0;
-    mqy_result result = is_dead ? empty_work_folder(self, name, work, freed_bytes) : MQY_OK;
+    mqy_result result = is_dead ? visit_entries(self->folder, self->name, work, delete_spill_file, self)
+                                : fail_if_trouble(self, "try its lock");
+    if (is_dead && result == MQY_OK && unlinkat(self->descriptor, LOCK_NAME, 0) != 0)
+        result = fail_if_trouble(self, "delete its lock");
     if (lock >= 0)
         close(lock);
-    closedir(work);
-    if (is_dead || lock < 0)
-        unlinkat(self->descriptor, name, AT_REMOVEDIR); /* refused unless it is empty */
+    *may_be_empty = is_dead || lock < 0;
     return result;
+}
+
+static mqy_result delete_if_dead(cleaning *self)
+{
+    DIR *work = list_entries(self->folder->descriptor, self->name);
+    if (!work)
+        return fail_if_trouble(self, "list the folder");
+    self->descriptor = dirfd(work);
+    bool may_be_empty;
+    mqy_result result = empty_if_dead(self, work, &may_be_empty);
+    closedir(work);
+    return result == MQY_OK && may_be_empty ? remove_work_folder(self) : result;
+}
+
+static mqy_result clean_entry(void *argument, const char *name)
+{
+    cleaning *self = argument;
+    self->name = name;
+    if (is_name_with(name, WORK_SUFFIX))
+        failure_keep_first(&self->first_failure, delete_if_dead(self));
+    return MQY_OK;
 }
 
 mqy_result folder_clean(const cache_folder *self, uint64_t *freed_bytes)
 {
-    DIR *listing;
-    TRY(folder_start_listing(self, &listing));
-    mqy_result result = MQY_OK;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (is_name_with(entry->d_name, WORK_SUFFIX) &&
-            delete_if_dead(self, entry->d_name, freed_bytes) != MQY_OK)
-            result = MQY_ERROR_IO;
-    }
-    closedir(listing);
+    cleaning work = {.folder = self};
+    failure_keep_first(&work.first_failure, folder_list(self, clean_entry, &work));
+    *freed_bytes += work.freed_bytes;
+    mqy_result result = failure_raise(work.first_failure);
+    failure_release(work.first_failure);
     return result;
 }
 
@@ -141,7 +198,7 @@ mqy_result folder_clean(const cache_folder *self, uint64_t *freed_bytes)
 static mqy_result lock_work_folder(cache_folder *self)
 {
     entry_name name = name_with(self->work_id, WORK_SUFFIX "/" LOCK_NAME);
-    int lock = openat(self->descriptor, name.text, AS_LOCK | O_CREAT | O_EXCL, 0600);
+    int lock = SYSTEM_CALL(openat, self->descriptor, name.text, AS_LOCK | O_CREAT | O_EXCL, 0600);
     if (lock < 0)
         return errno == ENOENT ? MQY_NOT_READY : folder_fail(self, name.text, "create");
     struct stat status;
@@ -149,7 +206,7 @@ static mqy_result lock_work_folder(cache_folder *self)
     if (flock(lock, LOCK_EX | LOCK_NB) != 0)
         result = errno == EWOULDBLOCK ? MQY_NOT_READY : folder_fail(self, name.text, "lock");
     else if (fstatat(self->descriptor, name.text, &status, 0) != 0)
-        result = MQY_NOT_READY;
+        result = errno == ENOENT ? MQY_NOT_READY : folder_fail(self, name.text, "look at");
     if (result == MQY_OK) {
         self->lock_descriptor = lock;
     } else {
@@ -187,31 +244,50 @@ mqy_result folder_new_name(cache_folder *self, entry_name *name)
     return result;
 }
 
+void folder_delete_file(cache_folder *self, const char *name)
+{
+    if (unlinkat(self->descriptor, name, 0) != 0 && errno != ENOENT)
+        self->has_leftovers = true;
+}
+
+/* As a rule its files have gone, and then this takes neither memory nor descriptors. */
+static void delete_work_folder(cache_folder *self)
+{
+    entry_name name = name_with(self->work_id, WORK_SUFFIX);
+    cleaning work = {self, .name = name.text};
+    flock(self->lock_descriptor, LOCK_UN); /* a forked child would keep it */
+    close(self->lock_descriptor);
+    if (!self->has_leftovers)
+        folder_delete_file(self, name_with(self->work_id, WORK_SUFFIX "/" LOCK_NAME).text);
+    if ((self->has_leftovers ? delete_if_dead(&work) : remove_work_folder(&work)) != MQY_OK)
+        log_line(MQY_LOG_WARNING, "%s", mqy_last_error());
+}
+
 /* ---- The folder itself ---- */
 
 static void folder_destroy(object *folder)
 {
     cache_folder *self = (cache_folder *)folder;
-    if (self->lock_descriptor >= 0) {
-        uint64_t freed_bytes = 0;
-        flock(self->lock_descriptor, LOCK_UN); /* a forked child would keep it */
-        close(self->lock_descriptor);
-        if (delete_if_dead(self, name_with(self->work_id, WORK_SUFFIX).text, &freed_bytes) != MQY_OK)
-            log_line(MQY_LOG_WARNING, "%s", mqy_last_error());
-    }
+    if (self->lock_descriptor >= 0)
+        delete_work_folder(self);
     close(self->descriptor);
     free(self);
+}
+
+static int open_folder(int parent, const char *path)
+{
+    return SYSTEM_CALL(openat, parent, path, AS_FOLDER, 0);
 }
 
 /* Objects survive a power cut only if their folder does. */
 static void sync_parent(const char *path)
 {
-    int folder = open(path, AS_FOLDER);
+    int folder = open_folder(AT_FDCWD, path);
     if (folder < 0)
         return;
-    int parent = openat(folder, "..", AS_FOLDER);
+    int parent = open_folder(folder, "..");
     if (parent >= 0) {
-        fsync(parent);
+        SYSTEM_CALL(fsync, parent);
         close(parent);
     }
     close(folder);
@@ -235,10 +311,10 @@ static mqy_result make_folders(char *path)
 
 static mqy_result open_descriptor(cache_folder *self, bool creates)
 {
-    self->descriptor = open(self->path, AS_FOLDER);
+    self->descriptor = open_folder(AT_FDCWD, self->path);
     if (self->descriptor < 0 && errno == ENOENT && creates) {
         TRY(make_folders(self->path));
-        self->descriptor = open(self->path, AS_FOLDER);
+        self->descriptor = open_folder(AT_FDCWD, self->path);
     }
     if (self->descriptor >= 0)
         return MQY_OK;

@@ -5,7 +5,7 @@
 #include "base/latch.h"
 #include "base/object.h"
 
-#include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 
 /* A path from the folder. */
@@ -22,8 +22,9 @@ typedef struct cache_folder {
     object object; /* held by its context, and by its files */
     int descriptor;
     atomic_uint_least64_t spilled_bytes;
-    latch lock;          /* guards the next three */
-    int lock_descriptor; /* -1 until it has a work folder */
+    atomic_bool has_leftovers; /* a file in its work folder could not be deleted */
+    latch lock;                /* guards the next three */
+    int lock_descriptor;       /* -1 until it has a work folder */
     uint64_t work_id, next_number;
     char path[];
 } cache_folder;
@@ -38,18 +39,22 @@ mqy_result folder_remove_object(const cache_folder *self, uint64_t key);
 
 /* An unused name in the work folder, which is made when it is first needed. */
 mqy_result folder_new_name(cache_folder *self, entry_name *name);
+/* For such a name. If it fails, the work folder's end tries again. */
+void folder_delete_file(cache_folder *self, const char *name);
 entry_name folder_object_name(uint64_t key);
 bool folder_is_object_name(const char *name, uint64_t *key);
 void folder_path_of(const cache_folder *self, const char *name, entry_path *path);
-/* For the folder's own entries; close it with closedir. */
-mqy_result folder_start_listing(const cache_folder *self, DIR **listing);
+/* Calls the function for each of the folder's own entries, until that fails. */
+typedef mqy_result entry_function(void *argument, const char *name);
+mqy_result folder_list(const cache_folder *self, entry_function *visit, void *argument);
 /* As "PATH: cannot ACTION: errno's cause". */
 void folder_word_error(const cache_folder *self, const char *name, const char *action);
 
 static inline mqy_result folder_fail(const cache_folder *self, const char *name, const char *action)
 {
+    mqy_result result = errno == ENOMEM ? MQY_ERROR_OUT_OF_MEMORY : MQY_ERROR_IO;
     folder_word_error(self, name, action);
-    return MQY_ERROR_IO;
+    return result;
 }
 
 #endif

@@ -34,12 +34,13 @@ static bool link_into_work_folder(cache_file *file, int descriptor)
         return false;
     struct stat opened;
     struct stat linked;
-    bool is_same = fstat(descriptor, &opened) == 0 && fstatat(folder, name.text, &linked, 0) == 0 &&
-                   opened.st_dev == linked.st_dev && opened.st_ino == linked.st_ino;
+    bool is_same = SYSTEM_CALL(fstat, descriptor, &opened) == 0 &&
+                   fstatat(folder, name.text, &linked, 0) == 0 && opened.st_dev == linked.st_dev &&
+                   opened.st_ino == linked.st_ino;
     if (is_same)
         file->name = name;
     else
-        unlinkat(folder, name.text, 0);
+        folder_delete_file(file->folder, name.text);
     return is_same;
 }
 
@@ -83,6 +84,7 @@ static mqy_result write_again(const cache_file *file, const file_use *use)
 
 static mqy_result finish_and_flush(cache_file *file, const file_use *use, const description *stored)
 {
+    TRY(cache_file_check_damage(file, use, 0, file->size));
     if (file->flush_has_failed)
         TRY(write_again(file, use));
     TRY(format_write(use->descriptor, use->path.text, stored));
@@ -116,7 +118,7 @@ static mqy_result put_in_place(cache_file *file, file_use *use, uint64_t key)
     bool has_link = linkat(folder, file->name.text, folder, link.text, 0) == 0;
     if (SYSTEM_CALL(renameat, folder, has_link ? link.text : file->name.text, folder, place.text) != 0) {
         mqy_result result = folder_fail(file->folder, place.text, "put the object in place");
-        unlinkat(folder, link.text, 0);
+        folder_delete_file(file->folder, link.text);
         return result;
     }
     file->key = key;

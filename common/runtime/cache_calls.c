@@ -42,21 +42,14 @@ static mqy_result report(const cache_folder *folder, uint64_t key, uint32_t flag
 }
 
 /* As the entries of a map, which sorts them. */
-static mqy_result list_keys(const cache_folder *folder, range_map *keys)
+static mqy_result add_key(void *keys, const char *name)
 {
-    DIR *listing;
-    TRY(folder_start_listing(folder, &listing));
-    mqy_result result = MQY_OK;
-    for (const struct dirent *entry; result == MQY_OK && (entry = readdir(listing));) {
-        uint64_t key;
-        if (!folder_is_object_name(entry->d_name, &key) || !key_is_named(key))
-            continue;
-        result = range_map_reserve(keys, 1);
-        if (result == MQY_OK)
-            range_map_assign(keys, key, key + 1, key);
-    }
-    closedir(listing);
-    return result;
+    uint64_t key;
+    if (!folder_is_object_name(name, &key) || !key_is_named(key))
+        return MQY_OK;
+    TRY(range_map_reserve(keys, 1));
+    range_map_assign(keys, key, key + 1, key);
+    return MQY_OK;
 }
 
 mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_function *function, void *user)
@@ -69,7 +62,7 @@ mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_function
     cache_folder *opened;
     TRY(folder_open(folder, false, &opened));
     range_map keys = {0};
-    mqy_result result = list_keys(opened, &keys);
+    mqy_result result = folder_list(opened, add_key, &keys);
     for (range_entry key = {0}; result == MQY_OK && range_map_find(&keys, key.end, UINT64_MAX, &key);)
         result = report(opened, key.value, flags, function, user);
     range_map_clear(&keys);

@@ -1,2 +1,2 @@
 target_sources(memquay-conformance PRIVATE
-  device_faults.c)
+  device_faults.c spill_damage.c)

@@ -1,4 +1,5 @@
 /* What only a device can do wrong, on the adapter that does it on request. */
+#include "spill_damage.h"
 #include "suite/support/faulty_controls.h"
 #include "suite/topics.h"
 
@@ -376,5 +377,5 @@ int run_device_faults(void)
         CASE(a_dropped_write_among_small_ones_is_never_read_as_good),
         CASE(native_events_are_reused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_spill_damage() + cmocka_run_group_tests(tests, NULL, NULL);
 }

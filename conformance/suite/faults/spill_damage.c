@@ -1,0 +1,82 @@
+/* An object whose spill file is damaged must still be able to leave memory. */
+#include "spill_damage.h"
+
+#include "suite/spilling/support.h"
+
+#define DAMAGED_BYTE 500
+
+static const char *spill(const specimen *object)
+{
+    evict_all(the.queue);
+    assert_only_in(object->buffer, TIER_DISK);
+    return first_entry("*/*.spill");
+}
+
+static void damage(const char *path)
+{
+    file_bytes file = read_whole(path);
+    file.bytes[CONTENTS_OFFSET + DAMAGED_BYTE] ^= 1;
+    write_whole(path, file.bytes, file.size);
+}
+
+/* The first try finds the damage, and a sync reports it. */
+static void change_and_evict(const specimen *object, const char *path)
+{
+    change(the.queue, object, 0, 10);
+    touch(the.queue, new_flagged_buffer(0, 2, "in"));
+    FAILS(mqy_context_sync(the.context), MQY_ERROR_FORMAT, path);
+    evict_all(the.queue);
+    OK(mqy_context_sync(the.context));
+    assert_only_in(object->buffer, TIER_DISK);
+}
+
+TEST(bytes_that_are_still_in_memory_replace_their_damaged_copy)
+{
+    spill_to(TIER_DISK);
+    specimen object = new_specimen(THREE_BLOCKS);
+    const char *path = spill(&object);
+    assert_intact(the.queue, &object);
+    damage(path);
+    change_and_evict(&object, path);
+    assert_intact(the.queue, &object);
+}
+
+TEST(the_rest_of_a_damaged_block_stays_an_error_until_it_is_written_again)
+{
+    spill_to(TIER_DISK);
+    specimen object = new_specimen(THREE_BLOCKS);
+    const char *path = spill(&object);
+    damage(path);
+    change_and_evict(&object, path);
+    assert_contents(the.queue, object.buffer, 0, 10, object.bytes);
+    assert_contents(the.queue, object.buffer, CHECKED_BLOCK, CHECKED_BLOCK, object.bytes + CHECKED_BLOCK);
+    for (uint64_t size = 1; size <= CHECKED_BLOCK; size += CHECKED_BLOCK - 1) {
+        OK(mqy_buffer_read(the.queue, object.buffer, 10, size, zero_bytes(size)));
+        FAILS(mqy_queue_finish(the.queue), MQY_ERROR_FORMAT, path);
+    }
+    change(the.queue, &object, 10, CHECKED_BLOCK - 10);
+    evict_all(the.queue);
+    assert_intact(the.queue, &object);
+}
+
+TEST(a_block_that_was_started_afresh_is_not_persisted_as_good)
+{
+    spill_to(TIER_DISK);
+    specimen object = new_specimen_of((mqy_buffer_desc){.size = OBJECT, .name = "victim"});
+    const char *path = spill(&object);
+    damage(path);
+    change_and_evict(&object, path);
+    OK(mqy_buffer_set_policy(object.buffer, MQY_POLICY_PERSISTENT));
+    FAILS(mqy_context_sync(the.context), MQY_ERROR_FORMAT, path);
+    assert_int_equal(count_entries("*.object"), 0);
+}
+
+int run_spill_damage(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(bytes_that_are_still_in_memory_replace_their_damaged_copy),
+        CASE(the_rest_of_a_damaged_block_stays_an_error_until_it_is_written_again),
+        CASE(a_block_that_was_started_afresh_is_not_persisted_as_good),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
