@@ -88,7 +88,10 @@ static mqy_result event_record(mqy_port *port, void *event, void *stream)
 {
     (void)port;
     set_pending(event, true);
-    return host_stream_push(stream, signal_step, &event, sizeof event, 1);
+    mqy_result result = host_stream_push(stream, signal_step, &event, sizeof event, 1);
+    if (result != MQY_OK)
+        set_pending(event, false);
+    return result;
 }
 
 static mqy_result event_query(mqy_port *port, void *event)

@@ -36,9 +36,13 @@ static mqy_result check_desc(const memory_space *space, const mqy_buffer_desc *d
 static mqy_result allocate_home(root_buffer *root)
 {
     memory_space *space = root->space;
-    root->home =
-        space->integrated ? PLACE_FIRST_DEVICE + (unsigned)__builtin_ctz(space->integrated) : PLACE_HOST;
-    TRY(root_allocate(root, root->home, &space->tiers[space->integrated ? root->home : PLACE_PINNED], false));
+    root->home = PLACE_HOST;
+    for (unsigned device = 0; device < space->device_count && root->home == PLACE_HOST; device++) {
+        if ((space->integrated & device_bit(device)) && !port_is_lost(space->ports[device]))
+            root->home = PLACE_FIRST_DEVICE + device;
+    }
+    TRY(root_allocate(root, root->home, &space->tiers[root->home == PLACE_HOST ? PLACE_PINNED : root->home],
+                      false));
     move_end start = root_end(root, root->home);
     return end_address(&start, (void **)&root->home_address);
 }

@@ -13,13 +13,16 @@
 /* Pinning less would cost more than it saves. */
 #define LARGEST_UNPINNED MIB
 
+/* The bytes go with the root, so a write-back that fails gets a second try. */
+#define MOST_WRITE_BACKS 2
+
 typedef struct loan {
     reaper_job job;
     root_buffer *root;
     mqy_release_function *released;
     void *user;
     bool owned;
-    bool is_up_to_date; /* or will be, once the reader has completed; or never can be */
+    unsigned write_backs; /* that have been tried; the rest is of the latest */
     mqy_queue *queue;
     command *reader;
     failure *cause;
@@ -145,8 +148,7 @@ mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned dev
         return result;
     }
     bool owned = (desc->flags & MQY_NATIVE_OWNED) != 0;
-    *terms = (loan){
-        .root = root, .released = desc->released, .user = desc->user, .owned = owned, .is_up_to_date = owned};
+    *terms = (loan){.root = root, .released = desc->released, .user = desc->user, .owned = owned};
     root->loan = terms;
     if (owned)
         count_adopted(root, desc->device ? root->home : PLACE_HOST);
@@ -180,24 +182,49 @@ static mqy_result start_write_back(loan *self)
     root_buffer *root = self->root;
     buffer_use all = {root, footprint_linear(0, root->whole.size), root->home, .reads = true};
     TRY(backlog_flush(root));
-    if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes))
+    if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes) &&
+        !root_has_claims(root))
         return MQY_OK;
-    queue_site site = space_site(root->space, root->home == PLACE_HOST ? 0 : root->home - PLACE_FIRST_DEVICE);
+    unsigned device =
+        root->home == PLACE_HOST ? space_working_device(root->space, 0) : root->home - PLACE_FIRST_DEVICE;
+    queue_site site = space_site(root->space, device);
     TRY(queue_create(&site, NULL, &self->queue));
     TRY(command_create(self->queue, ROLE_SUPPORT, &self->reader));
     return plan_and_enqueue("a write-back", self->reader, &all, 1);
 }
 
-/* The callback comes last, so that it may destroy a borrowed context too. It ends the teardown. */
-static void give_back(loan *self)
+static void forget_reader(loan *self)
+{
+    command_release(self->reader);
+    mqy_queue_release(self->queue);
+    self->reader = NULL;
+    self->queue = NULL;
+}
+
+/* Once the root is idle. */
+static bool needs_write_back(loan *self)
 {
     if (!self->cause && self->reader)
         self->cause = failure_retain(self->reader->failure);
+    return !self->owned && (self->write_backs == 0 || (self->cause && self->write_backs < MOST_WRITE_BACKS));
+}
+
+static void try_write_back(loan *self)
+{
+    forget_reader(self);
+    failure_release(self->cause);
+    mqy_result result = start_write_back(self);
+    self->cause = result == MQY_OK ? NULL : failure_capture(result);
+    self->write_backs++;
+}
+
+/* The callback comes last, so that it may destroy a borrowed context too. It ends the teardown. */
+static void give_back(loan *self)
+{
     if (self->cause)
         log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(self->root),
                  self->cause->message);
-    command_release(self->reader);
-    mqy_queue_release(self->queue);
+    forget_reader(self);
     root_free(self->root);
     process_end_teardown();
     if (self->released && process_is_usable())
@@ -211,12 +238,10 @@ static void give_back(loan *self)
 static bool step(reaper_job *job)
 {
     loan *self = (loan *)job;
-    if (!self->is_up_to_date && is_idle(self->root)) {
-        mqy_result result = start_write_back(self);
-        self->cause = result == MQY_OK ? NULL : failure_capture(result);
-        self->is_up_to_date = true;
-    }
-    if (!self->is_up_to_date || !is_idle(self->root) || !process_begin_teardown())
+    bool is_over;
+    while ((is_over = is_idle(self->root)) && needs_write_back(self))
+        try_write_back(self);
+    if (!is_over || !process_begin_teardown())
         return false;
     give_back(self);
     return true;

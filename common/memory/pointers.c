@@ -196,8 +196,11 @@ static mqy_result identify(const char *what, memory_space *space, uintptr_t addr
     for (unsigned device = 0; device < space->device_count; device++) {
         mqy_port *port = space->ports[device];
         mqy_pointer_traits traits = {.struct_size = sizeof traits};
-        if (PORT_CALL(identify, port, (const void *)address, &traits) != MQY_OK ||
-            traits.kind == MQY_POINTER_PAGEABLE)
+        mqy_result result = PORT_CALL(identify, port, (const void *)address, &traits);
+        if (result != MQY_OK && result != MQY_ERROR_DEVICE_LOST)
+            return FAIL(result, "%s: cannot tell what memory 0x%" PRIxPTR " is: %s", what, address,
+                        mqy_last_error());
+        if (result != MQY_OK || traits.kind == MQY_POINTER_PAGEABLE)
             continue;
         *info = (mqy_pointer_info){sizeof *info, NULL, traits.start, traits.size, traits.kind, 0};
         if (traits.kind == MQY_POINTER_PINNED) {

@@ -6,6 +6,7 @@
 #include "memory/tiers/room.h"
 #include "memory/tiers/saving.h"
 #include "memory/tracking/backlog.h"
+#include "memory/tracking/claims.h"
 #include "memory/tracking/hazards.h"
 
 #include <stdio.h>
@@ -71,6 +72,7 @@ void root_free(root_buffer *root)
 {
     memory_space *space = root->space;
     withdraw(root);
+    claims_drop_all(root);
     backlog_free(root);
     hazards_free(root);
     command_release(root->write_down.copy);
@@ -79,7 +81,7 @@ void root_free(root_buffer *root)
         object_release((object *)root->replicas[where].store);
     }
     range_map_clear(&root->validity);
-    range_map_clear(&root->claims);
+
     free(root->label);
     free(root);
     object_release(&space->object);

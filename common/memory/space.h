@@ -6,6 +6,17 @@
 #include "cache/folder.h"
 #include "memory/tiers/tier.h"
 
+/* What a queue of the context's own is for. A stall then holds up only its like. */
+typedef enum own_queue {
+    QUEUE_FOR_READY_SAVES,
+    QUEUE_FOR_SAVES_BEHIND_DEVICE,
+    QUEUE_FOR_SAVES_BEHIND_CALLER,
+    QUEUE_OUT_OF_SYSTEM,
+    QUEUE_OUT_OF_PINNED,
+    QUEUE_OUT_OF_DEVICE,
+    OWN_QUEUE_COUNT
+} own_queue;
+
 typedef struct memory_space {
     object object; /* the context's own: the owner of its queues and files */
     unsigned device_count;
@@ -29,11 +40,12 @@ typedef struct memory_space {
     atomic_uint_least64_t failed_places; /* as in way_down, from the latest call that made room */
     _Atomic(failure *) eviction_failure; /* the first since the last sync */
 
-    latch catalog_lock; /* guards the next four */
+    latch catalog_lock; /* guards the next three */
     range_map catalog, saves;
     uint64_t file_changes[64]; /* removals and saves, counted by their keys' last bits */
-    /* Made when needed. One for each save_delay, so that a stalled save holds up only its like. */
-    mqy_queue *save_queues[3];
+
+    /* Made when needed: those for saves under the catalog's lock, and the others under the eviction lock. */
+    mqy_queue *own_queues[OWN_QUEUE_COUNT][MOST_DEVICES];
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */
@@ -78,12 +90,33 @@ static inline queue_site space_site(memory_space *space, unsigned device)
                         false,          space->selectors[device]};
 }
 
-/* Makes one of the context's own queues, unless it has that already. */
-static inline mqy_result space_need_queue(memory_space *space, unsigned device, mqy_queue **queue)
+static inline bool place_is_lost(const memory_space *space, place where)
 {
+    return where >= PLACE_FIRST_DEVICE && port_is_lost(space->ports[where - PLACE_FIRST_DEVICE]);
+}
+
+/* For work that any device's queue can do: that device, unless it is lost and another is not. */
+static inline unsigned space_working_device(const memory_space *space, unsigned preferred)
+{
+    for (unsigned i = 0; i < space->device_count; i++) {
+        unsigned device = (preferred + i) % space->device_count;
+        if (!port_is_lost(space->ports[device]))
+            return device;
+    }
+    return preferred;
+}
+
+/* Makes one of the context's own queues, unless it has that already. */
+static inline mqy_result space_need_queue(memory_space *space, unsigned device, own_queue purpose,
+                                          mqy_queue **queue)
+{
+    mqy_queue **kept = &space->own_queues[purpose][device];
     queue_site site = space_site(space, device);
     site.is_internal = true;
-    return *queue ? MQY_OK : queue_create(&site, NULL, queue);
+    if (!*kept)
+        TRY(queue_create(&site, NULL, kept));
+    *queue = *kept;
+    return MQY_OK;
 }
 
 #endif

@@ -102,9 +102,8 @@ void command_free_spares(mqy_queue *queue)
         command_free(spare);
 }
 
-mqy_result command_create(mqy_queue *queue, command_role role, command **created)
+static mqy_result create(mqy_queue *queue, command_role role, command **created)
 {
-    TRY(queue_check_stream(queue));
     command *self = take_spare(queue);
     if (!self) {
         self = calloc(1, sizeof *self + COMMAND_ARGUMENTS_SIZE);
@@ -123,6 +122,18 @@ mqy_result command_create(mqy_queue *queue, command_role role, command **created
         self->trace = command_trace_create();
     *created = self;
     return MQY_OK;
+}
+
+mqy_result command_create(mqy_queue *queue, command_role role, command **created)
+{
+    TRY(queue_check_stream(queue));
+    return create(queue, role, created);
+}
+
+mqy_result command_create_even_if_lost(mqy_queue *queue, command_role role, command **created)
+{
+    mqy_result result = queue_check_stream(queue);
+    return result == MQY_OK || result == MQY_ERROR_DEVICE_LOST ? create(queue, role, created) : result;
 }
 
 command *command_retain(command *self)

@@ -86,6 +86,8 @@ static inline void *command_arguments(command *self)
 
 /* A command that does nothing yet, from the queue's free list. */
 mqy_result command_create(mqy_queue *queue, command_role role, command **created);
+/* For one that ends something, or waits. A lost device would refuse it for ever; it fails there instead. */
+mqy_result command_create_even_if_lost(mqy_queue *queue, command_role role, command **created);
 command *command_retain(command *self);
 void command_release(command *self);
 /* Frees the queue's free list, for good. */

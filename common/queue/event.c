@@ -41,7 +41,7 @@ static mqy_result prepare_collector(command *marker)
 /* The marker of a finish or a record, which takes over the queue's first failure. */
 static mqy_result submit_collector(mqy_queue *queue, command_role role, command **marker)
 {
-    TRY(command_create(queue, role, marker));
+    TRY(command_create_even_if_lost(queue, role, marker));
     mqy_result result = prepare_collector(*marker);
     if (result == MQY_OK)
         result = queue_submit(*marker);
@@ -50,12 +50,42 @@ static mqy_result submit_collector(mqy_queue *queue, command_role role, command 
     return result;
 }
 
+static bool has_callers_work(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool has = queue->stream_is_lent && !queue->first_held &&
+               PORT_CALL(stream_query, queue->port, queue->stream) == MQY_NOT_READY;
+    pthread_mutex_unlock(&queue->lock);
+    return has;
+}
+
+/* The caller cannot tell a refusal from a command's failure, and may free what the commands are using. */
+static mqy_result finish_without_marker(mqy_queue *queue, mqy_result refusal)
+{
+    if (refusal == MQY_ERROR_UNSUPPORTED)
+        return refusal; /* asking the stream would spoil its graph capture */
+    failure *cause = failure_capture(refusal);
+    for (mqy_queue *next = queue; next; next = next->side) {
+        command *newest = queue_newest(next);
+        if (newest && check_may_wait("mqy_queue_finish", newest) == MQY_OK)
+            (void)command_wait(newest); /* the next finish reports its failure */
+        command_release(newest);
+    }
+    for (backoff wait = {0}; has_callers_work(queue);)
+        backoff_pause(&wait);
+    refusal = failure_raise(cause);
+    failure_release(cause);
+    return refusal;
+}
+
 mqy_result mqy_queue_finish(mqy_queue *queue)
 {
     REQUIRE_QUEUE(queue);
     command *marker;
-    TRY(submit_collector(queue, ROLE_FINISH, &marker));
-    mqy_result result = check_may_wait(__func__, marker);
+    mqy_result result = submit_collector(queue, ROLE_FINISH, &marker);
+    if (result != MQY_OK)
+        return finish_without_marker(queue, result);
+    result = check_may_wait(__func__, marker);
     if (result == MQY_OK)
         result = command_wait(marker);
     else

@@ -1,5 +1,18 @@
 #include "queue/port.h"
 
+bool port_is_lost(mqy_port *port)
+{
+    return ((watched_port *)port)->has_reported_loss || PORT_CALL(check, port, NULL) == MQY_ERROR_DEVICE_LOST;
+}
+
+/* Only for a stream's or an event's result: a copy may fail for its peer's sake. */
+static mqy_result note_loss(mqy_port *port, mqy_result result)
+{
+    if (result == MQY_ERROR_DEVICE_LOST)
+        ((watched_port *)port)->has_reported_loss = true;
+    return result;
+}
+
 static mqy_result record(mqy_port *port, fence *mark, void *stream)
 {
     if (!mark->has_event)
@@ -18,7 +31,7 @@ mqy_result fence_arm(mqy_port *port, fence *mark, void *stream)
 
 mqy_result fence_query(mqy_port *port, const fence *mark)
 {
-    return mark->armed ? PORT_CALL(event_query, port, mark->event) : MQY_OK;
+    return mark->armed ? note_loss(port, PORT_CALL(event_query, port, mark->event)) : MQY_OK;
 }
 
 void fence_destroy(mqy_port *port, fence *mark)
@@ -41,5 +54,5 @@ mqy_result stream_await(mqy_port *port, void *stream, backoff wait)
     mqy_result result;
     while ((result = PORT_CALL(stream_query, port, stream)) == MQY_NOT_READY)
         backoff_pause(&wait);
-    return result;
+    return note_loss(port, result);
 }

@@ -6,12 +6,23 @@
 
 #include <memquay/adapter.h>
 
+#include <stdatomic.h>
+
 enum {
     MOST_DEVICES = 32 /* in a context, so that a set of them fits in a uint32_t */
 };
 
 /* PORT_CALL(slot, port, arguments...). Once the process is exiting, it fails without calling. */
 #define PORT_CALL(slot, port, ...) PROCESS_GUARD((port)->table->slot((port), __VA_ARGS__))
+
+/* Every mqy_port is the first member of one of these. */
+typedef struct watched_port {
+    mqy_port port;
+    atomic_bool has_reported_loss; /* not every adapter's check slot can tell */
+} watched_port;
+
+/* For choosing among devices: work for a lost one is still left to fail there. It may set the last error. */
+bool port_is_lost(mqy_port *port);
 
 /* These bracket a transfer, for a profiler. */
 static inline void port_begin_range(mqy_port *port, const char *name, uint64_t bytes)

@@ -28,7 +28,7 @@ bool queue_is_overdue(mqy_queue *queue)
 
 mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
 {
-    TRY(command_create(queue, role, marker));
+    TRY(command_create_even_if_lost(queue, role, marker));
     mqy_result result = earlier ? command_depend(*marker, earlier, 0) : MQY_OK;
     if (result == MQY_OK)
         result = queue_submit(*marker);

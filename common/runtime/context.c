@@ -14,12 +14,12 @@
 static void close_tiers(memory_space *space)
 {
     watch_cancel(&space->watch);
-    for (size_t i = 0; i < COUNT_OF(space->save_queues); i++)
-        mqy_queue_release(space->save_queues[i]);
-    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++) {
-        mqy_queue_release(space->tiers[where].queue);
-        range_map_clear(&space->tiers[where].by_age);
+    for (own_queue purpose = 0; purpose < OWN_QUEUE_COUNT; purpose++) {
+        for (unsigned device = 0; device < space->device_count; device++)
+            mqy_queue_release(space->own_queues[purpose][device]);
     }
+    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++)
+        range_map_clear(&space->tiers[where].by_age);
     saving_forget_all(space);
     range_map_clear(&space->catalog);
     failure_release(space->eviction_failure);

@@ -17,7 +17,7 @@ static shared_port *open_ports;
 static mqy_result find_or_open(const mqy_device *device, void *borrowed_context, shared_port **found)
 {
     for (*found = open_ports; *found; *found = (*found)->next) {
-        mqy_port *port = &(*found)->staged.port;
+        mqy_port *port = &(*found)->staged.watched.port;
         if ((*found)->device == device && port->borrowed_context == borrowed_context &&
             PORT_CALL(check, port, NULL) == MQY_OK)
             return MQY_OK;
@@ -32,7 +32,7 @@ static mqy_result find_or_open(const mqy_device *device, void *borrowed_context,
         return FAIL(result, "cannot open %s: %s", device->selector, mqy_last_error());
     }
     log_line(MQY_LOG_INFO, "opened %s, with staging slots of %" PRIu64 " bytes", device->selector,
-             opened->staged.port.slot_size);
+             opened->staged.watched.port.slot_size);
     opened->device = device;
     opened->next = open_ports;
     open_ports = opened;
@@ -47,7 +47,7 @@ mqy_result port_acquire(const mqy_device *device, void *borrowed_context, mqy_po
     mqy_result result = find_or_open(device, borrowed_context, &shared);
     if (result == MQY_OK) {
         shared->contexts++;
-        *port = &shared->staged.port;
+        *port = &shared->staged.watched.port;
     }
     pthread_mutex_unlock(&lock);
     return result;

@@ -43,7 +43,7 @@ static mqy_result map_and_pin(mqy_port *port, char **pages, void **pin)
 
 static mqy_result make_lane(staged_port *self, staging_lane *lane)
 {
-    mqy_port *port = &self->port;
+    mqy_port *port = &self->watched.port;
     char *pages = NULL;
     void *pin = NULL;
     lane->is_drivers = PORT_CALL(allocate_pinned, port, lane_size(port), (void **)&pages, &pin) == MQY_OK;
@@ -135,7 +135,8 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
 {
     uint64_t largest_slot = MOST_STAGING_BYTES / SLOTS_PER_LANE / workers_count();
     uint64_t slot_size = min_u64(setting_number(SETTING_SLOT_SIZE), largest_slot);
-    self->port = (mqy_port){
+    mqy_port *port = &self->watched.port;
+    *port = (mqy_port){
         .struct_size = sizeof(mqy_port),
         .table = table,
         .slot_size = slot_size - slot_size % LARGEST_BASE_PAGE,
@@ -143,9 +144,9 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
         .borrowed_context = borrowed_context,
         .engines = {.copy_count = 1},
     };
-    TRY(PROCESS_GUARD(table->open(&self->port)));
-    if (borrowed_context && self->port.native_context != borrowed_context) {
-        (void)PROCESS_GUARD(table->close(&self->port));
+    TRY(PROCESS_GUARD(table->open(port)));
+    if (borrowed_context && port->native_context != borrowed_context) {
+        (void)PROCESS_GUARD(table->close(port));
         return FAIL(MQY_ERROR_UNSUPPORTED, "its adapter cannot use a native context of the caller's");
     }
     find_node(self, traits->pci_address);
@@ -158,7 +159,7 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
 
 void staged_port_close(staged_port *self)
 {
-    mqy_port *port = &self->port;
+    mqy_port *port = &self->watched.port;
     for (size_t i = 0; i < COUNT_OF(self->lanes); i++) {
         if (self->lanes[i].stream)
             destroy_lane(port, &self->lanes[i]);

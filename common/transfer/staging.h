@@ -43,7 +43,7 @@ typedef struct staging_lane {
 
 /* Every mqy_port is the first member of one of these. */
 typedef struct staged_port {
-    mqy_port port;
+    watched_port watched;
     atomic_uint_least64_t slot_bytes;
     atomic_bool pinning_failed, file_pinning_failed;
     unsigned copy_streams, convert_streams; /* how many of the streams each kind of work uses */

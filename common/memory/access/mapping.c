@@ -21,6 +21,7 @@ typedef struct mapping {
     mqy_extent extent;        /* of its bytes, which lie packed in a block */
     unsigned device;          /* of the queue that mapped it */
     struct mapping *shadowed; /* the one before it at the same address */
+    failure *refusal;         /* of its closing at its buffer's last release */
 } mapping;
 
 /* What the closing of a mapping that writes keeps. */
@@ -33,6 +34,7 @@ typedef struct write_back {
 
 static void mapping_destroy(mapping *self)
 {
+    failure_release(self->refusal);
     pool_free(self->block);
     command_release(self->claim.opening);
     free(self);
@@ -328,38 +330,79 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
     return mapping_close(__func__, queue, buffer, address);
 }
 
-/* With nobody to refuse, a write-back that cannot be made loses the range: its old bytes would be wrong. */
-static mqy_result lose(mqy_queue *queue, mapping *self, mqy_result refusal)
+/* ---- At a buffer's last release, with nobody to refuse ---- */
+
+/* A queue of our own, since the one that mapped may be gone, and its stream with it. */
+static mqy_result need_queue(const mapping *self, mqy_queue **queue)
 {
-    if (!self->claim.use.writes)
-        return refusal;
+    if (*queue)
+        return MQY_OK;
+    const root_buffer *root = self->claim.use.root;
+    queue_site site =
+        space_site(root->space, root->image ? self->device : space_working_device(root->space, self->device));
+    return queue_create(&site, NULL, queue);
+}
+
+static mqy_result close_on_own_queue(mqy_queue **queue, mqy_buffer *buffer, const mapping *self)
+{
+    TRY(need_queue(self, queue));
+    return close_in_turn("a release", *queue, buffer, self->address);
+}
+
+/* A write-back that cannot be made loses the range: its old bytes would be wrong. */
+static mqy_result submit_loss(mqy_queue *queue, const mapping *self)
+{
     command *failed;
     TRY(command_create(queue, ROLE_WORK, &failed));
-    command_fail(failed,
-                 FAIL(refusal, "a released buffer's mapping was not written back: %s", mqy_last_error()));
+    command_fail(failed, FAIL(self->refusal->result, "a released buffer's mapping was not written back: %s",
+                              self->refusal->message));
     buffer_use use = {self->claim.use.root, self->claim.use.bytes, PLACE_ZERO, .writes = true};
     mqy_result result = submit_closing(self, &use, failed);
     command_release(failed);
     return result;
 }
 
-/* On a queue of our own, since the one that mapped may be gone, and its stream with it. */
+static void drop_orphan(claim *orphan)
+{
+    claim_unlist(orphan);
+    mapping_destroy((mapping *)orphan);
+}
+
+static mqy_result settle_orphan(claim *orphan)
+{
+    mqy_queue *queue = NULL;
+    TRY(need_queue((mapping *)orphan, &queue));
+    mqy_result result = submit_loss(queue, (mapping *)orphan);
+    mqy_queue_release(queue);
+    if (result == MQY_OK)
+        drop_orphan(orphan);
+    return result;
+}
+
+/* Where not even the loss can be recorded, the claim stays, for the range's next use to settle. */
+static void abandon(mqy_buffer *buffer, mapping *self, mqy_result refusal)
+{
+    static const orphan_calls calls = {settle_orphan, drop_orphan};
+    log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
+    self->refusal = failure_capture(refusal);
+    latch_lock(&buffer->root->lock);
+    set_newest_at(buffer, self->address, self->shadowed);
+    self->claim.orphan = &calls;
+    if (self->claim.use.writes && self->claim.opening)
+        (void)settle_orphan(&self->claim);
+    else
+        drop_orphan(&self->claim);
+    latch_unlock(&buffer->root->lock);
+}
+
 void mappings_close_all(mqy_buffer *buffer)
 {
     mqy_queue *queue = NULL;
     for (range_entry entry; range_map_find(&buffer->mappings, 0, UINT64_MAX, &entry);) {
         mapping *self = (mapping *)(uintptr_t)entry.value;
-        queue_site site = space_site(buffer->root->space, self->device);
-        mqy_result result = queue ? MQY_OK : queue_create(&site, NULL, &queue);
-        mqy_result refusal = queue ? close_in_turn("a release", queue, buffer, self->address) : result;
-        if (refusal == MQY_OK)
-            continue;
-        latch_lock(&buffer->root->lock);
-        if (!queue || lose(queue, self, refusal) != MQY_OK)
-            log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
-        unlist(buffer, self);
-        latch_unlock(&buffer->root->lock);
-        mapping_destroy(self);
+        mqy_result refusal = close_on_own_queue(&queue, buffer, self);
+        if (refusal != MQY_OK)
+            abandon(buffer, self, refusal);
     }
     mqy_queue_release(queue);
     range_map_clear(&buffer->mappings);

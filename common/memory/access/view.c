@@ -216,7 +216,7 @@ mqy_result mqy_view_end(mqy_view *view)
         return view->end(view);
     if (view->claim.opening) {
         command *closing;
-        TRY(command_create(view->claim.queue, ROLE_WORK, &closing));
+        TRY(command_create_even_if_lost(view->claim.queue, ROLE_WORK, &closing));
         mqy_result result = submit_closing(&view->claim, closing);
         command_release(closing);
         TRY(result);

@@ -69,7 +69,8 @@ static mqy_result find_heir(departure *self, range_entry *stretch, place *heir)
 {
     command *arriving = NULL;
     for (*heir = PLACE_SOURCE; *heir < place_count(self->root); (*heir)++) {
-        if (*heir == self->from || !(stretch->value & place_bit(*heir)))
+        if (*heir == self->from || !(stretch->value & place_bit(*heir)) ||
+            place_is_lost(self->root->space, *heir))
             continue;
         command *writer = doubtful_writer(self->root, *heir, stretch->begin, &stretch->end);
         if (!writer)
@@ -106,6 +107,26 @@ static mqy_result hand_over(departure *self, range_entry *stretch)
     return MQY_OK;
 }
 
+/* If the place that the root is leaving has a good copy of the stretch's start, it becomes the origin. It may
+ * shorten the stretch. */
+static mqy_result take_over(const departure *self, range_entry *stretch)
+{
+    root_buffer *root = self->root;
+    if (doubtful_writer(root, self->from, stretch->begin, &stretch->end))
+        return MQY_OK;
+    TRY(range_map_reserve(&root->validity, 1));
+    stretch->value = with_origin(stretch->value, self->from);
+    range_map_assign(&root->validity, stretch->begin, stretch->end, stretch->value);
+    return MQY_OK;
+}
+
+/* Then it may be the last that can be read. */
+static bool is_copy_from_lost_device(const departure *self, uint64_t validity)
+{
+    return (validity & place_bit(self->from)) && origin_of(validity) != self->from &&
+           place_is_lost(self->root->space, origin_of(validity));
+}
+
 static mqy_result hand_over_all(departure *self)
 {
     root_buffer *root = self->root;
@@ -114,6 +135,8 @@ static mqy_result hand_over_all(departure *self)
     hazards_forget_settled(root, &all);
     for (range_entry stretch = {0}; stretch.end < all.end;) {
         stretch = range_map_stretch(&root->validity, stretch.end, all.end);
+        if (is_copy_from_lost_device(self, stretch.value))
+            TRY(take_over(self, &stretch));
         if (origin_of(stretch.value) == self->from)
             TRY(hand_over(self, &stretch));
     }
@@ -193,18 +216,25 @@ static mqy_result choose_destination(const departure *self, place *to)
     return has_disk || (may_exceed_system_limit && take_block(self, PLACE_HOST)) ? MQY_OK : result;
 }
 
+static mqy_result find_queue(memory_space *space, place from, place to, mqy_queue **queue)
+{
+    place copier = to >= PLACE_FIRST_DEVICE ? to : from;
+    if (copier >= PLACE_FIRST_DEVICE)
+        return space_need_queue(space, copier - PLACE_FIRST_DEVICE, QUEUE_OUT_OF_DEVICE, queue);
+    return space_need_queue(space, space_working_device(space, 0),
+                            from == PLACE_PINNED ? QUEUE_OUT_OF_PINNED : QUEUE_OUT_OF_SYSTEM, queue);
+}
+
 static mqy_result start_copy(departure *self, place to)
 {
     root_buffer *root = self->root;
-    place copier = to >= PLACE_FIRST_DEVICE ? to : self->from;
-    tier *above = &root->space->tiers[copier];
-    unsigned device = copier >= PLACE_FIRST_DEVICE ? copier - PLACE_FIRST_DEVICE : 0;
-    TRY(space_need_queue(root->space, device, &above->queue));
+    mqy_queue *queue;
+    TRY(find_queue(root->space, self->from, to, &queue));
     if (to == PLACE_DISK)
         TRY(root_need_cache_file(root));
     root_touch(root, to);
     buffer_use use = {root, footprint_linear(0, root->whole.size), .place = to};
-    TRY(fetch_fragments(above->queue, &use, &self->only_here, &root->write_down.copy));
+    TRY(fetch_fragments(queue, &use, &self->only_here, &root->write_down.copy));
     root->write_down.from = self->from;
     root->write_down.to = to;
     for (size_t i = 0; i < self->only_here.count; i++)
@@ -223,6 +253,24 @@ static mqy_result write_down(departure *self)
     return result;
 }
 
+/* The file is damaged, and nobody knows where. So all that is still in memory is to be written again. */
+static mqy_result distrust_disk(const departure *self)
+{
+    root_buffer *root = self->root;
+    for (range_entry stretch = {0}; stretch.end < root->whole.size;) {
+        stretch = range_map_stretch(&root->validity, stretch.end, root->whole.size);
+        if (!(stretch.value & place_bit(self->from)))
+            continue;
+        if (origin_of(stretch.value) == PLACE_DISK)
+            TRY(take_over(self, &stretch));
+        TRY(range_map_reserve(&root->validity, 1));
+        if (origin_of(stretch.value) != PLACE_DISK)
+            range_map_assign(&root->validity, stretch.begin, stretch.end,
+                             stretch.value & ~place_bit(PLACE_DISK));
+    }
+    return MQY_OK;
+}
+
 static mqy_result end_write_down(departure *self)
 {
     root_buffer *root = self->root;
@@ -234,8 +282,11 @@ static mqy_result end_write_down(departure *self)
         !command_poll(copy) || root->write_down.from != self->from ? await(self, copy) : MQY_OK;
     if (self->awaited && !command_is_complete(copy))
         return result;
-    if (copy->failure)
-        note_failure(self->way, root, root->write_down.to, failure_raise(copy->failure));
+    const failure *cause = copy->failure;
+    if (cause && cause->result == MQY_ERROR_FORMAT && !self->awaited)
+        TRY(distrust_disk(self));
+    if (cause)
+        note_failure(self->way, root, root->write_down.to, failure_raise(cause));
     command_release(copy);
     root->write_down.copy = NULL;
     return result;

@@ -16,12 +16,6 @@ typedef struct save {
     cache_file *file; /* NULL once the root has gone, and the save has failed */
 } save;
 
-typedef enum save_delay {
-    NOT_DELAYED,
-    DELAYED_BY_DEVICE,
-    DELAYED_BY_CALLER
-} save_delay;
-
 /* What the command keeps. */
 typedef struct publication {
     object object;
@@ -123,16 +117,16 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
     return MQY_OK;
 }
 
-static save_delay delay_of(const root_buffer *root)
+static own_queue queue_for_delay(const root_buffer *root)
 {
-    save_delay delay = root->produce ? DELAYED_BY_CALLER : NOT_DELAYED;
+    own_queue delay = root->produce ? QUEUE_FOR_SAVES_BEHIND_CALLER : QUEUE_FOR_READY_SAVES;
     for (place where = 0; where < place_count(root); where++) {
         const range_map *writers = &root->replicas[where].writers;
-        for (range_entry entry = {0};
-             delay != DELAYED_BY_CALLER && range_map_find(writers, entry.end, UINT64_MAX, &entry);) {
+        for (range_entry entry = {0}; delay != QUEUE_FOR_SAVES_BEHIND_CALLER &&
+                                      range_map_find(writers, entry.end, UINT64_MAX, &entry);) {
             if (!command_is_complete(hazard_command(entry)))
-                delay =
-                    command_may_await_caller(hazard_command(entry)) ? DELAYED_BY_CALLER : DELAYED_BY_DEVICE;
+                delay = command_may_await_caller(hazard_command(entry)) ? QUEUE_FOR_SAVES_BEHIND_CALLER
+                                                                        : QUEUE_FOR_SAVES_BEHIND_DEVICE;
         }
     }
     return delay;
@@ -143,19 +137,21 @@ mqy_result saving_start(const char *what, root_buffer *root)
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
     TRY(backlog_flush(root));
-    mqy_queue **home = &space->save_queues[delay_of(root)];
+    own_queue purpose = queue_for_delay(root);
+    unsigned device = space_working_device(space, 0);
+    mqy_queue *home;
     latch_lock(&space->catalog_lock);
-    mqy_result result = space_need_queue(space, 0, home);
+    mqy_result result = space_need_queue(space, device, purpose, &home);
     latch_unlock(&space->catalog_lock);
     TRY(result);
     TRY(root_need_cache_file(root));
-    TRY(contents_produce_for(*home, &all));
+    TRY(contents_produce_for(home, &all));
     save *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("a persistent object");
     *self = (save){.serial = root->serial};
     latch_lock(&space->catalog_lock);
-    result = submit_and_list(what, &all, *home, self);
+    result = submit_and_list(what, &all, home, self);
     latch_unlock(&space->catalog_lock);
     if (result != MQY_OK) {
         command_release(self->command);

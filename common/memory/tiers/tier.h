@@ -32,7 +32,7 @@ typedef struct tier {
     atomic_uint_least64_t reserved;             /* by calls that are about to allocate */
     atomic_bool turn_is_taken;                  /* see turns.h */
     atomic_uint_least64_t turns, overdue_below; /* counts of those that have ended */
-    mqy_queue *queue; /* for copies out of it; made when needed, under the eviction lock */
+
     /* A use only stamps its root, so that it takes no lock. The order is put right when it is asked for. */
     latch lock;
     range_map by_age; /* the roots that can leave, each under a stamp that it has had */

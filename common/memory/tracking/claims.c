@@ -25,12 +25,13 @@ mqy_result claim_describe(const char *what, const mqy_queue *queue, const mqy_vi
     return MQY_OK;
 }
 
-static mqy_result check_one(const char *what, const claim *open, const buffer_use *use,
-                            const mqy_queue *exempt)
+static mqy_result check_one(const char *what, claim *open, const buffer_use *use, const mqy_queue *exempt)
 {
     if (!(open->use.writes || use->writes) || (exempt && open->queue == exempt) ||
         !footprints_overlap(&open->use.bytes, &use->bytes))
         return MQY_OK;
+    if (open->orphan)
+        return open->orphan->settle(open);
     return FAIL(MQY_ERROR_BUSY, "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
                 what, open->use.bytes.begin, open->use.bytes.end, root_label(use->root),
                 open->queue ? "view" : "mapping", open->use.writes ? "writes" : "reads",
@@ -42,9 +43,11 @@ mqy_result claims_check(const char *what, const buffer_use *uses, size_t count, 
     for (const buffer_use *use = uses; use < uses + count; use++) {
         const range_map *map = &use->root->claims;
         for (range_entry entry = {0}; map->count > 0 && footprint_find(&use->bytes, map, entry.end, &entry);)
-            TRY(check_one(what, (const claim *)(uintptr_t)entry.value, use, exempt));
-        for (const claim *open = use->root->overlapping_claims; open; open = open->next)
+            TRY(check_one(what, (claim *)(uintptr_t)entry.value, use, exempt));
+        for (claim *open = use->root->overlapping_claims, *next; open; open = next) {
+            next = open->next;
             TRY(check_one(what, open, use, exempt));
+        }
     }
     return MQY_OK;
 }
@@ -88,6 +91,17 @@ void claim_unlist(claim *self)
         pthread_cond_broadcast(&space->claim_closed);
         pthread_mutex_unlock(&space->claims_lock);
     }
+}
+
+void claims_drop_all(root_buffer *root)
+{
+    while (root_has_claims(root)) {
+        range_entry entry;
+        bool is_in_map = range_map_find(&root->claims, 0, UINT64_MAX, &entry);
+        claim *left = is_in_map ? (claim *)(uintptr_t)entry.value : root->overlapping_claims;
+        left->orphan->drop(left);
+    }
+    range_map_clear(&root->claims);
 }
 
 void claims_init(memory_space *space)

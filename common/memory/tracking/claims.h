@@ -7,10 +7,19 @@
 
 #include <time.h>
 
+struct claim;
+
+/* For a claim whose owner has gone without closing it. Both need the root's lock, and free the claim. */
+typedef struct orphan_calls {
+    mqy_result (*settle)(struct claim *self); /* closes it now, unless that fails again */
+    void (*drop)(struct claim *self);
+} orphan_calls;
+
 typedef struct claim {
     buffer_use use;
-    mqy_queue *queue; /* a view's; NULL for a mapping */
-    command *opening; /* NULL for an empty one, which is never listed */
+    mqy_queue *queue;           /* a view's; NULL for a mapping */
+    command *opening;           /* NULL for an empty one, which is never listed */
+    const orphan_calls *orphan; /* or NULL */
     bool is_in_map;
     struct claim *next;  /* among the overlapping ones */
     struct claim **link; /* what points to it there, or NULL */
@@ -27,6 +36,9 @@ mqy_result claims_check(const char *what, const buffer_use *uses, size_t count, 
 void claim_list(claim *self);
 /* Does nothing if it is not listed. */
 void claim_unlist(claim *self);
+
+/* For a root that nothing holds, so that all of its claims are orphans. */
+void claims_drop_all(root_buffer *root);
 
 void claims_init(memory_space *space);
 void claims_destroy(memory_space *space);

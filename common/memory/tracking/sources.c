@@ -9,11 +9,14 @@ typedef enum cost {
     COST_ON_STREAM, /* across the link, on the queue's own device */
     COST_PAGEABLE,  /* the same, but perhaps through slots */
     COST_STAGED,
-    COST_FILE
+    COST_FILE,
+    COST_LOST
 } cost;
 
 static cost cost_of(const mqy_queue *queue, place from, place to)
 {
+    if (place_is_lost(space_of(queue), from))
+        return COST_LOST;
     if (from < PLACE_HOST)
         return from == PLACE_ZERO ? COST_FILL : COST_FILE;
     if (to < PLACE_FIRST_DEVICE)
@@ -51,9 +54,9 @@ static fragment choose_source(const mqy_queue *queue, const buffer_use *use, ran
         part.writer = command_retain(origins_writer);
         return part;
     }
-    for (place copy = PLACE_HOST; copy < place_count(root); copy++) {
-        bool is_cheaper = cost_of(queue, copy, use->place) < cost_of(queue, part.source, use->place);
-        if ((stretch.value & place_bit(copy)) && is_cheaper &&
+    for (place copy = PLACE_SOURCE; copy < place_count(root); copy++) {
+        if ((stretch.value & place_bit(copy)) && copy != part.source &&
+            cost_of(queue, copy, use->place) < cost_of(queue, part.source, use->place) &&
             !first_writer(root, copy, part.begin, &part.end))
             part.source = copy;
     }
