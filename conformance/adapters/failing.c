@@ -139,7 +139,7 @@ PLAIN(file_write, (mqy_file_request *request), (request))
 PLAIN(storage_read, (void *storage, const mqy_file_segment *segment), (storage, segment))
 PLAIN(storage_write, (void *storage, const mqy_file_segment *segment), (storage, segment))
 PLAIN(range_begin, (const char *name, uint64_t bytes), (name, bytes))
-PLAIN(range_end, (const char *name), (name))
+
 PLAIN(connect, (mqy_port *peer), (peer))
 PLAIN(identify, (const void *pointer, mqy_pointer_traits *traits), (pointer, traits))
 PLAIN(lend, (mqy_native_kind kind, void *handle, void **native), (kind, handle, native))
@@ -187,6 +187,12 @@ static mqy_result wrap_close(mqy_port *port)
     failing.live[RESOURCE_PORT]--;
     TRY(failing.inner.close(port));
     return ask(port, "close");
+}
+
+static mqy_result wrap_range_end(mqy_port *port)
+{
+    TRY(failing.inner.range_end(port));
+    return ask(port, "range_end");
 }
 
 static mqy_result wrap_stream_destroy(mqy_port *port, void *stream)

@@ -286,7 +286,10 @@ static bool is_only_on_lost_device(const tracked *object, uint64_t offset, uint6
     mqy_range_info where = {.struct_size = sizeof where};
     MUST(mqy_buffer_locate(object->buffer, offset, *size, &where));
     *size = where.size;
-    return where.flags == 0 && where.devices == (device_is_lost(0) ? 1U : 2U);
+    mqy_device_info device = {.struct_size = sizeof device};
+    MUST(mqy_device_describe(trial.devices[0], &device));
+    uint32_t own_flags = device.flags & MQY_DEVICE_INTEGRATED ? MQY_RANGE_ON_HOST : 0;
+    return (where.flags & ~own_flags) == 0 && where.devices == (device_is_lost(0) ? 1U : 2U);
 }
 
 void tracked_verify(tracked *object)

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -193,6 +194,11 @@ void trial_prepare_process(const scenario *chosen, const char *adapter, const ch
     trial.adapter->drops = drops;
     trial.adapter->added_port_flags = adapter ? 0 : chosen->port_flags;
 
+    /* Or the kernel spends most of a trial on clearing pages for the devices. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    mallopt(M_ARENA_MAX, 1);
+
     setenv("MQY_ADAPTERS", TEST_ADAPTERS "/libmemquay-adapter-failing.so", 1);
     setenv("MQY_HOST_DEVICES", "2", 1);
     setenv("MQY_IO_THREADS", "2", 1);
@@ -237,15 +243,23 @@ static void run_scenario(void)
     tracked_release_all();
 }
 
+static void ignore_status(void *user, mqy_result status)
+{
+    (void)user;
+    (void)status;
+}
+
+/* A sync and a callback first take the failures that have yet to be reported. */
 static void run_on_the_device_that_is_left(void)
 {
     unsigned lost = device_is_lost(1);
     injector_switch(false);
-    mqy_context_sync(trial.context); /* it has the failures so far to report */
+    mqy_context_sync(trial.context);
     is_second_run = true;
-    mqy_queue_release(trial.queues[lost]);
     trial.devices[lost] = trial.devices[!lost];
+    mqy_queue_release(trial.queues[lost]);
     MUST(mqy_queue_create(trial.context, trial.devices[lost], NULL, &trial.queues[lost]));
+    MUST(mqy_queue_callback(trial.queues[!lost], ignore_status, NULL));
     run_scenario();
 }
 

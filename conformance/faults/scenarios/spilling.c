@@ -5,6 +5,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Each tier holds one object. */
 void evict_through_all_tiers(void)
@@ -108,11 +109,11 @@ void look_after_the_folder(void)
 
     uint64_t freed_bytes;
     if (ATTEMPT(mqy_cache_clean(trial.cache_folder, &freed_bytes)))
-        EXPECT(freed_bytes == SMALL || trial.plan.kind == FAULT_SYSTEM);
+        EXPECT(freed_bytes == SMALL && access(trial_path(DEAD_FOLDER), F_OK) != 0);
     size_t expected = ATTEMPT(mqy_context_remove(trial.context, "removed")) ? 1 : 2;
     size_t count = 0;
     if (ATTEMPT(mqy_cache_list(trial.cache_folder, MQY_CACHE_VERIFY, count_entry, &count)))
         EXPECT(count == expected);
     MUST(mqy_cache_clean(trial.cache_folder, NULL));
-    read_range(0, new_persistent("new", fresh_bytes(SMALL)), 0, SMALL);
+    read_range(0, new_persistent("kept", fresh_bytes(SMALL)), 0, SMALL);
 }
