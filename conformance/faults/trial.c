@@ -99,6 +99,8 @@ static mqy_result result_of(const mqy_port *port, const char *slot)
     if (!plans_loss())
         return injector_strikes(FAULT_ADAPTER, slot) ? MQY_ERROR_DRIVER : MQY_OK;
     injector_strikes(trial.plan.kind, slot);
+    if (trial.scenario->check_misses_loss && strcmp(slot, "check") == 0)
+        return MQY_OK;
     bool is_lost = injector_first_struck() && port && trial.plan.kind == FAULT_LOSS_0 + port->device_index;
     return is_lost ? MQY_ERROR_DEVICE_LOST : MQY_OK;
 }
@@ -200,6 +202,7 @@ void trial_prepare_process(const scenario *chosen, const char *adapter, const ch
     mallopt(M_ARENA_MAX, 1);
 
     setenv("MQY_ADAPTERS", TEST_ADAPTERS "/libmemquay-adapter-failing.so", 1);
+    setenv("MQY_TRACE_FILE", trial_path("trace.json"), 1);
     setenv("MQY_HOST_DEVICES", "2", 1);
     setenv("MQY_IO_THREADS", "2", 1);
     setenv("MQY_SLOT_SIZE", "64K", 1);
@@ -238,6 +241,8 @@ static void run_scenario(void)
     trial.scenario->run();
     finish_all();
     bool was_on = injector_switch(false);
+    if (any_device_is_lost())
+        finish(device_is_lost(1)); /* so that the library has been told */
     tracked_verify_all();
     injector_switch(was_on);
     tracked_release_all();

@@ -26,6 +26,7 @@ typedef struct scenario {
     uint32_t port_flags;
     uint64_t tier_limit; /* of each of the three */
     bool uses_files;
+    bool check_misses_loss;      /* as in an adapter without that slot */
     bool is_first_use;           /* each trial has a new process, and opens its own context */
     const char *only_allocation; /* if not NULL, no other call is swept */
 } scenario;

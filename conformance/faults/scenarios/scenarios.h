@@ -28,6 +28,7 @@ void write_files(void);
 void load_a_checkpoint(void);
 /* spilling.c */
 void evict_through_all_tiers(void);
+void evict_shared_copies(void);
 void save_and_find_objects(void);
 void look_after_the_folder(void);
 

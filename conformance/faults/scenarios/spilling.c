@@ -29,6 +29,28 @@ void evict_through_all_tiers(void)
     ATTEMPT(mqy_context_sync(trial.context));
 }
 
+/* A copy on a lost device is none: an eviction from the other must neither drop its own nor rely on that. */
+void evict_shared_copies(void)
+{
+    tracked *objects[2];
+    for (unsigned queue = 0; queue < 2; queue++) {
+        objects[queue] = new_buffer((mqy_buffer_desc){.size = SMALL / 2});
+        write_range(queue, objects[queue], 0, SMALL / 2);
+        read_range(!queue, objects[queue], 0, SMALL / 2);
+    }
+    finish_all();
+    faults_start();
+
+    bool knows_of_loss = !finish_all() && any_device_is_lost();
+    unsigned left = device_is_lost(0);
+    write_range(left, new_buffer((mqy_buffer_desc){.size = SMALL}), 0, SMALL);
+    finish(left);
+    for (size_t i = 0; knows_of_loss && i < COUNT_OF(objects); i++) {
+        read_range(left, objects[i], 0, SMALL / 2);
+        EXPECT(finish(left));
+    }
+}
+
 static tracked *new_persistent(const char *name, const void *contents)
 {
     return new_buffer((mqy_buffer_desc){
