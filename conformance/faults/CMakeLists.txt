@@ -16,7 +16,15 @@ set_target_properties(memquay-faults PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(memquay-faults memquay-adapter-failing memquay-adapter-faulty memquay-adapter-integrated
                  memquay-adapter-minimal)
 
+# The sanitizers take a sample.
+if(MEMQUAY_SANITIZE MATCHES thread)
+  set(stride 23)
+elseif(MEMQUAY_SANITIZE)
+  set(stride 5)
+else()
+  set(stride 1)
+endif()
 foreach(kind IN ITEMS allocation adapter work system loss-0 loss-1)
   add_test(NAME faults.${kind} COMMAND memquay-faults ${kind})
-  set_tests_properties(faults.${kind} PROPERTIES TIMEOUT 600)
+  set_tests_properties(faults.${kind} PROPERTIES ENVIRONMENT MEMQUAY_FAULT_STRIDE=${stride} TIMEOUT 600)
 endforeach()

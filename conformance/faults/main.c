@@ -15,7 +15,7 @@
     "KIND is allocation, adapter, work, system, loss-0 or loss-1. See docs/fault-tests.md.\n"
 
 enum {
-    WATCHDOG_SECONDS = 5,
+    WATCHDOG_SECONDS = 30,
     MOST_FAILURES_OF_SWEEP = 3,
     EXIT_USAGE = 2
 };

@@ -126,11 +126,17 @@ static void reuse_device_memory(void)
 
 void use_plain_pointers(void)
 {
-    faults_start();
-    reuse_device_memory();
-    free_while_in_use();
     void *pointer;
-    ATTEMPT(mqy_pointer_allocate(trial.context, trial.devices[1], MQY_POINTER_SHARED, SMALL, &pointer));
+    bool has_addresses =
+        mqy_pointer_allocate(trial.context, trial.devices[1], MQY_POINTER_SHARED, SMALL, &pointer) == MQY_OK;
+    EXPECT(has_addresses || !trial.has_host_streams);
+    faults_start();
+
+    if (has_addresses) {
+        reuse_device_memory();
+        ATTEMPT(mqy_pointer_allocate(trial.context, trial.devices[1], MQY_POINTER_SHARED, SMALL, &pointer));
+    }
+    free_while_in_use();
     ATTEMPT(mqy_pointer_allocate(trial.context, NULL, MQY_POINTER_PAGEABLE, SMALL, &pointer));
     finish_all();
     ATTEMPT(mqy_pool_trim(trial.context, trial.devices[0], MQY_POINTER_DEVICE, 0));
