@@ -184,9 +184,11 @@ static mqy_result wrap_open(mqy_port *port)
 
 static mqy_result wrap_close(mqy_port *port)
 {
-    failing.live[RESOURCE_PORT]--;
-    TRY(failing.inner.close(port));
-    return ask(port, "close");
+    mqy_result result = failing.inner.close(port);
+    if (result == MQY_OK)
+        result = ask(port, "close");
+    failing.live[RESOURCE_PORT]--; /* last, since a test may go on at once */
+    return result;
 }
 
 static mqy_result wrap_range_end(mqy_port *port)
