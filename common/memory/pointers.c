@@ -197,7 +197,7 @@ static mqy_result identify(const char *what, memory_space *space, uintptr_t addr
         mqy_port *port = space->ports[device];
         mqy_pointer_traits traits = {.struct_size = sizeof traits};
         mqy_result result = PORT_CALL(identify, port, (const void *)address, &traits);
-        if (result != MQY_OK && result != MQY_ERROR_DEVICE_LOST)
+        if (result == MQY_ERROR_OUT_OF_MEMORY)
             return FAIL(result, "%s: cannot tell what memory 0x%" PRIxPTR " is: %s", what, address,
                         mqy_last_error());
         if (result != MQY_OK || traits.kind == MQY_POINTER_PAGEABLE)

@@ -1,6 +1,6 @@
 /* Its failures keep to the contract in adapter.h. A call that makes or starts something is refused, and has
- * no effect. One that destroys does so, and then complains. A query or a wait fails only once the work is
- * over, since Memquay then reuses that work's memory. */
+ * no effect, unless the controls say so. One that destroys does so, and then complains. A query or a wait
+ * fails only once the work is over, since Memquay then reuses that work's memory. */
 #include "failing.h"
 
 #include "base/support.h"
@@ -82,7 +82,10 @@ static mqy_result ask(const mqy_port *port, const char *slot)
 #define WORKS(slot, stream, parameters, arguments)                 \
     static mqy_result wrap_##slot(mqy_port *port, LIST parameters) \
     {                                                              \
-        TRY(ask(port, #slot));                                     \
+        mqy_result result = ask(port, #slot);                      \
+        if (result != MQY_OK && failing.works_before_failing)      \
+            TRY(failing.inner.slot(port, LIST arguments));         \
+        TRY(result);                                               \
         if (!failing.drops(#slot))                                 \
             return failing.inner.slot(port, LIST arguments);       \
         set_doomed(stream, true);                                  \

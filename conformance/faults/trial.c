@@ -206,7 +206,8 @@ void trial_prepare_process(const scenario *chosen, const char *adapter, const ch
     setenv("MQY_HOST_DEVICES", "2", 1);
     setenv("MQY_IO_THREADS", "2", 1);
     setenv("MQY_SLOT_SIZE", "64K", 1);
-    for (char *next = chosen->setting ? strdup(chosen->setting) : NULL; next;)
+    static char settings[256];
+    for (char *next = chosen->setting ? strncpy(settings, chosen->setting, sizeof settings - 1) : NULL; next;)
         putenv(strsep(&next, " "));
     MUST(system_faults_install());
     if (!chosen->is_first_use)
@@ -272,6 +273,7 @@ bool trial_run(fault_plan plan)
 {
     plan.only_call = trial.scenario->only_allocation;
     trial.plan = plan;
+    trial.adapter->works_before_failing = plan.persists;
     injector_plan(plan);
     is_second_run = false;
     leaks_begin();

@@ -21,14 +21,14 @@ typedef struct scenario {
     /* It sets up, calls faults_start, and goes on through any failures. It releases all that is not tracked.
      */
     void (*run)(void);
-    const char *adapter; /* NULL: the host's */
-    const char *setting; /* optional: NAME=VALUE, or several with spaces between */
-    uint32_t port_flags;
-    uint64_t tier_limit; /* of each of the three */
-    bool uses_files;
-    bool check_misses_loss;      /* as in an adapter without that slot */
-    bool is_first_use;           /* each trial has a new process, and opens its own context */
+    const char *adapter;         /* NULL: the host's */
+    const char *setting;         /* optional: NAME=VALUE, or several with spaces between */
     const char *only_allocation; /* if not NULL, no other call is swept */
+    uint64_t tier_limit;         /* of each of the three */
+    uint32_t port_flags;
+    bool uses_files;
+    bool check_misses_loss; /* as in an adapter without that slot */
+    bool is_first_use;      /* each trial has a new process, and opens its own context */
 } scenario;
 
 typedef struct trial_state {

@@ -73,7 +73,7 @@ mqy_result system_faults_install(void)
 
 /* ---- The rest, which the public table need not have ---- */
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 
 #define IN_LIBC(type, name, failure, cause, parameters, arguments)                                  \
     REPLACES_LIBC type name parameters                                                              \
@@ -106,4 +106,4 @@ REPLACES_LIBC int close(int file)
     return ledger_is_product(CALLER) && fails(__func__, EIO) ? -1 : result;
 }
 
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */

@@ -132,7 +132,7 @@ void look_after_the_folder(void)
     uint64_t freed_bytes;
     if (ATTEMPT(mqy_cache_clean(trial.cache_folder, &freed_bytes)))
         EXPECT(freed_bytes == SMALL && access(trial_path(DEAD_FOLDER), F_OK) != 0);
-    size_t expected = ATTEMPT(mqy_context_remove(trial.context, "removed")) ? 1 : 2;
+    size_t expected = ATTEMPT(mqy_catalog_remove(trial.context, "removed")) ? 1 : 2;
     size_t count = 0;
     if (ATTEMPT(mqy_cache_list(trial.cache_folder, MQY_CACHE_VERIFY, count_entry, &count)))
         EXPECT(count == expected);
