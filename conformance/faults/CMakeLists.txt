@@ -27,5 +27,6 @@ elseif(MEMQUAY_SANITIZE)
 endif()
 foreach(kind IN LISTS kinds)
   add_test(NAME faults.${kind} COMMAND memquay-faults ${kind})
-  set_tests_properties(faults.${kind} PROPERTIES ENVIRONMENT MEMQUAY_FAULT_STRIDE=${stride} TIMEOUT 600)
+  set_tests_properties(faults.${kind} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "MEMQUAY_FAULT_STRIDE=${stride};TSAN_OPTIONS=atexit_sleep_ms=0")
 endforeach()
