@@ -239,7 +239,8 @@ static bool read_variable(setting_id id, const char *name)
 {
     const char *raw = rows[id].type == TYPE_TRUSTED_PATH ? secure_getenv(name) : getenv(name);
     char *storage = raw ? strdup(raw) : NULL;
-    const char *text = storage ? text_trim(storage, " \t\r\n\"'") : "";
+    /* Without memory for a copy it is taken as it is, and not silently ignored. */
+    const char *text = storage ? text_trim(storage, " \t\r\n\"'") : raw ? raw : "";
     if (text[0] == '\0') {
         free(storage);
         return false;

@@ -34,7 +34,7 @@ static bool take_mark(json_window *window, char mark)
 static size_t feed_jansson(void *to, size_t room, void *from)
 {
     json_window *window = from;
-    if (window_peek(window) == EOF)
+    if (errno == ENOMEM || window_peek(window) == EOF)
         return 0;
     uint64_t used = window->position - window->start;
     size_t size = min_u64(room, window->length - used);
@@ -51,11 +51,15 @@ static mqy_result parse_value(json_window *window, json_t **value)
     *value = json_load_callback(feed_jansson, window,
                                 JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
     window->position = start + (uint64_t)error.position;
+    /* Where its buffer cannot grow, Jansson drops a character and goes on. */
+    if (errno == ENOMEM) {
+        json_decref(*value);
+        return fail_no_memory(window->file);
+    }
     if (*value)
         return MQY_OK;
     TRY(window->result);
-    /* When an allocation fails, Jansson gives no cause, or blames the text. */
-    if (errno == ENOMEM || error.text[0] == '\0')
+    if (error.text[0] == '\0')
         return fail_no_memory(window->file);
     return window_fail_syntax(window, error.text);
 }

@@ -406,8 +406,8 @@ struct mqy_adapter_table {
     /* As allocate, for memory whose address the host can use too. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*allocate_shared)(mqy_port *port, uint64_t size, void **memory);
     /* Describes the driver's allocation that an address lies in. It may be any address, so it must not be
-     * read. traits arrives zeroed but for struct_size, which means pageable, as a failure does.
-     * Default: leaves it so. */
+     * read. traits arrives zeroed but for struct_size, which means pageable, as a failure does, except
+     * MQY_ERROR_OUT_OF_MEMORY: that fails the call. Default: leaves it so. */
     mqy_result (*identify)(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
 
     /* Checks that the port can use a native object of the caller's; for memory, its first size bytes. A

@@ -56,8 +56,8 @@ MQY_API void mqy_queue_retain(mqy_queue *queue);
  * flushes a borrowed stream. In a borrowed native context it may wait for the stream. */
 MQY_API void mqy_queue_release(mqy_queue *queue);
 
-/* Waits for all that is on the queue and its native stream. Returns the first failure since the last finish,
- * by any thread. The queue stays usable. */
+/* Waits for all that is on the queue and its native stream, even if it has no memory to do more. Returns the
+ * first failure since the last finish, by any thread. The queue stays usable. */
 MQY_API mqy_result mqy_queue_finish(mqy_queue *queue);
 
 /* Waits only until the commands so far are on the native stream, so that native work may follow. Commands run
