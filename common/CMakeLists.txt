@@ -16,7 +16,7 @@ memquay_library(memquay memquay
   transfer/files/evidence.c transfer/files/file.c transfer/files/in_place.c transfer/files/mapped.c
   transfer/files/range.c transfer/files/routes.c transfer/files/runs.c transfer/files/segments.c
   transfer/files/staged.c transfer/files/storage.c transfer/files/transfer.c
-  cache/cache_file.c cache/folder.c cache/format.c cache/objects.c
+  cache/cache_file.c cache/folder.c cache/format.c cache/objects.c cache/work_folder.c
   memory/buffer.c memory/contents.c memory/loan.c memory/pointers.c memory/reasons.c memory/root.c
   memory/tracking/backlog.c memory/tracking/claims.c memory/tracking/fetch.c memory/tracking/footprint.c
   memory/tracking/hazards.c memory/tracking/plan.c memory/tracking/remnants.c memory/tracking/sources.c
@@ -27,7 +27,7 @@ memquay_library(memquay memquay
   memory/commands/file_commands.c memory/commands/file_operands.c memory/commands/pointer_commands.c
   memory/commands/rect.c memory/commands/small_write.c memory/commands/transfers.c
   memory/access/launch.c memory/access/mapping.c memory/access/stager.c memory/access/stager_commands.c
-  memory/access/view.c
+  memory/access/unmapping.c memory/access/view.c
   memory/images/commands.c memory/images/image.c memory/images/kinds.c memory/images/pixel.c
   memory/images/texture.c
   runtime/cache_calls.c runtime/context.c runtime/lookup.c runtime/objects.c runtime/pools.c runtime/ports.c

@@ -61,3 +61,10 @@ mqy_result failure_raise(const failure *kept)
 {
     return kept ? FAIL(kept->result, "%s", kept->message) : MQY_OK;
 }
+
+mqy_result failure_raise_and_release(failure *kept)
+{
+    mqy_result result = failure_raise(kept);
+    failure_release(kept);
+    return result;
+}

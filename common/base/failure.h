@@ -21,5 +21,7 @@ failure *failure_retain(failure *kept);
 void failure_release(failure *kept);
 /* Makes it the thread's last error, and returns its result. NULL is MQY_OK. */
 mqy_result failure_raise(const failure *kept);
+/* The same, and it drops the reference. */
+mqy_result failure_raise_and_release(failure *kept);
 
 #endif

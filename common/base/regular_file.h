@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define AS_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
 /* A system call, through the table that tests may replace. */
 #define SYSTEM_CALL(name, ...) (mqy_system_calls_get()->name(__VA_ARGS__))
 
@@ -82,6 +84,28 @@ static inline mqy_result regular_file_write(int descriptor, const char *path, ui
 {
     uint64_t done;
     return regular_file_write_counted(descriptor, path, offset, size, from, &done);
+}
+
+static inline bool regular_file_sync(int descriptor)
+{
+    int status;
+    do
+        status = SYSTEM_CALL(fsync, descriptor);
+    while (status != 0 && errno == EINTR);
+    return status == 0;
+}
+
+/* Makes a file's name survive a power cut. A folder may be writable and not readable, and some file systems
+ * cannot sync one, so the file's whole file system may have to do. On failure, errno has the cause. */
+static inline bool regular_file_sync_name(int descriptor, const char *folder_path)
+{
+    int folder = SYSTEM_CALL(openat, AT_FDCWD, folder_path, AS_FOLDER, 0);
+    if (folder < 0)
+        return syncfs(descriptor) == 0;
+    int cause = regular_file_sync(folder) ? 0 : errno;
+    close(folder);
+    errno = cause;
+    return cause == 0 || (cause == EINVAL && syncfs(descriptor) == 0);
 }
 
 #endif

@@ -173,9 +173,7 @@ mqy_result workers_run_each(worker_step *step, void *argument, uint64_t count)
 {
     step_job job = {step, argument, .count = count};
     TRY(workers_run(take_steps, &job, count));
-    mqy_result result = failure_raise(job.first_failure);
-    failure_release(job.first_failure);
-    return result;
+    return failure_raise_and_release(job.first_failure);
 }
 
 bool workers_should_yield(const worker_job *job)

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_TRIES = 8
+};
+
 typedef struct json_reader {
     json_window *window;
     json_t *names; /* so far */
@@ -43,18 +47,29 @@ static size_t feed_jansson(void *to, size_t room, void *from)
     return size;
 }
 
+/* Returns false if an allocation may have failed. Where its buffer cannot grow, Jansson drops a character and
+ * goes on. */
+static bool load_value(json_window *window, uint64_t start, json_t **value, json_error_t *error)
+{
+    window->position = start;
+    errno = 0;
+    *value = json_load_callback(feed_jansson, window,
+                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, error);
+    window->position = start + (uint64_t)error->position;
+    if (errno != ENOMEM)
+        return true;
+    json_decref(*value);
+    return false;
+}
+
 static mqy_result parse_value(json_window *window, json_t **value)
 {
     uint64_t start = window->position;
     json_error_t error = {0};
-    errno = 0;
-    *value = json_load_callback(feed_jansson, window,
-                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
-    window->position = start + (uint64_t)error.position;
-    /* Where its buffer cannot grow, Jansson drops a character and goes on. */
-    if (errno == ENOMEM) {
-        json_decref(*value);
-        return fail_no_memory(window->file);
+    /* glibc's malloc also leaves ENOMEM behind when it has succeeded in another way. */
+    for (int tries = 1; !load_value(window, start, value, &error); tries++) {
+        if (tries == MOST_TRIES)
+            return fail_no_memory(window->file);
     }
     if (*value)
         return MQY_OK;

@@ -140,8 +140,7 @@ mqy_result root_open(root_buffer *root, mqy_result result, mqy_buffer **whole)
     if (result != MQY_OK) {
         failure *cause = failure_capture(result); /* freeing may set another error */
         root_free(root);
-        failure_raise(cause);
-        failure_release(cause);
+        failure_raise_and_release(cause);
         return result;
     }
     catalog_open(root);

@@ -191,8 +191,7 @@ static void take_back(pool *self, const pool_request *requests, size_t count, mq
         *requests[i].block = NULL;
     }
     pool_trim(self, 0);
-    failure_raise(cause);
-    failure_release(cause);
+    failure_raise_and_release(cause);
 }
 
 mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)

@@ -51,9 +51,7 @@ static mqy_result allocate_by_caller(const pool *self, uint64_t size, void **mem
         failure_capture(FAIL(result, "the context's allocator gave unfit memory: %s", mqy_last_error()));
     if (*memory)
         deallocate_by_caller(self, *memory, size);
-    result = failure_raise(cause);
-    failure_release(cause);
-    return result;
+    return failure_raise_and_release(cause);
 }
 
 const pool_source device_memory = {allocate_on_device, deallocate_on_device, unimport_from_device};

@@ -79,11 +79,11 @@ void pool_block_add_user(pool_block *block, command *user)
 {
     if (fold_into_last_use(block, user))
         return;
+    /* Waiting instead might never end, since the user may be held behind the caller. */
     if (command_list_reserve(&block->users) == MQY_OK)
         command_list_keep_latest(&block->users, user);
     else
-        block->has_unlisted_user =
-            true; /* a wait might never end, since the user may be held behind the caller */
+        block->has_unlisted_user = true;
 }
 
 /* Whether it is idle, or in use by one queue. That asks the driver nothing. */

@@ -23,8 +23,9 @@ typedef struct pool_block {
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;
-    uint64_t slab_number;   /* in the order in which the pool got them */
-                            /* Its owner guards these three. */
+    uint64_t slab_number; /* in the order in which the pool got them */
+
+    /* Its owner guards these three. */
     bool has_unlisted_user; /* there was no host memory to list one */
     command_list users;     /* each queue's latest command that uses it */
     command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */

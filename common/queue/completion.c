@@ -24,7 +24,8 @@ static void collect(command *marker, failure **first)
 
 static void blame_queue(mqy_queue *queue, failure *cause)
 {
-    log_line(MQY_LOG_ERROR, "a command failed: %s", cause->message);
+    if (process_is_usable()) /* at exit, all that is pending fails */
+        log_line(MQY_LOG_ERROR, "a command failed: %s", cause->message);
     keep_first(&queue->since_finish, cause);
     keep_first(&queue->since_record, cause);
     keep_first(&queue->since_callback, cause);

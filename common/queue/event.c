@@ -73,9 +73,7 @@ static mqy_result finish_without_marker(mqy_queue *queue, mqy_result refusal)
     }
     for (backoff wait = {0}; has_callers_work(queue);)
         backoff_pause(&wait);
-    refusal = failure_raise(cause);
-    failure_release(cause);
-    return refusal;
+    return failure_raise_and_release(cause);
 }
 
 mqy_result mqy_queue_finish(mqy_queue *queue)

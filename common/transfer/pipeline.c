@@ -114,7 +114,5 @@ mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline)
     TRY(workers_run(work, &job, min_u64(job.steps.chunk_count, most_workers)));
     for (unsigned worker = 0; worker < workers_count(); worker++)
         land_lane(&staged_port_of(port)->lanes[worker], 0, &job);
-    mqy_result result = failure_raise(job.first_failure);
-    failure_release(job.first_failure);
-    return result;
+    return failure_raise_and_release(job.first_failure);
 }

@@ -1,5 +1,7 @@
 #include "replace.h"
 
+#include "base/regular_file.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -83,16 +85,10 @@ static void inherit_permissions(const char *destination, int descriptor)
 
 static mqy_result sync_name(const char *path, int descriptor)
 {
-    char *name = beside(path, ".");
-    int folder = name ? open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    free(name);
-    /* A folder may be writable and not readable, and some file systems cannot sync one. */
-    bool is_synced = folder >= 0 && fsync(folder) == 0;
-    if (!is_synced && (folder < 0 || errno == EINVAL))
-        is_synced = syncfs(descriptor) == 0;
+    char *folder = beside(path, ".");
+    bool is_synced = folder ? regular_file_sync_name(descriptor, folder) : syncfs(descriptor) == 0;
     mqy_result result = is_synced ? MQY_OK : fail_errno(path, "sync its folder, though it has been saved");
-    if (folder >= 0)
-        close(folder);
+    free(folder);
     return result;
 }
 

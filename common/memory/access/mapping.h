@@ -2,7 +2,17 @@
 #ifndef MEMQUAY_MEMORY_ACCESS_MAPPING_H
 #define MEMQUAY_MEMORY_ACCESS_MAPPING_H
 
-#include "memory/buffer.h"
+#include "memory/tracking/claims.h"
+
+typedef struct mapping {
+    claim claim; /* with a block of its own, its place is PLACE_ZERO */
+    void *address;
+    pool_block *block;
+    mqy_extent extent;        /* of its bytes, which lie packed in a block */
+    unsigned device;          /* of the queue that mapped it */
+    struct mapping *shadowed; /* the one before it at the same address */
+    failure *refusal;         /* of its closing at its buffer's last release */
+} mapping;
 
 /* The use has been checked. extent is that of its range or region. The bytes at the address have the root's
  * pitches if they are in place, and are packed otherwise. */
@@ -11,5 +21,13 @@ mqy_result mapping_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, 
 mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address);
 /* At the buffer's last release: unmaps what was mapped through it. */
 void mappings_close_all(mqy_buffer *buffer);
+
+/* What opening and closing share. */
+void mapping_destroy(mapping *self);
+/* Between an image's region, on the queue's device, and the mapping's block. */
+move mapping_image_move(const mqy_queue *queue, const mapping *self, bool to_image);
+mapping *mapping_newest_at(const mqy_buffer *buffer, const void *address);
+/* Needs a reservation only for a new address. */
+void mapping_set_newest_at(mqy_buffer *buffer, const void *address, const mapping *newest);
 
 #endif

@@ -90,9 +90,7 @@ static mqy_result withdraw(const staged_view *self, mqy_result refusal)
         (void)stream_await(self->queue->port, self->queue->stream, (backoff){0});
         close_behind(self, NULL);
     }
-    refusal = failure_raise(cause);
-    failure_release(cause);
-    return refusal;
+    return failure_raise_and_release(cause);
 }
 
 static mqy_result end_staged_view(mqy_view *view)

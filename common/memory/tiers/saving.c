@@ -265,7 +265,5 @@ mqy_result saving_sync(memory_space *space)
     }
     if (space->folder)
         failure_keep_first(&first, folder_sync(space->folder));
-    mqy_result result = failure_raise(first);
-    failure_release(first);
-    return result;
+    return failure_raise_and_release(first);
 }

@@ -197,32 +197,12 @@ int file_direct_descriptor(mqy_file *file)
 
 /* ---- Syncing ---- */
 
-static bool sync_descriptor(int descriptor)
-{
-    int status;
-    do
-        status = SYSTEM_CALL(fsync, descriptor);
-    while (status != 0 && errno == EINTR);
-    return status == 0;
-}
-
-/* A folder may allow new files and no reading, and some file systems cannot sync one. */
-static mqy_result sync_folder(const mqy_file *file)
-{
-    int folder = SYSTEM_CALL(openat, AT_FDCWD, file->unsynced_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC, 0);
-    bool is_synced = folder < 0 ? syncfs(file->descriptor) == 0 : sync_descriptor(folder) || errno == EINVAL;
-    mqy_result result = is_synced ? MQY_OK : fail_errno(file->path, "sync its folder");
-    if (folder >= 0)
-        close(folder);
-    return result;
-}
-
 static mqy_result sync_locked(mqy_file *file)
 {
-    if (!sync_descriptor(file->descriptor))
+    if (!regular_file_sync(file->descriptor))
         return fail_errno(file->path, "sync");
-    if (file->unsynced_folder)
-        TRY(sync_folder(file));
+    if (file->unsynced_folder && !regular_file_sync_name(file->descriptor, file->unsynced_folder))
+        return fail_errno(file->path, "sync its folder");
     free(file->unsynced_folder);
     file->unsynced_folder = NULL;
     return MQY_OK;
