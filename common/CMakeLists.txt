@@ -21,7 +21,7 @@ memquay_library(memquay memquay
   memory/tracking/backlog.c memory/tracking/claims.c memory/tracking/fetch.c memory/tracking/footprint.c
   memory/tracking/hazards.c memory/tracking/plan.c memory/tracking/remnants.c memory/tracking/sources.c
   memory/tracking/validity.c
-  memory/tiers/catalog.c memory/tiers/eviction.c memory/tiers/policy.c memory/tiers/room.c memory/tiers/saving.c
+  memory/tiers/catalog.c memory/tiers/damage.c memory/tiers/eviction.c memory/tiers/policy.c memory/tiers/room.c memory/tiers/saving.c
   memory/tiers/tier.c memory/tiers/turns.c
   memory/commands/buffer_commands.c memory/commands/copy_command.c memory/commands/engines.c
   memory/commands/file_commands.c memory/commands/file_operands.c memory/commands/pointer_commands.c

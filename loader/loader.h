@@ -16,8 +16,9 @@ struct mqy_device {
     mqy_device_traits traits;
 };
 
-/* Call it until it succeeds: without host memory it stops, and the next call goes on from there. Each adapter
- * is sent its own copy of defaults. */
+/* Call it until it succeeds: without host memory to list an adapter it stops, and the next call goes on from
+ * there. One that fails for any cause is listed as skipped, for good. Each is sent its own copy of defaults.
+ */
 mqy_result loader_start(const mqy_adapter_table *defaults, const mqy_services *services);
 
 mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count);

@@ -24,6 +24,7 @@ static mqy_result translate(CUresult result)
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
+    case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
         return MQY_ERROR_UNSUPPORTED;
     /* After these, the context takes no more work. */
     case CUDA_ERROR_DEINITIALIZED:

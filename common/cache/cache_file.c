@@ -93,12 +93,15 @@ static mqy_result check_damage_locked(const cache_file *self, const file_use *us
                 CONTENTS_OFFSET + found.begin, CONTENTS_OFFSET + found.end);
 }
 
-mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size)
+bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found)
 {
+    if (!self->has_had_damage)
+        return false;
     latch_lock(&self->edge_lock);
-    mqy_result result = check_damage_locked(self, use, offset, size);
+    bool has_any = range_map_find(&self->damage, from, self->size, found);
     latch_unlock(&self->edge_lock);
-    return result;
+    found->begin = max_u64(found->begin, from);
+    return has_any;
 }
 
 /* Or no part of the block could ever be written again, and its object would never leave memory. */
@@ -109,6 +112,35 @@ static void give_up_block(cache_file *self, stretch part)
     range_map_assign(&self->damage, part.block_offset, part.block_offset + part.block_size, 1);
     self->has_had_damage = true;
     self->is_written[part.block_offset / CHECKED_BLOCK] = false;
+}
+
+static mqy_result check_blocks(cache_file *self, const file_use *use, char *block)
+{
+    mqy_result outcome = MQY_OK;
+    for (uint64_t at = 0; at < self->size && (outcome == MQY_OK || outcome == MQY_ERROR_FORMAT);
+         at += CHECKED_BLOCK) {
+        stretch part = first_stretch(self, at, at + 1);
+        latch_lock(&self->edge_lock);
+        mqy_result result = read_blocks(self, use, part.block_offset, part.block_size, block);
+        if (result == MQY_ERROR_FORMAT)
+            give_up_block(self, part);
+        latch_unlock(&self->edge_lock);
+        outcome = result == MQY_OK ? outcome : result;
+    }
+    return outcome;
+}
+
+mqy_result cache_file_check_whole(cache_file *self, const file_use *use)
+{
+    latch_lock(&self->edge_lock);
+    mqy_result result = check_damage_locked(self, use, 0, self->size);
+    latch_unlock(&self->edge_lock);
+    if (result != MQY_OK || !self->has_spilled)
+        return result;
+    char *block = malloc(CHECKED_BLOCK);
+    result = block ? check_blocks(self, use, block) : FAIL_NO_MEMORY("a block of a file");
+    free(block);
+    return result;
 }
 
 /* The block's other bytes may be valid nowhere else, so they must stay readable whatever happens. */

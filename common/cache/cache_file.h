@@ -20,6 +20,7 @@ typedef struct cache_file {
      * written since. Once there have been any, all blocks are used under that lock. */
     range_map damage;
     atomic_bool has_had_damage;
+    atomic_bool has_spilled; /* so blocks may have lain there for any time when it is saved */
     bool flush_has_failed;
 
     latch lock;      /* guards the rest */
@@ -39,8 +40,10 @@ typedef struct file_use {
 /* It touches the disk only when it is first written. */
 mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created);
 mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use);
-/* MQY_ERROR_FORMAT if any of the bytes is known to be damaged. */
-mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size);
+/* The first bytes from there on that are known to be gone. */
+bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found);
+/* For a file that has been written whole. MQY_ERROR_FORMAT if any of it is damaged. */
+mqy_result cache_file_check_whole(cache_file *self, const file_use *use);
 /* Returns result, or else the failure that closing shows. */
 mqy_result cache_file_end_use(file_use *use, mqy_result result);
 

@@ -84,7 +84,7 @@ static mqy_result write_again(const cache_file *file, const file_use *use)
 
 static mqy_result finish_and_flush(cache_file *file, const file_use *use, const description *stored)
 {
-    TRY(cache_file_check_damage(file, use, 0, file->size));
+    TRY(cache_file_check_whole(file, use));
     if (file->flush_has_failed)
         TRY(write_again(file, use));
     TRY(format_write(use->descriptor, use->path.text, stored));

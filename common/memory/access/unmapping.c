@@ -158,19 +158,18 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
 /* ---- At a buffer's last release, with nobody to refuse ---- */
 
 /* A queue of our own, since the one that mapped may be gone, and its stream with it. */
-static mqy_result need_queue(const mapping *self, mqy_queue **queue)
+static mqy_result create_queue(memory_space *space, unsigned device, mqy_queue **queue)
 {
-    if (*queue)
-        return MQY_OK;
-    const root_buffer *root = self->claim.use.root;
-    queue_site site =
-        space_site(root->space, root->image ? self->device : space_working_device(root->space, self->device));
+    queue_site site = space_site(space, device);
     return queue_create(&site, NULL, queue);
 }
 
 static mqy_result close_on_own_queue(mqy_queue **queue, mqy_buffer *buffer, const mapping *self)
 {
-    TRY(need_queue(self, queue));
+    memory_space *space = buffer->root->space;
+    if (!*queue)
+        TRY(create_queue(
+            space, buffer->root->image ? self->device : space_working_device(space, self->device), queue));
     return close_in_turn("a release", *queue, buffer, self->address);
 }
 
@@ -195,8 +194,9 @@ static void drop_orphan(claim *orphan)
 
 static mqy_result settle_orphan(claim *orphan)
 {
-    mqy_queue *queue = NULL;
-    TRY(need_queue((mapping *)orphan, &queue));
+    mqy_queue *queue;
+    memory_space *space = orphan->use.root->space;
+    TRY(create_queue(space, space_working_device(space, 0), &queue));
     mqy_result result = submit_loss(queue, (mapping *)orphan);
     mqy_queue_release(queue);
     if (result == MQY_OK)

@@ -1,6 +1,8 @@
 #include "memory/tiers/eviction.h"
 
 #include "base/log.h"
+#include "cache/cache_file.h"
+#include "memory/tiers/damage.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/fetch.h"
 #include "memory/tracking/hazards.h"
@@ -44,24 +46,6 @@ static mqy_result await(departure *self, command *awaited)
     return MQY_NOT_READY;
 }
 
-/* The writer of the range's start in that place, if it is unfinished or has lost that byte; else NULL. It
- * shortens *end to where that changes. */
-static command *doubtful_writer(const root_buffer *root, place where, uint64_t begin, uint64_t *end)
-{
-    const range_map *writers = &root->replicas[where].writers;
-    for (range_entry entry = {.end = begin}; range_map_find(writers, entry.end, *end, &entry);) {
-        command *writer = hazard_command(entry);
-        if (command_poll(writer)) {
-            if (!command_lost(writer, entry.end))
-                continue;
-            entry.begin = max_u64(entry.begin, writer->intact_below);
-        }
-        *end = min_u64(*end, entry.begin > begin ? entry.begin : entry.end);
-        return entry.begin > begin ? NULL : writer;
-    }
-    return NULL;
-}
-
 /* ---- Handing over the origin ---- */
 
 /* A place with a good copy of the stretch's start, which it shortens to suit; else PLACE_ZERO. */
@@ -72,7 +56,7 @@ static mqy_result find_heir(departure *self, range_entry *stretch, place *heir)
         if (*heir == self->from || !(stretch->value & place_bit(*heir)) ||
             place_is_lost(self->root->space, *heir))
             continue;
-        command *writer = doubtful_writer(self->root, *heir, stretch->begin, &stretch->end);
+        command *writer = hazards_doubtful_writer(self->root, *heir, stretch->begin, &stretch->end);
         if (!writer)
             return MQY_OK;
         arriving = writer->failure ? arriving : writer;
@@ -95,7 +79,7 @@ static mqy_result hand_over(departure *self, range_entry *stretch)
 {
     root_buffer *root = self->root;
     TRY(range_map_reserve(&root->validity, 1));
-    command *failed = doubtful_writer(root, self->from, stretch->begin, &stretch->end);
+    command *failed = hazards_doubtful_writer(root, self->from, stretch->begin, &stretch->end);
     if (failed)
         return move_loss(root, *stretch, failed);
     place heir;
@@ -112,7 +96,7 @@ static mqy_result hand_over(departure *self, range_entry *stretch)
 static mqy_result take_over(const departure *self, range_entry *stretch)
 {
     root_buffer *root = self->root;
-    if (doubtful_writer(root, self->from, stretch->begin, &stretch->end))
+    if (hazards_doubtful_writer(root, self->from, stretch->begin, &stretch->end))
         return MQY_OK;
     TRY(range_map_reserve(&root->validity, 1));
     stretch->value = with_origin(stretch->value, self->from);
@@ -133,6 +117,7 @@ static mqy_result hand_over_all(departure *self)
     footprint all = footprint_linear(0, root->whole.size);
     TRY(backlog_flush(root));
     hazards_forget_settled(root, &all);
+    TRY(damage_distrust_known(root));
     for (range_entry stretch = {0}; stretch.end < all.end;) {
         stretch = range_map_stretch(&root->validity, stretch.end, all.end);
         if (is_copy_from_lost_device(self, stretch.value))
@@ -230,8 +215,10 @@ static mqy_result start_copy(departure *self, place to)
     root_buffer *root = self->root;
     mqy_queue *queue;
     TRY(find_queue(root->space, self->from, to, &queue));
-    if (to == PLACE_DISK)
+    if (to == PLACE_DISK) {
         TRY(root_need_cache_file(root));
+        ((cache_file *)root->replicas[PLACE_DISK].store)->has_spilled = true;
+    }
     root_touch(root, to);
     buffer_use use = {root, footprint_linear(0, root->whole.size), .place = to};
     TRY(fetch_fragments(queue, &use, &self->only_here, &root->write_down.copy));
@@ -253,24 +240,6 @@ static mqy_result write_down(departure *self)
     return result;
 }
 
-/* The file is damaged, and nobody knows where. So all that is still in memory is to be written again. */
-static mqy_result distrust_disk(const departure *self)
-{
-    root_buffer *root = self->root;
-    for (range_entry stretch = {0}; stretch.end < root->whole.size;) {
-        stretch = range_map_stretch(&root->validity, stretch.end, root->whole.size);
-        if (!(stretch.value & place_bit(self->from)))
-            continue;
-        if (origin_of(stretch.value) == PLACE_DISK)
-            TRY(take_over(self, &stretch));
-        TRY(range_map_reserve(&root->validity, 1));
-        if (origin_of(stretch.value) != PLACE_DISK)
-            range_map_assign(&root->validity, stretch.begin, stretch.end,
-                             stretch.value & ~place_bit(PLACE_DISK));
-    }
-    return MQY_OK;
-}
-
 static mqy_result end_write_down(departure *self)
 {
     root_buffer *root = self->root;
@@ -284,7 +253,7 @@ static mqy_result end_write_down(departure *self)
         return result;
     const failure *cause = copy->failure;
     if (cause && cause->result == MQY_ERROR_FORMAT && !self->awaited)
-        TRY(distrust_disk(self));
+        TRY(damage_distrust_all(root));
     if (cause)
         note_failure(self->way, root, root->write_down.to, failure_raise(cause));
     command_release(copy);

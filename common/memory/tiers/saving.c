@@ -4,6 +4,7 @@
 #include "cache/objects.h"
 #include "memory/contents.h"
 #include "memory/tiers/catalog.h"
+#include "memory/tiers/damage.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/hazards.h"
 #include "memory/tracking/plan.h"
@@ -137,6 +138,7 @@ mqy_result saving_start(const char *what, root_buffer *root)
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
     TRY(backlog_flush(root));
+    TRY(damage_distrust_known(root));
     own_queue purpose = queue_for_delay(root);
     unsigned device = space_working_device(space, 0);
     mqy_queue *home;

@@ -206,3 +206,19 @@ void hazards_record(const buffer_use *use, uint64_t begin, uint64_t end, command
         erase_from(&root->tracks[i].readers, begin, end);
     hazards_set_writer(root, use->place, begin, end, user);
 }
+
+command *hazards_doubtful_writer(const root_buffer *root, place where, uint64_t begin, uint64_t *end)
+{
+    const range_map *writers = &root->replicas[where].writers;
+    for (range_entry entry = {.end = begin}; range_map_find(writers, entry.end, *end, &entry);) {
+        command *writer = hazard_command(entry);
+        if (command_poll(writer)) {
+            if (!command_lost(writer, entry.end))
+                continue;
+            entry.begin = max_u64(entry.begin, writer->intact_below);
+        }
+        *end = min_u64(*end, entry.begin > begin ? entry.begin : entry.end);
+        return entry.begin > begin ? NULL : writer;
+    }
+    return NULL;
+}

@@ -30,6 +30,10 @@ void hazards_set_writer(root_buffer *root, place where, uint64_t begin, uint64_t
 /* Enters one run of a use. A write has been put after all other uses of it, which are then forgotten. */
 void hazards_record(const buffer_use *use, uint64_t begin, uint64_t end, command *user);
 
+/* The writer of the range's start in that place, if it is unfinished or has lost that byte; else NULL. It
+ * shortens *end to where that changes. */
+command *hazards_doubtful_writer(const root_buffer *root, place where, uint64_t begin, uint64_t *end);
+
 /* Forgets the settled commands that touch the bytes. Returns whether any writer of them is left. */
 bool hazards_forget_settled(root_buffer *root, const footprint *bytes);
 

@@ -71,12 +71,67 @@ TEST(a_block_that_was_started_afresh_is_not_persisted_as_good)
     assert_int_equal(count_entries("*.object"), 0);
 }
 
+/* Whichever of a sync's tries finds the damage, the one after it has all that it needs. */
+static void assert_saved_at_last(const specimen *object)
+{
+    (void)mqy_context_sync(the.context);
+    OK(mqy_context_sync(the.context));
+    evict_all(the.queue);
+    assert_only_in(object->buffer, TIER_DISK);
+    assert_intact(the.queue, object);
+}
+
+TEST(a_save_that_meets_damage_is_made_good_from_memory)
+{
+    for (uint64_t changed = 0; changed <= 16; changed += 16) {
+        spill_to(TIER_DISK);
+        specimen object = new_specimen_of((mqy_buffer_desc){.size = THREE_BLOCKS, .name = "victim"});
+        const char *path = spill(&object);
+        assert_intact(the.queue, &object);
+        damage(path);
+        change(the.queue, &object, 0, changed);
+        OK(mqy_buffer_set_policy(object.buffer, MQY_POLICY_PERSISTENT));
+        assert_saved_at_last(&object);
+    }
+}
+
+TEST(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone)
+{
+    spill_to(TIER_DISK);
+    specimen object = new_specimen(THREE_BLOCKS);
+    const char *path = spill(&object);
+    assert_intact(the.partner_queue, &object);
+    damage(path);
+    change(the.queue, &object, 0, 10);
+    touch(the.queue, new_flagged_buffer(0, 2, "in"));
+    FAILS(mqy_context_sync(the.context), MQY_ERROR_FORMAT, path);
+    evict_all(the.partner_queue);
+    evict_all(the.queue);
+    assert_intact(the.queue, &object);
+}
+
+TEST(damage_that_nobody_has_read_does_not_replace_a_good_object)
+{
+    spill_to(TIER_DISK);
+    persist("victim", "good", 4);
+    specimen object = new_specimen_of((mqy_buffer_desc){.size = OBJECT, .name = "victim"});
+    const char *path = spill(&object);
+    damage(path);
+    OK(mqy_buffer_set_policy(object.buffer, MQY_POLICY_PERSISTENT));
+    FAILS(mqy_context_sync(the.context), MQY_ERROR_FORMAT, path);
+    spill_to(TIER_DISK);
+    assert_found("victim", "good", 4);
+}
+
 int run_spill_damage(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(bytes_that_are_still_in_memory_replace_their_damaged_copy),
         CASE(the_rest_of_a_damaged_block_stays_an_error_until_it_is_written_again),
         CASE(a_block_that_was_started_afresh_is_not_persisted_as_good),
+        CASE(a_save_that_meets_damage_is_made_good_from_memory),
+        CASE(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone),
+        CASE(damage_that_nobody_has_read_does_not_replace_a_good_object),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
