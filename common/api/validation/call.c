@@ -63,7 +63,8 @@ static void forget_view(const void *view)
 {
     handle_target target;
     handle_record *record;
-    handle_count(view, HANDLE_VIEW, -1, &target, &record);
+    if (handle_count(view, HANDLE_VIEW, -1, &target, &record) == MQY_OK && !process_is_usable())
+        process_abandon(target.object); /* the record was the last to point to it */
     free(record);
 }
 
