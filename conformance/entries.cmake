@@ -40,6 +40,9 @@ set(two_device_topics devices ${models} subbuffers fills rects mappings acquirin
 set(topics ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
 set(folder_topics catalog cache-folder crashes tier-settings)
+# For a driver's further profiles. These two topics are long, and hardly depend on the profile.
+set(profile_topics ${topics} interop)
+list(REMOVE_ITEM profile_topics large churn)
 set(test_path MQY_ADAPTER_PATH=${test_adapters})
 
 add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics} struct-sizes)
@@ -80,14 +83,14 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     UR_L0_USE_COMPUTE_ENGINE=-1)
   add_conformance(ze-dg2 level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2 ${wrapped} TOPICS ${topics} interop)
   add_conformance(ze-pvc level_zero:0 WITH level_zero:0.1 ${on_ze} MEMQUAY_ZE_PROFILE=pvc ${every_engine}
-    TOPICS ${topics} interop)
+    TOPICS ${profile_topics} large)
   add_conformance(ze-tiles level_zero:0.0 WITH level_zero:0.1 level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=pvc ${wrapped}
     TOPICS devices ${models} pointers)
   add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS ${topics} interop)
   add_conformance(ze-peers level_zero:0 WITH level_zero:1 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=peers ${every_engine}
-    ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${topics} interop)
+    ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${profile_topics})
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
-    UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${topics} interop)
+    UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics})
 
   add_test(NAME spirv.valid COMMAND spirv-val --target-env opencl1.2 ${MEMQUAY_SPIRV})
   foreach(gpu IN ITEMS dg2 pvc tgllp)
