@@ -6,8 +6,8 @@
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
-/* It stays in a core's own cache. That suits kernels, which hide each other's starts on several streams, and
- * buffered writes, which are far slower than the link. At half of this, the driver's calls are the limit. */
+/* It stays in a core's own cache. That suits scattered reads, whose chunks are slow to fill, and buffered
+ * writes. Long reads lose more between short chunks than they gain. */
 #define SHORT_CHUNK_SIZE MIB
 
 enum {
@@ -154,9 +154,9 @@ static bool is_plain_buffered_write(const file_job *job)
 static uint64_t chunk_size_for(const file_job *job)
 {
     uint64_t size = staging_chunk_size(job->port, file_segments_size(job->segments, job->count));
-    bool suits_kernels = (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) && uses_kernels(job) &&
-                         !file_job_is_direct(job, job->segments);
-    return suits_kernels || is_plain_buffered_write(job) ? min_u64(size, SHORT_CHUNK_SIZE) : size;
+    bool is_scattered = job->transfer->scatters && (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) &&
+                        !file_job_is_direct(job, job->segments);
+    return is_scattered || is_plain_buffered_write(job) ? min_u64(size, SHORT_CHUNK_SIZE) : size;
 }
 
 static mqy_result run_pipeline(staged_job *self)
