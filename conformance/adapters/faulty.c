@@ -22,6 +22,13 @@ static mqy_result open_port(mqy_port *port)
     return host.open(port);
 }
 
+static void run_hook(_Atomic(faulty_hook *) *place)
+{
+    faulty_hook *hook = atomic_exchange(place, NULL);
+    if (hook)
+        hook();
+}
+
 static mqy_result check_room(uint64_t size)
 {
     if (!faulty.memory_limit || faulty.allocated + size <= faulty.memory_limit)
@@ -112,6 +119,7 @@ static mqy_result event_create(mqy_port *port, void **event)
 
 static mqy_result event_destroy(mqy_port *port, void *event)
 {
+    run_hook(&faulty.on_event_destroy);
     note_destroyed(event);
     return host.event_destroy(port, event);
 }

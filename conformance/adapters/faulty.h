@@ -6,6 +6,9 @@
 
 #include <stdatomic.h>
 
+/* It runs once, inside the next such call, and may set itself again. */
+typedef void faulty_hook(void);
+
 typedef struct faulty_controls {
     atomic_bool paused;          /* streams stop before each write */
     atomic_bool drop_next_write; /* it is accepted, and its event then reports a failure */
@@ -24,7 +27,8 @@ typedef struct faulty_controls {
     atomic_uint events;               /* likewise */
     atomic_uint reads, writes;        /* likewise */
     _Atomic(void *) watched;          /* a stream or event; it turns NULL when that is destroyed */
-    const mqy_adapter_table *driver;  /* for native streams and events, which need no port */
+    _Atomic(faulty_hook *) on_event_destroy;
+    const mqy_adapter_table *driver; /* for native streams and events, which need no port */
 } faulty_controls;
 
 #endif

@@ -1,2 +1,2 @@
 target_sources(memquay-conformance PRIVATE
-  device_faults.c spill_damage.c)
+  device_faults.c early_release.c spill_damage.c)

@@ -1,4 +1,5 @@
 /* What only a device can do wrong, on the adapter that does it on request. */
+#include "early_release.h"
 #include "spill_damage.h"
 #include "suite/support/faulty_controls.h"
 #include "suite/topics.h"
@@ -377,5 +378,5 @@ int run_device_faults(void)
         CASE(a_dropped_write_among_small_ones_is_never_read_as_good),
         CASE(native_events_are_reused),
     };
-    return run_spill_damage() + cmocka_run_group_tests(tests, NULL, NULL);
+    return run_spill_damage() + run_early_release() + cmocka_run_group_tests(tests, NULL, NULL);
 }
