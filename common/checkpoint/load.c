@@ -110,7 +110,9 @@ static mqy_result load_chosen(mqy_queue *queue, const load_plan *plan, mqy_buffe
     for (size_t i = 0; i < plan->count; i++)
         plan->choices[i] = (choice){plan->desc.tensors ? plan->desc.tensors[i] : i, i};
     qsort(plan->choices, plan->count, sizeof *plan->choices, by_tensor);
+    mqy_queue_retain(queue); /* the progress function may release it, as soon as the first read is queued */
     mqy_result result = carry_out(queue, plan);
+    mqy_queue_release(queue);
     for (size_t i = 0; i < plan->count; i++) {
         buffers[plan->choices[i].position] = result == MQY_OK ? plan->segments[i].buffer : NULL;
         if (result != MQY_OK)

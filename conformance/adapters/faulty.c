@@ -39,6 +39,7 @@ static mqy_result check_room(uint64_t size)
 
 static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 {
+    run_hook(&faulty.on_allocate);
     TRY(check_room(size));
     TRY(host.allocate(port, size, memory));
     faulty.allocations++;

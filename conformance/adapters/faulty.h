@@ -28,6 +28,7 @@ typedef struct faulty_controls {
     atomic_uint reads, writes;        /* likewise */
     _Atomic(void *) watched;          /* a stream or event; it turns NULL when that is destroyed */
     _Atomic(faulty_hook *) on_event_destroy;
+    _Atomic(faulty_hook *) on_allocate;
     const mqy_adapter_table *driver; /* for native streams and events, which need no port */
 } faulty_controls;
 

@@ -2,14 +2,18 @@
  * adapter's keeps that call waiting until then. */
 #include "early_release.h"
 
+#include "suite/checkpoints/support.h"
 #include "suite/spilling/support.h"
 #include "suite/support/faulty_controls.h"
+
+#include <stdio.h>
 
 static struct {
     mqy_queue *queue;
     mqy_event *go;
     atomic_bool is_released;
     bool was_released_in_call, was_closed_in_call;
+    bool has_allocated;
 } race;
 
 static void open_queue(void)
@@ -101,11 +105,48 @@ TEST(a_queue_outlasts_the_transfer_whose_progress_function_releases_it)
     assert_contents(the.queue, segment.buffer, 0, 4, "file");
 }
 
+/* Each shard has a read of its own, which allocates before it is submitted. */
+static void stall_later_allocations(void)
+{
+    if (race.has_allocated)
+        await_release();
+    race.has_allocated = true;
+    controls()->on_allocate = stall_later_allocations;
+}
+
+TEST(a_queue_outlasts_the_load_whose_progress_function_releases_it)
+{
+    const char *index = "{\"weight_map\":{\"0\":\"0\",\"1\":\"1\",\"2\":\"2\"}}";
+    mqy_buffer *buffers[3];
+    uint8_t *bytes = random_bytes(COUNT_OF(buffers) * 4 * MIB);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        char name[8];
+        char header[96];
+        snprintf(name, sizeof name, "%zu", i);
+        snprintf(header, sizeof header,
+                 "{\"%s\":{\"dtype\":\"U8\",\"shape\":[4194304],\"data_offsets\":[0,4194304]}}", name);
+        put_safetensors(name, header, bytes + i * 4 * MIB, 4 * MIB);
+    }
+    mqy_checkpoint *checkpoint;
+    OK(mqy_checkpoint_open(the.context, put_file("model.safetensors.index.json", 0, index, strlen(index)),
+                           &checkpoint));
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .progress = release_in_progress};
+    open_queue();
+    controls()->on_allocate = stall_later_allocations;
+    OK(mqy_checkpoint_load(race.queue, checkpoint, &desc, buffers));
+    controls()->on_allocate = NULL;
+    mqy_checkpoint_release(checkpoint);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        assert_contents(the.queue, keep_buffer(buffers[i]), 0, 4 * MIB, bytes + i * 4 * MIB);
+    assert_closes_only_after_the_call();
+}
+
 int run_early_release(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_queue_outlasts_the_launch_whose_function_releases_it),
         CASE(a_queue_outlasts_the_transfer_whose_progress_function_releases_it),
+        CASE(a_queue_outlasts_the_load_whose_progress_function_releases_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
