@@ -22,7 +22,7 @@ static mqy_result distrust(root_buffer *root, uint64_t begin, uint64_t end)
         if (!(stretch.value & place_bit(PLACE_DISK)))
             continue;
         place origin = origin_of(stretch.value);
-        if (origin == PLACE_DISK)
+        if (origin == PLACE_DISK || place_is_lost(root->space, origin))
             origin = find_good_copy(root, &stretch);
         if (origin == PLACE_DISK)
             continue;

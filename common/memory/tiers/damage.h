@@ -7,7 +7,7 @@
 
 /* For the bytes that the file knows to be gone, if any. */
 mqy_result damage_distrust_known(root_buffer *root);
-/* After a write has met damage, of which there may be more. */
+/* After a write or a save has met damage, of which there may be more. */
 mqy_result damage_distrust_all(root_buffer *root);
 
 #endif

@@ -188,12 +188,20 @@ static void conclude(memory_space *space, uint64_t key, const command *awaited, 
     latch_unlock(&space->catalog_lock);
 }
 
+/* Where a save has met damage there may be more, and a release has only one more try. */
+static mqy_result start_again(root_buffer *root, const failure *cause)
+{
+    if (cause && cause->result == MQY_ERROR_FORMAT)
+        TRY(damage_distrust_all(root));
+    return saving_start("a save", root);
+}
+
 /* Replaces a save of the root that has failed with another, and waits for that. */
 static void try_again(root_buffer *root, command **failed)
 {
     latch_lock(&root->lock);
     command *latest = latest_save(root->space, root->key, root);
-    if (latest && latest == *failed && saving_start("a save", root) == MQY_OK) {
+    if (latest && latest == *failed && start_again(root, latest->failure) == MQY_OK) {
         command_release(latest);
         latest = latest_save(root->space, root->key, root);
     }

@@ -95,6 +95,23 @@ TEST(a_save_that_meets_damage_is_made_good_from_memory)
     }
 }
 
+TEST(a_release_saves_from_memory_however_many_blocks_are_damaged)
+{
+    spill_to(TIER_DISK);
+    mqy_buffer_desc desc = {sizeof desc, .size = THREE_BLOCKS, .name = "victim"};
+    specimen object = {NULL, zero_bytes(THREE_BLOCKS), THREE_BLOCKS};
+    OK(mqy_buffer_create(the.context, &desc, &object.buffer));
+    change(the.queue, &object, 0, object.size);
+    const char *path = spill(&object);
+    assert_intact(the.queue, &object);
+    write_whole(path, "", 0);
+    change(the.queue, &object, 0, 16);
+    OK(mqy_buffer_set_policy(object.buffer, MQY_POLICY_PERSISTENT));
+    mqy_buffer_release(object.buffer);
+    OK(mqy_context_sync(the.context));
+    assert_found("victim", object.bytes, object.size);
+}
+
 TEST(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone)
 {
     spill_to(TIER_DISK);
@@ -130,6 +147,7 @@ int run_spill_damage(void)
         CASE(the_rest_of_a_damaged_block_stays_an_error_until_it_is_written_again),
         CASE(a_block_that_was_started_afresh_is_not_persisted_as_good),
         CASE(a_save_that_meets_damage_is_made_good_from_memory),
+        CASE(a_release_saves_from_memory_however_many_blocks_are_damaged),
         CASE(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone),
         CASE(damage_that_nobody_has_read_does_not_replace_a_good_object),
     };
