@@ -135,7 +135,7 @@ mqy_result cache_file_check_whole(cache_file *self, const file_use *use)
     latch_lock(&self->edge_lock);
     mqy_result result = check_damage_locked(self, use, 0, self->size);
     latch_unlock(&self->edge_lock);
-    if (result != MQY_OK || !self->has_spilled)
+    if (result != MQY_OK || !(self->has_spilled || self->flush_has_failed))
         return result;
     char *block = malloc(CHECKED_BLOCK);
     result = block ? check_blocks(self, use, block) : FAIL_NO_MEMORY("a block of a file");

@@ -21,7 +21,7 @@ typedef struct cache_file {
     range_map damage;
     atomic_bool has_had_damage;
     atomic_bool has_spilled; /* so blocks may have lain there for any time when it is saved */
-    bool flush_has_failed;
+    bool flush_has_failed;   /* so the kernel may have dropped some */
 
     latch lock;      /* guards the rest */
     entry_name name; /* in the work folder, or empty */

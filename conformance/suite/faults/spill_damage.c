@@ -3,6 +3,8 @@
 
 #include "suite/spilling/support.h"
 
+#include <stdatomic.h>
+
 #define DAMAGED_BYTE 500
 
 static const char *spill(const specimen *object)
@@ -112,6 +114,32 @@ TEST(a_release_saves_from_memory_however_many_blocks_are_damaged)
     assert_found("victim", object.bytes, object.size);
 }
 
+static atomic_bool next_flush_fails;
+
+/* The kernel may forget the pages that it could not write. */
+static int lose_contents_once(int descriptor)
+{
+    static const char zeros[OBJECT];
+    if (!atomic_exchange(&next_flush_fails, false))
+        return fsync(descriptor);
+    if (pwrite(descriptor, zeros, OBJECT, CONTENTS_OFFSET) == OBJECT)
+        errno = EIO;
+    return -1;
+}
+
+TEST(bytes_that_a_failed_flush_has_lost_are_saved_from_memory)
+{
+    spill_to(TIER_DISK);
+    specimen object = new_specimen_of((mqy_buffer_desc){.size = OBJECT, .name = "victim"});
+    next_flush_fails = true;
+    replace_calls((mqy_system_calls){.fsync = lose_contents_once});
+    OK(mqy_buffer_set_policy(object.buffer, MQY_POLICY_PERSISTENT));
+    (void)mqy_context_sync(the.context);
+    evict_all(the.queue);
+    assert_intact(the.queue, &object);
+    assert_saved_at_last(&object);
+}
+
 TEST(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone)
 {
     spill_to(TIER_DISK);
@@ -148,6 +176,7 @@ int run_spill_damage(void)
         CASE(a_block_that_was_started_afresh_is_not_persisted_as_good),
         CASE(a_save_that_meets_damage_is_made_good_from_memory),
         CASE(a_release_saves_from_memory_however_many_blocks_are_damaged),
+        CASE(bytes_that_a_failed_flush_has_lost_are_saved_from_memory),
         CASE(another_device_does_not_drop_its_copy_of_bytes_that_are_known_to_be_gone),
         CASE(damage_that_nobody_has_read_does_not_replace_a_good_object),
     };
