@@ -213,7 +213,7 @@ static mqy_result find_queue(memory_space *space, place from, place to, mqy_queu
 static mqy_result start_copy(departure *self, place to)
 {
     root_buffer *root = self->root;
-    mqy_queue *queue;
+    mqy_queue *queue = NULL;
     TRY(find_queue(root->space, self->from, to, &queue));
     if (to == PLACE_DISK) {
         TRY(root_need_cache_file(root));
