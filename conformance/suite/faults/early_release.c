@@ -134,7 +134,7 @@ TEST(a_queue_outlasts_the_load_whose_progress_function_releases_it)
     open_queue();
     controls()->on_allocate = stall_later_allocations;
     OK(mqy_checkpoint_load(race.queue, checkpoint, &desc, buffers));
-    controls()->on_allocate = NULL;
+    controls()->on_allocate = (faulty_hook *)NULL;
     mqy_checkpoint_release(checkpoint);
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         assert_contents(the.queue, keep_buffer(buffers[i]), 0, 4 * MIB, bytes + i * 4 * MIB);
