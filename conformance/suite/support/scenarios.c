@@ -15,14 +15,25 @@ static size_t length_of(const char *const *list)
     return length;
 }
 
+/* A tool that watches this process does not follow its children, whose ranges might wait for it. */
+static bool attaches_tool(const char *variable)
+{
+    static const char name[] = "NVTX_INJECTION64_PATH=";
+    return strncmp(variable, name, sizeof name - 1) == 0;
+}
+
 /* The settings come first, since getenv takes the first of a name. */
 static char **environment_with(const char *const *settings)
 {
     size_t added = length_of(settings);
     size_t inherited = length_of((const char *const *)environ);
     char **all = (char **)zero_bytes((added + inherited + 1) * sizeof(char *));
-    for (size_t i = 0; i < added + inherited; i++)
-        all[i] = i < added ? (char *)settings[i] : environ[i - added];
+    for (size_t i = 0; i < added; i++)
+        all[i] = (char *)settings[i];
+    for (size_t i = 0; i < inherited; i++) {
+        if (!attaches_tool(environ[i]))
+            all[added++] = environ[i];
+    }
     return all;
 }
 
