@@ -1,23 +1,12 @@
 #include "handshake.h"
 
+#include "adapter_support/slot_list.h"
 #include "base/regular_file.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
-/* clang-format off */
-#define EACH_SLOT(X) \
-    X(device_count) X(device_describe) X(open) X(close) X(allocate) X(deallocate) X(stream_create) \
-    X(stream_destroy) X(stream_query) X(stream_wait) X(event_create) X(event_destroy) X(event_record) \
-    X(event_query) X(event_wait) X(write) X(read) X(copy) X(check) X(address) X(pin) X(unpin) X(fill) \
-    X(write_rect) X(read_rect) X(copy_rect) X(convert) X(file_read) X(file_write) X(pin_file) X(storage_open) \
-    X(storage_close) X(storage_read) X(storage_write) X(range_begin) X(range_end) X(connect) X(copy_from_peer) \
-    X(import_host) X(unimport_host) X(allocate_shared) X(identify) X(adopt) X(disown) X(lend) \
-    X(allocate_pinned) X(deallocate_pinned) X(event_create_timed) X(event_time) X(image_limits) X(image_create) \
-    X(image_destroy) X(image_adopt) X(image_copy) X(texture_create) X(texture_destroy) X(surface_create) \
-    X(surface_destroy)
-/* clang-format on */
 
 /* dlopen maps a file that was cut short without complaint, and the process then dies of SIGBUS. */
 static mqy_result check_segments(int descriptor, const char *path, uint64_t size)

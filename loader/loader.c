@@ -91,7 +91,7 @@ static mqy_result load(adapter_record *record)
 static void name_after_file(adapter_record *record, const char *path)
 {
     const char *name = strrchr(path, '/') + 1;
-    if (strncmp(name, ADAPTER_FILE_PREFIX, strlen(ADAPTER_FILE_PREFIX)) == 0)
+    if (text_starts_with(name, ADAPTER_FILE_PREFIX))
         name += strlen(ADAPTER_FILE_PREFIX);
     snprintf(record->name, sizeof record->name, "%.*s", (int)strcspn(name, "."), name);
 }

@@ -40,7 +40,7 @@ static bool next_item(const char **list, const char *separators, char item[PATH_
 
 static int is_adapter_file(const struct dirent *entry)
 {
-    return strncmp(entry->d_name, ADAPTER_FILE_PREFIX, strlen(ADAPTER_FILE_PREFIX)) == 0 &&
+    return text_starts_with(entry->d_name, ADAPTER_FILE_PREFIX) &&
            text_ends_with(entry->d_name, ADAPTER_FILE_SUFFIX);
 }
 

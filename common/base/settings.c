@@ -286,7 +286,7 @@ static void read_environment(void)
         }
     }
     for (char **variable = environ; variable && *variable; variable++) {
-        if (strncmp(*variable, PREFIX, strlen(PREFIX)) == 0)
+        if (text_starts_with(*variable, PREFIX))
             warn_if_unknown(*variable);
     }
     log_set_level((mqy_log_level)values[SETTING_LOG].number);

@@ -1,6 +1,7 @@
 #include "cache/folder.h"
 
 #include "base/regular_file.h"
+#include "base/text.h"
 #include "cache/work_folder.h"
 
 #include <dirent.h>
@@ -26,8 +27,7 @@ entry_name folder_name_with(uint64_t id, const char *suffix)
 
 bool folder_is_name_with(const char *name, const char *suffix)
 {
-    return strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
-           strspn(name + strlen(PREFIX), "0123456789abcdef") == ID_DIGITS &&
+    return text_starts_with(name, PREFIX) && strspn(name + strlen(PREFIX), "0123456789abcdef") == ID_DIGITS &&
            strcmp(name + strlen(PREFIX) + ID_DIGITS, suffix) == 0;
 }
 

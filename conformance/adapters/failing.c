@@ -3,6 +3,7 @@
  * fails only once the work is over, since Memquay then reuses that work's memory. */
 #include "failing.h"
 
+#include "adapter_support/slot_list.h"
 #include "base/support.h"
 
 #include <pthread.h>
@@ -150,17 +151,6 @@ PLAIN(event_time, (void *event, uint64_t *nanoseconds), (event, nanoseconds))
 PLAIN(image_limits, (mqy_image_info *kind), (kind))
 PLAIN(image_adopt, (const mqy_image_info *info, void *image), (info, image))
 
-#define EACH_SLOT(X) \
-    X(device_count) X(device_describe) X(open) X(close) X(allocate) X(deallocate) X(stream_create) \
-    X(stream_destroy) X(stream_query) X(stream_wait) X(event_create) X(event_destroy) X(event_record) \
-    X(event_query) X(event_wait) X(write) X(read) X(copy) X(check) X(address) X(pin) X(unpin) X(fill) \
-    X(write_rect) X(read_rect) X(copy_rect) X(convert) X(file_read) X(file_write) X(pin_file) X(storage_open) \
-    X(storage_close) X(storage_read) X(storage_write) X(range_begin) X(range_end) X(connect) X(copy_from_peer) \
-    X(import_host) X(unimport_host) X(allocate_shared) X(identify) X(adopt) X(disown) X(lend) \
-    X(allocate_pinned) X(deallocate_pinned) X(event_create_timed) X(event_time) X(image_limits) X(image_create) \
-    X(image_destroy) X(image_adopt) X(image_copy) X(texture_create) X(texture_destroy) X(surface_create) \
-    X(surface_destroy)
-
 /* ---- The slots that are like no other ---- */
 
 static mqy_result wrap_device_count(uint32_t *count)
@@ -255,9 +245,6 @@ static mqy_result wrap_copy_from_peer(mqy_port *port, void *stream, mqy_port *pe
     set_doomed(stream, true);
     return MQY_OK;
 }
-
-#define SLOT_SIZE(slot) sizeof defaults.slot + /* NOLINT(bugprone-macro-parentheses) */
-_Static_assert(EACH_SLOT(SLOT_SIZE) sizeof(size_t) == sizeof defaults, "every slot must be wrapped");
 
 static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
 {

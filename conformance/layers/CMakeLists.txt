@@ -1,5 +1,6 @@
 # Layers are chosen before the library starts, so their tests are a program of their own.
 add_executable(memquay-layers-test main.c rig.c trace.c validation.c)
+target_include_directories(memquay-layers-test PRIVATE ..)
 target_link_libraries(memquay-layers-test PRIVATE memquay cmocka::cmocka jansson::jansson)
 
 foreach(layer IN ITEMS validation trace)

@@ -1,6 +1,6 @@
+#include "remove_folder.h"
 #include "rig.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,14 +8,6 @@ enum {
     EXIT_USAGE = 2,
     EXIT_SKIPPED = 77
 };
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    return remove(path);
-}
 
 static int run(const char *part)
 {
@@ -44,6 +36,6 @@ int main(int argc, char **argv)
     }
     the.selector = argv[1];
     int status = run(argv[2]);
-    nftw(the.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    remove_folder(the.folder);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "remove_folder.h"
 #include "suite/support/fixture.h"
 
 #include <fcntl.h>

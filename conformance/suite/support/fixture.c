@@ -1,7 +1,8 @@
 #include "fixture.h"
 
+#include "remove_folder.h"
+
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -153,19 +154,6 @@ int fixture_set_up(void **state)
     replace_calls((mqy_system_calls){0});
     open_context_and_queues((mqy_context_desc){0});
     return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status;
-    (void)type;
-    (void)walk;
-    return remove(path);
-}
-
-void remove_folder(const char *path)
-{
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 int fixture_tear_down(void **state)

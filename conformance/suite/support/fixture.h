@@ -77,8 +77,6 @@ uint8_t *zero_bytes(uint64_t size);
 uint8_t *random_bytes(uint64_t size);
 uint64_t next_random(uint64_t *seed);
 
-/* With all that is in it. */
-void remove_folder(const char *path);
 /* In the test's own folder. */
 const char *path_of(const char *name);
 /* Writes into the file at the offset, creating it if need be. Returns its path. */

@@ -1,4 +1,5 @@
 /* Starts the suite again, as another process. */
+#include "base/text.h"
 #include "fixture.h"
 #include "suite/topics.h"
 
@@ -15,13 +16,6 @@ static size_t length_of(const char *const *list)
     return length;
 }
 
-/* A tool that watches this process does not follow its children, whose ranges might wait for it. */
-static bool attaches_tool(const char *variable)
-{
-    static const char name[] = "NVTX_INJECTION64_PATH=";
-    return strncmp(variable, name, sizeof name - 1) == 0;
-}
-
 /* The settings come first, since getenv takes the first of a name. */
 static char **environment_with(const char *const *settings)
 {
@@ -31,7 +25,8 @@ static char **environment_with(const char *const *settings)
     for (size_t i = 0; i < added; i++)
         all[i] = (char *)settings[i];
     for (size_t i = 0; i < inherited; i++) {
-        if (!attaches_tool(environ[i]))
+        /* A tool that watches this process does not follow its children, whose ranges might wait for it. */
+        if (!text_starts_with(environ[i], "NVTX_INJECTION64_PATH="))
             all[added++] = environ[i];
     }
     return all;
