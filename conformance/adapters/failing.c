@@ -170,7 +170,7 @@ static mqy_result wrap_open(mqy_port *port)
 {
     TRY(ask(port, "open"));
     TRY(failing.inner.open(port));
-    port->flags |= failing.added_port_flags;
+    port->flags = (port->flags | failing.added_port_flags) & ~failing.removed_port_flags;
     failing.live[RESOURCE_PORT]++;
     return MQY_OK;
 }

@@ -30,7 +30,7 @@ typedef struct failing_controls {
     /* Whether work that has been accepted is to be left undone, and to fail at its stream's next event. */
     bool (*drops)(const char *slot);
     bool works_before_failing; /* a transfer that is refused is on the stream all the same */
-    uint32_t added_port_flags;
+    uint32_t added_port_flags, removed_port_flags;
 
     mqy_adapter_table inner; /* the wrapped adapter's */
     atomic_long live[RESOURCE_COUNT];

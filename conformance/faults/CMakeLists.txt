@@ -30,3 +30,10 @@ foreach(kind IN LISTS kinds)
   set_tests_properties(faults.${kind} PROPERTIES TIMEOUT 600
     ENVIRONMENT "MEMQUAY_FAULT_STRIDE=${stride};TSAN_OPTIONS=atexit_sleep_ms=0")
 endforeach()
+
+# CUDA's failures last, which those of the wrapper do not.
+if(MEMQUAY_HAS_CUDA AND NOT MEMQUAY_SANITIZE)
+  add_test(NAME faults.work-on-cuda-standin COMMAND memquay-faults --adapter cuda work)
+  set_tests_properties(faults.work-on-cuda-standin PROPERTIES TIMEOUT 600
+                       ENVIRONMENT "MEMQUAY_CUDA_PROFILE=peers;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_standin>")
+endif()

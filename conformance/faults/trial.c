@@ -274,6 +274,8 @@ bool trial_run(fault_plan plan)
     plan.only_call = trial.scenario->only_allocation;
     trial.plan = plan;
     trial.adapter->works_before_failing = plan.persists;
+    /* Dropped work shows at one event only, whatever the wrapped adapter promises. */
+    trial.adapter->removed_port_flags = plan.kind == FAULT_WORK ? MQY_PORT_FAILURES_LAST : 0;
     injector_plan(plan);
     is_second_run = false;
     leaks_begin();
