@@ -1,0 +1,2 @@
+target_sources(memquay PRIVATE
+  cache_file.c folder.c format.c objects.c work_folder.c)
