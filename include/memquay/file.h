@@ -12,6 +12,9 @@ typedef uint32_t mqy_file_flags;
 #define MQY_FILE_READ 1u
 #define MQY_FILE_WRITE 2u
 #define MQY_FILE_CREATE 4u /* if missing; never truncates */
+/* All reads are to be of one state of the file: each fails with MQY_ERROR_IO if its bytes may have changed
+ * since the open. Other files that are renamed over it change nothing. */
+#define MQY_FILE_UNCHANGING 8u
 /* At most one of these, which overrides MQY_FILE_ROUTE. What the route cannot take goes by another. */
 #define MQY_FILE_ROUTE_BUFFERED 0x100u /* through the page cache */
 #define MQY_FILE_ROUTE_DIRECT 0x200u   /* past it, with O_DIRECT, at any alignment */

@@ -50,11 +50,12 @@ static void file_destroy(object *self)
 static mqy_result check_flags(const char *path, mqy_file_flags flags, mqy_file_flags optional)
 {
     mqy_file_flags route = flags & FILE_ROUTE_FLAGS;
-    if (!(flags & ACCESS_FLAGS) || (flags & ~(ACCESS_FLAGS | optional | route)) || (route & (route - 1)))
-        return FAIL(
-            MQY_ERROR_INVALID_ARGUMENT,
-            "%s: the flags are 0x%x; give MQY_FILE_READ, MQY_FILE_WRITE or both, and at will %sone route",
-            path, flags, optional ? "MQY_FILE_CREATE and " : "");
+    if (!(flags & ACCESS_FLAGS) || (flags & ~(ACCESS_FLAGS | MQY_FILE_UNCHANGING | optional | route)) ||
+        (route & (route - 1)))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: the flags are 0x%x; give MQY_FILE_READ, MQY_FILE_WRITE or both, and at will "
+                    "%sMQY_FILE_UNCHANGING and one route",
+                    path, flags, optional ? "MQY_FILE_CREATE, " : "");
     return MQY_OK;
 }
 
