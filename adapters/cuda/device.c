@@ -223,15 +223,26 @@ static mqy_result close_device(mqy_port *port)
     return result;
 }
 
+/* A library that lacks functions is started too: where it has no GPU, nothing is amiss. */
+static mqy_result start_driver(void)
+{
+    const char *missing = cuda_driver_open(&cuda);
+    mqy_result opened =
+        missing ? refuse_library("NVIDIA driver for CUDA 12 or later", CUDA_DRIVER_FILE, missing) : MQY_OK;
+    CUresult started = cuda.cuInit ? cuda.cuInit(0) : CUDA_ERROR_NOT_INITIALIZED;
+    if (started == CUDA_ERROR_STUB_LIBRARY)
+        return REFUSE(MQY_ERROR_NOT_FOUND,
+                      "no NVIDIA driver: " CUDA_DRIVER_FILE " is the CUDA toolkit's stub");
+    if (started == CUDA_ERROR_NO_DEVICE)
+        return REFUSE(MQY_ERROR_NOT_FOUND, "the NVIDIA driver found no device (CUDA_ERROR_NO_DEVICE)");
+    TRY(opened);
+    return cuda_result("cuInit", started);
+}
+
 mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered)
 {
     services = offered;
-    const char *missing = cuda_driver_open(&cuda);
-    if (missing) {
-        services->set_error("no NVIDIA driver for CUDA 12 or later: %s", missing);
-        return MQY_ERROR_NOT_FOUND;
-    }
-    TRY(CUDA(cuInit, 0));
+    TRY(start_driver());
     table->device_count = device_count;
     table->device_describe = device_describe;
     table->open = open_device;

@@ -6,6 +6,8 @@
 
 #include <cuda.h>
 
+#define CUDA_DRIVER_FILE "libcuda.so.1"
+
 /* Its second version came with CUDA 12.8, and the first serves as well. */
 #ifdef cuEventElapsedTime
 #undef cuEventElapsedTime
@@ -40,7 +42,7 @@ typedef struct cuda_driver {
 static inline const char *cuda_driver_open(cuda_driver *driver)
 {
     static const char *const names[] = { EACH_CUDA_FUNCTION(SYMBOL_NAME) NULL };
-    return symbol_table_load("libcuda.so.1", names, driver);
+    return symbol_table_load(CUDA_DRIVER_FILE, names, driver);
 }
 
 #endif

@@ -20,25 +20,23 @@ static ze_result_t list_devices(const platform *owner, uint32_t parent_number, u
                          : ze.zeDeviceGet(owner->handle, count, handles);
 }
 
-/* A driver that fails to list its devices hides no other's. */
-static void add_devices(platform *owner, uint32_t parent_number)
+static ze_result_t add_devices(platform *owner, uint32_t parent_number)
 {
     ze_device_handle_t handles[MOST_ENTRIES];
     uint32_t count = 0;
-    list_devices(owner, parent_number, &count, NULL);
+    ze_result_t result = list_devices(owner, parent_number, &count, NULL);
     count = (uint32_t)min_u64(count, MOST_ENTRIES - entry_count);
-    if (count == 0 || list_devices(owner, parent_number, &count, handles) != ZE_RESULT_SUCCESS)
-        return;
-    for (uint32_t i = 0; i < count; i++)
+    if (result == ZE_RESULT_SUCCESS && count > 0)
+        result = list_devices(owner, parent_number, &count, handles);
+    for (uint32_t i = 0; result == ZE_RESULT_SUCCESS && i < count; i++)
         entries[entry_count++] = (device_entry){owner, handles[i], parent_number};
+    return result;
 }
 
+/* A driver that fails to list its devices hides no other's. */
 mqy_result level_zero_find_devices(void)
 {
-    ze_result_t started = ze.zeInit(ZE_INIT_FLAG_GPU_ONLY);
-    if (started == ZE_RESULT_ERROR_UNINITIALIZED)
-        return REFUSE(MQY_ERROR_NOT_FOUND, "the Level Zero loader found no driver with a GPU");
-    TRY(level_zero_result("zeInit", started));
+    ze_result_t failure = ZE_RESULT_SUCCESS;
     ze_driver_handle_t handles[MOST_PLATFORMS];
     uint32_t count = 0;
     TRY(ZE(zeDriverGet, &count, NULL));
@@ -48,10 +46,17 @@ mqy_result level_zero_find_devices(void)
     for (uint32_t i = 0; i < count; i++) {
         platforms[i] = (platform){.handle = handles[i], .lock = PTHREAD_MUTEX_INITIALIZER};
         imports_init(&platforms[i].imports, handles[i]);
-        add_devices(&platforms[i], 0);
+        ze_result_t listed = add_devices(&platforms[i], 0);
+        failure = listed == ZE_RESULT_SUCCESS ? failure : listed;
     }
     for (uint32_t parent = 0, whole_devices = entry_count; parent < whole_devices; parent++)
         add_devices(entries[parent].platform, parent + 1);
+    if (entry_count == 0)
+        return level_zero_result("zeDeviceGet", failure);
+    if (failure != ZE_RESULT_SUCCESS)
+        services->log(MQY_LOG_WARNING,
+                      "a Level Zero driver is left out: it cannot list its devices (error 0x%x)",
+                      (unsigned)failure);
     return MQY_OK;
 }
 
@@ -106,7 +111,9 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     TRY(ZE(zeDeviceGetProperties, entry->handle, &properties));
     snprintf(traits->name, sizeof traits->name, "%.*s", (int)sizeof traits->name - 1, properties.name);
-    traits->kind = properties.type == ZE_DEVICE_TYPE_CPU ? MQY_DEVICE_CPU : MQY_DEVICE_GPU;
+    traits->kind = properties.type == ZE_DEVICE_TYPE_CPU   ? MQY_DEVICE_CPU
+                   : properties.type == ZE_DEVICE_TYPE_GPU ? MQY_DEVICE_GPU
+                                                           : MQY_DEVICE_ACCELERATOR;
     traits->flags = properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED ? MQY_DEVICE_INTEGRATED : 0;
     traits->flags |= level_zero_has_images(entry->handle) ? MQY_DEVICE_IMAGES : 0;
     traits->native = entry->handle;

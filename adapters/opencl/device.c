@@ -19,6 +19,9 @@ const mqy_services *services;
 static cl_device_id ids[MOST_DEVICES];
 static uint32_t id_count;
 
+/* Why the latest device or platform was left out, though it is installed; or empty. */
+static char trouble[256];
+
 /* The version reads "OpenCL 1.2", then the vendor's own words. */
 static bool is_usable(cl_device_id id)
 {
@@ -28,11 +31,13 @@ static bool is_usable(cl_device_id id)
     cl.clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     cl.clGetDeviceInfo(id, CL_DEVICE_AVAILABLE, sizeof is_available, &is_available, NULL);
     cl.clGetDeviceInfo(id, CL_DEVICE_ENDIAN_LITTLE, sizeof is_little_endian, &is_little_endian, NULL);
-    if (is_available && is_little_endian && strverscmp(version, "OpenCL 1.2") >= 0)
-        return true;
-    services->log(MQY_LOG_INFO,
-                  "an OpenCL device (%s) is left out: it is unavailable, big-endian or before 1.2", version);
-    return false;
+    const char *flaw = !is_available                           ? "unavailable"
+                       : !is_little_endian                     ? "big-endian"
+                       : strverscmp(version, "OpenCL 1.2") < 0 ? "older than OpenCL 1.2"
+                                                               : NULL;
+    if (flaw)
+        snprintf(trouble, sizeof trouble, "an OpenCL device (%.128s) is left out: it is %s", version, flaw);
+    return !flaw;
 }
 
 /* Khronos's loader cuts this list up within the environment, and child processes would lose drivers. */
@@ -48,23 +53,43 @@ static cl_int list_platforms(cl_platform_id *platforms, cl_uint *count)
     return status;
 }
 
-/* One platform without devices, or with a broken driver, hides no other. */
+static void add_devices(cl_platform_id platform)
+{
+    cl_device_id found[MOST_DEVICES];
+    cl_uint count = 0;
+    cl_int status = cl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MOST_DEVICES, found, &count);
+    if (status != CL_SUCCESS && status != CL_DEVICE_NOT_FOUND)
+        snprintf(trouble, sizeof trouble, "an OpenCL platform is left out: clGetDeviceIDs gave error %d",
+                 (int)status);
+    for (size_t i = 0; status == CL_SUCCESS && i < min_u64(count, MOST_DEVICES) && id_count < MOST_DEVICES;
+         i++) {
+        if (is_usable(found[i]))
+            ids[id_count++] = found[i];
+    }
+}
+
+/* A loader that lacks functions is asked too: where it has no platform, nothing is amiss. One platform
+ * without devices, or with a broken driver, hides no other. */
 static mqy_result find_devices(void)
 {
+    const char *missing = opencl_driver_open(&cl);
+    mqy_result opened =
+        missing ? refuse_library("ICD loader for OpenCL 1.2 or later", OPENCL_LOADER_FILE, missing) : MQY_OK;
+    if (!cl.clGetPlatformIDs)
+        return opened;
     cl_platform_id platforms[MOST_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (list_platforms(platforms, &platform_count) != CL_SUCCESS || platform_count == 0)
+    cl_uint count = 0;
+    cl_int status = list_platforms(platforms, &count);
+    if (status == CL_PLATFORM_NOT_FOUND_KHR || (status == CL_SUCCESS && count == 0))
         return REFUSE(MQY_ERROR_NOT_FOUND, "no OpenCL platform is installed; see /etc/OpenCL/vendors");
-    for (size_t i = 0; i < min_u64(platform_count, MOST_PLATFORMS); i++) {
-        cl_device_id found[MOST_DEVICES];
-        cl_uint count = 0;
-        if (cl.clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, MOST_DEVICES, found, &count) != CL_SUCCESS)
-            continue;
-        for (size_t each = 0; each < min_u64(count, MOST_DEVICES) && id_count < MOST_DEVICES; each++) {
-            if (is_usable(found[each]))
-                ids[id_count++] = found[each];
-        }
-    }
+    TRY(opened);
+    TRY(opencl_result("clGetPlatformIDs", status));
+    for (size_t i = 0; i < min_u64(count, MOST_PLATFORMS); i++)
+        add_devices(platforms[i]);
+    if (trouble[0] && id_count == 0)
+        return REFUSE(MQY_ERROR_DRIVER, "%s", trouble);
+    if (trouble[0])
+        services->log(MQY_LOG_WARNING, "%s", trouble);
     return MQY_OK;
 }
 
@@ -92,7 +117,9 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     TRY(OPENCL_INFO(clGetDeviceInfo, ids[index], CL_DEVICE_GLOBAL_MEM_SIZE, &traits->memory_size));
     TRY(OPENCL_INFO(clGetDeviceInfo, ids[index], CL_DEVICE_IMAGE_SUPPORT, &has_images));
     snprintf(traits->name, sizeof traits->name, "%.*s", (int)sizeof traits->name - 1, name);
-    traits->kind = type & CL_DEVICE_TYPE_CPU ? MQY_DEVICE_CPU : MQY_DEVICE_GPU;
+    traits->kind = type & CL_DEVICE_TYPE_CPU   ? MQY_DEVICE_CPU
+                   : type & CL_DEVICE_TYPE_GPU ? MQY_DEVICE_GPU
+                                               : MQY_DEVICE_ACCELERATOR;
     traits->flags = has_images ? MQY_DEVICE_IMAGES : 0;
     traits->native = ids[index];
     find_pci_address(ids[index], traits);
@@ -184,9 +211,6 @@ static mqy_result open_device(mqy_port *port)
 mqy_result opencl_attach(mqy_adapter_table *table, const mqy_services *offered)
 {
     services = offered;
-    const char *missing = opencl_driver_open(&cl);
-    if (missing)
-        return REFUSE(MQY_ERROR_NOT_FOUND, "no ICD loader for OpenCL 1.2 or later: %s", missing);
     TRY(find_devices());
     table->device_count = device_count;
     table->device_describe = device_describe;

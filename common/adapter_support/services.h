@@ -3,6 +3,7 @@
 #define MEMQUAY_ADAPTER_SUPPORT_SERVICES_H
 
 #include "adapter_support/embed.h"
+#include "adapter_support/symbol_table.h"
 #include "base/support.h"
 
 #include <memquay/adapter.h>
@@ -14,6 +15,15 @@ extern const mqy_services *services;
 /* As FAIL, for code that links nothing of Memquay. */
 #define REFUSE(result, ...) (services->set_error(__VA_ARGS__), (result))
 #define REFUSE_NO_MEMORY(what) REFUSE(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %s", what)
+
+/* For attach, with the words of symbol_table_load. */
+static inline mqy_result refuse_library(const char *what, const char *file, const char *words)
+{
+    return library_is_absent(file, words)
+               ? REFUSE(MQY_ERROR_NOT_FOUND, "no %s: %s", what, words)
+               : REFUSE(MQY_ERROR_DRIVER, "the %s is too old or broken: %s. Install a current one", what,
+                        words);
+}
 
 /* As sysfs spells it. Domains have up to five digits. */
 static inline void set_pci_address(mqy_device_traits *traits, uint32_t domain, uint32_t bus, uint32_t slot,

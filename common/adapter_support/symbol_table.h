@@ -4,6 +4,8 @@
 #define MEMQUAY_ADAPTER_SUPPORT_SYMBOL_TABLE_H
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -12,7 +14,8 @@
 #define SYMBOL_NAME(name) SYMBOL_STRING(name),
 #define SYMBOL_STRING(name) #name
 
-/* names are in the table's order, and end with NULL. Returns NULL, or dlerror's words for what is missing. */
+/* names are in the table's order, and end with NULL. Returns NULL, or dlerror's words for what is missing.
+ * The functions before that one are then in the table. */
 static inline const char *symbol_table_load(const char *file, const char *const *names, void *table)
 {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
@@ -25,6 +28,13 @@ static inline const char *symbol_table_load(const char *file, const char *const 
         memcpy((char *)table + i * sizeof function, &function, sizeof function);
     }
     return NULL;
+}
+
+/* Whether those words say that the file is not installed, and not that it, or one that it needs, is broken.
+ */
+static inline bool library_is_absent(const char *file, const char *words)
+{
+    return strstr(words, file) && strstr(words, strerror(ENOENT));
 }
 
 #endif

@@ -256,7 +256,8 @@ struct mqy_adapter_table {
 
     /* ---- Required: devices ---- */
 
-    /* Called once, after attach. With no devices, or on failure, the adapter is skipped. */
+    /* Called once, after attach. With no devices, or on failure, the adapter is skipped. A failure means
+     * what it does for attach. */
     mqy_result (*device_count)(uint32_t *count);
     /* Called once for each index below the count, whether or not the device will be used, so it should not
      * open it. traits arrives zeroed, but for struct_size and native. On failure the adapter is skipped. */
@@ -506,7 +507,9 @@ typedef struct mqy_adapter {
     uint32_t major, minor;
     const char *name; /* lower case, as selectors spell it */
     /* Called once. Finds the driver, sets slots in the table, and leaves none NULL. On failure the adapter is
-     * skipped, for that reason. */
+     * skipped, for that reason. MQY_ERROR_NOT_FOUND means that the driver or the device is absent, which is
+     * ordinary. Any other failure means that the driver is installed but broken, or too old: give the
+     * driver's own words, since the user is told. */
     mqy_result (*attach)(mqy_adapter_table *table, const mqy_services *services);
 } mqy_adapter;
 

@@ -10,7 +10,8 @@ extern "C" {
 
 typedef enum mqy_device_kind {
     MQY_DEVICE_CPU = 0,
-    MQY_DEVICE_GPU
+    MQY_DEVICE_GPU,
+    MQY_DEVICE_ACCELERATOR /* neither of those, such as an FPGA or its emulator */
 } mqy_device_kind;
 
 /* The host can use the addresses of its memory, so mappings copy nothing. */
