@@ -65,6 +65,43 @@ mqy_result cache_find(cache_folder *folder, uint64_t key, description *stored, c
     return result;
 }
 
+/* ---- Whose file it is ---- */
+
+static bool is_no_regular_file(const cache_folder *folder, uint64_t key)
+{
+    struct stat status;
+    return fstatat(folder->descriptor, folder_object_name(key).text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           !S_ISREG(status.st_mode);
+}
+
+/* Whether the name's file may be replaced or deleted. A damaged one may, but not one that holds another name,
+ * which is MQY_ERROR_INVALID_ARGUMENT, nor one that cannot be read just now. */
+static mqy_result check_holder(const cache_folder *folder, const char *name)
+{
+    description held;
+    file_use use;
+    uint64_t key = format_key(name);
+    mqy_result result = cache_open_object(folder, key, &held, &use);
+    if (result == MQY_ERROR_NOT_FOUND || result == MQY_ERROR_FORMAT || result == MQY_ERROR_VERSION ||
+        (result == MQY_ERROR_IO && is_no_regular_file(folder, key)))
+        return MQY_OK;
+    TRY(result);
+    if (strcmp(held.name, name) != 0)
+        result = FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                      "%s: holds \"%s\", whose name has the same key; choose another name", use.path.text,
+                      held.name);
+    free(held.checksums);
+    free(held.name);
+    return cache_file_end_use(&use, result);
+}
+
+mqy_result cache_remove(const cache_folder *folder, uint64_t key, const char *name)
+{
+    mqy_result result = name ? check_holder(folder, name) : MQY_OK;
+    TRY(result == MQY_ERROR_INVALID_ARGUMENT ? MQY_ERROR_NOT_FOUND : result);
+    return folder_remove_object(folder, key);
+}
+
 /* ---- Publishing ---- */
 
 /* After a failed flush, the kernel may count pages as clean that never reached the disk. */
@@ -90,22 +127,6 @@ static mqy_result finish_and_flush(cache_file *file, const file_use *use, const 
     TRY(format_write(use->descriptor, use->path.text, stored));
     file->flush_has_failed = SYSTEM_CALL(fsync, use->descriptor) != 0;
     return file->flush_has_failed ? fail_errno(use->path.text, "flush") : MQY_OK;
-}
-
-/* A damaged object may be replaced, but not one of another name. */
-static mqy_result check_key_is_free(const cache_folder *folder, const char *name)
-{
-    description other;
-    file_use use;
-    if (cache_open_object(folder, format_key(name), &other, &use) != MQY_OK)
-        return MQY_OK;
-    mqy_result result = MQY_OK;
-    if (strcmp(other.name, name) != 0)
-        result = FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: holds \"%s\", whose name has the same key",
-                      use.path.text, other.name);
-    free(other.checksums);
-    free(other.name);
-    return cache_file_end_use(&use, result);
 }
 
 /* The file keeps its name in the work folder if it can have two, and else its descriptor. */
@@ -134,9 +155,10 @@ mqy_result cache_publish(cache_file *file, const char *name, const mqy_image_inf
 {
     description stored = {(char *)name, file->size, image ? *image : (mqy_image_info){0}, file->checksums};
     file_use use;
-    TRY(check_key_is_free(file->folder, name));
     TRY(cache_file_open_for_use(file, true, &use));
     mqy_result result = finish_and_flush(file, &use, &stored);
+    if (result == MQY_OK)
+        result = check_holder(file->folder, name); /* only now, since the flush may have taken long */
     latch_lock(&file->lock);
     if (result == MQY_OK && !file->is_withdrawn)
         result = put_in_place(file, &use, format_key(name));

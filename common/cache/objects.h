@@ -8,6 +8,9 @@
 mqy_result cache_publish(cache_file *file, const char *name, const mqy_image_info *image);
 /* If it is not in place yet, it never will be. */
 void cache_withdraw(cache_file *file);
+/* Deletes the key's file, unless a name is given and it holds another. MQY_ERROR_NOT_FOUND if nothing goes.
+ */
+mqy_result cache_remove(const cache_folder *folder, uint64_t key, const char *name);
 
 /* MQY_ERROR_NOT_FOUND, without words, if there is none. The caller frees the description's name; its
  * checksums are the file's. */

@@ -26,6 +26,11 @@ static mqy_result not_found(const query *wanted)
                 wanted->what, wanted->key, nor, folder ? folder->path : "");
 }
 
+static bool is_wanted(const query *wanted, const char *name)
+{
+    return !wanted->name || strcmp(wanted->name, name) == 0;
+}
+
 static mqy_result create_stored(const query *wanted, description *stored, root_buffer **root)
 {
     entry_path path;
@@ -43,10 +48,10 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
     cache_file *file;
     root_buffer *root;
     uint64_t changes = catalog_file_changes(wanted->space, wanted->key);
-    TRY(saving_await(wanted->what, wanted->space, wanted->key));
+    TRY(saving_await(wanted->what, wanted->space, wanted->key, wanted->name));
     mqy_result result = cache_find(wanted->space->folder, wanted->key, &stored, &file);
     TRY(result == MQY_ERROR_NOT_FOUND ? not_found(wanted) : result);
-    result = create_stored(wanted, &stored, &root);
+    result = is_wanted(wanted, stored.name) ? create_stored(wanted, &stored, &root) : not_found(wanted);
     free(stored.name);
     if (result != MQY_OK) {
         object_release(&file->store.object);
@@ -58,6 +63,24 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
     return root_open(root, is_current ? validity_start(root, PLACE_DISK) : MQY_NOT_READY, found);
 }
 
+/* A context has one object for each key, so a live one hides a stored one of another name. */
+static mqy_result explain_hidden(const query *wanted, const root_buffer *live)
+{
+    description stored;
+    cache_file *file;
+    if (!wanted->space->folder || cache_find(wanted->space->folder, wanted->key, &stored, &file) != MQY_OK)
+        return not_found(wanted);
+    bool is_stored = is_wanted(wanted, stored.name);
+    free(stored.name);
+    object_release(&file->store.object);
+    if (!is_stored)
+        return not_found(wanted);
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                "%s: \"%s\" is in the cache folder, but the context has %s, whose name has the same key; "
+                "release that first",
+                wanted->what, wanted->name, root_label(live));
+}
+
 /* It returns as open_stored does. */
 static mqy_result try_to_find(const query *wanted, mqy_buffer **found)
 {
@@ -65,7 +88,8 @@ static mqy_result try_to_find(const query *wanted, mqy_buffer **found)
     if (!root)
         return wanted->space->folder && key_is_named(wanted->key) ? open_stored(wanted, found)
                                                                   : not_found(wanted);
-    mqy_result result = root_handle(root, found);
+    mqy_result result =
+        is_wanted(wanted, root->name) ? root_handle(root, found) : explain_hidden(wanted, root);
     object_release(&root->object);
     return result;
 }
@@ -93,14 +117,11 @@ static mqy_result find(const char *what, mqy_context *context, const char *name,
         if (result != MQY_NOT_READY)
             TRY(result);
     }
-    bool has_the_name = !name || strcmp(name, any->root->name) == 0;
-    if (has_the_name && is_image == (any->root->image != NULL)) {
+    if (is_image == (any->root->image != NULL)) {
         *found = any;
         return MQY_OK;
     }
     mqy_buffer_release(any);
-    if (!has_the_name)
-        return not_found(&wanted);
     const char *truth = is_image ? "a buffer, not an image" : "an image, not a buffer";
     if (name)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: \"%s\" is %s", what, name, truth);
@@ -150,14 +171,16 @@ static mqy_result remove_locked(const query *wanted)
 {
     memory_space *space = wanted->space;
     bool has_files = space->folder && key_is_named(wanted->key);
+    /* A key stands for the object that a find would give. */
+    const char *name = wanted->name ? wanted->name : catalog_name_of(space, wanted->key);
     /* A file that cannot be deleted refuses the call before anything has changed. */
-    mqy_result result = has_files ? folder_remove_object(space->folder, wanted->key) : MQY_ERROR_NOT_FOUND;
+    mqy_result result = has_files ? cache_remove(space->folder, wanted->key, name) : MQY_ERROR_NOT_FOUND;
     if (result != MQY_OK && result != MQY_ERROR_NOT_FOUND)
         return result;
-    bool was_live = catalog_remove(space, wanted->key);
-    bool was_being_saved = saving_cancel(space, wanted->key);
+    bool was_live = catalog_remove(space, wanted->key, name);
+    bool was_being_saved = saving_cancel(space, wanted->key, name);
     if (was_being_saved) /* it may have landed just now */
-        result = folder_remove_object(space->folder, wanted->key);
+        result = cache_remove(space->folder, wanted->key, name);
     if (result == MQY_ERROR_NOT_FOUND)
         return was_live || was_being_saved ? MQY_OK : not_found(wanted);
     return result;

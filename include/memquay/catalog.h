@@ -3,7 +3,11 @@
  * A name is any bytes but NUL, up to MQY_LONGEST_NAME of them; "" is no name. Buffers and images share a
  * context's names, and one that is taken is MQY_ERROR_INVALID_ARGUMENT. The context does not keep objects
  * alive: a name is free again once its object has been released, with its sub-buffers and views. A key is
- * never zero. A named object's key follows from its name, and so is the same in every process. */
+ * never zero. A named object's key follows from its name, and so is the same in every process.
+ *
+ * Two names may have one key, though by chance almost never. A context, like a folder, then holds only the
+ * first, and refuses the second with MQY_ERROR_INVALID_ARGUMENT. No call on one name touches the other's
+ * object. */
 #ifndef MEMQUAY_CATALOG_H
 #define MEMQUAY_CATALOG_H
 
@@ -35,9 +39,9 @@ MQY_API mqy_result mqy_image_find_key(mqy_context *context, uint64_t key, mqy_im
 
 /* Frees the name, and deletes the persistent object's file, even a damaged one. Whoever has the object, in
  * any process, can go on using it, but it is found no more. If there is none: MQY_ERROR_NOT_FOUND. If the
- * file cannot be deleted: MQY_ERROR_IO, and the name stays. */
+ * file cannot be read or deleted: MQY_ERROR_IO, and the name stays. */
 MQY_API mqy_result mqy_catalog_remove(mqy_context *context, const char *name);
-/* The same, by key. */
+/* The same, by key. Unless a live object has the key, it deletes even a file that cannot be read. */
 MQY_API mqy_result mqy_catalog_remove_key(mqy_context *context, uint64_t key);
 
 #ifdef __cplusplus

@@ -71,11 +71,19 @@ root_buffer *catalog_find(memory_space *space, uint64_t key)
     return is_alive ? root : NULL;
 }
 
-bool catalog_remove(memory_space *space, uint64_t key)
+const char *catalog_name_of(const memory_space *space, uint64_t key)
 {
     const root_buffer *root = listed_under(space, key);
+    return root ? root->name : NULL;
+}
+
+bool catalog_remove(memory_space *space, uint64_t key, const char *name)
+{
+    const root_buffer *root = listed_under(space, key);
+    if (!root || (name && strcmp(name, root->name) != 0))
+        return false;
     range_map_assign(&space->catalog, key, key + 1, 0);
-    return root && root->object.references > 0;
+    return root->object.references > 0;
 }
 
 void catalog_note_file_change(memory_space *space, uint64_t key)

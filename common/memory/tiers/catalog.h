@@ -17,10 +17,12 @@ uint64_t catalog_file_changes(memory_space *space, uint64_t key);
 
 /* Takes the catalog's lock, once no root of that key is half made. */
 void catalog_lock_settled(memory_space *space, uint64_t key);
-/* These three need that lock. */
+/* The rest need that lock. */
 void catalog_note_file_change(memory_space *space, uint64_t key);
 bool catalog_has(const root_buffer *root);
-/* Returns whether there was such a root. */
-bool catalog_remove(memory_space *space, uint64_t key);
+/* NULL unless a root with a name has that key. It lasts while the lock is held. */
+const char *catalog_name_of(const memory_space *space, uint64_t key);
+/* Returns whether there was such a root. If a name is given, a root of another name stays. */
+bool catalog_remove(memory_space *space, uint64_t key, const char *name);
 
 #endif

@@ -15,6 +15,7 @@ typedef struct save {
     command *command;
     uint64_t serial;  /* its root's */
     cache_file *file; /* NULL once the root has gone, and the save has failed */
+    char name[];
 } save;
 
 /* What the command keeps. */
@@ -32,6 +33,13 @@ static save *save_of(const memory_space *space, uint64_t key)
     return (save *)(uintptr_t)range_map_stretch(&space->saves, key, key + 1).value;
 }
 
+/* Two names may have one key. Without a name, any will do. */
+static save *save_named(const memory_space *space, uint64_t key, const char *name)
+{
+    save *self = save_of(space, key);
+    return self && (!name || strcmp(name, self->name) == 0) ? self : NULL;
+}
+
 static void forget(memory_space *space, uint64_t key)
 {
     save *self = save_of(space, key);
@@ -41,9 +49,9 @@ static void forget(memory_space *space, uint64_t key)
     free(self);
 }
 
-bool saving_cancel(memory_space *space, uint64_t key)
+bool saving_cancel(memory_space *space, uint64_t key, const char *name)
 {
-    const save *self = save_of(space, key);
+    const save *self = save_named(space, key, name);
     if (!self)
         return false;
     if (self->file)
@@ -102,14 +110,18 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
     if (!catalog_has(root))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s has been removed, and has its name no more", what,
                     root_label(root));
+    const save *earlier = save_of(space, root->key);
+    if (earlier && strcmp(earlier->name, root->name) != 0)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: %s: \"%s\" is being saved, and its name has the same key; choose another name", what,
+                    root_label(root), earlier->name);
     mqy_queue *queue;
     TRY(range_map_reserve(&space->saves, 1));
     TRY(queue_side(home, &queue));
     TRY(create_command(root, queue, &self->command));
     catalog_note_file_change(space, root->key);
-    const save *earlier = save_of(space, root->key);
     if (earlier && earlier->serial != root->serial)
-        saving_cancel(space, root->key); /* it must not land after this one */
+        saving_cancel(space, root->key, NULL); /* it must not land after this one */
     TRY(plan_prepare_and_commit(self->command, all, root->whole.size > 0));
     if (save_of(space, root->key))
         forget(space, root->key);
@@ -148,10 +160,11 @@ mqy_result saving_start(const char *what, root_buffer *root)
     TRY(result);
     TRY(root_need_cache_file(root));
     TRY(contents_produce_for(home, &all));
-    save *self = malloc(sizeof *self);
+    save *self = calloc(1, sizeof *self + strlen(root->name) + 1);
     if (!self)
         return FAIL_NO_MEMORY("a persistent object");
-    *self = (save){.serial = root->serial};
+    self->serial = root->serial;
+    memcpy(self->name, root->name, strlen(root->name) + 1);
     latch_lock(&space->catalog_lock);
     result = submit_and_list(what, &all, home, self);
     latch_unlock(&space->catalog_lock);
@@ -164,13 +177,13 @@ mqy_result saving_start(const char *what, root_buffer *root)
 
 /* ---- Waiting ---- */
 
-/* With a reference, or NULL. With a root, only that root's. */
-static command *latest_save(memory_space *space, uint64_t key, const root_buffer *root)
+/* With a reference, or NULL. */
+static command *latest_save(const root_buffer *root)
 {
-    latch_lock(&space->catalog_lock);
-    const save *self = save_of(space, key);
-    command *latest = self && (!root || self->serial == root->serial) ? command_retain(self->command) : NULL;
-    latch_unlock(&space->catalog_lock);
+    latch_lock(&root->space->catalog_lock);
+    const save *self = save_of(root->space, root->key);
+    command *latest = self && self->serial == root->serial ? command_retain(self->command) : NULL;
+    latch_unlock(&root->space->catalog_lock);
     return latest;
 }
 
@@ -200,10 +213,10 @@ static mqy_result start_again(root_buffer *root, const failure *cause)
 static void try_again(root_buffer *root, command **failed)
 {
     latch_lock(&root->lock);
-    command *latest = latest_save(root->space, root->key, root);
+    command *latest = latest_save(root);
     if (latest && latest == *failed && start_again(root, latest->failure) == MQY_OK) {
         command_release(latest);
-        latest = latest_save(root->space, root->key, root);
+        latest = latest_save(root);
     }
     latch_unlock(&root->lock);
     if (latest && check_may_wait("a save", latest) == MQY_OK) {
@@ -216,7 +229,7 @@ static void try_again(root_buffer *root, command **failed)
 
 void saving_finish(root_buffer *root)
 {
-    command *latest = latest_save(root->space, root->key, root);
+    command *latest = latest_save(root);
     if (latest && !command_awaits_caller(latest)) {
         if (command_wait(latest) != MQY_OK)
             try_again(root, &latest);
@@ -228,9 +241,12 @@ void saving_finish(root_buffer *root)
     command_release(latest);
 }
 
-mqy_result saving_await(const char *what, memory_space *space, uint64_t key)
+mqy_result saving_await(const char *what, memory_space *space, uint64_t key, const char *name)
 {
-    command *latest = latest_save(space, key, NULL);
+    latch_lock(&space->catalog_lock);
+    const save *self = save_named(space, key, name);
+    command *latest = self ? command_retain(self->command) : NULL;
+    latch_unlock(&space->catalog_lock);
     mqy_result result = MQY_OK;
     if (latest && command_awaits_caller(latest))
         result = FAIL(MQY_ERROR_BUSY,
@@ -245,7 +261,7 @@ static mqy_result sync_one(memory_space *space, uint64_t key, command **latest)
 {
     TRY(check_may_wait("mqy_context_sync", *latest));
     root_buffer *root = command_wait(*latest) == MQY_OK ? NULL : catalog_find(space, key);
-    command *own = root ? latest_save(space, key, root) : NULL;
+    command *own = root ? latest_save(root) : NULL;
     if (own)
         try_again(root, latest);
     if (!own || !(*latest)->failure)

@@ -9,10 +9,11 @@
 mqy_result saving_start(const char *what, root_buffer *root);
 /* At a persistent root's last release. */
 void saving_finish(root_buffer *root);
-/* Waits for any save of that key. */
-mqy_result saving_await(const char *what, memory_space *space, uint64_t key);
+/* Waits for any save of that key. If a name is given, here and below, a save of another name does not count.
+ */
+mqy_result saving_await(const char *what, memory_space *space, uint64_t key, const char *name);
 /* With the catalog's lock held. Returns whether there was a save of that key. */
-bool saving_cancel(memory_space *space, uint64_t key);
+bool saving_cancel(memory_space *space, uint64_t key, const char *name);
 /* Waits for all, and tries those again that have failed. */
 mqy_result saving_sync(memory_space *space);
 /* Once the context's own queues have gone. */

@@ -328,5 +328,6 @@ int run_cache_folder(void)
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     failed += run_cache_format() + run_cache_damage() + run_cache_leftovers();
+    failed += run_colliding_names();
     return failed + run_full_disk() + run_read_only_folder();
 }

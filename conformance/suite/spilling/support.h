@@ -33,6 +33,7 @@ int run_adoption(void);
 int run_cache_format(void);
 int run_cache_damage(void);
 int run_cache_leftovers(void);
+int run_colliding_names(void);
 int run_full_disk(void);
 int run_read_only_folder(void);
 
