@@ -1,5 +1,6 @@
 #include "base/trace.h"
 
+#include "base/home_path.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/regular_file.h"
@@ -10,6 +11,7 @@
 #include <stdatomic.h>
 #include <sys/file.h>
 
+#define PRIVATE_MODE 0600
 #define ENDING "\n]\n"
 #define MICROSECONDS "%" PRIu64 ".%03" PRIu64
 #define IN_MICROSECONDS(ns) (ns) / 1000, (ns) % 1000
@@ -119,26 +121,38 @@ static void write_event(const trace_event *event, uint64_t at_ns, const char *ph
 
 static mqy_result expand_path(const char *pattern)
 {
+    char numbered[PATH_MAX + 1]; /* a path that is cut to fit is still too long */
     const char *mark = strstr(pattern, "%p");
-    int size = mark ? snprintf(file_path, sizeof file_path, "%.*s%d%s", (int)(mark - pattern), pattern,
-                               process_number, mark + 2)
-                    : snprintf(file_path, sizeof file_path, "%s", pattern);
-    if (size >= PATH_MAX)
-        return FAIL(MQY_ERROR_OUT_OF_RANGE, "its path is longer than %d bytes", PATH_MAX - 1);
-    return MQY_OK;
+    if (mark)
+        snprintf(numbered, sizeof numbered, "%.*s%d%s", (int)(mark - pattern), pattern, process_number,
+                 mark + 2);
+    return home_path_expand(mark ? numbered : pattern, file_path);
+}
+
+/* A trace names the program's files and objects, so only its user may read it. */
+static mqy_result open_file(void)
+{
+    /* Without O_NONBLOCK, opening a FIFO would wait for a reader. */
+    descriptor = open(file_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, PRIVATE_MODE);
+    if (descriptor < 0)
+        return fail_errno(file_path, "open");
+    uint64_t old_size;
+    mqy_result result = regular_file_size(descriptor, file_path, &old_size);
+    if (result != MQY_OK)
+        close(descriptor);
+    return result;
 }
 
 /* A child, or another rank, may have been given the same name. */
 static mqy_result open_own_file(void)
 {
-    uint64_t old_size;
-    TRY(regular_file_open(file_path, O_WRONLY | O_CREAT, &descriptor, &old_size));
+    TRY(open_file());
     if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
         return MQY_OK;
     close(descriptor);
     size_t length = strlen(file_path);
     snprintf(file_path + length, sizeof file_path - length, ".%d", process_number);
-    return regular_file_open(file_path, O_WRONLY | O_CREAT, &descriptor, &old_size);
+    return open_file();
 }
 
 mqy_result trace_open(const char *path)
@@ -147,6 +161,7 @@ mqy_result trace_open(const char *path)
     opened_ns = process_now_ns();
     TRY(expand_path(path));
     TRY(open_own_file());
+    fchmod(descriptor, PRIVATE_MODE); /* it may have existed; some file systems have no modes */
     char first[128];
     int size = snprintf(first, sizeof first,
                         "[\n{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,"

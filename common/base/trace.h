@@ -24,7 +24,7 @@ typedef struct trace_event {
     const trace_arguments *arguments;
 } trace_event;
 
-/* %p in the path stands for the process's number. */
+/* %p in the path stands for the process's number, and a leading ~ for the home folder. */
 mqy_result trace_open(const char *path);
 
 /* A NULL text is left out. */

@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 
 from support import CommandTest, encode, f32
 
@@ -24,6 +25,17 @@ class Layers(CommandTest):
                 path.unlink()
                 read = [event["args"] for event in events if "route" in event["args"]]
                 self.assertEqual([arguments["bytes"] for arguments in read], [12])
+
+    def test_the_trace_goes_to_the_home_folder_and_is_private(self):
+        self.addCleanup(os.umask, os.umask(0))
+        earlier = self.write("100%p/earlier.json", b"[]")
+        for name in ("new.json", earlier.name):
+            self.assertEqual(
+                self.load(MQY_LAYERS="trace", MQY_TRACE_FILE=f"~/{name}", HOME=earlier.parent), ""
+            )
+            path = earlier.parent / name
+            self.assertIn("mqy_context_create", [event["name"] for event in json.loads(path.read_bytes())])
+            self.assertEqual(path.stat().st_mode & 0o777, 0o600)
 
     def test_an_unknown_layer_gets_a_warning(self):
         self.assertIn(
