@@ -1,12 +1,12 @@
 #include "handshake.h"
 
+#include "adapter_names.h"
 #include "adapter_support/slot_list.h"
 #include "base/regular_file.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <link.h>
-
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
 
 /* dlopen maps a file that was cut short without complaint, and the process then dies of SIGBUS. */
 static mqy_result check_segments(int descriptor, const char *path, uint64_t size)
@@ -46,10 +46,22 @@ static mqy_result check_description(const mqy_adapter *adapter)
     if (!MQY_HAS_MEMBER(mqy_adapter, adapter, attach) || !adapter->attach || !adapter->name)
         return FAIL(MQY_ERROR_FORMAT, "its description lacks a name or an attach function");
     size_t length = strlen(adapter->name);
-    if (length == 0 || length > LONGEST_ADAPTER_NAME || strspn(adapter->name, NAME_CHARACTERS) != length)
+    if (length == 0 || length > LONGEST_ADAPTER_NAME ||
+        strspn(adapter->name, ADAPTER_NAME_CHARACTERS) != length)
         return FAIL(MQY_ERROR_FORMAT, "its name \"%s\" is not 1 to %d of a-z, 0-9, _ and -", adapter->name,
                     LONGEST_ADAPTER_NAME);
     return MQY_OK;
+}
+
+/* dlopen gives its cause only as the end of a sentence. */
+static mqy_result fail_dlopen(void)
+{
+    char text[128];
+    mqy_set_last_error("%s", dlerror());
+    if (text_ends_with(mqy_last_error(), strerror_r(ENOENT, text, sizeof text)))
+        return MQY_ERROR_NOT_FOUND;
+    bool lacks_memory = text_ends_with(mqy_last_error(), strerror_r(ENOMEM, text, sizeof text));
+    return lacks_memory ? MQY_ERROR_OUT_OF_MEMORY : MQY_ERROR_FORMAT;
 }
 
 mqy_result handshake_open(const char *path, const mqy_adapter **adapter)
@@ -57,7 +69,7 @@ mqy_result handshake_open(const char *path, const mqy_adapter **adapter)
     TRY(check_file(path));
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return FAIL(MQY_ERROR_FORMAT, "%s", dlerror());
+        return fail_dlopen();
     void *symbol = dlsym(library, "mqy_adapter_entry");
     if (!symbol)
         return FAIL(MQY_ERROR_FORMAT, "%s: does not export mqy_adapter_entry", path);

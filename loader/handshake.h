@@ -4,11 +4,8 @@
 
 #include <memquay/adapter.h>
 
-enum {
-    LONGEST_ADAPTER_NAME = 31
-};
-
-/* Loads the file and agrees a version. The file stays loaded for good, whatever the result. */
+/* Loads the file and agrees a version. The file stays loaded for good, whatever the result.
+ * MQY_ERROR_NOT_FOUND: it is missing, or so is a library that it is linked to, such as its driver. */
 mqy_result handshake_open(const char *path, const mqy_adapter **adapter);
 
 /* Sends the table, which holds the defaults, and checks that every slot is filled afterwards. */

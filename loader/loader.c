@@ -1,100 +1,28 @@
 #include "loader.h"
 
+#include "adapter_record.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/settings.h"
 #include "base/sized_struct.h"
 #include "base/text.h"
-#include "handshake.h"
 #include "search.h"
 #include "selector.h"
 
+#include <pthread.h>
 #include <stdlib.h>
+#include <strings.h>
 
-/* An adapter file that was tried. */
-typedef struct adapter_record {
-    struct adapter_record *next;
-    char name[LONGEST_ADAPTER_NAME + 1];
-    const char *skip_reason;
-    mqy_adapter_table table;
-    mqy_device *devices;
-    uint32_t device_count;
-    char path[];
-} adapter_record;
+#define LEFT_OUT "(left out)" /* stands for any adapter that is installed, but not in MQY_ADAPTERS */
 
+/* It guards the records' states. The list itself is fixed once is_started is set. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool is_started;
 static adapter_record *records;
 static const mqy_adapter_table *default_table;
 static const mqy_services *offered_services;
 
-static mqy_result check_name_is_free(const char *name)
-{
-    for (const adapter_record *other = records; other; other = other->next) {
-        if (!other->skip_reason && strcmp(other->name, name) == 0)
-            return FAIL(MQY_ERROR_BUSY, "an adapter named %s is already loaded, from %s", name, other->path);
-    }
-    return MQY_OK;
-}
-
-static mqy_result place_under_parent(adapter_record *record, mqy_device *device)
-{
-    uint64_t parent = device->traits.parent_number - 1;
-    if (parent >= device->index || record->devices[parent].parent)
-        return FAIL(MQY_ERROR_FORMAT, "the parent of its device %u is no earlier, whole device",
-                    device->index);
-    device->parent = &record->devices[parent];
-    device->number = 0;
-    for (const mqy_device *earlier = record->devices; earlier < device; earlier++)
-        device->number += earlier->parent == device->parent;
-    snprintf(device->selector, sizeof device->selector, "%s:%u.%u", record->name, device->parent->number,
-             device->number);
-    return MQY_OK;
-}
-
-static mqy_result read_devices(adapter_record *record)
-{
-    uint32_t count = 0;
-    TRY(record->table.device_count(&count));
-    if (count == 0)
-        return FAIL(MQY_ERROR_NOT_FOUND, "it has no devices");
-    record->devices = calloc(count, sizeof *record->devices);
-    if (!record->devices)
-        return FAIL_NO_MEMORY("its devices");
-    for (uint32_t i = 0; i < count; i++) {
-        mqy_device *device = &record->devices[i];
-        device->table = &record->table;
-        device->adapter = record->name;
-        device->index = i;
-        device->number = i;
-        device->traits.struct_size = sizeof device->traits;
-        device->traits.native = (void *)(uintptr_t)i;
-        snprintf(device->selector, sizeof device->selector, "%s:%u", record->name, i);
-        TRY(record->table.device_describe(i, &device->traits));
-        device->traits.name[sizeof device->traits.name - 1] = '\0';
-        if (device->traits.parent_number > 0)
-            TRY(place_under_parent(record, device));
-    }
-    record->device_count = count;
-    return MQY_OK;
-}
-
-static mqy_result load(adapter_record *record)
-{
-    const mqy_adapter *adapter;
-    TRY(handshake_open(record->path, &adapter));
-    snprintf(record->name, sizeof record->name, "%s", adapter->name);
-    TRY(check_name_is_free(record->name));
-    record->table = *default_table;
-    TRY(handshake_attach(adapter, &record->table, offered_services));
-    return read_devices(record);
-}
-
-/* A file that cannot say its own name goes by the one in its path. */
-static void name_after_file(adapter_record *record, const char *path)
-{
-    const char *name = strrchr(path, '/') + 1;
-    if (text_starts_with(name, ADAPTER_FILE_PREFIX))
-        name += strlen(ADAPTER_FILE_PREFIX);
-    snprintf(record->name, sizeof record->name, "%.*s", (int)strcspn(name, "."), name);
-}
+/* ---- Loading ---- */
 
 static mqy_result try_adapter(const char *path)
 {
@@ -103,60 +31,154 @@ static mqy_result try_adapter(const char *path)
         if (strcmp((*link)->path, path) == 0)
             return MQY_OK;
     }
-    adapter_record *record = calloc(1, sizeof *record + strlen(path) + 1);
-    if (!record)
-        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "%s: out of host memory to load it", path);
-    memcpy(record->path, path, strlen(path) + 1);
-    name_after_file(record, path);
-    if (load(record) == MQY_OK) {
-        log_line(MQY_LOG_INFO, "adapter %s: %u device(s), from %s", record->name, record->device_count, path);
-    } else {
-        const char *reason = strdup(mqy_last_error());
-        record->skip_reason = reason ? reason : "out of host memory";
-        log_line(MQY_LOG_INFO, "adapter %s skipped: %s", record->name, record->skip_reason);
+    TRY(adapter_record_create(path, default_table, link));
+    adapter_record_load(*link, records, offered_services);
+    return MQY_OK;
+}
+
+static const char *find_adapter(const char *word)
+{
+    const char *loosely_spelt = NULL;
+    for (const adapter_record *record = records; record; record = record->next) {
+        if (strcasecmp(record->name, word) == 0 && record->adapter)
+            return record->name;
+        if (adapter_name_is_spelt(record->name, word))
+            loosely_spelt = record->name;
     }
-    *link = record;
+    const char *name = loosely_spelt ? loosely_spelt : adapter_name_known(word);
+    return name || !search_is_installed(word) ? name : LEFT_OUT;
+}
+
+static mqy_result check_default_selector(void)
+{
+    device_selector *parsed = NULL;
+    mqy_result result = selector_parse(setting_text(SETTING_DEVICES), find_adapter, &parsed);
+    free(parsed);
+    if (result != MQY_ERROR_INVALID_ARGUMENT)
+        return result;
+    setting_refuse(SETTING_DEVICES, result);
+    return MQY_OK;
+}
+
+static mqy_result start(const mqy_adapter_table *defaults, const mqy_services *services)
+{
+    default_table = defaults;
+    offered_services = services;
+    mqy_result searched = search_adapters(try_adapter);
+    process_watch_exit();
+    TRY(searched);
+    TRY(check_default_selector());
+    mqy_set_last_error("%s", ""); /* a mistake in a setting fails only the calls that need it */
+    is_started = true;
     return MQY_OK;
 }
 
 mqy_result loader_start(const mqy_adapter_table *defaults, const mqy_services *services)
 {
-    default_table = defaults;
-    offered_services = services;
-    if (selector_check(setting_text(SETTING_DEVICES)) == MQY_ERROR_INVALID_ARGUMENT)
-        setting_reject(SETTING_DEVICES, SELECTOR_FORM);
-    TRY(search_adapters(try_adapter));
-    mqy_set_last_error("%s", ""); /* a skipped adapter is not the caller's failure */
-    return MQY_OK;
+    pthread_mutex_lock(&lock);
+    mqy_result result = is_started ? MQY_OK : start(defaults, services);
+    pthread_mutex_unlock(&lock);
+    return result;
 }
 
-static mqy_result list_kind(bool gpus, const char *selector, mqy_device **devices, size_t capacity,
-                            size_t *count)
+static void retry_if_short_of_memory(adapter_record *record)
+{
+    if (record->state != ADAPTER_SHORT_OF_MEMORY)
+        return;
+    adapter_record_load(record, records, offered_services);
+    if (record->state == ADAPTER_LOADED)
+        process_watch_exit(); /* again, so that it runs before this driver's own exit handler */
+}
+
+/* ---- Listing ---- */
+
+static bool is_loaded(const char *adapter)
+{
+    return adapter_record_find_loaded(records, adapter) != NULL;
+}
+
+static mqy_result check_search_settings(void)
+{
+    TRY(setting_check(SETTING_ADAPTER_PATH));
+    return setting_check(SETTING_ADAPTERS);
+}
+
+/* A mistake in these matters only if it can have kept a device from the selector. */
+static mqy_result check_settings_for(const device_selector *selector)
+{
+    if (selector_wants_adapter(selector, "host", MQY_DEVICE_CPU))
+        TRY(setting_check(SETTING_HOST_DEVICES));
+    return selector_names_only(selector, is_loaded) ? MQY_OK : check_search_settings();
+}
+
+/* Otherwise the program would run on a slower device, and its user would never learn why. */
+static void report_if_broken(adapter_record *record)
+{
+    if (record->state == ADAPTER_ABSENT || record->is_reported || is_loaded(record->name))
+        return;
+    record->is_reported = true;
+    log_always("warning",
+               "the adapter %s is installed but cannot start, so its devices are not used: %s. Repair it, "
+               "or leave it out with MQY_DEVICES='!%s'",
+               record->name, adapter_record_skip_reason(record), record->name);
+}
+
+/* An accelerator comes last, since it is often an emulator that a toolkit has brought along. */
+static unsigned rank_of(const mqy_device *device)
+{
+    return device->traits.kind == MQY_DEVICE_GPU ? 0 : device->traits.kind == MQY_DEVICE_CPU ? 1 : 2;
+}
+
+static size_t list_rank(const device_selector *selector, unsigned rank, mqy_device **devices, size_t capacity,
+                        size_t count)
 {
     for (const adapter_record *record = records; record; record = record->next) {
         for (uint32_t i = 0; i < record->device_count; i++) {
             mqy_device *device = &record->devices[i];
-            bool selected;
-            TRY(selector_match(selector, device, &selected));
-            if (!selected || (device->traits.kind == MQY_DEVICE_GPU) != gpus)
+            if (rank_of(device) != rank || !selector_selects(selector, device))
                 continue;
-            if (*count < capacity)
-                devices[*count] = device;
-            (*count)++;
+            if (count < capacity)
+                devices[count] = device;
+            count++;
         }
     }
+    return count;
+}
+
+static mqy_result list_selected(const device_selector *selector, mqy_device **devices, size_t capacity,
+                                size_t *count)
+{
+    TRY(check_settings_for(selector));
+    for (adapter_record *record = records; record; record = record->next) {
+        bool is_host = strcmp(record->name, "host") == 0;
+        if (selector_wants_adapter(selector, record->name, is_host ? MQY_DEVICE_CPU : MQY_DEVICE_GPU)) {
+            retry_if_short_of_memory(record);
+            report_if_broken(record);
+        }
+    }
+    for (unsigned rank = 0; rank < 3; rank++)
+        *count = list_rank(selector, rank, devices, capacity, *count);
     return MQY_OK;
 }
 
 mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count)
 {
     *count = 0;
-    if (!selector || selector[0] == '\0')
+    if (!selector || text_is_blank(selector)) {
+        TRY(setting_check(SETTING_DEVICES));
         selector = setting_text(SETTING_DEVICES);
-    TRY(selector_check(selector));
-    TRY(list_kind(true, selector, devices, capacity, count));
-    return list_kind(false, selector, devices, capacity, count);
+    }
+    device_selector *parsed = NULL;
+    pthread_mutex_lock(&lock);
+    mqy_result result = selector_parse(selector, find_adapter, &parsed);
+    if (result == MQY_OK)
+        result = list_selected(parsed, devices, capacity, count);
+    pthread_mutex_unlock(&lock);
+    free(parsed);
+    return result;
 }
+
+/* ---- Looking up ---- */
 
 bool loader_has_device(const mqy_device *device)
 {
@@ -169,18 +191,36 @@ bool loader_has_device(const mqy_device *device)
     return false;
 }
 
-mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device)
+static mqy_result find_native(const char *adapter, void *native, mqy_device **device)
 {
-    for (const adapter_record *record = records; record; record = record->next) {
-        for (uint32_t i = 0; i < record->device_count && strcmp(record->name, adapter) == 0; i++) {
-            if (record->devices[i].traits.native == native) {
-                *device = &record->devices[i];
-                return MQY_OK;
-            }
+    const adapter_record *named = NULL;
+    for (adapter_record *record = records; record && !(named && named->device_count); record = record->next) {
+        if (strcmp(record->name, adapter) == 0) {
+            retry_if_short_of_memory(record);
+            named = record;
+        }
+    }
+    if (!named)
+        TRY(check_search_settings());
+    else if (named->state != ADAPTER_LOADED)
+        return FAIL(MQY_ERROR_NOT_FOUND, "the adapter %s was skipped: %s", adapter,
+                    adapter_record_skip_reason(named));
+    for (uint32_t i = 0; named && i < named->device_count; i++) {
+        if (named->devices[i].traits.native == native) {
+            *device = &named->devices[i];
+            return MQY_OK;
         }
     }
     return FAIL(MQY_ERROR_NOT_FOUND, "no adapter named \"%s\" has the native device 0x%" PRIxPTR, adapter,
                 (uintptr_t)native);
+}
+
+mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device)
+{
+    pthread_mutex_lock(&lock);
+    mqy_result result = find_native(adapter, native, device);
+    pthread_mutex_unlock(&lock);
+    return result;
 }
 
 mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info)
@@ -190,7 +230,9 @@ mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info)
         record = record->next;
     if (!record)
         return FAIL(MQY_ERROR_NOT_FOUND, "there is no adapter %zu", index);
-    mqy_adapter_info ours = {sizeof ours, record->name, record->path, record->skip_reason,
+    pthread_mutex_lock(&lock);
+    mqy_adapter_info ours = {sizeof ours, record->name, record->path, adapter_record_skip_reason(record),
                              record->device_count};
+    pthread_mutex_unlock(&lock);
     return STRUCT_WRITE(mqy_adapter_info, info, &ours);
 }

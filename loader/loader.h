@@ -1,4 +1,4 @@
-/* Finds and opens the adapters, and lists their devices. Nothing changes after loader_start. */
+/* Finds and opens the adapters, and lists their devices. A device that has been listed never changes. */
 #ifndef MEMQUAY_LOADER_LOADER_H
 #define MEMQUAY_LOADER_LOADER_H
 
@@ -16,11 +16,11 @@ struct mqy_device {
     mqy_device_traits traits;
 };
 
-/* Call it until it succeeds: without host memory to list an adapter it stops, and the next call goes on from
- * there. One that fails for any cause is listed as skipped, for good. Each is sent its own copy of defaults.
- */
+/* The others need it to have succeeded. Without host memory to list an adapter it stops, and the next call
+ * goes on from there. An adapter that fails is listed as skipped. Each is sent its own copy of defaults. */
 mqy_result loader_start(const mqy_adapter_table *defaults, const mqy_services *services);
 
+/* It warns, once, of each broken adapter whose devices the selector asks for. */
 mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_t capacity, size_t *count);
 /* It does not look behind the pointer. */
 bool loader_has_device(const mqy_device *device);

@@ -26,27 +26,12 @@ static void start_once(void)
     layers_start();
 }
 
-static mqy_result load_adapters(void)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool are_loaded;
-    mqy_result result = MQY_OK;
-    pthread_mutex_lock(&lock);
-    if (!are_loaded) {
-        result = loader_start(&default_table, &services);
-        are_loaded = result == MQY_OK;
-        process_watch_exit();
-    }
-    pthread_mutex_unlock(&lock);
-    return result;
-}
-
 static mqy_result start(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     TRY(process_check());
     pthread_once(&once, start_once);
-    return load_adapters();
+    return loader_start(&default_table, &services);
 }
 
 mqy_result mqy_device_list(const char *selector, mqy_device **devices, size_t capacity, size_t *count)

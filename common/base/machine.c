@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define OWN_GROUPS "/proc/self/cgroup"
+#define GROUPS_ROOT "/sys/fs/cgroup"
+
 /* The position-th word of a one-line file as a number; 0 where it is missing, "max" or negative. */
 static uint64_t read_number(const char *folder, const char *name, int position)
 {
@@ -24,21 +27,34 @@ static uint64_t read_number(const char *folder, const char *name, int position)
     return number > 0 ? (uint64_t)number : 0;
 }
 
-static uint64_t quota_of(const char *folder, bool unified)
+/* What one kind of cgroup controller allows. */
+typedef struct controller {
+    const char *name;
+    uint64_t (*read_limit)(const char *folder, bool unified); /* 0 where that group sets none */
+} controller;
+
+static uint64_t read_cpu_quota(const char *folder, bool unified)
 {
     uint64_t quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
     uint64_t period = read_number(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified ? 1 : 0);
-    return quota && period ? divide_up(quota, period) : UINT_MAX;
+    return period ? divide_up(quota, period) : 0;
+}
+
+static uint64_t read_memory_limit(const char *folder, bool unified)
+{
+    return read_number(folder, unified ? "memory.max" : "memory.limit_in_bytes", 0);
 }
 
 /* A container sees its own group at the mount's top, so the walk goes on through missing folders. */
-static uint64_t tightest_quota(const char *root, bool unified, char *group)
+static uint64_t tightest_above(controller kind, const char *root, bool unified, char *group)
 {
-    uint64_t tightest = UINT_MAX;
+    uint64_t tightest = UINT64_MAX;
     for (;;) {
         char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s%s%s", root, unified ? "" : "/cpu", group);
-        tightest = min_u64(tightest, quota_of(folder, unified));
+        snprintf(folder, sizeof folder, "%s/%s%s", root, unified ? "" : kind.name, group);
+        uint64_t limit = kind.read_limit(folder, unified);
+        if (limit > 0)
+            tightest = min_u64(tightest, limit);
         char *slash = strrchr(group, '/');
         if (!slash)
             return tightest;
@@ -46,21 +62,21 @@ static uint64_t tightest_quota(const char *root, bool unified, char *group)
     }
 }
 
-static bool lists_cpu(char *controllers)
+static bool lists(char *controllers, const char *name)
 {
     while (controllers) {
-        if (strcmp(strsep(&controllers, ","), "cpu") == 0)
+        if (strcmp(strsep(&controllers, ","), name) == 0)
             return true;
     }
     return false;
 }
 
-unsigned machine_cpu_quota(const char *membership, const char *root)
+static uint64_t tightest_limit(controller kind, const char *membership, const char *root)
 {
+    uint64_t tightest = UINT64_MAX;
     FILE *file = fopen(membership, "re");
     if (!file)
-        return UINT_MAX;
-    uint64_t tightest = UINT_MAX;
+        return tightest;
     char line[PATH_MAX / 2];
     while (fgets(line, sizeof line, file)) {
         line[strcspn(line, "\n")] = '\0';
@@ -70,11 +86,21 @@ unsigned machine_cpu_quota(const char *membership, const char *root)
         if (!group)
             continue;
         bool unified = controllers[0] == '\0';
-        if (unified || lists_cpu(controllers))
-            tightest = min_u64(tightest, tightest_quota(root, unified, group));
+        if (unified || lists(controllers, kind.name))
+            tightest = min_u64(tightest, tightest_above(kind, root, unified, group));
     }
     fclose(file);
-    return (unsigned)tightest;
+    return tightest;
+}
+
+unsigned machine_cpu_quota(const char *membership, const char *root)
+{
+    return (unsigned)min_u64(tightest_limit((controller){"cpu", read_cpu_quota}, membership, root), UINT_MAX);
+}
+
+uint64_t machine_memory_limit(const char *membership, const char *root)
+{
+    return tightest_limit((controller){"memory", read_memory_limit}, membership, root);
 }
 
 bool machine_process_cpus(cpu_set_t *cpus)
@@ -88,6 +114,12 @@ unsigned machine_cpu_count(void)
     long count = sysconf(_SC_NPROCESSORS_ONLN);
     if (machine_process_cpus(&cpus))
         count = CPU_COUNT(&cpus);
-    unsigned quota = machine_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    unsigned quota = machine_cpu_quota(OWN_GROUPS, GROUPS_ROOT);
     return count < 1 ? 1 : (unsigned)min_u64((uint64_t)count, quota);
+}
+
+uint64_t machine_memory_size(void)
+{
+    uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return min_u64(physical, machine_memory_limit(OWN_GROUPS, GROUPS_ROOT));
 }

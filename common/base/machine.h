@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* The CPUs of the process, as its first thread has them. False if there are more than a set holds. */
 bool machine_process_cpus(cpu_set_t *cpus);
@@ -14,5 +15,10 @@ unsigned machine_cpu_count(void);
 /* The tightest CPU quota, rounded up, of the cgroups that the membership file (as /proc/self/cgroup)
  * lists under root, and of their ancestors. UINT_MAX where there is none. */
 unsigned machine_cpu_quota(const char *membership, const char *root);
+/* The same for memory, in bytes. UINT64_MAX where there is none. */
+uint64_t machine_memory_limit(const char *membership, const char *root);
+
+/* The machine's memory, or less where a cgroup allows less. */
+uint64_t machine_memory_size(void);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/support.h"
 
+#include <locale.h>
+#include <stdlib.h>
 #include <strings.h>
 
 enum {
@@ -101,30 +103,49 @@ bool parse_engine_range(const char *text, uint64_t *value)
     return true;
 }
 
-/* By hand, because strtod follows the locale's decimal point. */
+/* "12", "1.5", ".5" or "8e9", whatever the locale, and the spaces after it. */
+static bool take_decimal(const char **text, long double *value)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    errno = 0;
+    *value = strtold_l(*text, &end, plain);
+    bool is_decimal = errno == 0 && end > *text && (is_digit(**text) || **text == '.') &&
+                      end <= *text + strspn(*text, "0123456789.eE+-");
+    freelocale(plain);
+    *text = end + strspn(end, " \t");
+    return is_decimal;
+}
+
 bool parse_size(const char *text, uint64_t *value)
 {
-    uint64_t whole;
-    double fraction = 0;
-    if (!take_integer(&text, &whole))
+    bool has_exponent = strpbrk(text, "eE") != NULL;
+    long double bytes;
+    if (!take_decimal(&text, &bytes))
         return false;
-    if (*text == '.') {
-        double place = 1;
-        for (text++; is_digit(*text); text++) {
-            place *= 10;
-            fraction += (*text - '0') / place;
-        }
-    }
-    text += strspn(text, " \t");
+    uint64_t unit;
+    bool has_unit =
+        parse_choice(text, "k, kb, ki, kib, m, mb, mi, mib, g, gb, gi, gib, t, tb, ti, tib", &unit);
+    if (has_unit)
+        bytes *= (long double)(KIB << (10 * (unit / 4)));
+    else if (*text != '\0' && strcasecmp(text, "b") != 0)
+        return false;
+    /* Less than a byte must not become 0, which stands for no limit. */
+    if (bytes >= 0x1p64L || (bytes > 0 && bytes < 1))
+        return false;
+    *value = (uint64_t)bytes;
+    return has_unit || has_exponent || (long double)*value == bytes; /* "1.5" has lost its unit */
+}
 
-    uint64_t unit = 1;
-    uint64_t position;
-    if (parse_choice(text, "k, kb, kib, m, mb, mib, g, gb, gib, t, tb, tib", &position))
-        unit = KIB << (10 * (position / 3));
-    else if (fraction > 0 || (*text != '\0' && strcasecmp(text, "b") != 0))
+bool parse_percentage(const char *text, double *value)
+{
+    long double percent;
+    if (!take_decimal(&text, &percent) || strcmp(text, "%") != 0 || percent > 100)
         return false;
-    return !__builtin_mul_overflow(whole, unit, value) &&
-           !__builtin_add_overflow(*value, (uint64_t)(fraction * (double)unit), value);
+    *value = (double)percent;
+    return true;
 }
 
 size_t edit_distance(const char *a, const char *b)

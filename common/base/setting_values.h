@@ -14,8 +14,10 @@ bool parse_engine_index(const char *text, uint64_t *value);
 /* "FIRST:LAST", or a switch for all or none, where -1 is none too. */
 bool parse_engine_range(const char *text, uint64_t *value);
 bool parse_integer(const char *text, uint64_t *value);
-/* "4096", "512M", "1.5GiB", "2 gb". Every unit is a power of 1,024. */
+/* "4096", "512M", "1.5GiB", "2 gb", "8e9". Every unit is a power of 1,024. */
 bool parse_size(const char *text, uint64_t *value);
+/* From "0%" to "100%". */
+bool parse_percentage(const char *text, double *value);
 /* The position of text among choices, which are joined by ", ". */
 bool parse_choice(const char *text, const char *choices, uint64_t *value);
 

@@ -1,7 +1,8 @@
-/* The settings table. It is read from the environment once, and never changes after that. */
+/* The settings. They are read from the environment once, and never change after start-up. */
 #ifndef MEMQUAY_BASE_SETTINGS_H
 #define MEMQUAY_BASE_SETTINGS_H
 
+#include <memquay/adapter.h>
 #include <memquay/settings.h>
 
 typedef enum setting_id {
@@ -47,10 +48,17 @@ enum {
 uint64_t setting_number(setting_id id);
 /* "" where it is unset. */
 const char *setting_text(setting_id id);
+/* A mistake in a choice of devices or in a limit gets no default: it fails each call that needs the setting.
+ */
+mqy_result setting_check(setting_id id);
+/* It checks the limit too. A percentage is of the device's memory, or with NULL of the host's. */
+mqy_result setting_limit(setting_id id, const mqy_device_traits *device, uint64_t *bytes);
 mqy_result setting_number_by_name(const char *name, uint64_t *value);
 mqy_result setting_describe(size_t index, mqy_setting_info *info);
 
-/* For text that only its reader can check: warns, and goes back to the default. Call it during start-up. */
+/* These two are for text that only its reader can check, during start-up. The first warns, and goes back to
+ * the default. The second keeps the thread's last error for setting_check, unless it has one already. */
 void setting_reject(setting_id id, const char *accepted);
+void setting_refuse(setting_id id, mqy_result cause);
 
 #endif

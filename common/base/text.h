@@ -8,6 +8,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#define TEXT_SPACES " \t\r\n"
+
+static inline bool text_is_blank(const char *text)
+{
+    return text[strspn(text, TEXT_SPACES)] == '\0';
+}
+
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

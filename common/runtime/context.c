@@ -10,6 +10,11 @@
 #include "runtime/ports.h"
 #include "transfer/staging.h"
 
+typedef struct tier_limits {
+    uint64_t soft;
+    uint64_t max_cached; /* of its pool */
+} tier_limits;
+
 /* Its queues wait for their copies and saves. */
 static void close_tiers(memory_space *space)
 {
@@ -80,18 +85,44 @@ static mqy_result keep_allocator(mqy_context *context, const mqy_allocator *give
     return MQY_OK;
 }
 
-static void init_device_pool(mqy_context *context, unsigned position)
+static mqy_result read_soft_limit(uint64_t given, setting_id setting, const mqy_device_traits *device,
+                                  uint64_t *limit)
+{
+    if (given == 0)
+        TRY(setting_limit(setting, device, &given));
+    *limit = given ? given : NO_LIMIT;
+    return MQY_OK;
+}
+
+/* A setting that the descriptor overrides is not read, so a mistake in it does no harm. */
+static mqy_result read_limits(const mqy_context_desc *desc, tier_limits limits[MOST_PLACES])
+{
+    TRY(read_soft_limit(desc->system_soft_limit, SETTING_SYSTEM_SOFT_LIMIT, NULL, &limits[PLACE_HOST].soft));
+    TRY(read_soft_limit(desc->pinned_soft_limit, SETTING_PINNED_SOFT_LIMIT, NULL,
+                        &limits[PLACE_PINNED].soft));
+    TRY(setting_limit(SETTING_POOL_MAX_CACHED_SYSTEM, NULL, &limits[PLACE_HOST].max_cached));
+    TRY(setting_limit(SETTING_POOL_MAX_CACHED_PINNED, NULL, &limits[PLACE_PINNED].max_cached));
+    for (unsigned i = 0; i < desc->device_count; i++) {
+        const mqy_device_traits *device = &desc->devices[i]->traits;
+        tier_limits *own = &limits[PLACE_FIRST_DEVICE + i];
+        TRY(read_soft_limit(desc->device_soft_limit, SETTING_DEVICE_SOFT_LIMIT, device, &own->soft));
+        if (!desc->allocator)
+            TRY(setting_limit(SETTING_POOL_MAX_CACHED, device, &own->max_cached));
+    }
+    return MQY_OK;
+}
+
+static void init_device_pool(mqy_context *context, unsigned position, uint64_t max_cached)
 {
     memory_space *space = &context->space;
     pool *self = &context->pools[position];
     bool is_callers = context->allocator.allocate != NULL;
-    pool_init(self, is_callers ? &callers_memory : &device_memory, &space->ports[position], 1,
-              is_callers ? 0 : setting_number(SETTING_POOL_MAX_CACHED));
+    pool_init(self, is_callers ? &callers_memory : &device_memory, &space->ports[position], 1, max_cached);
     self->allocator = &context->allocator;
     self->device = space->devices[position];
 }
 
-static mqy_result open_devices(mqy_context *context, const mqy_context_desc *desc)
+static mqy_result open_devices(mqy_context *context, const mqy_context_desc *desc, const tier_limits *limits)
 {
     memory_space *space = &context->space;
     if (desc->allocator)
@@ -106,34 +137,32 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
             space->integrated |= device_bit(i);
         if (device->traits.flags & MQY_DEVICE_IMAGES)
             space->with_images |= device_bit(i);
-        init_device_pool(context, i);
+        init_device_pool(context, i, limits[PLACE_FIRST_DEVICE + i].max_cached);
         space->device_count++;
     }
     pool_init(&space->pinned_pool, &pinned_memory, space->ports, space->device_count,
-              setting_number(SETTING_POOL_MAX_CACHED_PINNED));
+              limits[PLACE_PINNED].max_cached);
     space->pinned_pool.node = staging_common_node(space->ports, space->device_count);
-    pool_init(&space->system_pool, &system_memory, NULL, 0, setting_number(SETTING_POOL_MAX_CACHED_SYSTEM));
+    pool_init(&space->system_pool, &system_memory, NULL, 0, limits[PLACE_HOST].max_cached);
     connect_peers(space);
     return MQY_OK;
 }
 
-static void init_tier(memory_space *space, place where, pool *source, uint64_t given, setting_id setting)
+static void init_tier(memory_space *space, place where, pool *source, const tier_limits *limits)
 {
-    uint64_t limit = given ? given : setting_number(setting);
-    space->tiers[where] = (tier){space, where, source, .limit = limit ? limit : NO_LIMIT};
+    space->tiers[where] = (tier){space, where, source, .limit = limits[where].soft};
     source->evict = room_evict_for_pool;
     source->owner = &space->tiers[where];
 }
 
-static mqy_result open_tiers(memory_space *space, const mqy_context_desc *desc)
+static mqy_result open_tiers(memory_space *space, const mqy_context_desc *desc, const tier_limits *limits)
 {
     space->clock = 1; /* a stamp of 0 is none */
     space->watch = (watch){room_visit, .owner = space};
-    init_tier(space, PLACE_HOST, &space->system_pool, desc->system_soft_limit, SETTING_SYSTEM_SOFT_LIMIT);
-    init_tier(space, PLACE_PINNED, &space->pinned_pool, desc->pinned_soft_limit, SETTING_PINNED_SOFT_LIMIT);
+    init_tier(space, PLACE_HOST, &space->system_pool, limits);
+    init_tier(space, PLACE_PINNED, &space->pinned_pool, limits);
     for (unsigned i = 0; i < space->device_count; i++)
-        init_tier(space, PLACE_FIRST_DEVICE + i, &space->pools[i], desc->device_soft_limit,
-                  SETTING_DEVICE_SOFT_LIMIT);
+        init_tier(space, PLACE_FIRST_DEVICE + i, &space->pools[i], limits);
     const char *path = desc->cache_folder ? desc->cache_folder : setting_text(SETTING_CACHE_FOLDER);
     if (!path[0])
         return MQY_OK;
@@ -166,15 +195,17 @@ mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **contex
     mqy_context_desc ours;
     TRY(STRUCT_READ(mqy_context_desc, &ours, desc));
     TRY(check_desc(&ours));
+    tier_limits limits[MOST_PLACES] = {0};
+    TRY(read_limits(&ours, limits));
     mqy_context *created = calloc(1, sizeof *created + ours.device_count * sizeof(pool));
     if (!created)
         return FAIL_NO_MEMORY("a context");
     object_init(&created->space.object, context_destroy);
     created->space.pools = created->pools;
     claims_init(&created->space);
-    mqy_result result = open_devices(created, &ours);
+    mqy_result result = open_devices(created, &ours, limits);
     if (result == MQY_OK)
-        result = open_tiers(&created->space, &ours);
+        result = open_tiers(&created->space, &ours, limits);
     if (result == MQY_OK)
         *context = created;
     else

@@ -17,11 +17,20 @@ static bool is(const char *kind)
     return chosen && strcmp(chosen, kind) == 0;
 }
 
-static mqy_result describe_as_gpu(uint32_t index, mqy_device_traits *traits)
+static mqy_result describe_device(uint32_t index, mqy_device_traits *traits)
 {
     TRY(host.device_describe(index, traits));
-    traits->kind = MQY_DEVICE_GPU;
+    traits->kind = is("accelerator") && index == 0 ? MQY_DEVICE_ACCELERATOR : MQY_DEVICE_GPU;
+    if (is("no-size"))
+        traits->memory_size = 0;
     return MQY_OK;
+}
+
+static mqy_result count_none(uint32_t *count)
+{
+    *count = 0;
+    offered->set_error("it cannot count");
+    return is("no-devices") ? MQY_OK : MQY_ERROR_DEVICE_LOST;
 }
 
 static mqy_result copy_wrongly(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count)
@@ -49,8 +58,18 @@ static mqy_result deallocate_little(mqy_port *port, void *memory, uint64_t size)
 
 static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
 {
-    if (is("other-major"))
+    static unsigned tries;
+    tries++;
+    if (is("other-major") || (is("first-release") && tries > 1))
         abort();
+    if (is("first-release") || is("no-memory") || (is("memory-later") && tries < 3)) {
+        services->set_error("it has no memory to start");
+        return MQY_ERROR_OUT_OF_MEMORY;
+    }
+    if (is("broken-driver")) {
+        services->set_error("its driver does not match the kernel's");
+        return MQY_ERROR_DRIVER;
+    }
     if (is("no-driver")) {
         services->set_error("its driver is missing");
         return MQY_ERROR_NOT_FOUND;
@@ -58,7 +77,9 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *services)
     TRY(host_attach(table, services));
     host = *table;
     offered = services;
-    table->device_describe = describe_as_gpu;
+    table->device_describe = describe_device;
+    if (is("no-devices") || is("broken-count"))
+        table->device_count = count_none;
     if (is("empty-slot"))
         table->copy = NULL;
     if (is("wrong-bytes"))
@@ -74,6 +95,6 @@ const mqy_adapter *mqy_adapter_entry(uint32_t loader_major, uint32_t loader_mino
 {
     static mqy_adapter adapter = {sizeof adapter, 0, 0, "misfit", attach};
     adapter.major = loader_major + is("other-major");
-    adapter.minor = loader_minor + 7;
+    adapter.minor = is("first-release") ? 0 : loader_minor + 7;
     return &adapter;
 }

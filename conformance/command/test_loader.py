@@ -1,5 +1,6 @@
-"""Where adapters are found, why they are skipped, and which devices are selected."""
+"""Where adapters are found, why they are skipped, and when the user is told."""
 
+import json
 import shutil
 
 from support import BUILD, TEST_ADAPTERS, WITH_MISFIT, CommandTest, encode, f32
@@ -27,6 +28,11 @@ class Search(CommandTest):
     def assert_loads(self, paths, **env):
         self.assertEqual(self.loaded(**env), [str(path) for path in paths])
 
+    def refusal(self, **env):
+        return self.memquay(
+            "info", status=1, env={"MQY_ADAPTERS": None, "LD_LIBRARY_PATH": None, **env}
+        ).stderr
+
     def test_adapters_beside_the_library_are_found(self):
         self.assert_loads([self.host], MQY_ADAPTERS="", MQY_ADAPTER_PATH="")
         self.assert_loads([self.host, shutil.copy(MINIMAL, self.library)])
@@ -34,7 +40,7 @@ class Search(CommandTest):
     def test_the_working_folder_is_never_searched(self):
         shutil.copy(MINIMAL, self.folder)
         self.assert_loads([self.host], MQY_ADAPTER_PATH=":")
-        self.assert_loads([], MQY_ADAPTERS=MINIMAL.name)
+        self.assertIn("no adapter is named", self.refusal(MQY_ADAPTERS=MINIMAL.name))
 
     def test_the_adapter_path_is_searched_in_order_and_first(self):
         first = self.write(f"z é/{MINIMAL.name}", MINIMAL.read_bytes())
@@ -47,14 +53,54 @@ class Search(CommandTest):
     def test_only_the_chosen_adapters_are_loaded(self):
         for chosen in ("minimal", MINIMAL.name, MINIMAL):
             self.assert_loads([MINIMAL], MQY_ADAPTERS=chosen, MQY_ADAPTER_PATH=TEST_ADAPTERS)
-        for chosen in ("minimal,host", "minimal:host", " minimal , host, host,"):
+        for chosen in ("minimal,host", "minimal:host", " minimal , host, host,", "Minimal;HOST"):
             self.assert_loads([MINIMAL, self.host], MQY_ADAPTERS=chosen, MQY_ADAPTER_PATH=TEST_ADAPTERS)
+
+    def test_a_known_back_end_that_is_not_installed_does_no_harm(self):
+        self.assert_loads([self.host], MQY_ADAPTERS="CUDA,level-zero,hip,host")
+        self.assert_loads([self.host], MQY_DEVICES="cuda:0;opencl:gpu;level_zero:*;host:0")
+
+    def test_a_tilde_is_the_home_folder(self):
+        path = self.write(f"home/own/{MINIMAL.name}", MINIMAL.read_bytes())
+        home = self.folder / "home"
+        self.assert_loads([path, self.host], HOME=home, MQY_ADAPTER_PATH="/absent:~/own")
+        self.assert_loads([self.host, path], HOME=home, MQY_ADAPTERS=f"host, ~/own/{MINIMAL.name}")
+        self.assertRegex(self.refusal(HOME=None, MQY_ADAPTER_PATH="~/own"), "MQY_ADAPTER_PATH: .*HOME")
+
+    def test_a_path_that_is_too_long_is_not_cut_short(self):
+        padding = "/" * 5000
+        self.assertIn("longer than", self.refusal(MQY_ADAPTER_PATH=f"{padding}{TEST_ADAPTERS}"))
+        self.assertIn("longer than", self.refusal(MQY_ADAPTERS=f"host,{padding}{MINIMAL}"))
+
+
+class ChosenAdapters(CommandTest):
+    def test_a_mistake_fails_the_loads_that_it_bears_on_and_no_other(self):
+        model = self.write("model.safetensors", encode({"w": f32(1)}))
+        for chosen, phrase in [
+            ("cdua,host", "Did you mean cuda?"),
+            ("host,absent", 'no adapter is named "absent"'),
+            ("host,./absent.so", "No such file"),
+            ("host," + "x" * 9000, "no adapter is named"),
+        ]:
+            with self.subTest(chosen[:20]):
+                env = {"MQY_ADAPTERS": chosen}
+                self.assert_fails(["load", model], "MQY_ADAPTERS: ", phrase, env=env)
+                self.assert_fails(["load", model, "--device", "cuda:0"], phrase, status=2, env=env)
+                self.assertEqual(self.report("load", model, "--device", "host", env=env)["device"], "host:0")
+                self.assertRegex(self.memquay("info", status=1, env=env).stdout, "host +loaded")
+        self.assert_fails(["load", model], "names no adapter", env={"MQY_ADAPTERS": ", ,"})
 
 
 class Skipping(CommandTest):
-    def assert_skipped(self, phrase, env):
+    def assert_skipped(self, phrase, env, *, warns=True):
         """The second adapter is skipped for that reason, and the host's goes on working."""
-        report = self.report("info", env=env)
+        done = self.memquay("info", "--json", env=env)
+        report = json.loads(done.stdout)
+        if warns:
+            self.assertRegex(done.stderr, r"\Amemquay: warning: .* is installed but cannot start.*\n\Z")
+            self.assertIn(phrase, done.stderr)
+        else:
+            self.assertEqual(done.stderr, "")
         host, other = report["adapters"]
         self.assertEqual((host["loaded"], host["skip_reason"]), (True, None))
         self.assertEqual((other["loaded"], other["device_count"]), (False, 0))
@@ -77,78 +123,55 @@ class Skipping(CommandTest):
         env = {"MQY_ADAPTERS": f"host,{BUILD}/lib/libmemquay-checkpoint.so"}
         self.assert_skipped("does not export mqy_adapter_entry", env)
 
-    def test_an_adapter_that_does_not_exist_is_skipped(self):
-        self.assert_skipped("No such file", {"MQY_ADAPTERS": "host,absent"})
+    def test_an_adapter_that_is_linked_to_a_missing_library_is_skipped_quietly(self):
+        content = MINIMAL.read_bytes().replace(b"libc.so.6\0", b"lib_.so.6\0")
+        path = self.write("libmemquay-adapter-linked.so", content)
+        self.assert_skipped("lib_.so.6", {"MQY_ADAPTERS": f"host,{path}"}, warns=False)
 
     def test_another_major_version_is_skipped_before_it_attaches(self):
         self.assert_skipped("but this library has", {**WITH_MISFIT, "MISFIT": "other-major"})
 
-    def test_a_missing_driver_is_reported_in_the_adapters_words(self):
-        self.assert_skipped("its driver is missing", {**WITH_MISFIT, "MISFIT": "no-driver"})
+    def test_a_machine_without_the_driver_or_the_device_gets_no_warning(self):
+        self.assert_skipped("its driver is missing", {**WITH_MISFIT, "MISFIT": "no-driver"}, warns=False)
+        self.assert_skipped("it has no devices", {**WITH_MISFIT, "MISFIT": "no-devices"}, warns=False)
+
+    def test_a_broken_driver_is_reported_in_the_adapters_words(self):
+        self.assert_skipped("does not match the kernel's", {**WITH_MISFIT, "MISFIT": "broken-driver"})
+        self.assert_skipped("it cannot count", {**WITH_MISFIT, "MISFIT": "broken-count"})
+        self.assert_skipped("no memory to start", {**WITH_MISFIT, "MISFIT": "no-memory"})
+
+    def test_a_broken_driver_is_reported_only_to_those_who_ask_for_its_devices(self):
+        asking = ["gpu;host", "misfit:1;host", "*:0", "!misfit:0", "!cuda"]
+        for selector in [*asking, "host:0", "cpu", "!misfit", "!gpu", "cuda;host", "*;!misfit:*"]:
+            with self.subTest(selector):
+                env = {**WITH_MISFIT, "MISFIT": "broken-driver", "MQY_DEVICES": selector}
+                self.assertEqual(self.memquay("info", env=env).stderr.count("kernel's"), selector in asking)
+
+    def test_a_program_that_uses_the_library_warns_by_default(self):
+        self.program = BUILD / "bin/memquay-conformance"
+        env = {**WITH_MISFIT, "MISFIT": "broken-driver"}
+        done = self.memquay("--device", "*", "struct-sizes", env=env)
+        self.assertIn("on host:0", done.stdout)
+        self.assertEqual(done.stderr.count("misfit is installed but cannot start"), 1)
+
+    def test_an_adapter_that_ran_short_of_memory_is_tried_again(self):
+        model = self.write("model.safetensors", encode({"w": f32(1)}))
+        env = {**WITH_MISFIT, "MISFIT": "memory-later"}
+        done = self.memquay("load", model, "--device", "gpu", "--json", env=env)
+        self.assertEqual(json.loads(done.stdout)["device"], "misfit:0")
+
+    def test_an_adapter_of_the_first_release_is_attached_only_once(self):
+        self.assert_skipped("no memory to start", {**WITH_MISFIT, "MISFIT": "first-release"})
 
     def test_an_empty_slot_is_named(self):
         self.assert_skipped("slot copy", {**WITH_MISFIT, "MISFIT": "empty-slot"})
 
     def test_a_second_adapter_of_one_name_is_skipped(self):
         twin = self.write("libmemquay-adapter-twin.so", HOST.read_bytes())
-        self.assert_skipped(f"host is already loaded, from {HOST}", {"MQY_ADAPTERS": f"host,{twin}"})
+        self.assert_skipped(
+            f"host is already loaded, from {HOST}", {"MQY_ADAPTERS": f"host,{twin}"}, warns=False
+        )
 
     def test_a_newer_minor_version_is_loaded(self):
         misfit = self.report("info", env=WITH_MISFIT)["adapters"][1]
         self.assertEqual((misfit["name"], misfit["loaded"]), ("misfit", True))
-
-
-class Selection(CommandTest):
-    """Among two host devices, and two of the misfit adapter, which calls them GPUs."""
-
-    EVERY_DEVICE = "misfit:0 misfit:1 host:0 host:1"
-
-    def setUp(self):
-        super().setUp()
-        self.env = {**WITH_MISFIT, "MQY_HOST_DEVICES": 2}
-        self.model = self.write("model.safetensors", encode({"w": f32(1)}))
-
-    def selected(self, **env):
-        devices = self.report("info", env={**self.env, **env})["devices"]
-        return " ".join(device["selector"] for device in devices)
-
-    def device_used(self, *words, **env):
-        return self.report("load", self.model, *words, env={**self.env, **env})["device"]
-
-    def test_gpus_come_first(self):
-        self.assertEqual(self.selected(), self.EVERY_DEVICE)
-        self.assertEqual(self.device_used(), "misfit:0")
-
-    def test_selectors_pick_and_discard_devices(self):
-        for selector, expected in [
-            ("*:*", self.EVERY_DEVICE),
-            ("host", "host:0 host:1"),
-            (" HOST : 1 ", "host:1"),
-            ("host:0,1", "host:0 host:1"),
-            ("*:gpu", "misfit:0 misfit:1"),
-            ("*:cpu", "host:0 host:1"),
-            ("host:1;misfit:0;", "misfit:0 host:1"),
-            ("!misfit:*", "host:0 host:1"),
-            ("*:*;!*:0", "misfit:1 host:1"),
-            ("level_zero:0.1;opencl:fpga", ""),
-            ("host:2", ""),
-        ]:
-            for name in ("MQY_DEVICES", "ONEAPI_DEVICE_SELECTOR"):
-                with self.subTest(name, selector=selector):
-                    self.assertEqual(self.selected(**{name: selector}), expected)
-
-    def test_our_variable_wins_over_that_of_oneapi(self):
-        self.assertEqual(self.selected(MQY_DEVICES="host:1", ONEAPI_DEVICE_SELECTOR="*:gpu"), "host:1")
-
-    def test_an_empty_variable_is_as_if_unset(self):
-        self.assertEqual(self.selected(MQY_DEVICES="", ONEAPI_DEVICE_SELECTOR="host:1"), "host:1")
-        self.assertEqual(self.selected(ONEAPI_DEVICE_SELECTOR=""), self.EVERY_DEVICE)
-
-    def test_the_option_wins_over_the_environment(self):
-        self.assertEqual(self.device_used(MQY_DEVICES="misfit:1"), "misfit:1")
-        self.assertEqual(self.device_used("--device", "host:1", MQY_DEVICES="misfit:1"), "host:1")
-
-    def test_no_matching_device_is_a_failure(self):
-        self.assert_fails(["load", self.model, "--device", "host:7"], 'no device matches "host:7"')
-        self.assert_fails(["load", self.model], "no device", env={"MQY_DEVICES": "*:gpu"})
-        self.assert_fails(["load", self.model], "no device", env={"MQY_ADAPTERS": "absent"})

@@ -3,7 +3,7 @@
 import json
 import os
 
-from support import CommandTest, entry, frame
+from support import WITH_MISFIT, CommandTest, encode, entry, f32, frame
 
 MIB = 1 << 20
 
@@ -69,26 +69,45 @@ class Settings(CommandTest):
 
         expected = 3 * staging(MIB // 2)
         self.assertGreater(expected, 0)
-        for spelling in ("1572864", "1572864B", "1536K", "1536kb", "1.5M", "1.5 MiB"):
+        for spelling in ("1572864", "1572864B", "1536K", "1536kb", "1.5M", "1.5 MiB", "1.5Mi", "1.572864e6"):
             with self.subTest(spelling):
                 self.assertEqual(staging(spelling), expected)
 
-    def test_a_bad_value_gets_one_warning_and_the_default(self):
+    def test_a_bad_value_that_only_tunes_gets_one_warning_and_the_default(self):
         for name, values, accepted in [
             ("MQY_IO_THREADS", ["0", "-1", "many", "2.5", "100000", str(2**64 + 4)], "a whole number"),
             ("MQY_SLOT_SIZE", ["1", "1T", "2X", "1,5M"], "a size"),
-            ("MQY_POOL_MAX_CACHED", ["-1", f"{2**24}T"], "a size"),
             ("MQY_HOST_HANDLES", ["2", "maybe"], "on/off"),
             ("MQY_LOG", ["loud"], "debug"),
             ("UR_L0_USE_COPY_ENGINE", ["3:1", "-2:0", "1:", ":", "0:1:2", "main"], "a range"),
             ("SYCL_PI_LEVEL_ZERO_USE_COPY_ENGINE_FOR_FILL", ["maybe", "1x", "-", "9" * 30], "on/off"),
             ("MQY_USE_COMPUTE_ENGINE", ["32", "0:1", "on"], "-1 for all"),
-            ("MQY_DEVICES", ["host:first"], "takes"),
-            ("ONEAPI_DEVICE_SELECTOR", [":"], "takes"),
         ]:
             for value in values:
                 with self.subTest(name, value=value):
                     self.assert_one_warning({name: value}, f'{name} is "{value}"', accepted)
+
+    def test_a_limit_that_cannot_be_read_fails_a_load_and_info_shows_it(self):
+        model = self.write("model.safetensors", encode({"w": f32(1)}))
+        soft_limits = [f"MQY_{tier}_SOFT_LIMIT" for tier in ("DEVICE", "PINNED", "SYSTEM")]
+        maxima = [f"MQY_POOL_MAX_CACHED{pool}" for pool in ("", "_PINNED", "_SYSTEM")]
+        for name in soft_limits + maxima:
+            with self.subTest(name):
+                env = {name: "eight gigs"}
+                said = self.assert_fails(["load", model], f'{name} is "eight gigs"', "8e9", env=env)
+                problem = said.removeprefix("memquay: ").strip()
+                self.assertEqual(
+                    self.report("info", env=env)["problems"], [{"setting": name, "problem": problem}]
+                )
+                self.assertIn(problem, self.memquay("info", env=env).stdout)
+        for value in ("0.8", "0%", "101%", "-1", "1e-12G", "inf", f"{2**24}T", "8" * 9000):
+            with self.subTest(value[:20]):
+                self.assert_fails(["load", model], "but takes", env={"MQY_DEVICE_SOFT_LIMIT": value})
+
+    def test_a_share_of_an_unknown_size_is_refused(self):
+        model = self.write("model.safetensors", encode({"w": f32(1)}))
+        env = {**WITH_MISFIT, "MISFIT": "no-size", "MQY_DEVICE_SOFT_LIMIT": "80%"}
+        self.assert_fails(["load", model], "is not known", env=env)
 
     def test_a_misspelt_name_gets_one_warning_with_the_right_name(self):
         self.assert_one_warning({"MQY_IO_THREAD": 3}, "MQY_IO_THREAD is not", "did you mean MQY_IO_THREADS?")

@@ -59,13 +59,16 @@ def cache_file() -> Start:
 
 def selector() -> Start:
     seeds = [b"", b"cuda:1", b"host:*;!opencl:gpu", b"level_zero:0.1, *.*", b"!*:cpu", b" * : fpga ;"]
-    return seeds, ["host", "cuda", "level_zero", "cpu", "gpu", *"!:;,.*", str(2**32), str(2**64)]
+    seeds += [b"Level-Zero:gpu:0,1,cpu", b"0,1", b"gpu:1,!cuda"]
+    return seeds, ["host", "cuda", "level_zero", "cpu", "gpu", "acc", *"!:;,.*", str(2**32), str(2**64)]
 
 
 def settings() -> Start:
     variables = {
         "MQY_SLOT_SIZE": "1.5 MiB",
         "MQY_DEVICE_SOFT_LIMIT": "16777215.5T",
+        "MQY_PINNED_SOFT_LIMIT": "12.5%",
+        "MQY_SYSTEM_SOFT_LIMIT": "8e9",
         "MQY_POOL_MAX_CACHED": "16777216T",
         "MQY_IO_THREADS": "'4'",
         "MQY_LOG": "Debug",

@@ -1,7 +1,9 @@
-/* A device selector. Its form does not depend on the device, nor its meaning on case or the order of its
- * terms. */
+/* A device selector. Its meaning does not depend on case or the order of its terms, and it selects no device
+ * of an adapter that it does not want. */
 #include "support.h"
 
+#include "adapter_names.h"
+#include "base/text.h"
 #include "selector.h"
 
 #include <ctype.h>
@@ -20,46 +22,55 @@ static mqy_device devices[] = {
 
 static bool selects(const char *first, const char *joint, const char *second, const mqy_device *device)
 {
-    char *selector;
-    bool selected;
-    CHECK(asprintf(&selector, "%s%s%s", first, joint, second) >= 0);
-    CHECK(selector_match(selector, device, &selected) == MQY_OK);
+    char *text;
+    device_selector *selector;
+    CHECK(asprintf(&text, "%s%s%s", first, joint, second) >= 0);
+    CHECK(selector_parse(text, adapter_name_known, &selector) == MQY_OK);
+    bool selected = selector_selects(selector, device);
+    CHECK(!selected || selector_wants_adapter(selector, device->adapter, device->traits.kind));
     free(selector);
+    free(text);
     return selected;
+}
+
+/* An index without its adapter may only come first, so such terms cannot be moved or repeated. */
+static bool starts_with_index(const char *text)
+{
+    return strspn(text, TEXT_SPACES ";!") < strspn(text, TEXT_SPACES ";!0123456789") ||
+           strcspn(text, ".") < strcspn(text, ":");
 }
 
 static void check_meaning(const char *selector, const mqy_device *device)
 {
     bool selected = selects(selector, "", "", device);
-    CHECK(selects(selector, " ; ", selector, device) == selected);
     CHECK(!selects(selector, ";!", device->selector, device));
-    CHECK(!selects("!*", ";", selector, device));
+    CHECK(!selects(selector, ";", "!*", device));
     if (selected || !strchr(selector, '!'))
         CHECK(selects(selector, ";", device->selector, device));
 
     char *other = text_of((const uint8_t *)selector, strlen(selector));
     for (char *letter = other; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    char *rest = other;
-    const char *first = strsep(&rest, ";");
-    CHECK(selects(rest ? rest : "", ";", first, device) == selected);
+    CHECK(selects(other, "", "", device) == selected);
+    if (!text_is_blank(selector) && !starts_with_index(selector)) {
+        CHECK(selects(selector, " ; ", selector, device) == selected);
+        char *rest = other;
+        const char *first = strsep(&rest, ";");
+        CHECK(selects(rest ? rest : "", ";", first, device) == selected);
+    }
     free(other);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char *selector = text_of(data, size);
-    bool is_well_formed = selector_check(selector) == MQY_OK;
-    for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        if (is_well_formed) {
-            check_meaning(selector, &devices[i]);
-        } else {
-            bool selected;
-            mqy_set_last_error("none");
-            CHECK(selector_match(selector, &devices[i], &selected) == MQY_ERROR_INVALID_ARGUMENT);
-            CHECK(strstr(mqy_last_error(), "is not a device selector"));
-        }
-    }
+    char *text = text_of(data, size);
+    device_selector *selector = NULL;
+    mqy_result result = selector_parse(text, adapter_name_known, &selector);
+    CHECK(result == MQY_OK ||
+          (result == MQY_ERROR_INVALID_ARGUMENT && strstr(mqy_last_error(), "is not a device selector")));
+    for (size_t i = 0; result == MQY_OK && i < COUNT_OF(devices); i++)
+        check_meaning(text, &devices[i]);
     free(selector);
+    free(text);
     return 0;
 }

@@ -1,4 +1,5 @@
-/* An environment, a variable to a line. Each setting ends up within its range, and a refusal warns. */
+/* An environment, a variable to a line. Each setting ends up within its range, or is refused, and no mistake
+ * is silent. */
 #include "support.h"
 
 /* The library reads its environment only once, so this needs its insides. */
@@ -51,10 +52,17 @@ static void check_size(const char *text)
 
 static void check_setting(setting_id id)
 {
-    const setting_row *row = &rows[id];
+    const setting_row *row = &setting_rows[id];
     const setting_value *value = &values[id];
-    uint64_t again = 0;
-    CHECK(parse(row, value->text, &again) && again == value->number);
+    setting_value again = {.text = value->text};
+    CHECK(parse(row, &again) == (value->refusal == MQY_OK));
+    if (value->refusal != MQY_OK) {
+        CHECK(row->is_binding && strstr(value->problem, value->origin));
+        return;
+    }
+    CHECK(again.number == value->number && value->percent >= 0 && value->percent <= 100);
+    if (row->type == TYPE_SOFT_LIMIT && value->number == 0 && value->percent == 0)
+        CHECK(strtold(value->text, NULL) == 0 && !strchr(value->text, '%'));
     if (row->type == TYPE_INTEGER || row->type == TYPE_SIZE)
         CHECK(value->number >= row->least && value->number <= row->most);
     if (row->type == TYPE_BOOLEAN || row->type == TYPE_SWITCH)
@@ -67,7 +75,7 @@ static void check_setting(setting_id id)
     if (strcmp(value->origin, DEFAULT_ORIGIN) != 0)
         CHECK(value->text[0] != '\0' && taken && strstr(taken, value->text));
     else if (given && given[strspn(given, " \t\r\n\"'")] != '\0')
-        CHECK(warnings > 0);
+        CHECK(warnings > 0 && !row->is_binding);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -81,7 +89,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_integer(equals ? equals + 1 : variables[i]);
         check_size(equals ? equals + 1 : variables[i]);
     }
-    CHECK(edit_distance(text, PREFIX) == edit_distance(PREFIX, text) && edit_distance(text, text) == 0);
+    CHECK(edit_distance(text, SETTING_PREFIX) == edit_distance(SETTING_PREFIX, text) &&
+          edit_distance(text, text) == 0);
 
     char **own = environ;
     environ = variables;

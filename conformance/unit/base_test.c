@@ -74,11 +74,23 @@ static void sizes_and_booleans_take_their_usual_spellings(void **state)
     const struct {
         const char *text;
         uint64_t value;
-    } sizes[] = {{"0", 0},          {"4096", 4096},      {"7b", 7},
-                 {"64k", 65536},    {"512M", 512 * MIB}, {"1.5GiB", 1536 * MIB},
-                 {"2 gb", 2 * GIB}, {"1T", 1024 * GIB}};
-    const char *not_sizes[] = {"",         "-1", "M", "1.5", "1,5G", "2X", "1 G B", "99999999999999999999",
-                               "17000000T"};
+    } sizes[] = {{"0", 0},
+                 {"4096", 4096},
+                 {"7b", 7},
+                 {"64k", 65536},
+                 {"512M", 512 * MIB},
+                 {"1.5GiB", 1536 * MIB},
+                 {"2 gb", 2 * GIB},
+                 {"1T", 1024 * GIB},
+                 {"8e9", 8000000000},
+                 {"1.1E+09", 1100000000},
+                 {".5G", 512 * MIB},
+                 {"8Gi", 8 * GIB},
+                 {"1e3 k", 1024000}};
+    const char *not_sizes[] = {
+        "",          "-1",   "M",  "1.5",  "1,5G",    "2X",   "1 G B", "99999999999999999999",
+        "17000000T", "2e19", "8e", "1e-3", "0.0001K", "0x10", "nan",   "inf",
+        ".",         "+1",   "80%"};
     const char *booleans[] = {"0", "1", "OFF", "On", "false", "TRUE", "No", "yes"};
     uint64_t value;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -93,6 +105,17 @@ static void sizes_and_booleans_take_their_usual_spellings(void **state)
     }
     assert_false(parse_boolean("2", &value));
     assert_int_equal(edit_distance("kitten", "sitting"), 3);
+}
+
+static void a_percentage_lies_between_0_and_100(void **state)
+{
+    (void)state;
+    const char *not_percentages[] = {"80", "%", "100.1%", "-5%", "80%%", "80G%", "nan%"};
+    double percent;
+    assert_true(parse_percentage("12.5 %", &percent) && percent == 12.5);
+    assert_true(parse_percentage("100%", &percent) && percent == 100);
+    for (size_t i = 0; i < COUNT_OF(not_percentages); i++)
+        assert_false(parse_percentage(not_percentages[i], &percent));
 }
 
 static void put(const char *path, const char *text)
@@ -125,12 +148,32 @@ static void the_tightest_cgroup_quota_counts(void **state)
     assert_int_equal(machine_cpu_quota("cgroup/absent", "cgroup"), UINT_MAX);
 }
 
+static void the_tightest_cgroup_memory_limit_counts(void **state)
+{
+    (void)state;
+    const char *folders[] = {"cgroup", "cgroup/pod", "cgroup/pod/job", "cgroup/memory"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        mkdir(folders[i], 0700);
+    put("cgroup/pod/job/memory.max", "max\n");
+    put("cgroup/pod/memory.max", "8589934592\n");
+    put("cgroup/self", "0::/pod/job\n");
+    assert_int_equal(machine_memory_limit("cgroup/self", "cgroup"), 8 * GIB);
+
+    put("cgroup/memory/memory.limit_in_bytes", "6442450944\n");
+    put("cgroup/self", "5:cpu:/pod\n4:memory:/docker/abc\n");
+    assert_int_equal(machine_memory_limit("cgroup/self", "cgroup"), 6 * GIB);
+    put("cgroup/self", "0::/\n");
+    assert_int_equal(machine_memory_limit("cgroup/self", "cgroup"), UINT64_MAX);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_range_map_matches_an_array_and_merges_neighbours),
         cmocka_unit_test(sizes_and_booleans_take_their_usual_spellings),
+        cmocka_unit_test(a_percentage_lies_between_0_and_100),
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
+        cmocka_unit_test(the_tightest_cgroup_memory_limit_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

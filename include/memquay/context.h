@@ -34,7 +34,8 @@ typedef struct mqy_context_desc {
 
 /* Opens the devices, and makes a context that the caller releases. By default a CUDA device uses its primary
  * context, as cudart and PyTorch do. A cache folder that cannot be made or opened is MQY_ERROR_IO or
- * MQY_ERROR_NOT_FOUND. */
+ * MQY_ERROR_NOT_FOUND. A soft limit or a pool's maximum that it needs from the settings, and cannot read, is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **context);
 /* Adds a reference, or drops one. What was made in the context keeps it alive, except plain pointers, which
  * are freed with it. */

@@ -15,6 +15,7 @@ typedef struct mqy_setting_info {
     const char *value;
     const char *origin; /* the variable that gave the value, or "default" */
     const char *help;
+    const char *problem; /* why the value fails the calls that need it; else NULL */
 } mqy_setting_info;
 
 /* Describes the index-th setting. MQY_ERROR_NOT_FOUND follows the last. */

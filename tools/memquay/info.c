@@ -17,21 +17,41 @@ static json_t *list_adapters(void)
     return list;
 }
 
-/* Those that the environment selects. */
-static json_t *list_devices(void)
+static const char *kind_name(mqy_device_kind kind)
 {
-    size_t count = 0;
-    mqy_device_list(NULL, NULL, 0, &count);
-    mqy_device **devices = calloc(count + 1, sizeof(mqy_device *));
-    json_t *list = devices && mqy_device_list(NULL, devices, count, &count) == MQY_OK ? json_array() : NULL;
+    return kind == MQY_DEVICE_GPU ? "gpu" : kind == MQY_DEVICE_CPU ? "cpu" : "accelerator";
+}
+
+/* Those that the environment selects. */
+static mqy_result list_devices(json_t *list)
+{
+    size_t capacity;
+    TRY(mqy_device_list(NULL, NULL, 0, &capacity));
+    mqy_device **devices = calloc(capacity + 1, sizeof(mqy_device *));
+    if (!devices)
+        return FAIL_NO_MEMORY("the report");
+    size_t count;
+    mqy_result result = mqy_device_list(NULL, devices, capacity, &count);
     mqy_device_info info = {.struct_size = sizeof info};
-    for (size_t i = 0; list && i < count && mqy_device_describe(devices[i], &info) == MQY_OK; i++)
-        json_array_append_new(
-            list, json_pack("{ss ss si so ss sI sb}", "selector", info.selector, "adapter", info.adapter,
-                            "index", (int)info.index, "name", json_text(info.name), "kind",
-                            info.kind == MQY_DEVICE_GPU ? "gpu" : "cpu", "memory_bytes",
-                            (json_int_t)info.memory_size, "images", (info.flags & MQY_DEVICE_IMAGES) != 0));
+    for (size_t i = 0; i < min_u64(count, capacity) && mqy_device_describe(devices[i], &info) == MQY_OK; i++)
+        json_array_append_new(list, json_pack("{ss ss si so ss sI sb}", "selector", info.selector, "adapter",
+                                              info.adapter, "index", (int)info.index, "name",
+                                              json_text(info.name), "kind", kind_name(info.kind),
+                                              "memory_bytes", (json_int_t)info.memory_size, "images",
+                                              (info.flags & MQY_DEVICE_IMAGES) != 0));
     free(devices);
+    return result;
+}
+
+static json_t *list_problems(void)
+{
+    json_t *list = json_array();
+    mqy_setting_info info = {.struct_size = sizeof info};
+    for (size_t i = 0; mqy_setting_describe(i, &info) == MQY_OK; i++) {
+        if (info.problem)
+            json_array_append_new(
+                list, json_pack("{ss so}", "setting", info.name, "problem", json_text(info.problem)));
+    }
     return list;
 }
 
@@ -79,6 +99,10 @@ static void print_text(const json_t *report)
     }
     printf("%s\n",
            i == 0 ? "\n  none available and selected; see MQY_DEVICES and ONEAPI_DEVICE_SELECTOR" : "");
+    json_array_foreach (json_object_get(report, "problems"), i, entry) {
+        print_field(i == 0 ? "\nProblems\n  " : "  ", entry, "problem", 0);
+        putchar('\n');
+    }
     json_array_foreach (json_object_get(report, "settings"), i, entry) {
         print_field(i == 0 ? "\nSettings\n  " : "  ", entry, "name", 38);
         print_field(" ", entry, "value", 8);
@@ -88,13 +112,19 @@ static void print_text(const json_t *report)
     }
 }
 
+/* The report is printed even where the devices cannot be listed, since it shows why. */
 mqy_result run_info(const options *given)
 {
-    json_t *report = json_pack("{ss so so so*}", "version", mqy_version(), "adapters", list_adapters(),
-                               "devices", list_devices(), "settings", given->config ? list_settings() : NULL);
-    if (given->json || !report)
-        return print_json(report);
-    print_text(report);
-    json_decref(report);
-    return MQY_OK;
+    json_t *report =
+        json_pack("{ss so s[] so so*}", "version", mqy_version(), "adapters", list_adapters(), "devices",
+                  "problems", list_problems(), "settings", given->config ? list_settings() : NULL);
+    mqy_result listed = list_devices(json_object_get(report, "devices"));
+    if (given->json || !report) {
+        TRY(print_json(report));
+    } else {
+        print_text(report);
+        json_decref(report);
+    }
+    fflush(stdout); /* the error comes last */
+    return listed;
 }

@@ -34,8 +34,10 @@ static int skip_topic(const char *name, const char *reason)
 int choose_device(const char *name)
 {
     size_t count;
-    if (mqy_device_list(the.partners_selector, NULL, 0, &count) != MQY_OK ||
-        mqy_device_list(the.selector, &the.device, 1, &count) != MQY_OK) {
+    mqy_result result = mqy_device_list(the.partners_selector, NULL, 0, &count);
+    if (result == MQY_OK)
+        result = mqy_device_list(the.selector, &the.device, 1, &count);
+    if (result != MQY_OK && result != MQY_ERROR_NOT_FOUND) { /* that is an adapter's missing file */
         fprintf(stderr, "memquay-conformance: %s\n", mqy_last_error());
         return EXIT_USAGE;
     }

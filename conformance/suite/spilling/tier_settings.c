@@ -4,6 +4,10 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+
+#define UNREADABLE "unreadable"
 
 TEST(the_settings_give_the_limits_and_the_folder)
 {
@@ -63,11 +67,51 @@ TEST(no_patience_is_spent_on_work_that_waits_for_the_caller)
     assert_int_equal(stats_now().device_bytes, 2 * OBJECT);
 }
 
+static uint64_t max_cached_of(mqy_pointer_kind kind)
+{
+    mqy_pool_info pool = {.struct_size = sizeof pool};
+    OK(mqy_pool_describe(the.context, the.device, kind, &pool));
+    return pool.max_cached_bytes;
+}
+
+TEST(a_share_is_of_the_memory_of_its_tier)
+{
+    struct sysinfo machine;
+    assert_int_equal(sysinfo(&machine), 0);
+    assert_int_equal(max_cached_of(MQY_POINTER_DEVICE), device_info(the.device).memory_size / 8);
+    uint64_t all_host_memory = max_cached_of(MQY_POINTER_PINNED); /* a cgroup may allow less than there is */
+    assert_in_range(all_host_memory, 64 * MIB, (uint64_t)machine.totalram * machine.mem_unit);
+    assert_int_equal(max_cached_of(MQY_POINTER_PAGEABLE), all_host_memory / 4);
+}
+
+static void only_a_call_that_needs_an_unreadable_setting_fails(void **state)
+{
+    (void)state;
+    size_t count = 1;
+    assert_int_equal(mqy_device_list(NULL, NULL, 0, &count), MQY_ERROR_INVALID_ARGUMENT);
+    assert_int_equal(count, 0);
+
+    mqy_context *context;
+    mqy_context_desc desc = {.struct_size = sizeof desc, .devices = &the.device, .device_count = 1};
+    assert_int_equal(mqy_context_create(&desc, &context), MQY_ERROR_INVALID_ARGUMENT);
+    assert_non_null(strstr(mqy_last_error(), "MQY_DEVICE_SOFT_LIMIT"));
+    desc.device_soft_limit = OBJECT;
+    OK(mqy_context_create(&desc, &context));
+    mqy_context_release(context);
+}
+
 int follow_tier_settings(void)
 {
+    const struct CMUnitTest refusals[] = {
+        cmocka_unit_test(only_a_call_that_needs_an_unreadable_setting_fails)};
+    const char *limit = getenv("MQY_DEVICE_SOFT_LIMIT");
+    if (limit && strcmp(limit, UNREADABLE) == 0)
+        return cmocka_run_group_tests(refusals, NULL, NULL);
+
     const struct CMUnitTest tests[] = {
         CASE(the_settings_give_the_limits_and_the_folder),
         CASE(the_descriptor_overrides_the_settings),
+        CASE(a_share_is_of_the_memory_of_its_tier),
         CASE(with_more_patience_a_long_stall_does_not_break_the_limit),
         CASE(no_patience_is_spent_on_work_that_waits_for_the_caller),
     };
@@ -80,15 +124,31 @@ TEST(a_process_follows_its_settings)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "MQY_CACHE_FOLDER=%s", cache_folder());
-    const char *settings[] = {"MQY_DEVICE_SOFT_LIMIT=8K",        "MQY_PINNED_SOFT_LIMIT=16KiB",
-                              "MQY_SYSTEM_SOFT_LIMIT=24576",     folder,
-                              "MQY_EVICTION_PATIENCE_MS=600000", NULL};
+    char share[64];
+    snprintf(share, sizeof share, "MQY_DEVICE_SOFT_LIMIT=%.18f%%",
+             100.0 * (OBJECT + 1) / (double)device_info(the.device).memory_size);
+    const char *settings[] = {share,
+                              "MQY_PINNED_SOFT_LIMIT=16KiB",
+                              "MQY_SYSTEM_SOFT_LIMIT=2.4576e4",
+                              folder,
+                              "MQY_POOL_MAX_CACHED=12.5%",
+                              "MQY_POOL_MAX_CACHED_PINNED=100%",
+                              "MQY_POOL_MAX_CACHED_SYSTEM=25 %",
+                              "MQY_EVICTION_PATIENCE_MS=600000",
+                              NULL};
     assert_int_equal(await_scenario(start_scenario("follow-tier-settings", settings)), 0);
     assert_int_equal(access(cache_folder(), F_OK), 0);
 }
 
+TEST(a_process_does_not_run_past_settings_that_it_cannot_read)
+{
+    const char *settings[] = {"MQY_DEVICE_SOFT_LIMIT=" UNREADABLE, "MQY_DEVICES=" UNREADABLE, NULL};
+    assert_int_equal(await_scenario(start_scenario("follow-tier-settings", settings)), 0);
+}
+
 int run_tier_settings(void)
 {
-    const struct CMUnitTest tests[] = {CASE(a_process_follows_its_settings)};
+    const struct CMUnitTest tests[] = {CASE(a_process_follows_its_settings),
+                                       CASE(a_process_does_not_run_past_settings_that_it_cannot_read)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
