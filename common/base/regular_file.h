@@ -15,25 +15,51 @@
 /* A system call, through the table that tests may replace. */
 #define SYSTEM_CALL(name, ...) (mqy_system_calls_get()->name(__VA_ARGS__))
 
+/* It fails for anything but a regular file. */
+static inline mqy_result regular_file_status(int descriptor, const char *path, struct stat *status)
+{
+    while (SYSTEM_CALL(fstat, descriptor, status) != 0) {
+        if (errno != EINTR)
+            return fail_errno(path, "get its size");
+    }
+    if (!S_ISREG(status->st_mode))
+        return FAIL(MQY_ERROR_IO, "%s: is %s", path,
+                    S_ISDIR(status->st_mode) ? "a folder" : "not a regular file");
+    return MQY_OK;
+}
+
 static inline mqy_result regular_file_size(int descriptor, const char *path, uint64_t *size)
 {
     struct stat status;
-    if (SYSTEM_CALL(fstat, descriptor, &status) != 0)
-        return fail_errno(path, "get its size");
-    if (!S_ISREG(status.st_mode))
-        return FAIL(MQY_ERROR_IO, "%s: is %s", path,
-                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    TRY(regular_file_status(descriptor, path, &status));
     *size = (uint64_t)status.st_size;
     return MQY_OK;
 }
 
-static inline mqy_result regular_file_open(const char *path, int flags, int *descriptor, uint64_t *size)
+static inline int open_uninterrupted(const char *path, int flags)
 {
     int opened;
-    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. Regular files ignore it. */
     do
-        opened = SYSTEM_CALL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+        opened = SYSTEM_CALL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
     while (opened < 0 && errno == EINTR);
+    return opened;
+}
+
+/* Returns a descriptor, which may be of any kind of file, or -1 with errno set. It does not wait for a FIFO's
+ * other end, but it does for the holder of a lease, such as a file server, whom the system gives a deadline.
+ */
+static inline int regular_file_try_open(const char *path, int flags)
+{
+    int opened = open_uninterrupted(path, flags | O_NONBLOCK);
+    if (opened < 0)
+        return errno == EWOULDBLOCK ? open_uninterrupted(path, flags) : -1;
+    fcntl(opened, F_SETFL, flags); /* FUSE would pass O_NONBLOCK on with each read */
+    return opened;
+}
+
+static inline mqy_result regular_file_open(const char *path, int flags, int *descriptor, uint64_t *size)
+{
+    int opened = regular_file_try_open(path, flags);
     if (opened < 0)
         return fail_errno(path, "open");
     mqy_result result = regular_file_size(opened, path, size);
@@ -51,6 +77,10 @@ static inline mqy_result regular_file_read(int descriptor, const char *path, uin
 {
     for (uint64_t done = 0; done < size;) {
         ssize_t got = SYSTEM_CALL(pread, descriptor, (char *)to + done, size - done, (off_t)(offset + done));
+        if (got < 0 && errno == ESTALE)
+            return FAIL(MQY_ERROR_IO,
+                        "%s: cannot read: it has been replaced or removed on its server. Open it again",
+                        path);
         if (got < 0 && errno != EINTR)
             return fail_errno(path, "read");
         if (got == 0)
@@ -86,26 +116,40 @@ static inline mqy_result regular_file_write(int descriptor, const char *path, ui
     return regular_file_write_counted(descriptor, path, offset, size, from, &done);
 }
 
+/* Whether errno says that the file system lacks the call. */
+static inline bool errno_means_unsupported(void)
+{
+    return errno == EINVAL || errno == EOPNOTSUPP || errno == ENOSYS;
+}
+
+static inline bool sync_file_system(int descriptor)
+{
+    return syncfs(descriptor) == 0 || errno_means_unsupported();
+}
+
+/* It does as much as the file system can. On failure, errno has the cause. */
 static inline bool regular_file_sync(int descriptor)
 {
     int status;
     do
         status = SYSTEM_CALL(fsync, descriptor);
     while (status != 0 && errno == EINTR);
-    return status == 0;
+    return status == 0 || (errno_means_unsupported() && sync_file_system(descriptor));
 }
 
 /* Makes a file's name survive a power cut. A folder may be writable and not readable, and some file systems
- * cannot sync one, so the file's whole file system may have to do. On failure, errno has the cause. */
+ * sync only what is open for writing, so the file's whole file system may have to do. On failure, errno has
+ * the cause. */
 static inline bool regular_file_sync_name(int descriptor, const char *folder_path)
 {
     int folder = SYSTEM_CALL(openat, AT_FDCWD, folder_path, AS_FOLDER, 0);
     if (folder < 0)
-        return syncfs(descriptor) == 0;
+        return sync_file_system(descriptor);
     int cause = regular_file_sync(folder) ? 0 : errno;
     close(folder);
     errno = cause;
-    return cause == 0 || (cause == EINVAL && syncfs(descriptor) == 0);
+    bool is_refused = cause == EBADF || cause == EACCES || cause == EPERM || cause == EISDIR;
+    return cause == 0 || (is_refused && sync_file_system(descriptor));
 }
 
 #endif

@@ -15,7 +15,7 @@
 /* clang-format off */
 #define EACH_CALL(X) \
     X(openat) X(fstat) X(pread) X(pwrite) X(fsync) X(fallocate) X(renameat) X(mmap) X(madvise) X(mincore) \
-    X(preadv2)
+    X(preadv2) X(close)
 /* clang-format on */
 
 /* libc's is variadic. */
@@ -24,8 +24,8 @@ static int open_in_folder(int folder, const char *path, int flags, mode_t mode)
     return openat(folder, path, flags, mode);
 }
 
-static const mqy_system_calls own = {sizeof own, open_in_folder, fstat, pread,   pwrite,  fsync,
-                                     fallocate,  renameat,       mmap,  madvise, mincore, preadv2};
+static const mqy_system_calls own = {sizeof own, open_in_folder, fstat,   pread,   pwrite,  fsync, fallocate,
+                                     renameat,   mmap,           madvise, mincore, preadv2, close};
 
 static _Atomic(const mqy_system_calls *) in_use = &own;
 

@@ -13,8 +13,8 @@ typedef uint32_t mqy_file_flags;
 #define MQY_FILE_WRITE 2u
 #define MQY_FILE_CREATE 4u /* if missing; never truncates */
 /* All reads are to be of one state of the file: each fails with MQY_ERROR_IO if its bytes may have changed
- * since the open. Other files that are renamed over it change nothing. */
-#define MQY_FILE_UNCHANGING 8u
+ * since the open. Memquay's own writes elsewhere in the file are no such change, nor is a rename over it. */
+#define MQY_FILE_UNCHANGING 0x10u
 /* At most one of these, which overrides MQY_FILE_ROUTE. What the route cannot take goes by another. */
 #define MQY_FILE_ROUTE_BUFFERED 0x100u /* through the page cache */
 #define MQY_FILE_ROUTE_DIRECT 0x200u   /* past it, with O_DIRECT, at any alignment */
@@ -22,7 +22,9 @@ typedef uint32_t mqy_file_flags;
 #define MQY_FILE_ROUTE_DRIVER 0x800u   /* by the driver's storage library: cuFile */
 
 /* Opens a regular file, which the caller releases. The flags include MQY_FILE_READ, MQY_FILE_WRITE or both.
- * MQY_ERROR_NOT_FOUND if it is missing; MQY_ERROR_IO if it is not allowed, or is no regular file. */
+ * MQY_ERROR_NOT_FOUND if it is missing; MQY_ERROR_IO if it is not allowed, or is no regular file. It waits
+ * for the holder of a lease. A read-only file gives up its descriptor while the process is short of them; if
+ * it is replaced, moved or removed during that time, its uses fail with MQY_ERROR_IO. */
 MQY_API mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags flags,
                                  mqy_file **file);
 /* The same for an open descriptor that allows that access; MQY_FILE_CREATE is invalid. It is duplicated, so
@@ -82,17 +84,20 @@ typedef struct mqy_segment {
 
 /* Reads the segments as one command, when the queue's earlier work has completed. Segments whose destinations
  * overlap are refused. If it fails, every segment's destination is lost. A short file (MQY_ERROR_END_OF_FILE)
- * and a bad disk (MQY_ERROR_IO) are such failures, and so show in mqy_queue_finish and events. */
+ * and a bad disk (MQY_ERROR_IO) are such failures, and so show in mqy_queue_finish and events. So is a change
+ * of the bytes while they are being read (MQY_ERROR_IO). */
 MQY_API mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count);
 /* Writes them likewise, converting from buffer_type to file_type, and extends the file as needed. Segments
  * that overlap in the file are refused, and strided ones are MQY_ERROR_UNSUPPORTED. transferred gets
  * file_size, or 0 if it fails, as with MQY_ERROR_IO on a full disk. Then the segments' ranges of the file may
- * hold anything, unless the cause is a lost source: that writes nothing. */
+ * hold anything, unless the cause is a lost source: that writes nothing. A failure that the file system
+ * reports only at a close fails the write too, or else the last of the file's writes and syncs that are
+ * queued behind it. */
 MQY_API mqy_result mqy_file_write(mqy_queue *queue, mqy_file *file, const mqy_segment *segments,
                                   size_t count);
 /* A command that completes once all that has been written would survive a power cut, and so would the name
  * of a file opened with MQY_FILE_CREATE. Queue it right behind the writes, which then send their bytes on to
- * the disk as they go. Once it has failed, bytes may be gone, and so it always fails. */
+ * the disk as they go. Once it has failed, or a close has, bytes may be gone, and so it always fails. */
 MQY_API mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file);
 
 /* bytes is how many file bytes have arrived since the last call. Anything but 0 cancels the command, unless

@@ -30,6 +30,8 @@ typedef struct mqy_system_calls {
     /* These two only ask whether a page is cached. */
     int (*mincore)(void *address, size_t size, unsigned char *pages);
     ssize_t (*preadv2)(int descriptor, const struct iovec *vectors, int count, off_t offset, int flags);
+    /* Only where its result matters: after writes. */
+    int (*close)(int descriptor);
 } mqy_system_calls;
 
 /* The table in use, whose slots are all set. It never changes, and lasts as long as the process. */

@@ -1,5 +1,4 @@
 /* The commands that read, write and sync a file. */
-#include "base/regular_file.h"
 #include "base/sized_struct.h"
 #include "base/workers.h"
 #include "memory/commands/file_operands.h"
@@ -7,6 +6,8 @@
 #include "memory/tracking/plan.h"
 #include "queue/callers_code.h"
 #include "transfer/files/segments.h"
+#include "transfer/files/stamp.h"
+#include "transfer/files/sync.h"
 
 #define PROGRESS_INTERVAL_NS UINT64_C(10000000)
 
@@ -34,10 +35,8 @@ static void locate_followers(file_command *work)
 }
 
 /* Shortens partial reads to what the file has now. */
-static mqy_result fit_to_file(file_command *work)
+static mqy_result fit_to_file(file_command *work, uint64_t size)
 {
-    uint64_t size;
-    TRY(regular_file_size(work->file->descriptor, work->file->path, &size));
     for (file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
         mqy_file_segment *segment = &entry->segment;
         uint64_t available = file_segment_size_within(segment, size);
@@ -81,27 +80,72 @@ static mqy_result move_entries(running_transfer *run)
     return MQY_OK;
 }
 
-static mqy_result run_transfer(command *self)
+static mqy_result read_entries(running_transfer *run)
 {
-    file_command *work = file_command_of(self);
-    running_transfer run = {.command = self};
-    file_transfer_init(&run.transfer, work->file, work->writes);
-    run.transfer.cancels = work->cancels;
-    TRY(file_transfer_advance(&run.transfer, 0));
-    report_progress(&run);
-    TRY(file_transfer_advance(&run.transfer, 0));
-    locate_followers(work);
-    if (!work->writes)
-        TRY(fit_to_file(work));
+    file_transfer *transfer = &run->transfer;
+    mqy_file *file = transfer->file;
+    file_stamp before;
+    file_stamp after;
+    TRY(file_stamp_take(file->descriptor, file->path, &before));
+    TRY(fit_to_file(file_command_of(run->command), before.size));
+    TRY(move_entries(run));
+    /* Each request has answered to the watch. But a file that was cut short may have left none to make. */
+    if (transfer->watch)
+        return transfer->arrived_bytes > 0 ? MQY_OK : file_watch_check(transfer->watch, file, NULL, 0);
+    TRY(file_stamp_take(file->descriptor, file->path, &after));
+    transfer->compares = !file_stamps_equal(&before, &after);
+    return transfer->compares ? move_entries(run) : MQY_OK;
+}
 
-    workers_ticker ticker = {report_progress, &run, .interval_ns = PROGRESS_INTERVAL_NS};
+static mqy_result write_entries(running_transfer *run)
+{
+    const file_command *work = file_command_of(run->command);
+    own_write write = {.ranges = work->targets, .count = work->count};
+    TRY(own_write_begin(&write, work->file));
+    mqy_result result = move_entries(run);
+    own_write_end(&write, work->file);
+    work->file->needs_flush = true;
+    return result;
+}
+
+static mqy_result move_with_progress(running_transfer *run)
+{
+    file_command *work = file_command_of(run->command);
+    TRY(file_transfer_advance(&run->transfer, 0));
+    report_progress(run);
+    TRY(file_transfer_advance(&run->transfer, 0));
+    locate_followers(work);
+
+    TRY(file_hold(work->file));
+    workers_ticker ticker = {report_progress, run, .interval_ns = PROGRESS_INTERVAL_NS};
     workers_set_ticker(work->progress ? &ticker : NULL);
-    mqy_result result = move_entries(&run);
+    mqy_result result = work->writes ? write_entries(run) : read_entries(run);
     workers_set_ticker(NULL);
+    file_let_go(work->file);
     TRY(result);
     /* A function that has cancelled is told no more, so it must see the failure. */
-    if (run.transfer.is_cancelled)
-        return file_transfer_advance(&run.transfer, 0);
+    return run->transfer.is_cancelled ? file_transfer_advance(&run->transfer, 0) : MQY_OK;
+}
+
+/* Some file systems send the whole file at each flush, so of one queue's run of writes only the last makes
+ * one. */
+static bool is_due_to_flush(const mqy_file *file)
+{
+    return file->has_several_writers ||
+           (file->needs_flush && file->queued_writes == 0 && file->queued_syncs == 0);
+}
+
+static mqy_result run_transfer(command *self)
+{
+    const file_command *work = file_command_of(self);
+    running_transfer run = {.command = self};
+    watched_file through = file_as_opened(work->file);
+    file_transfer_init(&run.transfer, &through, work->writes);
+    run.transfer.cancels = work->cancels;
+    mqy_result result = move_with_progress(&run);
+    if (work->writes && is_due_to_flush(work->file))
+        TRY(file_flush(work->file));
+    TRY(result);
     if (run.transfer.arrived_bytes > run.reported_bytes)
         report_progress(&run);
     for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
@@ -111,10 +155,12 @@ static mqy_result run_transfer(command *self)
     return MQY_OK;
 }
 
-/* For a command that fails, or is skipped. */
-static void clear_outcomes(command *self)
+/* The outcomes are cleared for a command that fails, or is skipped. */
+static void start_transfer(command *self)
 {
     const file_command *work = file_command_of(self);
+    if (work->writes)
+        work->file->queued_writes--;
     for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
         if (entry->transferred)
             *entry->transferred = 0;
@@ -123,15 +169,29 @@ static void clear_outcomes(command *self)
 
 /* ---- Queueing ---- */
 
+/* For a write or a sync. */
+static void note_writer(mqy_file *file, const mqy_queue *queue)
+{
+    const mqy_queue *first = NULL;
+    if (!atomic_compare_exchange_strong(&file->first_writer, &first, queue) && first != queue)
+        file->has_several_writers = true;
+}
+
 static mqy_result submit(mqy_queue *queue, file_command *work, const file_operands *operands)
 {
     command *self;
     TRY(command_create(queue, ROLE_WORK, &self));
     self->mode = RUN_ON_HOST;
-    self->prepare = clear_outcomes;
+    self->prepare = start_transfer;
     self->run = run_transfer;
     self->kept = object_retain(&work->object);
+    if (work->writes) {
+        note_writer(work->file, queue);
+        work->file->queued_writes++;
+    }
     mqy_result result = plan_and_enqueue(work->file->path, self, operands->uses, operands->use_count);
+    if (work->writes && result != MQY_OK)
+        work->file->queued_writes--;
     for (size_t i = 0; result == MQY_OK && i < operands->pointer_count; i++)
         allocation_add_user(operands->pointers[i], self);
     command_release(self);
@@ -225,6 +285,7 @@ mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file)
     self->prepare = start_sync;
     self->run = run_sync;
     self->kept = object_retain(&file->object);
+    note_writer(file, queue);
     file->queued_syncs++;
     mqy_result result = queue_submit(self);
     if (result != MQY_OK)

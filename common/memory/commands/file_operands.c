@@ -4,6 +4,7 @@
 #include "memory/commands/transfers.h"
 #include "memory/tracking/plan.h"
 #include "transfer/dtype.h"
+#include "transfer/files/range.h"
 #include "transfer/files/segments.h"
 
 /* It keeps sizes from overflowing when they are converted. */
@@ -119,8 +120,16 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
     operands->open_use = NULL;
     entry->device = end.port ? (unsigned)__builtin_ctz(end.devices) : NO_DEVICE;
     if (!work->writes)
-        operands->targets[operands->target_count++] = (byte_range){address, address + size};
+        operands->targets[operands->target_count++] = (written_range){address, address + size, 0};
     return MQY_OK;
+}
+
+static uint64_t watch_spared_by(const mqy_segment *segment, const file_entry *entry)
+{
+    const mqy_buffer *from = segment->buffer;
+    return from ? file_range_spared_by(from->root->replicas[PLACE_SOURCE].store,
+                                       from->offset + segment->buffer_offset, &entry->segment)
+                : 0;
 }
 
 static mqy_result add_segment(const mqy_queue *queue, file_command *work, const mqy_segment *segment,
@@ -139,8 +148,8 @@ static mqy_result add_segment(const mqy_queue *queue, file_command *work, const 
     if (segment->file_size == 0)
         return MQY_OK;
     if (work->writes)
-        operands->targets[operands->target_count++] =
-            (byte_range){segment->file_offset, file_segment_end(&entry->segment)};
+        operands->targets[operands->target_count++] = (written_range){
+            segment->file_offset, file_segment_end(&entry->segment), watch_spared_by(segment, entry)};
     work->devices |= UINT64_C(1) << entry->device;
     work->count++;
     return MQY_OK;
@@ -148,14 +157,14 @@ static mqy_result add_segment(const mqy_queue *queue, file_command *work, const 
 
 static int by_begin(const void *a, const void *b)
 {
-    return compare_u64(((const byte_range *)a)->begin, ((const byte_range *)b)->begin);
+    return compare_u64(((const written_range *)a)->begin, ((const written_range *)b)->begin);
 }
 
 static mqy_result refuse_overlaps(const file_command *work, const file_operands *operands)
 {
     qsort(operands->targets, operands->target_count, sizeof *operands->targets, by_begin);
     for (size_t i = 1; i < operands->target_count; i++) {
-        const byte_range *first = &operands->targets[i - 1];
+        const written_range *first = &operands->targets[i - 1];
         if (first->end > first[1].begin)
             return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                         "%s: %s [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") overlap",
@@ -174,6 +183,7 @@ static void destroy_command(object *self)
 {
     file_command *work = (file_command *)self;
     mqy_file_release(work->file);
+    free(work->targets);
     free(work->request);
     free(work);
 }
@@ -215,7 +225,12 @@ mqy_result file_command_create(mqy_queue *queue, mqy_file *file, const mqy_file_
         if (result != MQY_OK)
             return FAIL(result, "%s: segment %zu: %s", file->path, i, mqy_last_error());
     }
-    return refuse_overlaps(*created, operands);
+    TRY(refuse_overlaps(*created, operands));
+    if ((*created)->writes) {
+        (*created)->targets = operands->targets;
+        operands->targets = NULL;
+    }
+    return MQY_OK;
 }
 
 void file_operands_free(const file_operands *operands)

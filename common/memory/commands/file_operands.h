@@ -24,18 +24,15 @@ typedef struct file_command {
     uint64_t devices;          /* a bit for each device of the entries */
     size_t count;              /* of segments that are not empty */
     mqy_file_segment *request; /* room for that many */
+    written_range *targets;    /* for a write, one for each of them, sorted; else NULL */
     file_entry entries[];
 } file_command;
-
-typedef struct byte_range {
-    uint64_t begin, end;
-} byte_range;
 
 /* Needed only until the command has been submitted. */
 typedef struct file_operands {
     buffer_use *uses;
-    allocation **pointers; /* each with a reference */
-    byte_range *targets;   /* what is written outside buffers: addresses, or else bytes of the file */
+    allocation **pointers;  /* each with a reference */
+    written_range *targets; /* what is written outside buffers: addresses, or else bytes of the file */
     size_t use_count, pointer_count, target_count;
     buffer_use *open_use; /* the last entry's, unless that has none or may end early */
 } file_operands;

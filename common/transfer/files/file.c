@@ -1,6 +1,5 @@
 #include "transfer/files/file.h"
 
-#include "base/log.h"
 #include "base/regular_file.h"
 #include "base/settings.h"
 #include "base/sized_struct.h"
@@ -10,9 +9,29 @@
 
 #define ACCESS_FLAGS (MQY_FILE_READ | MQY_FILE_WRITE)
 
-typedef struct descriptor_path {
-    char text[32];
-} descriptor_path;
+/* ---- Without a transfer ---- */
+
+mqy_result file_size_now(mqy_file *file, uint64_t *size)
+{
+    TRY(file_hold(file));
+    mqy_result result = regular_file_size(file->descriptor, file->path, size);
+    file_let_go(file);
+    return result;
+}
+
+mqy_result file_read_plainly(const watched_file *from, uint64_t offset, uint64_t size, void *to)
+{
+    mqy_file *file = from->file;
+    TRY(file_hold(file));
+    mqy_result result = regular_file_read(file->descriptor, file->path, offset, size, to);
+    if (result == MQY_OK && from->watch)
+        result = file_watch_check(from->watch, file,
+                                  &(mqy_file_segment){.file_offset = offset, .file_size = size}, 1);
+    file_let_go(file);
+    TRY(result);
+    file->bytes_read += size;
+    return MQY_OK;
+}
 
 static mqy_file *file_of(store *bytes)
 {
@@ -21,19 +40,17 @@ static mqy_file *file_of(store *bytes)
 
 static mqy_result read_store(store *bytes, uint64_t offset, uint64_t size, void *to)
 {
-    mqy_file *file = file_of(bytes);
-    TRY(regular_file_read(file->descriptor, file->path, offset, size, to));
-    file->bytes_read += size;
-    return MQY_OK;
+    watched_file from = file_as_opened(file_of(bytes));
+    return file_read_plainly(&from, offset, size, to);
 }
 
 static void destroy_store(object *self)
 {
     mqy_file *file = file_of((store *)self);
-    if (file->direct_descriptor >= 0)
-        close(file->direct_descriptor);
-    close(file->descriptor);
-    failure_release(file->sync_failure);
+    file_watch_end(&file->since_open);
+    file_descriptors_close(file);
+    file_history_leave(file->history);
+    failure_release(file->lost_write);
     free(file->unsynced_folder);
     free(file);
 }
@@ -59,11 +76,6 @@ static mqy_result check_flags(const char *path, mqy_file_flags flags, mqy_file_f
     return MQY_OK;
 }
 
-static int access_mode(mqy_file_flags flags)
-{
-    return !(flags & MQY_FILE_WRITE) ? O_RDONLY : flags & MQY_FILE_READ ? O_RDWR : O_WRONLY;
-}
-
 static mqy_file_flags route_of_setting(void)
 {
     static const mqy_file_flags routes[] = {[FILE_ROUTE_BUFFERED] = MQY_FILE_ROUTE_BUFFERED,
@@ -83,24 +95,39 @@ static char *folder_of(const char *path)
     return folder;
 }
 
+static mqy_result set_up(mqy_file *file)
+{
+    struct stat status;
+    TRY(regular_file_status(file->descriptor, file->path, &status));
+    TRY(file_history_join(&status, &file->history));
+    if ((file->flags & MQY_FILE_CREATE) && !(file->unsynced_folder = folder_of(file->path)))
+        return FAIL_NO_MEMORY("a file");
+    file->since_open.end = UINT64_MAX;
+    return file->flags & MQY_FILE_UNCHANGING ? file_watch_begin(&file->since_open, file, NULL) : MQY_OK;
+}
+
 /* It takes over the descriptor. */
-static mqy_result create(object *owner, const char *path, int descriptor, mqy_file_flags flags,
-                         mqy_file **opened)
+static mqy_result create(object *owner, const char *path, int descriptor, bool may_close,
+                         mqy_file_flags flags, mqy_file **opened)
 {
     mqy_file *file = calloc(1, sizeof *file + strlen(path) + 1);
-    if (!file || ((flags & MQY_FILE_CREATE) && !(file->unsynced_folder = folder_of(path)))) {
-        free(file);
+    if (!file) {
         close(descriptor);
         return FAIL_NO_MEMORY("a file");
+    }
+    file->flags = flags & FILE_ROUTE_FLAGS ? flags : flags | route_of_setting();
+    memcpy(file->path, path, strlen(path) + 1);
+    file_descriptors_init(file, descriptor, may_close);
+    mqy_result result = set_up(file);
+    if (result != MQY_OK) {
+        destroy_store(&file->store.object);
+        return result;
     }
     object_init(&file->object, file_destroy);
     object_init(&file->store.object, destroy_store);
     file->store.read = read_store;
     file->owner = object_retain(owner);
-    file->descriptor = descriptor;
-    file->direct_descriptor = -1;
-    file->flags = flags & FILE_ROUTE_FLAGS ? flags : flags | route_of_setting();
-    memcpy(file->path, path, strlen(path) + 1);
+    file_let_go(file);
     *opened = file;
     return MQY_OK;
 }
@@ -108,28 +135,11 @@ static mqy_result create(object *owner, const char *path, int descriptor, mqy_fi
 mqy_result file_open(object *owner, const char *path, mqy_file_flags flags, mqy_file **opened)
 {
     TRY(check_flags(path, flags, MQY_FILE_CREATE));
-    int descriptor;
-    uint64_t size;
-    TRY(regular_file_open(path, access_mode(flags) | (flags & MQY_FILE_CREATE ? O_CREAT : 0), &descriptor,
-                          &size));
-    return create(owner, path, descriptor, flags, opened);
-}
-
-/* It reaches the file even after a rename or an unlink. */
-static descriptor_path path_of_descriptor(int descriptor)
-{
-    descriptor_path path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
-    return path;
-}
-
-static int reopen(int descriptor, int flags)
-{
-    int opened;
-    do
-        opened = SYSTEM_CALL(openat, AT_FDCWD, path_of_descriptor(descriptor).text, flags | O_CLOEXEC, 0);
-    while (opened < 0 && errno == EINTR);
-    return opened;
+    int descriptor = descriptor_open(path, file_access_mode(flags) | (flags & MQY_FILE_CREATE ? O_CREAT : 0));
+    if (descriptor < 0)
+        return fail_errno(path, "open");
+    /* Only the descriptor that has written is sure to hear of the disk's failures. */
+    return create(owner, path, descriptor, !(flags & MQY_FILE_WRITE), flags, opened);
 }
 
 static mqy_result duplicate(int descriptor, const char *name, mqy_file_flags flags, int *ours)
@@ -139,14 +149,16 @@ static mqy_result duplicate(int descriptor, const char *name, mqy_file_flags fla
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: is not open", name);
     uint64_t size;
     TRY(regular_file_size(descriptor, name, &size));
-    if ((status & O_PATH) || ((status & O_ACCMODE) != O_RDWR && (status & O_ACCMODE) != access_mode(flags)))
+    if ((status & O_PATH) ||
+        ((status & O_ACCMODE) != O_RDWR && (status & O_ACCMODE) != file_access_mode(flags)))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the descriptor is not open for %s", name,
                     !(flags & MQY_FILE_WRITE) ? "reading"
                     : flags & MQY_FILE_READ   ? "both reading and writing"
                                               : "writing");
     /* A duplicate would share these, and then refuse or misplace our transfers. */
     bool is_unfit = (status & O_DIRECT) || ((status & O_APPEND) && (flags & MQY_FILE_WRITE));
-    *ours = is_unfit ? reopen(descriptor, access_mode(flags)) : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    *ours = is_unfit ? descriptor_open(path_of_descriptor(descriptor).text, file_access_mode(flags))
+                     : descriptor_duplicate(descriptor);
     if (*ours < 0)
         return fail_errno(name, is_unfit ? "open it again without O_DIRECT and O_APPEND" : "duplicate it");
     return MQY_OK;
@@ -160,7 +172,7 @@ mqy_result file_wrap(object *owner, int descriptor, mqy_file_flags flags, mqy_fi
     TRY(check_flags(name, flags, 0));
     int ours = -1;
     TRY(duplicate(descriptor, name, flags, &ours));
-    return create(owner, name, ours, flags, opened);
+    return create(owner, name, ours, false, flags, opened);
 }
 
 mqy_result file_check_use(const mqy_file *file, const object *owner, mqy_file_flags access)
@@ -171,53 +183,6 @@ mqy_result file_check_use(const mqy_file *file, const object *owner, mqy_file_fl
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: was opened without %s", file->path,
                     access == MQY_FILE_READ ? "MQY_FILE_READ" : "MQY_FILE_WRITE");
     return MQY_OK;
-}
-
-/* ---- Direct I/O ---- */
-
-void file_refuse_direct(mqy_file *file)
-{
-    fail_errno(file->path, "use O_DIRECT");
-    if (!atomic_exchange(&file->refuses_direct, true))
-        log_line(MQY_LOG_INFO, "%s; it goes through the page cache", mqy_last_error());
-}
-
-int file_direct_descriptor(mqy_file *file)
-{
-    latch_lock(&file->direct_lock);
-    if (file->direct_descriptor < 0 && !file->refuses_direct) {
-        file->direct_descriptor = reopen(file->descriptor, access_mode(file->flags) | O_DIRECT);
-        if (file->direct_descriptor < 0 && errno != EMFILE && errno != ENFILE &&
-            errno != ENOMEM) /* they pass */
-            file_refuse_direct(file);
-    }
-    int descriptor = file->refuses_direct ? -1 : file->direct_descriptor;
-    latch_unlock(&file->direct_lock);
-    return descriptor;
-}
-
-/* ---- Syncing ---- */
-
-static mqy_result sync_locked(mqy_file *file)
-{
-    if (!regular_file_sync(file->descriptor))
-        return fail_errno(file->path, "sync");
-    if (file->unsynced_folder && !regular_file_sync_name(file->descriptor, file->unsynced_folder))
-        return fail_errno(file->path, "sync its folder");
-    free(file->unsynced_folder);
-    file->unsynced_folder = NULL;
-    return MQY_OK;
-}
-
-/* Linux reports lost pages to one fsync only, and the next would succeed without them. */
-mqy_result file_sync_now(mqy_file *file)
-{
-    latch_lock(&file->sync_lock);
-    mqy_result result = file->sync_failure ? failure_raise(file->sync_failure) : sync_locked(file);
-    if (result != MQY_OK && !file->sync_failure)
-        file->sync_failure = failure_capture(result);
-    latch_unlock(&file->sync_lock);
-    return result;
 }
 
 /* ---- The public calls ---- */
@@ -231,7 +196,7 @@ mqy_result mqy_file_describe(mqy_file *file, mqy_file_info *info)
                           .bytes_read = file->bytes_read,
                           .route = file->route,
                           .bytes_written = file->bytes_written};
-    TRY(regular_file_size(file->descriptor, file->path, &ours.size));
+    TRY(file_size_now(file, &ours.size));
     return STRUCT_WRITE(mqy_file_info, info, &ours);
 }
 

@@ -5,11 +5,16 @@
 #include "transfer/files/file.h"
 #include "transfer/move.h"
 
-/* size is that of the converted bytes. It checks the range against the file. */
+/* size is that of the converted bytes. It checks the range against the file. Reads fail once the bytes have
+ * changed. */
 mqy_result file_range_create(const mqy_source *source, uint64_t size, store **created);
+/* A buffer that is written back to its source changes only bytes that it will never read there again. If the
+ * segment is such a write, from that offset of the buffer, this is the serial of the range's watch; else 0.
+ * range may be NULL. */
+uint64_t file_range_spared_by(const store *range, uint64_t offset, const mqy_file_segment *written);
 /* If the move has pieces, and takes whole elements from such a range to a device's buffer, its file; else
  * NULL. */
-mqy_file *file_range_file(const move *work);
+const watched_file *file_range_file(const move *work);
 /* For such a move: a segment for each piece. */
 void file_range_segments(const move *work, mqy_file_segment *segments);
 

@@ -202,6 +202,8 @@ static bool wants_mapping(const file_job *job)
 
 static mqy_result take_routes(file_job *job)
 {
+    if (job->transfer->compares)
+        return file_route_compare(job);
     if (!job->port)
         return file_route_in_place(job);
     if (wants_storage(job))

@@ -32,6 +32,9 @@ bool file_job_is_direct(const file_job *job, const mqy_file_segment *segment);
 mqy_result file_route_staged(file_job *job);
 mqy_result file_route_in_place(file_job *job);
 
+/* For a read that has arrived: it fails unless the file holds the same. */
+mqy_result file_route_compare(file_job *job);
+
 /* Plain bytes in one run. */
 typedef struct file_part {
     mqy_file_segment segment;

@@ -147,6 +147,12 @@ static mqy_result move_buffered(const mover *self, uint64_t offset, uint64_t siz
                : regular_file_read(request->descriptor, request->path, offset, size, bytes);
 }
 
+/* File systems and sandboxes that lack O_DIRECT say so in many ways. Only these are about the disk. */
+static bool refuses_direct(int cause)
+{
+    return cause != EINTR && cause != EIO && cause != ENOSPC && cause != EDQUOT && cause != EFBIG;
+}
+
 /* Moves aligned bytes until all are done, the file ends, or O_DIRECT is refused. */
 static mqy_result move_blocks(mover *self, uint64_t offset, uint64_t size, char *bytes, uint64_t *done)
 {
@@ -161,7 +167,7 @@ static mqy_result move_blocks(mover *self, uint64_t offset, uint64_t size, char 
             note_route(transfer, MQY_FILE_ROUTE_DIRECT);
         } else if (moved == 0) {
             break;
-        } else if (errno == EINVAL || errno == EOPNOTSUPP) {
+        } else if (refuses_direct(errno)) {
             file_refuse_direct(transfer->file);
             self->direct = -1;
             note_route(transfer, MQY_FILE_ROUTE_BUFFERED);

@@ -4,6 +4,7 @@
 #include "base/workers.h"
 #include "queue/port.h"
 #include "transfer/files/routes.h"
+#include "transfer/files/sync.h"
 
 typedef struct storage_job {
     const file_job *job;
@@ -49,10 +50,11 @@ mqy_result file_route_storage(const file_job *job, file_part *parts, size_t coun
     mqy_file *file = job->transfer->file;
     int direct = file_direct_descriptor(file);
     /* Another transfer may be using the file, and drivers know it by its descriptor's number. */
-    int own = fcntl(direct >= 0 ? direct : file->descriptor, F_DUPFD_CLOEXEC, 0);
+    int own = descriptor_duplicate(direct >= 0 ? direct : file->descriptor);
     if (own < 0)
         return MQY_OK;
     mqy_result result = open_and_move(&(storage_job){job, parts, NULL}, own, count);
-    close(own);
+    if (SYSTEM_CALL(close, own) != 0 && result == MQY_OK && job->transfer->writes)
+        return file_note_loss(file, fail_errno(file->path, "finish writing"));
     return result;
 }

@@ -26,14 +26,15 @@ static mqy_result advance_request(mqy_file_request *request, uint64_t bytes)
     return file_transfer_advance(file_transfer_of(request), bytes);
 }
 
-void file_transfer_init(file_transfer *self, mqy_file *file, bool writes)
+void file_transfer_init(file_transfer *self, const watched_file *through, bool writes)
 {
+    mqy_file *file = through->file;
     *self = (file_transfer){{.struct_size = sizeof self->request,
                              .path = file->path,
                              .advance = advance_request,
-                             .descriptor = file->descriptor,
                              .flags = file->flags & FILE_ROUTE_FLAGS},
                             file,
+                            through->watch,
                             .writes = writes};
 }
 
@@ -66,7 +67,7 @@ static mqy_result note_route(const file_transfer *self)
     return MQY_OK;
 }
 
-mqy_result file_transfer_on_port(file_transfer *self, mqy_port *port)
+static mqy_result move_on_port(file_transfer *self, mqy_port *port)
 {
     self->request.route = "the adapter's own";
     port_begin_range(port, self->writes ? "file write" : "file read",
@@ -74,11 +75,30 @@ mqy_result file_transfer_on_port(file_transfer *self, mqy_port *port)
     mqy_result result = self->writes ? PORT_CALL(file_write, port, &self->request)
                                      : PORT_CALL(file_read, port, &self->request);
     port_end_range(port);
-    return result == MQY_OK ? note_route(self) : result;
+    return result;
+}
+
+static mqy_result do_held_request(file_transfer *self, mqy_port *port)
+{
+    mqy_file_request *request = &self->request;
+    request->descriptor = self->file->descriptor;
+    if (self->compares)
+        return PROCESS_GUARD(file_route_choose(port, request));
+    TRY(port ? move_on_port(self, port) : PROCESS_GUARD(file_route_choose(NULL, request)));
+    if (self->watch && !self->writes)
+        TRY(file_watch_check(self->watch, self->file, request->segments, request->count));
+    return note_route(self);
+}
+
+mqy_result file_transfer_on_port(file_transfer *self, mqy_port *port)
+{
+    TRY(file_hold(self->file));
+    mqy_result result = do_held_request(self, port);
+    file_let_go(self->file);
+    return result;
 }
 
 mqy_result file_transfer_on_host(file_transfer *self)
 {
-    TRY(PROCESS_GUARD(file_route_choose(NULL, &self->request)));
-    return note_route(self);
+    return file_transfer_on_port(self, NULL);
 }

@@ -7,7 +7,10 @@
 typedef struct file_transfer {
     mqy_file_request request; /* the caller sets the segments and the engines of each */
     mqy_file *file;
+    const file_watch *watch; /* or NULL */
     bool writes;
+    /* A read that has arrived already, and is only compared with the file. */
+    bool compares;
     /* For an object that the file backs. It is never cancelled, and is likely to be read again. */
     bool is_fetch;
     /* The request is long, and no kernel of the caller's is expected meanwhile. */
@@ -25,7 +28,7 @@ static inline file_transfer *file_transfer_of(mqy_file_request *request)
     return (file_transfer *)request;
 }
 
-void file_transfer_init(file_transfer *self, mqy_file *file, bool writes);
+void file_transfer_init(file_transfer *self, const watched_file *through, bool writes);
 /* Counts bytes that have arrived. It fails if the transfer has been cancelled. */
 mqy_result file_transfer_advance(file_transfer *self, uint64_t bytes);
 

@@ -1,3 +1,4 @@
 target_sources(memquay-conformance PRIVATE
-  cancellation.c conversion.c descriptors.c driver.c evidence.c merging.c mixtures.c pointers.c progress.c
-  reads.c refusals.c routes.c segment_reference.c spy.c strides.c support.c sync.c writes.c)
+  cancellation.c changes.c conversion.c descriptors.c driver.c evidence.c merging.c mixtures.c pointers.c
+  progress.c reads.c refusals.c remote.c routes.c segment_reference.c shortage.c spy.c strides.c support.c sync.c
+  writes.c)

@@ -159,15 +159,19 @@ TEST(a_refused_direct_open_falls_back_to_buffered)
     assert_int_equal(spy.direct_calls, 0);
 }
 
-TEST(einval_after_the_direct_open_falls_back_to_buffered)
+TEST(a_refusal_after_the_direct_open_falls_back_to_buffered)
 {
     need_direct_io();
-    spy.direct_call_error = EINVAL;
-    assert_route(check_long_read(MQY_FILE_ROUTE_DIRECT).handle, "buffered");
-    unsigned tried = spy.direct_calls;
-    assert_true(tried > 0);
-    assert_route(check_long_write(MQY_FILE_ROUTE_DIRECT).handle, "buffered");
-    assert_true(spy.direct_calls > tried);
+    const int refusals[] = {EINVAL, EFAULT, ENOSYS, EPERM};
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        spy.direct_call_error = refusals[i];
+        spy.direct_calls = 0;
+        assert_route(check_long_read(MQY_FILE_ROUTE_DIRECT).handle, "buffered");
+        unsigned tried = spy.direct_calls;
+        assert_true(tried > 0);
+        assert_route(check_long_write(MQY_FILE_ROUTE_DIRECT).handle, "buffered");
+        assert_true(spy.direct_calls > tried);
+    }
 }
 
 TEST(a_bad_sector_under_a_direct_transfer_is_reported)
@@ -219,11 +223,12 @@ int run_file_routes(void)
         SPIED_CASE(a_direct_read_that_stops_inside_a_block_is_not_taken_for_the_end),
         SPIED_CASE(a_file_that_shrinks_under_a_direct_read_fails_it),
         SPIED_CASE(a_refused_direct_open_falls_back_to_buffered),
-        SPIED_CASE(einval_after_the_direct_open_falls_back_to_buffered),
+        SPIED_CASE(a_refusal_after_the_direct_open_falls_back_to_buffered),
         SPIED_CASE(a_bad_sector_under_a_direct_transfer_is_reported),
         SPIED_CASE(the_mapped_route_is_exact_or_gives_way),
         SPIED_CASE(a_file_that_cannot_be_mapped_is_read_buffered),
         SPIED_CASE(the_driver_route_is_exact_or_gives_way),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_evidence() + run_file_descriptors();
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_evidence() + run_file_descriptors() +
+           run_file_shortage();
 }

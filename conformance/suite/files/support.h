@@ -25,6 +25,9 @@ int run_file_pointers(void);
 int run_file_refusals(void);
 int run_file_mixtures(void);
 int run_file_cancellation(void);
+int run_file_changes(void);
+int run_file_remote(void);
+int run_file_shortage(void);
 
 /* A file, beside what it should hold. */
 typedef struct sample_file {

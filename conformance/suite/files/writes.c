@@ -227,5 +227,6 @@ int run_file_writes(void)
         SPIED_CASE(a_failed_write_names_the_file_and_loses_nothing),
         SPIED_CASE(writes_reach_across_4_gib_in_a_sparse_file),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_sync();
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_sync() + run_file_changes() +
+           run_file_remote();
 }

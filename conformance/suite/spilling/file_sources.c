@@ -144,17 +144,33 @@ TEST(converting_the_rest_of_an_element_spares_its_overwritten_bytes)
     }
 }
 
-TEST(a_file_that_has_shrunk_fails_only_the_uses_of_what_it_lacks)
+TEST(a_file_that_has_shrunk_fails_all_later_reads_even_once_it_is_whole_again)
 {
     const char *path = weights();
     file_bytes original = read_whole(path);
     specimen backed = backed_by(path, OBJECT);
     assert_int_equal(truncate(path, SKIPPED + 1000), 0);
-    assert_contents(the.queue, backed.buffer, 0, 1000, backed.bytes);
+    assert_lost(the.queue, backed.buffer, 0, 1000, MQY_ERROR_IO);
     OK(mqy_buffer_read(the.queue, backed.buffer, 0, OBJECT, zero_bytes(OBJECT)));
     FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "weights");
     write_whole(path, original.bytes, original.size);
-    assert_intact(the.queue, &backed);
+    assert_lost(the.queue, backed.buffer, 0, OBJECT, MQY_ERROR_IO);
+}
+
+TEST(an_image_whose_file_is_overwritten_gives_an_error_after_its_eviction)
+{
+    spill_to(TIER_PINNED);
+    sample picture = planned_sample(object_image());
+    const char *path = put_file("pixels", SKIPPED, picture.pixels, OBJECT);
+    mqy_source source = range_of(open_file(path), MQY_DTYPE_BYTES, MQY_DTYPE_BYTES);
+    picture.desc.source = &source;
+    picture.image = new_image(&picture.desc);
+    assert_sample(the.queue, &picture);
+    put_file("pixels", SKIPPED, random_bytes(OBJECT), OBJECT);
+    evict_all(the.queue);
+    mqy_image_region all = whole_region(&picture);
+    OK(mqy_image_read(the.queue, picture.image, &all, zero_bytes(OBJECT), 0, 0));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_IO, "has changed");
 }
 
 TEST(an_image_can_come_from_a_file_with_conversion)
@@ -230,7 +246,8 @@ int run_sources(void)
         CASE(changed_bytes_spill_and_the_file_is_never_written),
         CASE(a_range_that_splits_elements_is_converted_exactly),
         CASE(converting_the_rest_of_an_element_spares_its_overwritten_bytes),
-        CASE(a_file_that_has_shrunk_fails_only_the_uses_of_what_it_lacks),
+        CASE(a_file_that_has_shrunk_fails_all_later_reads_even_once_it_is_whole_again),
+        CASE(an_image_whose_file_is_overwritten_gives_an_error_after_its_eviction),
         CASE(an_image_can_come_from_a_file_with_conversion),
         CASE(a_bad_source_is_refused),
     };

@@ -1,0 +1,21 @@
+/* What shows that a file has been written: its size and modification time. Its change time would also show a
+ * rename, a link or a chmod, which leave the bytes alone. */
+#ifndef MEMQUAY_TRANSFER_FILES_STAMP_H
+#define MEMQUAY_TRANSFER_FILES_STAMP_H
+
+#include "base/support.h"
+
+#include <time.h>
+
+typedef struct file_stamp {
+    uint64_t size;
+    struct timespec modified;
+} file_stamp;
+
+mqy_result file_stamp_take(int descriptor, const char *path, file_stamp *stamp);
+bool file_stamps_equal(const file_stamp *a, const file_stamp *b);
+/* Writes in one tick of the file system's clock get the same time. This returns once the stamp's tick is
+ * over, or at once if ticks are longer than longest_ns. */
+void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns);
+
+#endif
