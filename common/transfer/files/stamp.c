@@ -46,8 +46,8 @@ static bool is_current(struct timespec time, int64_t step_ns)
 
 void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns)
 {
-    int64_t step_ns = step_of(stamp->modified);
+    int64_t step_ns = (int64_t)min_u64((uint64_t)step_of(stamp->modified), longest_ns);
     backoff wait = {0};
-    while ((uint64_t)step_ns <= longest_ns && is_current(stamp->modified, step_ns))
+    while (is_current(stamp->modified, step_ns))
         backoff_pause(&wait);
 }

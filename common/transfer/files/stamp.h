@@ -15,7 +15,7 @@ typedef struct file_stamp {
 mqy_result file_stamp_take(int descriptor, const char *path, file_stamp *stamp);
 bool file_stamps_equal(const file_stamp *a, const file_stamp *b);
 /* Writes in one tick of the file system's clock get the same time. This returns once the stamp's tick is
- * over, or at once if ticks are longer than longest_ns. */
+ * over, or has lasted longest_ns. */
 void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns);
 
 #endif
