@@ -7,16 +7,15 @@
 static mqy_result open_locked(cache_file *self, bool writes, file_use *use)
 {
     use->descriptor = self->descriptor;
-    use->must_close = self->descriptor < 0;
-    if (use->must_close && !self->name.text[0])
+    use->must_close = false;
+    if (use->descriptor < 0 && !self->name.text[0])
         TRY(folder_new_name(self->folder, &self->name));
-    entry_name shown = self->key ? folder_object_name(self->key) : self->name;
-    folder_path_of(self->folder, shown.text, &use->path);
-    if (!use->must_close)
-        return MQY_OK;
-    use->descriptor = SYSTEM_CALL(openat, self->folder->descriptor, self->name.text,
-                                  (writes ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC, 0666);
-    return use->descriptor >= 0 ? MQY_OK : folder_fail(self->folder, self->name.text, "open");
+    if (use->descriptor < 0 &&
+        !folder_open_file(self->folder, self->name.text, writes ? O_RDWR | O_CREAT : O_RDONLY, use))
+        return folder_fail(self->folder, self->name.text, "open");
+    if (self->key)
+        folder_path_of(self->folder, folder_object_name(self->key).text, &use->path);
+    return MQY_OK;
 }
 
 mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use)
@@ -27,12 +26,13 @@ mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use)
     return result;
 }
 
-mqy_result cache_file_end_use(file_use *use, mqy_result result)
+mqy_result cache_file_end_write(cache_file *self, const file_use *use, mqy_result result)
 {
     /* A network file system may tell only now that the disk is full. */
-    if (use->must_close && close(use->descriptor) != 0 && errno != EINTR && result == MQY_OK)
-        return fail_errno(use->path.text, "write");
-    return result;
+    if (SYSTEM_CALL(close, use->descriptor) == 0)
+        return result;
+    cache_file_doubt(self);
+    return result == MQY_OK ? fail_errno(use->path.text, "write") : result;
 }
 
 /* ---- Blocks ---- */
@@ -56,10 +56,14 @@ static stretch first_stretch(const cache_file *self, uint64_t offset, uint64_t e
     return (stretch){offset, end - offset, block, block_end - block, is_whole};
 }
 
-static mqy_result read_blocks(const cache_file *self, const file_use *use, uint64_t offset, uint64_t size,
-                              void *to)
+/* Where one block is bad there may be more, of which memory still has a copy. */
+static mqy_result read_blocks(cache_file *self, const file_use *use, uint64_t offset, uint64_t size, void *to)
 {
-    return format_read_blocks(use->descriptor, use->path.text, self->checksums, offset, size, to);
+    mqy_result result =
+        format_read_blocks(use->descriptor, use->path.text, self->checksums, offset, size, to);
+    if (result != MQY_OK && !self->key)
+        cache_file_doubt(self);
+    return result;
 }
 
 static mqy_result write_blocks(cache_file *self, const file_use *use, uint64_t offset, uint64_t size,
@@ -76,69 +80,76 @@ static mqy_result write_blocks(cache_file *self, const file_use *use, uint64_t o
     return result;
 }
 
-static mqy_result read_edge(const cache_file *self, const file_use *use, stretch part, char *block, void *to)
+static mqy_result read_edge(cache_file *self, const file_use *use, stretch part, char *block, void *to)
 {
     TRY(read_blocks(self, use, part.block_offset, part.block_size, block));
     memcpy(to, block + (part.offset - part.block_offset), part.size);
     return MQY_OK;
 }
 
-static mqy_result check_damage_locked(const cache_file *self, const file_use *use, uint64_t offset,
-                                      uint64_t size)
+bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found)
 {
-    range_entry found;
-    if (!range_map_find(&self->damage, offset, offset + size, &found))
+    if (!self->has_had_trouble)
+        return false;
+    latch_lock(&self->damage_lock);
+    bool has_any = range_map_find(&self->damage, from, self->size, found);
+    latch_unlock(&self->damage_lock);
+    found->begin = max_u64(found->begin, from);
+    return has_any;
+}
+
+mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size)
+{
+    range_entry found = {0};
+    if (!cache_file_find_damage(self, offset, &found) || found.begin >= offset + size)
         return MQY_OK;
     return FAIL(MQY_ERROR_FORMAT, "%s: is damaged: bytes [%" PRIu64 ", %" PRIu64 ") are gone", use->path.text,
                 CONTENTS_OFFSET + found.begin, CONTENTS_OFFSET + found.end);
 }
 
-bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found)
+static mqy_result mark_damage(cache_file *self, uint64_t offset, uint64_t size, bool is_gone)
 {
-    if (!self->has_had_damage)
-        return false;
-    latch_lock(&self->edge_lock);
-    bool has_any = range_map_find(&self->damage, from, self->size, found);
-    latch_unlock(&self->edge_lock);
-    found->begin = max_u64(found->begin, from);
-    return has_any;
+    latch_lock(&self->damage_lock);
+    mqy_result result = range_map_reserve(&self->damage, 1);
+    if (result == MQY_OK)
+        range_map_assign(&self->damage, offset, offset + size, is_gone);
+    latch_unlock(&self->damage_lock);
+    return result;
 }
 
 /* Or no part of the block could ever be written again, and its object would never leave memory. */
-static void give_up_block(cache_file *self, stretch part)
+static mqy_result give_up_block(cache_file *self, stretch part)
 {
-    if (range_map_reserve(&self->damage, 1) != MQY_OK)
-        return;
-    range_map_assign(&self->damage, part.block_offset, part.block_offset + part.block_size, 1);
-    self->has_had_damage = true;
+    self->has_had_trouble = true;
+    TRY(mark_damage(self, part.block_offset, part.block_size, true));
     self->is_written[part.block_offset / CHECKED_BLOCK] = false;
+    return MQY_OK;
 }
 
-static mqy_result check_blocks(cache_file *self, const file_use *use, char *block)
+static mqy_result review_block(cache_file *self, const file_use *use, stretch part, char *block,
+                               bool rewrites)
 {
-    mqy_result outcome = MQY_OK;
-    for (uint64_t at = 0; at < self->size && (outcome == MQY_OK || outcome == MQY_ERROR_FORMAT);
-         at += CHECKED_BLOCK) {
-        stretch part = first_stretch(self, at, at + 1);
-        latch_lock(&self->edge_lock);
-        mqy_result result = read_blocks(self, use, part.block_offset, part.block_size, block);
-        if (result == MQY_ERROR_FORMAT)
-            give_up_block(self, part);
-        latch_unlock(&self->edge_lock);
-        outcome = result == MQY_OK ? outcome : result;
-    }
-    return outcome;
-}
-
-mqy_result cache_file_check_whole(cache_file *self, const file_use *use)
-{
-    latch_lock(&self->edge_lock);
-    mqy_result result = check_damage_locked(self, use, 0, self->size);
-    latch_unlock(&self->edge_lock);
-    if (result != MQY_OK || !(self->has_spilled || self->flush_has_failed))
+    if (!self->is_written[part.block_offset / CHECKED_BLOCK])
+        return MQY_OK;
+    mqy_result result = format_read_blocks(use->descriptor, use->path.text, self->checksums,
+                                           part.block_offset, part.block_size, block);
+    if (result == MQY_ERROR_FORMAT)
+        return give_up_block(self, part);
+    if (result != MQY_OK || !rewrites)
         return result;
+    return regular_file_write(use->descriptor, use->path.text, CONTENTS_OFFSET + part.block_offset,
+                              part.block_size, block);
+}
+
+mqy_result cache_file_review(cache_file *self, const file_use *use, bool rewrites)
+{
     char *block = malloc(CHECKED_BLOCK);
-    result = block ? check_blocks(self, use, block) : FAIL_NO_MEMORY("a block of a file");
+    mqy_result result = block ? MQY_OK : FAIL_NO_MEMORY("a block of a file");
+    for (uint64_t at = 0; result == MQY_OK && at < self->size; at += CHECKED_BLOCK) {
+        latch_lock(&self->edge_lock);
+        result = review_block(self, use, first_stretch(self, at, at + 1), block, rewrites);
+        latch_unlock(&self->edge_lock);
+    }
     free(block);
     return result;
 }
@@ -156,7 +167,7 @@ static mqy_result write_edge(cache_file *self, const file_use *use, stretch part
     }
     mqy_result result = read_blocks(self, use, part.block_offset, part.block_size, block);
     if (result == MQY_ERROR_FORMAT)
-        give_up_block(self, part);
+        TRY(give_up_block(self, part));
     TRY(result);
     uint64_t written = 0;
     result = regular_file_write_counted(use->descriptor, use->path.text, CONTENTS_OFFSET + part.offset,
@@ -185,23 +196,18 @@ static mqy_result move_edge(cache_file *self, const file_use *use, stretch part,
 
 static mqy_result move_locked(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
 {
-    bool repairs = writes && self->damage.count > 0;
     if (!writes)
-        TRY(check_damage_locked(self, use, part.offset, part.size));
-    if (repairs)
-        TRY(range_map_reserve(&self->damage, 1));
+        TRY(cache_file_check_damage(self, use, part.offset, part.size));
     TRY((part.is_whole ? move_whole : move_edge)(self, use, part, bytes, writes));
-    if (repairs)
-        range_map_assign(&self->damage, part.offset, part.offset + part.size, 0);
-    return MQY_OK;
+    return writes && self->damage.count > 0 ? mark_damage(self, part.offset, part.size, false) : MQY_OK;
 }
 
 /* A write only reads the bytes. */
 static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
 {
-    if (part.is_whole && !self->has_had_damage) {
+    if (part.is_whole && !self->has_had_trouble) {
         mqy_result result = move_whole(self, use, part, bytes, writes);
-        if (!self->has_had_damage)
+        if (result != MQY_OK || !self->has_had_trouble)
             return result;
     }
     latch_lock(&self->edge_lock);
@@ -220,7 +226,12 @@ static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, c
         result = move_stretch(self, &use, part, bytes + done, writes);
         done += part.size;
     }
-    return cache_file_end_use(&use, result);
+    if (writes) {
+        self->written_bytes += size;
+        return cache_file_end_write(self, &use, result);
+    }
+    file_use_end_read(&use);
+    return result;
 }
 
 static mqy_result read_bytes(store *file, uint64_t offset, uint64_t size, void *to)
@@ -245,6 +256,7 @@ static void destroy_file(object *file)
         folder_delete_file(self->folder, self->name.text);
     if (self->descriptor >= 0)
         close(self->descriptor);
+    command_release(self->save);
     range_map_clear(&self->damage);
     object_release(&self->folder->object);
     free(self);

@@ -7,6 +7,7 @@
 #include "base/range_map.h"
 #include "cache/folder.h"
 #include "cache/format.h"
+#include "queue/command.h"
 #include "transfer/store.h"
 
 typedef struct cache_file {
@@ -15,36 +16,50 @@ typedef struct cache_file {
     uint64_t size;
     uint64_t *checksums; /* of the blocks as they are in the file, bytes that are not valid included */
     bool *is_written;    /* for each block */
-    latch edge_lock;     /* held while a block is read or written in part */
+    latch edge_lock;     /* held while a block is read or written in part, or after trouble */
+    atomic_bool has_had_trouble;
     /* Of blocks that were found damaged, and may have been started afresh: the bytes that have not been
-     * written since. Once there have been any, all blocks are used under that lock. */
+     * written since. A change takes both locks, so that a reader need not wait for the disk. */
     range_map damage;
-    atomic_bool has_had_damage;
+    latch damage_lock;
     atomic_bool has_spilled; /* so blocks may have lain there for any time when it is saved */
-    bool flush_has_failed;   /* so the kernel may have dropped some */
 
-    latch lock;      /* guards the rest */
-    entry_name name; /* in the work folder, or empty */
-    uint64_t key;    /* once it is published */
-    int descriptor;  /* of a published file that cannot have a link in the work folder; else -1 */
+    latch flush_lock; /* held while it is flushed or published; it comes before the others */
+    /* In all, and of those before the latest flush that succeeded. */
+    atomic_uint_least64_t written_bytes, flushed_bytes;
+    atomic_uint_least64_t doubts, cleared_doubts;
+    command *save; /* the latest that is to publish it, or NULL; its root's lock guards it */
+
+    latch lock;                /* guards the rest */
+    entry_name name;           /* in the work folder, or empty */
+    atomic_uint_least64_t key; /* once it is published */
+    int descriptor;            /* of a published file that cannot have a link in the work folder; else -1 */
     bool is_withdrawn;
 } cache_file;
-
-/* What the caller of cache_file_open_for_use needs. */
-typedef struct file_use {
-    int descriptor;
-    bool must_close;
-    entry_path path;
-} file_use;
 
 /* It touches the disk only when it is first written. */
 mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created);
 mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use);
-/* The first bytes from there on that are known to be gone. */
+/* Returns result, or else the failure that closing shows, which puts the file in doubt. */
+mqy_result cache_file_end_write(cache_file *self, const file_use *use, mqy_result result);
+
+/* After a failure that may have cost any of its bytes. It lasts until a flush has checked them all. */
+static inline void cache_file_doubt(cache_file *self)
+{
+    self->has_had_trouble = true;
+    self->doubts++;
+}
+
+static inline bool cache_file_is_in_doubt(const cache_file *self)
+{
+    return self->cleared_doubts != self->doubts;
+}
+
+/* Reads each block, and records those that are damaged. With rewrites, it writes the others again. */
+mqy_result cache_file_review(cache_file *self, const file_use *use, bool rewrites);
+/* The first bytes from there on that are known to be gone. It never waits for the disk. */
 bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found);
-/* For a file that has been written whole. MQY_ERROR_FORMAT if any of it is damaged. */
-mqy_result cache_file_check_whole(cache_file *self, const file_use *use);
-/* Returns result, or else the failure that closing shows. */
-mqy_result cache_file_end_use(file_use *use, mqy_result result);
+/* MQY_ERROR_FORMAT if there are any in that range. */
+mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size);
 
 #endif

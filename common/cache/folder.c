@@ -1,5 +1,6 @@
 #include "cache/folder.h"
 
+#include "base/home_path.h"
 #include "base/regular_file.h"
 #include "base/text.h"
 #include "cache/work_folder.h"
@@ -25,7 +26,7 @@ entry_name folder_name_with(uint64_t id, const char *suffix)
     return name;
 }
 
-bool folder_is_name_with(const char *name, const char *suffix)
+static bool is_name_with(const char *name, const char *suffix)
 {
     return text_starts_with(name, PREFIX) && strspn(name + strlen(PREFIX), "0123456789abcdef") == ID_DIGITS &&
            strcmp(name + strlen(PREFIX) + ID_DIGITS, suffix) == 0;
@@ -38,10 +39,15 @@ entry_name folder_object_name(uint64_t key)
 
 bool folder_is_object_name(const char *name, uint64_t *key)
 {
-    if (!folder_is_name_with(name, OBJECT_SUFFIX))
+    if (!is_name_with(name, OBJECT_SUFFIX))
         return false;
     *key = strtoull(name + strlen(PREFIX), NULL, 16);
     return true;
+}
+
+bool folder_is_work_name(const char *name)
+{
+    return is_name_with(name, WORK_SUFFIX);
 }
 
 void folder_path_of(const cache_folder *self, const char *name, entry_path *path)
@@ -56,6 +62,30 @@ void folder_word_error(const cache_folder *self, const char *name, const char *a
     folder_path_of(self, name, &path);
     errno = cause;
     fail_errno(path.text, action);
+}
+
+/* ---- Files ---- */
+
+static int open_entry(const cache_folder *self, const char *name, int flags)
+{
+    int opened;
+    do
+        opened = SYSTEM_CALL(openat, self->descriptor, name, flags | O_NOCTTY | O_CLOEXEC, self->file_mode);
+    while (opened < 0 && errno == EINTR);
+    return opened;
+}
+
+/* It waits for the holder of a lease, such as a file server, but not for a FIFO's other end. */
+bool folder_open_file(const cache_folder *self, const char *name, int flags, file_use *use)
+{
+    folder_path_of(self, name, &use->path);
+    use->must_close = true;
+    use->descriptor = open_entry(self, name, flags | O_NONBLOCK);
+    if (use->descriptor >= 0)
+        fcntl(use->descriptor, F_SETFL, 0); /* FUSE would pass O_NONBLOCK on with each read */
+    else if (errno == EWOULDBLOCK)
+        use->descriptor = open_entry(self, name, flags);
+    return use->descriptor >= 0;
 }
 
 /* ---- Listing ---- */
@@ -123,6 +153,14 @@ static void sync_parent(const char *path)
     close(folder);
 }
 
+static mqy_result make_folder(const char *path)
+{
+    if (mkdir(path, 0700) != 0)
+        return errno == EEXIST ? MQY_OK : fail_errno(path, "create the cache folder");
+    sync_parent(path);
+    return MQY_OK;
+}
+
 static mqy_result make_folders(char *path)
 {
     size_t length = strlen(path);
@@ -130,10 +168,9 @@ static mqy_result make_folders(char *path)
         if (end < length && path[end] != '/')
             continue;
         path[end] = '\0';
-        if (mkdir(path, 0777) == 0)
-            sync_parent(path);
-        else if (errno != EEXIST)
-            return fail_errno(path, "create the cache folder");
+        /* A network file system may refuse a folder before it looks whether that exists. */
+        if (access(path, F_OK) != 0)
+            TRY(make_folder(path));
         path[end] = end < length ? '/' : '\0';
     }
     return MQY_OK;
@@ -153,8 +190,17 @@ static mqy_result open_descriptor(cache_folder *self, bool creates)
     return is_file ? MQY_ERROR_IO : result;
 }
 
-mqy_result folder_open(const char *path, bool creates, cache_folder **opened)
+/* No umask makes a folder so: somebody has meant its group to work in it together. */
+static bool is_shared_with_group(int folder)
 {
+    struct stat status;
+    return fstat(folder, &status) == 0 && (status.st_mode & S_ISGID) && (status.st_mode & S_IWGRP);
+}
+
+mqy_result folder_open(const char *given, bool creates, cache_folder **opened)
+{
+    char path[PATH_MAX];
+    TRY(home_path_expand(given, path));
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
@@ -169,6 +215,7 @@ mqy_result folder_open(const char *path, bool creates, cache_folder **opened)
         return result;
     }
     object_init(&self->object, folder_destroy);
+    self->file_mode = is_shared_with_group(self->descriptor) ? 0660 : 0600;
     self->lock_descriptor = -1;
     *opened = self;
     return MQY_OK;
@@ -176,8 +223,9 @@ mqy_result folder_open(const char *path, bool creates, cache_folder **opened)
 
 mqy_result folder_sync(const cache_folder *self)
 {
-    /* Some file systems have nothing to flush. */
-    if (SYSTEM_CALL(fsync, self->descriptor) != 0 && errno != EINVAL && errno != EROFS)
+    /* Some file systems have nothing to flush, or flush only what is open for writing. */
+    if (!regular_file_sync(self->descriptor) && errno != EROFS && errno != EBADF && errno != EACCES &&
+        errno != EPERM && errno != EISDIR)
         return folder_fail(self, "", "flush the folder");
     return MQY_OK;
 }

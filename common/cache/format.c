@@ -90,6 +90,9 @@ static mqy_result read_header(int descriptor, const char *path, header *start)
 {
     /* A later version may have another header, but starts in the same way. */
     size_t common = offsetof(header, name_length);
+    TRY(read_part(descriptor, path, 0, sizeof start->magic, start));
+    if (memcmp(start->magic, UNFINISHED_MAGIC, sizeof start->magic) == 0)
+        return MQY_ERROR_NOT_FOUND;
     TRY(read_part(descriptor, path, 0, common, start));
     if (memcmp(start->magic, MAGIC, sizeof start->magic) != 0)
         return FAIL(MQY_ERROR_FORMAT, "%s: is damaged: it does not start as a persistent object does", path);

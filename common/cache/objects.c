@@ -1,20 +1,31 @@
 #include "cache/objects.h"
 
 #include "base/regular_file.h"
+#include "cache/flushing.h"
+#include "cache/placing.h"
 
 #include <stdio.h>
 
 /* ---- Finding ---- */
 
+static mqy_result fail_to_open(const cache_folder *folder, const char *name)
+{
+    if (errno == ENOENT)
+        return MQY_ERROR_NOT_FOUND;
+    bool is_private = errno == EACCES;
+    mqy_result result = folder_fail(folder, name, "open");
+    if (is_private)
+        mqy_set_last_error("%s. Objects are private to their users, unless the folder was shared with chmod "
+                           "g+rwxs before they were saved",
+                           mqy_last_error());
+    return result;
+}
+
 mqy_result cache_open_object(const cache_folder *folder, uint64_t key, description *stored, file_use *use)
 {
     entry_name name = folder_object_name(key);
-    folder_path_of(folder, name.text, &use->path);
-    use->must_close = true;
-    use->descriptor =
-        SYSTEM_CALL(openat, folder->descriptor, name.text, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0);
-    if (use->descriptor < 0)
-        return errno == ENOENT ? MQY_ERROR_NOT_FOUND : folder_fail(folder, name.text, "open");
+    if (!folder_open_file(folder, name.text, O_RDONLY, use))
+        return fail_to_open(folder, name.text);
     uint64_t size;
     mqy_result result = regular_file_size(use->descriptor, use->path.text, &size);
     if (result == MQY_OK)
@@ -92,7 +103,8 @@ static mqy_result check_holder(const cache_folder *folder, const char *name)
                       held.name);
     free(held.checksums);
     free(held.name);
-    return cache_file_end_use(&use, result);
+    file_use_end_read(&use);
+    return result;
 }
 
 mqy_result cache_remove(const cache_folder *folder, uint64_t key, const char *name)
@@ -104,66 +116,22 @@ mqy_result cache_remove(const cache_folder *folder, uint64_t key, const char *na
 
 /* ---- Publishing ---- */
 
-/* After a failed flush, the kernel may count pages as clean that never reached the disk. */
-static mqy_result write_again(const cache_file *file, const file_use *use)
+static mqy_result complete_and_place(cache_file *file, const description *stored)
 {
-    char *block = malloc(CHECKED_BLOCK);
-    mqy_result result = block ? MQY_OK : FAIL_NO_MEMORY("a block of a file");
-    for (uint64_t at = 0; result == MQY_OK && at < file->size; at += CHECKED_BLOCK) {
-        uint64_t size = min_u64(file->size - at, CHECKED_BLOCK);
-        result = format_read_blocks(use->descriptor, use->path.text, file->checksums, at, size, block);
-        if (result == MQY_OK)
-            result = regular_file_write(use->descriptor, use->path.text, CONTENTS_OFFSET + at, size, block);
-    }
-    free(block);
+    TRY(flushing_complete(file, stored));
+    TRY(check_holder(file->folder, stored->name)); /* only now, since the flush may have taken long */
+    latch_lock(&file->lock);
+    mqy_result result = file->is_withdrawn ? MQY_OK : placing_put(file, format_key(stored->name));
+    latch_unlock(&file->lock);
     return result;
-}
-
-static mqy_result finish_and_flush(cache_file *file, const file_use *use, const description *stored)
-{
-    TRY(cache_file_check_whole(file, use));
-    if (file->flush_has_failed)
-        TRY(write_again(file, use));
-    TRY(format_write(use->descriptor, use->path.text, stored));
-    file->flush_has_failed = SYSTEM_CALL(fsync, use->descriptor) != 0;
-    return file->flush_has_failed ? fail_errno(use->path.text, "flush") : MQY_OK;
-}
-
-/* The file keeps its name in the work folder if it can have two, and else its descriptor. */
-static mqy_result put_in_place(cache_file *file, file_use *use, uint64_t key)
-{
-    int folder = file->folder->descriptor;
-    entry_name link;
-    entry_name place = folder_object_name(key);
-    TRY(folder_new_name(file->folder, &link));
-    bool has_link = linkat(folder, file->name.text, folder, link.text, 0) == 0;
-    if (SYSTEM_CALL(renameat, folder, has_link ? link.text : file->name.text, folder, place.text) != 0) {
-        mqy_result result = folder_fail(file->folder, place.text, "put the object in place");
-        folder_delete_file(file->folder, link.text);
-        return result;
-    }
-    file->key = key;
-    if (!has_link) {
-        file->name.text[0] = '\0';
-        file->descriptor = use->descriptor;
-        use->must_close = false;
-    }
-    return MQY_OK;
 }
 
 mqy_result cache_publish(cache_file *file, const char *name, const mqy_image_info *image)
 {
     description stored = {(char *)name, file->size, image ? *image : (mqy_image_info){0}, file->checksums};
-    file_use use;
-    TRY(cache_file_open_for_use(file, true, &use));
-    mqy_result result = finish_and_flush(file, &use, &stored);
-    if (result == MQY_OK)
-        result = check_holder(file->folder, name); /* only now, since the flush may have taken long */
-    latch_lock(&file->lock);
-    if (result == MQY_OK && !file->is_withdrawn)
-        result = put_in_place(file, &use, format_key(name));
-    latch_unlock(&file->lock);
-    cache_file_end_use(&use, MQY_OK); /* the flush has shown all that closing could */
+    latch_lock(&file->flush_lock);
+    mqy_result result = file->key ? MQY_OK : complete_and_place(file, &stored);
+    latch_unlock(&file->flush_lock);
     return result;
 }
 

@@ -1,144 +1,71 @@
 #include "cache/work_folder.h"
 
-#include "base/failure.h"
 #include "base/log.h"
 #include "base/regular_file.h"
+#include "cache/cleaning.h"
 
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/random.h>
 
-#define WORK_SUFFIX ".work"
-#define SPILL_SUFFIX ".spill"
-#define LOCK_NAME "lock"
-#define AS_LOCK (O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
-
 enum {
     MOST_TRIES = 100 /* to make a work folder, which another process may take for a leftover meanwhile */
 };
 
-static bool is_spill_name(const char *name)
+/* From the cache folder. */
+typedef struct owners_path {
+    char text[sizeof(entry_name) + sizeof(owner_name)];
+} owners_path;
+
+static owners_path path_of_owners_file(const cache_folder *self)
 {
-    size_t digits = strspn(name, "0123456789");
-    return digits > 0 && strcmp(name + digits, SPILL_SUFFIX) == 0;
+    owners_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", folder_name_with(self->work_id, WORK_SUFFIX).text,
+             self->owners_file.text);
+    return path;
 }
 
-typedef struct cleaning {
-    const cache_folder *folder;
-    const char *name; /* of the work folder at hand */
-    int descriptor;   /* likewise */
-    uint64_t freed_bytes;
-    _Atomic(failure *) first_failure;
-} cleaning;
-
-static mqy_result delete_spill_file(void *argument, const char *name)
+/* MQY_NOT_READY if a cleaner has got there before the lock was ours, or if the file's name promises a lock
+ * that cannot be had. */
+static mqy_result lock_owners_file(const cache_folder *self, int file, const char *path, identity *here)
 {
-    cleaning *self = argument;
     struct stat status;
-    if (!is_spill_name(name))
-        return MQY_OK;
-    if (fstatat(self->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-        return errno == ENOENT ? MQY_OK : folder_fail(self->folder, self->name, "look at a leftover in it");
-    if (!S_ISREG(status.st_mode))
-        return MQY_OK;
-    if (unlinkat(self->descriptor, name, 0) != 0)
-        return folder_fail(self->folder, self->name, "delete a leftover in it");
-    self->freed_bytes += status.st_nlink == 1 ? (uint64_t)status.st_size : 0;
-    return MQY_OK;
+    lock_outcome lock = owner_try_lock(file, self->descriptor, path);
+    if (lock == LOCK_HAS_FAILED || fstatat(self->descriptor, path, &status, 0) != 0)
+        return errno == ENOENT ? MQY_NOT_READY : folder_fail(self, path, "lock");
+    if (lock == LOCK_IS_UNAVAILABLE)
+        here->locks = LOCKS_NOWHERE;
+    return lock == LOCK_IS_OURS ? MQY_OK : MQY_NOT_READY;
 }
 
-/* Other causes mean that the work folder is alive, gone, or somebody else's, and so is to be left alone. */
-static mqy_result fail_if_trouble(const cleaning *self, const char *action)
+/* It returns as lock_owners_file does. */
+static mqy_result claim_work_folder(cache_folder *self, identity *here)
 {
-    bool is_trouble =
-        errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE || errno == ENOLCK;
-    return is_trouble ? folder_fail(self->folder, self->name, action) : MQY_OK;
-}
-
-/* It is refused unless the work folder is empty. */
-static mqy_result remove_work_folder(const cleaning *self)
-{
-    return unlinkat(self->folder->descriptor, self->name, AT_REMOVEDIR) == 0
-               ? MQY_OK
-               : fail_if_trouble(self, "delete");
-}
-
-/* The lock goes last, so that a later process can finish the job. */
-static mqy_result empty_if_dead(cleaning *self, DIR *work, bool *may_be_empty)
-{
-    int lock = SYSTEM_CALL(openat, self->descriptor, LOCK_NAME, AS_LOCK, 0);
-    bool is_dead = lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0;
-    mqy_result result = is_dead
-                            ? folder_visit_listing(self->folder, self->name, work, delete_spill_file, self)
-                            : fail_if_trouble(self, "try its lock");
-    if (is_dead && result == MQY_OK && unlinkat(self->descriptor, LOCK_NAME, 0) != 0)
-        result = fail_if_trouble(self, "delete its lock");
-    if (lock >= 0)
-        close(lock);
-    *may_be_empty = is_dead || lock < 0;
-    return result;
-}
-
-static mqy_result delete_if_dead(cleaning *self)
-{
-    DIR *work = folder_open_listing(self->folder->descriptor, self->name);
-    if (!work)
-        return fail_if_trouble(self, "list the folder");
-    self->descriptor = dirfd(work);
-    bool may_be_empty;
-    mqy_result result = empty_if_dead(self, work, &may_be_empty);
-    closedir(work);
-    return result == MQY_OK && may_be_empty ? remove_work_folder(self) : result;
-}
-
-static mqy_result clean_entry(void *argument, const char *name)
-{
-    cleaning *self = argument;
-    self->name = name;
-    if (folder_is_name_with(name, WORK_SUFFIX))
-        failure_keep_first(&self->first_failure, delete_if_dead(self));
-    return MQY_OK;
-}
-
-mqy_result folder_clean(const cache_folder *self, uint64_t *freed_bytes)
-{
-    cleaning work = {.folder = self};
-    failure_keep_first(&work.first_failure, folder_list(self, clean_entry, &work));
-    *freed_bytes += work.freed_bytes;
-    return failure_raise_and_release(work.first_failure);
-}
-
-/* MQY_NOT_READY if a cleaner has got there before the lock was ours. */
-static mqy_result lock_work_folder(cache_folder *self)
-{
-    entry_name name = folder_name_with(self->work_id, WORK_SUFFIX "/" LOCK_NAME);
-    int lock = SYSTEM_CALL(openat, self->descriptor, name.text, AS_LOCK | O_CREAT | O_EXCL, 0600);
-    if (lock < 0)
-        return errno == ENOENT ? MQY_NOT_READY : folder_fail(self, name.text, "create");
-    struct stat status;
-    mqy_result result = MQY_OK;
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0)
-        result = errno == EWOULDBLOCK ? MQY_NOT_READY : folder_fail(self, name.text, "lock");
-    else if (fstatat(self->descriptor, name.text, &status, 0) != 0)
-        result = errno == ENOENT ? MQY_NOT_READY : folder_fail(self, name.text, "look at");
+    self->owners_file = owner_to_name(here);
+    owners_path path = path_of_owners_file(self);
+    int file = SYSTEM_CALL(openat, self->descriptor, path.text, AS_OWNERS_FILE | O_CREAT | O_EXCL, 0600);
+    if (file < 0)
+        return errno == ENOENT || errno == ESTALE ? MQY_NOT_READY : folder_fail(self, path.text, "create");
+    mqy_result result = here->locks == LOCKS_NOWHERE ? MQY_OK : lock_owners_file(self, file, path.text, here);
     if (result == MQY_OK) {
-        self->lock_descriptor = lock;
+        self->lock_descriptor = file;
     } else {
-        close(lock);
-        unlinkat(self->descriptor, name.text, 0);
+        close(file);
+        unlinkat(self->descriptor, path.text, 0);
     }
     return result;
 }
 
 static mqy_result make_work_folder(cache_folder *self)
 {
+    identity here = owner_here(self->descriptor);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         if (getrandom(&self->work_id, sizeof self->work_id, 0) != sizeof self->work_id)
             return folder_fail(self, "", "get a random name");
         entry_name name = folder_name_with(self->work_id, WORK_SUFFIX);
         if (mkdirat(self->descriptor, name.text, 0700) != 0)
             return folder_fail(self, name.text, "create");
-        mqy_result result = lock_work_folder(self);
+        mqy_result result = claim_work_folder(self, &here);
         if (result != MQY_OK)
             unlinkat(self->descriptor, name.text, AT_REMOVEDIR);
         if (result != MQY_NOT_READY)
@@ -168,11 +95,12 @@ void folder_delete_file(cache_folder *self, const char *name)
 void work_folder_delete(cache_folder *self)
 {
     entry_name name = folder_name_with(self->work_id, WORK_SUFFIX);
-    cleaning work = {self, .name = name.text};
     flock(self->lock_descriptor, LOCK_UN); /* a forked child would keep it */
     close(self->lock_descriptor);
     if (!self->has_leftovers)
-        folder_delete_file(self, folder_name_with(self->work_id, WORK_SUFFIX "/" LOCK_NAME).text);
-    if ((self->has_leftovers ? delete_if_dead(&work) : remove_work_folder(&work)) != MQY_OK)
+        folder_delete_file(self, path_of_owners_file(self).text);
+    if (!self->has_leftovers && unlinkat(self->descriptor, name.text, AT_REMOVEDIR) == 0)
+        return;
+    if (cleaning_delete_own(self, name.text) != MQY_OK)
         log_line(MQY_LOG_WARNING, "%s", mqy_last_error());
 }

@@ -1,5 +1,5 @@
-/* Work folders: making and deleting one's own, and cleaning up after dead processes. folder.h has the calls
- * that others use. */
+/* A context's own work folder, and what its parts need of folder.c. folder.h has the calls that others use.
+ */
 #ifndef MEMQUAY_CACHE_WORK_FOLDER_H
 #define MEMQUAY_CACHE_WORK_FOLDER_H
 
@@ -7,11 +7,12 @@
 
 #include <dirent.h>
 
+#define WORK_SUFFIX ".work"
+#define SPILL_SUFFIX ".spill"
+
 void work_folder_delete(cache_folder *self);
 
-/* What it needs of folder.c. */
 entry_name folder_name_with(uint64_t id, const char *suffix);
-bool folder_is_name_with(const char *name, const char *suffix);
 /* NULL, with errno set, if it cannot. */
 DIR *folder_open_listing(int parent, const char *name);
 /* name is the listed folder's, for messages. */

@@ -1,9 +1,12 @@
 /* The calls on a cache folder that need no context. */
 #include "base/range_map.h"
+#include "cache/cleaning.h"
 #include "cache/objects.h"
 #include "memory/images/image.h"
 
 #include <memquay/cache.h>
+
+#include <libgen.h>
 
 #define VERIFIED_AT_ONCE (16 * CHECKED_BLOCK)
 
@@ -33,7 +36,7 @@ static mqy_result report(const cache_folder *folder, uint64_t key, uint32_t flag
         entry.image = status == MQY_OK && stored.image.type ? &stored.image : NULL;
         if (status == MQY_OK && (flags & MQY_CACHE_VERIFY))
             status = verify_contents(&use, &stored);
-        status = cache_file_end_use(&use, status);
+        file_use_end_read(&use);
     }
     mqy_result result = function(user, status, &entry);
     free(stored.checksums);
@@ -70,6 +73,18 @@ mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_function
     return result;
 }
 
+/* The folder that was opened is the work folder itself. */
+static mqy_result clean_work_folder(const cache_folder *work, const char *name, uint64_t *freed_bytes)
+{
+    entry_path path;
+    cache_folder *parent;
+    folder_path_of(work, "", &path);
+    TRY(folder_open(dirname(path.text), false, &parent));
+    mqy_result result = cleaning_delete_named(parent, name, freed_bytes);
+    object_release(&parent->object);
+    return result;
+}
+
 mqy_result mqy_cache_clean(const char *folder, uint64_t *freed_bytes)
 {
     uint64_t unwanted;
@@ -79,7 +94,9 @@ mqy_result mqy_cache_clean(const char *folder, uint64_t *freed_bytes)
     REQUIRE(folder);
     cache_folder *opened;
     TRY(folder_open(folder, false, &opened));
-    mqy_result result = folder_clean(opened, freed_bytes);
+    const char *name = basename(opened->path);
+    mqy_result result = folder_is_work_name(name) ? clean_work_folder(opened, name, freed_bytes)
+                                                  : folder_clean(opened, freed_bytes);
     object_release(&opened->object);
     return result;
 }

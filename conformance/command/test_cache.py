@@ -7,7 +7,7 @@ import os
 import random
 import struct
 
-from support import CommandTest
+from support import CommandTest, Tensor, encode
 
 BLOCK = 65536
 CONTENTS = 4096
@@ -163,3 +163,30 @@ class Cache(CommandTest):
             self.assertEqual(self.files(), kept)
         self.assertRegex(self.memquay("cache", "clean", "cache").stdout, r"^Freed \d\.\d kB")
         self.assertFalse((self.folder / live).exists())
+
+    def test_clean_names_another_machines_work_folder_and_deletes_it_only_when_given_it(self):
+        work = f"cache/memquay-{'c' * 16}.work"
+        self.write(f"{work}/owner-1234-5678-9a-bc-30-node7", b"")
+        self.write(f"{work}/0.spill", bytes(8192))
+        report = self.report("cache", "clean", "cache/")
+        self.assertEqual((report["freed_bytes"], report["kept"]), (0, [work]))
+        self.assertIn(f"\nkept: {work}\n", self.memquay("cache", "clean", "cache").stdout)
+        report = self.report("cache", "clean", work)
+        self.assertEqual((report["freed_bytes"], report["kept"]), (8192, []))
+        self.assertEqual(os.listdir(self.folder / "cache"), [])
+
+    def test_a_leading_tilde_is_the_home_folder(self):
+        home = {"HOME": self.folder / "home"}
+        stored = self.put(b"kept", folder="home/cache")
+        for action in ("list", "verify"):
+            (entry,) = self.report("cache", action, "~/cache", env=home)["objects"]
+            self.assertEqual(entry["path"], str(stored))
+        self.write(f"home/cache/memquay-{'d' * 16}.work/lock", b"")
+        self.assertEqual(self.report("cache", "clean", "~/cache", env=home)["kept"], [])
+        self.assertEqual(os.listdir(stored.parent), [stored.name])
+
+        model = self.write("home/model.safetensors", encode({"a": Tensor("U8", [1], b"a")}))
+        self.memquay("load", model, env={**home, "MQY_CACHE_FOLDER": "~/new/~"})
+        self.assertTrue((self.folder / "home/new/~").is_dir())
+        self.assertEqual(os.listdir(self.folder), ["home"])
+        self.assert_fails(["cache", "list", "~/cache"], "HOME", env={"HOME": None})

@@ -106,6 +106,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     close(descriptor);
     if (damaged_size == whole_size && memcmp(damaged, whole, whole_size) == 0) {
         CHECK(result == MQY_OK);
+    } else if (result == MQY_ERROR_NOT_FOUND) {
+        CHECK(memcmp(damaged, UNFINISHED_MAGIC, strlen(UNFINISHED_MAGIC)) == 0);
     } else {
         CHECK(result == MQY_ERROR_FORMAT || result == MQY_ERROR_VERSION);
         check_message(PATH);

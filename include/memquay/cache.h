@@ -1,4 +1,5 @@
-/* Looking after a cache folder. These need no context, and are safe while other processes use the folder. */
+/* Looking after a cache folder. These need no context, and are safe while other processes use the folder.
+ * A leading ~/ in a folder's path is the home folder. */
 #ifndef MEMQUAY_CACHE_H
 #define MEMQUAY_CACHE_H
 
@@ -30,7 +31,11 @@ MQY_API mqy_result mqy_cache_list(const char *folder, uint32_t flags, mqy_cache_
                                   void *user);
 
 /* Deletes what dead processes have left, as opening a context does. Persistent objects stay, and so does
- * every file that is not Memquay's. freed_bytes may be NULL. A missing folder is MQY_ERROR_NOT_FOUND. */
+ * every file that is not Memquay's. freed_bytes may be NULL. A missing folder is MQY_ERROR_NOT_FOUND.
+ *
+ * The files of a process that cannot be seen from here, as on another machine, stay. If you know that it has
+ * ended, give its work folder, "FOLDER/memquay-ID.work", as the folder. That is MQY_ERROR_BUSY if the process
+ * is seen to be running. */
 MQY_API mqy_result mqy_cache_clean(const char *folder, uint64_t *freed_bytes);
 
 #ifdef __cplusplus

@@ -1,7 +1,11 @@
 /* memquay cache. Text is printed as the files are found, since JSON cannot keep a name's stray bytes. */
+#include "base/home_path.h"
 #include "base/text.h"
 #include "options.h"
 #include "output.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
 
 typedef struct survey {
     const options *given;
@@ -110,15 +114,59 @@ static mqy_result survey_folder(const options *given, bool verifies)
     return result;
 }
 
+static int is_work_folder(const struct dirent *entry)
+{
+    return fnmatch("memquay-????????????????.work", entry->d_name, 0) == 0;
+}
+
+/* report is NULL for text. */
+static mqy_result note_kept(json_t *report, const char *folder, const char *name)
+{
+    char path[PATH_MAX + NAME_MAX + 1];
+    snprintf(path, sizeof path, "%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    if (report)
+        return add_to_list(report, "kept", json_text(path));
+    fputs("kept: ", stdout);
+    text_print(stdout, path);
+    putchar('\n');
+    return MQY_OK;
+}
+
+static mqy_result report_kept(json_t *report, const char *given)
+{
+    char folder[PATH_MAX];
+    TRY(home_path_expand(given, folder));
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_work_folder, alphasort);
+    mqy_result result = MQY_OK;
+    for (int i = 0; i < count; i++) {
+        if (result == MQY_OK)
+            result = note_kept(report, folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    if (count > 0 && !report)
+        puts("Their processes are running, or cannot be seen from here. If you know that one has ended, give "
+             "its\n"
+             "folder to memquay cache clean.");
+    return result;
+}
+
 static mqy_result clean_folder(const options *given)
 {
     uint64_t freed;
     TRY(mqy_cache_clean(given->path, &freed));
-    if (given->json)
-        return print_json(
-            json_pack("{so sI}", "folder", json_text(given->path), "freed_bytes", (json_int_t)freed));
-    printf("Freed %s that dead processes had left\n", format_bytes(freed).text);
-    return MQY_OK;
+    if (!given->json) {
+        printf("Freed %s that dead processes had left\n", format_bytes(freed).text);
+        return report_kept(NULL, given->path);
+    }
+    json_t *report =
+        json_pack("{so sI s[]}", "folder", json_text(given->path), "freed_bytes", (json_int_t)freed, "kept");
+    mqy_result result = report ? report_kept(report, given->path) : FAIL_NO_MEMORY("the report");
+    if (result == MQY_OK)
+        result = print_json(json_incref(report));
+    json_decref(report);
+    return result;
 }
 
 mqy_result run_cache(const options *given)

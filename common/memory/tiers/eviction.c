@@ -1,8 +1,7 @@
 #include "memory/tiers/eviction.h"
 
 #include "base/log.h"
-#include "cache/cache_file.h"
-#include "memory/tiers/damage.h"
+#include "memory/tiers/disk_copy.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/fetch.h"
 #include "memory/tracking/hazards.h"
@@ -14,6 +13,7 @@ typedef struct departure {
     place from;
     way_down *way;
     command *awaited;
+    bool is_disk_sure;
     fragment_list only_here; /* the bytes that must be written down */
 } departure;
 
@@ -46,23 +46,68 @@ static mqy_result await(departure *self, command *awaited)
     return MQY_NOT_READY;
 }
 
+static void note_failure(way_down *way, const root_buffer *root, place to, mqy_result result)
+{
+    way->failed |= place_bit(to);
+    mqy_set_last_error("%s could not be evicted, and stays where it is: %s", root_label(root),
+                       mqy_last_error());
+    log_line(MQY_LOG_ERROR, "%s", mqy_last_error());
+    failure_keep_first(&root->space->eviction_failure, result);
+    if (!way->cause)
+        way->cause = failure_capture(result);
+}
+
+static mqy_result find_queue(memory_space *space, place from, place to, mqy_queue **queue)
+{
+    place copier = to >= PLACE_FIRST_DEVICE ? to : from;
+    if (copier >= PLACE_FIRST_DEVICE)
+        return space_need_queue(space, copier - PLACE_FIRST_DEVICE, QUEUE_OUT_OF_DEVICE, queue);
+    return space_need_queue(space, space_working_device(space, 0),
+                            from == PLACE_PINNED ? QUEUE_OUT_OF_PINNED : QUEUE_OUT_OF_SYSTEM, queue);
+}
+
+/* Once the disk has failed in this call, the bytes go elsewhere or stay. */
+static mqy_result await_disk(departure *self)
+{
+    root_buffer *root = self->root;
+    TRY(await(self, disk_copy_pending_save(root)));
+    if (self->way->failed & place_bit(PLACE_DISK))
+        return MQY_OK;
+    mqy_queue *queue;
+    mqy_result result = find_queue(root->space, self->from, PLACE_DISK, &queue);
+    if (result == MQY_OK)
+        result = disk_copy_start_flush(root, queue, &root->write_down.copy);
+    if (result != MQY_OK) {
+        note_failure(self->way, root, PLACE_DISK, result);
+        return result;
+    }
+    root->write_down.from = self->from;
+    root->write_down.to = PLACE_DISK;
+    return await(self, root->write_down.copy);
+}
+
 /* ---- Handing over the origin ---- */
 
 /* A place with a good copy of the stretch's start, which it shortens to suit; else PLACE_ZERO. */
 static mqy_result find_heir(departure *self, range_entry *stretch, place *heir)
 {
     command *arriving = NULL;
+    bool is_on_unsure_disk = false;
     for (*heir = PLACE_SOURCE; *heir < place_count(self->root); (*heir)++) {
         if (*heir == self->from || !(stretch->value & place_bit(*heir)) ||
             place_is_lost(self->root->space, *heir))
             continue;
         command *writer = hazards_doubtful_writer(self->root, *heir, stretch->begin, &stretch->end);
-        if (!writer)
+        if (writer)
+            arriving = writer->failure ? arriving : writer;
+        else if (*heir == PLACE_DISK && !self->is_disk_sure)
+            is_on_unsure_disk = true;
+        else
             return MQY_OK;
-        arriving = writer->failure ? arriving : writer;
     }
     *heir = PLACE_ZERO;
-    return await(self, arriving);
+    TRY(await(self, arriving));
+    return is_on_unsure_disk ? await_disk(self) : MQY_OK;
 }
 
 /* Lost bytes need no memory. Their writer goes on marking them, in the place that has none. */
@@ -105,10 +150,12 @@ static mqy_result take_over(const departure *self, range_entry *stretch)
 }
 
 /* Then it may be the last that can be read. */
-static bool is_copy_from_lost_device(const departure *self, uint64_t validity)
+static bool is_copy_of_unsure_origin(const departure *self, uint64_t validity)
 {
-    return (validity & place_bit(self->from)) && origin_of(validity) != self->from &&
-           place_is_lost(self->root->space, origin_of(validity));
+    place origin = origin_of(validity);
+    if (!(validity & place_bit(self->from)) || origin == self->from)
+        return false;
+    return origin == PLACE_DISK ? !self->is_disk_sure : place_is_lost(self->root->space, origin);
 }
 
 static mqy_result hand_over_all(departure *self)
@@ -117,10 +164,11 @@ static mqy_result hand_over_all(departure *self)
     footprint all = footprint_linear(0, root->whole.size);
     TRY(backlog_flush(root));
     hazards_forget_settled(root, &all);
-    TRY(damage_distrust_known(root));
+    self->is_disk_sure = disk_copy_is_sure(root); /* first, since a save may find damage until it ends */
+    TRY(disk_copy_distrust_known(root));
     for (range_entry stretch = {0}; stretch.end < all.end;) {
         stretch = range_map_stretch(&root->validity, stretch.end, all.end);
-        if (is_copy_from_lost_device(self, stretch.value))
+        if (is_copy_of_unsure_origin(self, stretch.value))
             TRY(take_over(self, &stretch));
         if (origin_of(stretch.value) == self->from)
             TRY(hand_over(self, &stretch));
@@ -129,17 +177,6 @@ static mqy_result hand_over_all(departure *self)
 }
 
 /* ---- Writing down ---- */
-
-static void note_failure(way_down *way, const root_buffer *root, place to, mqy_result result)
-{
-    way->failed |= place_bit(to);
-    mqy_set_last_error("%s could not be evicted, and stays where it is: %s", root_label(root),
-                       mqy_last_error());
-    log_line(MQY_LOG_ERROR, "%s", mqy_last_error());
-    failure_keep_first(&root->space->eviction_failure, result);
-    if (!way->cause)
-        way->cause = failure_capture(result);
-}
 
 /* Where memory cannot be had, the next place down is tried. */
 static bool take_block(const departure *self, place to)
@@ -201,15 +238,6 @@ static mqy_result choose_destination(const departure *self, place *to)
     return has_disk || (may_exceed_system_limit && take_block(self, PLACE_HOST)) ? MQY_OK : result;
 }
 
-static mqy_result find_queue(memory_space *space, place from, place to, mqy_queue **queue)
-{
-    place copier = to >= PLACE_FIRST_DEVICE ? to : from;
-    if (copier >= PLACE_FIRST_DEVICE)
-        return space_need_queue(space, copier - PLACE_FIRST_DEVICE, QUEUE_OUT_OF_DEVICE, queue);
-    return space_need_queue(space, space_working_device(space, 0),
-                            from == PLACE_PINNED ? QUEUE_OUT_OF_PINNED : QUEUE_OUT_OF_SYSTEM, queue);
-}
-
 static mqy_result start_copy(departure *self, place to)
 {
     root_buffer *root = self->root;
@@ -217,7 +245,7 @@ static mqy_result start_copy(departure *self, place to)
     TRY(find_queue(root->space, self->from, to, &queue));
     if (to == PLACE_DISK) {
         TRY(root_need_cache_file(root));
-        ((cache_file *)root->replicas[PLACE_DISK].store)->has_spilled = true;
+        disk_copy_file(root)->has_spilled = true;
     }
     root_touch(root, to);
     buffer_use use = {root, footprint_linear(0, root->whole.size), .place = to};
@@ -252,8 +280,8 @@ static mqy_result end_write_down(departure *self)
     if (self->awaited && !command_is_complete(copy))
         return result;
     const failure *cause = copy->failure;
-    if (cause && cause->result == MQY_ERROR_FORMAT && !self->awaited)
-        TRY(damage_distrust_all(root));
+    if (cause && !self->awaited)
+        TRY(disk_copy_distrust_after(root, cause));
     if (cause)
         note_failure(self->way, root, root->write_down.to, failure_raise(cause));
     command_release(copy);

@@ -1,5 +1,6 @@
 /* Taking one root out of one tier, a step at a time. No step waits. The copy down starts only once the root's
- * memory there is idle, so it waits for nothing either, and the memory goes only once that has succeeded. */
+ * memory there is idle, so it waits for nothing either, and the memory goes only once that has succeeded,
+ * and on a disk been flushed. */
 #ifndef MEMQUAY_MEMORY_TIERS_EVICTION_H
 #define MEMQUAY_MEMORY_TIERS_EVICTION_H
 

@@ -4,7 +4,7 @@
 #include "cache/objects.h"
 #include "memory/contents.h"
 #include "memory/tiers/catalog.h"
-#include "memory/tiers/damage.h"
+#include "memory/tiers/disk_copy.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/hazards.h"
 #include "memory/tracking/plan.h"
@@ -60,10 +60,20 @@ bool saving_cancel(memory_space *space, uint64_t key, const char *name)
     return true;
 }
 
+/* A release returns nothing, and a sync may never come. */
+static void tell_of_loss(const char *name, const failure *cause)
+{
+    log_always("error", "\"%s\" was released, and could not be saved: %s", name, cause->message);
+}
+
 void saving_forget_all(memory_space *space)
 {
-    for (range_entry entry; range_map_find(&space->saves, 0, UINT64_MAX, &entry);)
+    for (range_entry entry; range_map_find(&space->saves, 0, UINT64_MAX, &entry);) {
+        const save *self = save_of(space, entry.begin);
+        if (self->file && self->command->failure) /* its release could not wait for it */
+            tell_of_loss(self->name, self->command->failure);
         forget(space, entry.begin);
+    }
     range_map_clear(&space->saves);
 }
 
@@ -127,6 +137,8 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
         forget(space, root->key);
     self->file = (cache_file *)object_retain(&root->replicas[PLACE_DISK].store->object);
     range_map_assign(&space->saves, root->key, root->key + 1, (uintptr_t)self);
+    command_release(self->file->save);
+    self->file->save = command_retain(self->command);
     return MQY_OK;
 }
 
@@ -150,7 +162,7 @@ mqy_result saving_start(const char *what, root_buffer *root)
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
     TRY(backlog_flush(root));
-    TRY(damage_distrust_known(root));
+    TRY(disk_copy_distrust_known(root));
     own_queue purpose = queue_for_delay(root);
     unsigned device = space_working_device(space, 0);
     mqy_queue *home;
@@ -204,8 +216,8 @@ static void conclude(memory_space *space, uint64_t key, const command *awaited, 
 /* Where a save has met damage there may be more, and a release has only one more try. */
 static mqy_result start_again(root_buffer *root, const failure *cause)
 {
-    if (cause && cause->result == MQY_ERROR_FORMAT)
-        TRY(damage_distrust_all(root));
+    if (cause)
+        TRY(disk_copy_distrust_after(root, cause));
     return saving_start("a save", root);
 }
 
@@ -234,8 +246,7 @@ void saving_finish(root_buffer *root)
         if (command_wait(latest) != MQY_OK)
             try_again(root, &latest);
         if (latest->failure)
-            log_line(MQY_LOG_ERROR, "%s was not saved: %s", root_label(root),
-                     ((const failure *)latest->failure)->message);
+            tell_of_loss(root->name, latest->failure);
         conclude(root->space, root->key, latest, true);
     }
     command_release(latest);

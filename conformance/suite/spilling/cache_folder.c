@@ -328,6 +328,7 @@ int run_cache_folder(void)
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     failed += run_cache_format() + run_cache_damage() + run_cache_leftovers();
-    failed += run_colliding_names();
+    failed += run_cache_owners() + run_cache_privacy() + run_colliding_names();
+    failed += run_remote_folder() + run_unsure_disk();
     return failed + run_full_disk() + run_read_only_folder();
 }
