@@ -15,18 +15,31 @@ set(portable_kernels ${kernel_folder}/kernels.cl ${kernel_folder}/kernel_jobs.h 
 add_product_adapter(host events.c host.c images.c stream.c transfers.c)
 
 if(MEMQUAY_HAS_CUDA)
+  execute_process(COMMAND ${MEMQUAY_NVCC} --list-gpu-arch OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "[0-9]+" architectures "${listing}")
+  list(SORT architectures COMPARE NATURAL)
+  list(POP_FRONT architectures oldest)
+  # Machine code also runs on the later GPUs of its major version, and PTX on all later GPUs.
+  list(FILTER architectures INCLUDE REGEX "0$")
+  list(TRANSFORM architectures REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0")
+  set(nvcc ${MEMQUAY_NVCC} -Wno-deprecated-gpu-targets -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/common
+           ${CMAKE_CURRENT_SOURCE_DIR}/cuda/kernels.cu)
+  set(ptx ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx)
+  # Drivers before CUDA 12.4 cannot read the compression of later toolkits.
   add_custom_command(
-    OUTPUT ${MEMQUAY_FATBIN}
-    COMMAND ${MEMQUAY_NVCC} -fatbin -arch=all-major -Wno-deprecated-gpu-targets -I${PROJECT_SOURCE_DIR}/include
-            -I${PROJECT_SOURCE_DIR}/common -o ${MEMQUAY_FATBIN} ${CMAKE_CURRENT_SOURCE_DIR}/cuda/kernels.cu
-    DEPENDS cuda/kernels.cu cuda/kernels.h ${kernel_folder}/convert_kernel.h
+    OUTPUT ${MEMQUAY_FATBIN} ${ptx}
+    COMMAND ${nvcc} -fatbin -no-compress -gencode=arch=compute_${oldest},code=sm_${oldest}
+            -gencode=arch=compute_${oldest},code=compute_${oldest} ${architectures} -o ${MEMQUAY_FATBIN}
+    COMMAND ${nvcc} -ptx -arch=compute_${oldest} -o toolkit.ptx
+    COMMAND ${CMAKE_COMMAND} -DFROM=toolkit.ptx -DTO=${ptx} -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/lower_ptx_version.cmake
+    DEPENDS cuda/kernels.cu cuda/kernels.h cuda/lower_ptx_version.cmake ${kernel_folder}/convert_kernel.h
     VERBATIM)
-  add_custom_target(memquay-fatbin DEPENDS ${MEMQUAY_FATBIN})
+  add_custom_target(memquay-fatbin DEPENDS ${MEMQUAY_FATBIN} ${ptx})
   add_product_adapter(cuda convert.c copies.c cufile_driver.c device.c fill.c images.c interop.c memory.c module.c
-                      ranges.c storage.c streams.c)
+                      pointers.c ranges.c storage.c streams.c)
   add_dependencies(memquay-cuda-parts memquay-fatbin)
-  set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS ${MEMQUAY_FATBIN}
-                                                       COMPILE_DEFINITIONS KERNEL_IMAGE="${MEMQUAY_FATBIN}")
+  set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS "${MEMQUAY_FATBIN};${ptx}"
+    COMPILE_DEFINITIONS "KERNEL_IMAGE=\"${MEMQUAY_FATBIN}\";KERNEL_TEXT=\"${ptx}\"")
   target_link_libraries(memquay-cuda-parts PUBLIC memquay-cuda-headers)
 endif()
 

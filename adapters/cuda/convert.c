@@ -1,10 +1,12 @@
-/* Conversion and scattering by our kernels. */
+/* Conversion and scattering by our kernels, or without them by the table's default. */
 #include "device.h"
 #include "kernels.h"
 #include "kernels/convert_kernel.h"
 
 _Static_assert(sizeof(scatter_job) <= MOST_PARAMETER_BYTES, "the table travels in the kernel's parameters");
 _Static_assert((MOST_SCATTERED_PIECES & (MOST_SCATTERED_PIECES - 1)) == 0, "the kernel searches by halves");
+
+static mqy_adapter_table defaults;
 
 static convert_job job_of(const mqy_slot *slot, const mqy_convert_segment *segment)
 {
@@ -48,10 +50,13 @@ static mqy_result launch_all(const mqy_port *port, const mqy_slot *slot, const m
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
 {
+    if (!cuda_has_kernels(port))
+        return defaults.convert(port, slot, segments, count);
     return IN_CONTEXT(port, launch_all(port, slot, segments, count));
 }
 
 void cuda_attach_conversion(mqy_adapter_table *table)
 {
+    defaults.convert = table->convert;
     table->convert = convert;
 }

@@ -87,7 +87,8 @@ static mqy_result put_in_context(const mqy_port *port, CUstream stream, const ge
 {
     rect_side to;
     rect_side from;
-    if (copy->engine.kind == MQY_ENGINE_COMPUTE && find_side(&copy->to, &to) && find_side(&copy->from, &from))
+    if (copy->engine.kind == MQY_ENGINE_COMPUTE && cuda_has_kernels(port) && find_side(&copy->to, &to) &&
+        find_side(&copy->from, &from))
         return copy_by_kernel(port, stream, copy, to, from);
     return copy_by_driver(port, stream, copy);
 }

@@ -11,18 +11,22 @@ enum {
     WIDEST_ALIGNED_NARROW_ROW = 255 /* from there on, the copy engine fills the link */
 };
 
+/* The headers before CUDA 12.8 lack these. */
+enum {
+    ERROR_CONTAINED = 226,
+    ERROR_TENSOR_MEMORY_LEAK = 721
+};
+
 /* What cuda_enter changed on this thread. Uses of IN_CONTEXT never nest. */
 static _Thread_local bool pushed_context;
 static _Thread_local CUstreamCaptureMode capture_mode;
 
 static mqy_result translate(CUresult result)
 {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return MQY_ERROR_OUT_OF_MEMORY;
     case CUDA_ERROR_NOT_SUPPORTED:
-    case CUDA_ERROR_NO_BINARY_FOR_GPU:
-    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
     case CUDA_ERROR_STREAM_CAPTURE_IMPLICIT:
         return MQY_ERROR_UNSUPPORTED;
@@ -39,6 +43,11 @@ static mqy_result translate(CUresult result)
     case CUDA_ERROR_ASSERT:
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
         return MQY_ERROR_DEVICE_LOST;
     default:
         return MQY_ERROR_DRIVER;
@@ -169,11 +178,22 @@ static mqy_result take_context(cuda_device *device, const mqy_port *port)
     return result;
 }
 
-static bool pins_read_only_pages(CUdevice ordinal)
+static bool has_attribute(CUdevice ordinal, CUdevice_attribute attribute)
 {
-    int is_supported = 0;
-    cuda.cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, ordinal);
-    return is_supported != 0;
+    int value = 0;
+    cuda.cuDeviceGetAttribute(&value, attribute, ordinal);
+    return value != 0;
+}
+
+/* Where a device uses the host's page tables, as on Grace Hopper, registering locks no page: a file that
+ * shrank under a copy would fault the device, and end the process's context. Nor need a read into pageable
+ * memory block there. */
+static uint32_t host_memory_flags(CUdevice ordinal)
+{
+    if (has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES))
+        return MQY_PORT_WRITES_EARLY;
+    return has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED) ? MQY_PORT_PINS_FILES
+                                                                                         : 0;
 }
 
 static mqy_result open_device(mqy_port *port)
@@ -181,8 +201,7 @@ static mqy_result open_device(mqy_port *port)
     cuda_device *device = malloc(sizeof *device);
     if (!device)
         return REFUSE_NO_MEMORY("a device");
-    *device =
-        (cuda_device){.module_result = CUDA_ERROR_NOT_INITIALIZED, .clock_lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (cuda_device){.clock_lock = PTHREAD_MUTEX_INITIALIZER};
     mqy_result result = take_context(device, port);
     if (result != MQY_OK) {
         free(device);
@@ -195,11 +214,11 @@ static mqy_result open_device(mqy_port *port)
         cuda_leave(MQY_OK);
     }
     port->flags = MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_KERNELS_READ_SLOTS;
-    port->flags |= pins_read_only_pages(device->ordinal) ? MQY_PORT_PINS_FILES : 0;
-    port->flags |= device->module_result == CUDA_SUCCESS ? MQY_PORT_SCATTERS : 0;
+    port->flags |= host_memory_flags(device->ordinal);
+    port->flags |= device->module ? MQY_PORT_SCATTERS : 0;
     port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;
     port->flags |= cuda_has_profiler() ? MQY_PORT_WANTS_RANGES : 0;
-    port->engines = (mqy_engines){.compute_count = device->module_result == CUDA_SUCCESS,
+    port->engines = (mqy_engines){.compute_count = 1,
                                   .copy_count = 1,
                                   .longest_copy_pattern = sizeof(uint32_t),
                                   .narrow_row = WIDEST_ALIGNED_NARROW_ROW,

@@ -21,8 +21,7 @@ typedef struct cuda_device {
     CUdevice ordinal;
     CUcontext context;
     unsigned long long context_id; /* changes when somebody resets the context */
-    CUmodule module;
-    CUresult module_result; /* why the kernels are not there, if they are not */
+    CUmodule module;               /* NULL if the driver cannot load our kernels */
     CUfunction kernels[KERNEL_COUNT];
 
     /* The driver gives only differences, as floats, so times count from a recent event. */
@@ -50,7 +49,14 @@ bool cuda_make_current(const mqy_port *port);
 mqy_result cuda_restore_current(mqy_result result);
 bool cuda_is_alive(const mqy_port *port);
 
-/* These two need the context to be current. */
+static inline bool cuda_has_kernels(const mqy_port *port)
+{
+    return ((const cuda_device *)port->state)->module != NULL;
+}
+
+/* These three need the context to be current. */
+mqy_result cuda_describe_pointer(const mqy_port *port, const void *pointer, uint64_t span,
+                                 mqy_pointer_traits *traits);
 void cuda_load_kernels(cuda_device *device);
 mqy_result cuda_launch(const mqy_port *port, kernel_name kernel, uint64_t blocks, void *stream,
                        void **arguments);

@@ -31,7 +31,9 @@ CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent 
     X(cuMemAllocManaged) X(cuPointerGetAttributes) X(cuStreamGetCtx) X(cuCtxGetDevice) \
     X(cuEventElapsedTime) X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuDeviceGetAttribute) X(cuArray3DCreate) \
     X(cuArray3DGetDescriptor) X(cuArrayDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
-    X(cuSurfObjectCreate) X(cuSurfObjectDestroy)
+    X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuPointerGetAttribute) X(cuMemGetAddressRange) \
+    X(cuMemRetainAllocationHandle) X(cuMemRelease) X(cuMemCreate) X(cuMemGetAllocationGranularity) \
+    X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)
 /* clang-format on */
 
 typedef struct cuda_driver {

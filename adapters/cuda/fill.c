@@ -33,7 +33,8 @@ static mqy_result set_by_kernel(const mqy_port *port, CUstream stream, const mqy
 static mqy_result fill(mqy_port *port, void *stream, const mqy_fill_segment *segment)
 {
     uint64_t size = segment->pattern_size;
-    if (segment->engine.kind == MQY_ENGINE_COMPUTE && size <= LONGEST_KERNEL_PATTERN)
+    if (segment->engine.kind == MQY_ENGINE_COMPUTE && size <= LONGEST_KERNEL_PATTERN &&
+        cuda_has_kernels(port))
         return IN_CONTEXT(port, set_by_kernel(port, stream, segment));
     if ((size == 1 || size == 2 || size == 4) && cuda_pointer(segment->to) % size == 0)
         return IN_CONTEXT(port, set_by_driver(stream, segment));

@@ -1,59 +1,34 @@
-/* Finding out what the caller's pointers and handles are. */
+/* Checking the caller's pointers and handles. */
 #include "device.h"
-
-/* Nothing promises that two contexts of one device share memory, so the driver is asked. */
-static bool kernels_reach(const mqy_port *port, const void *pointer, CUcontext owner)
-{
-    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
-    CUdeviceptr here = 0;
-    return !owner || owner == port->native_context ||
-           (cuda.cuPointerGetAttributes(1, &asked, (void *[]){&here}, (uintptr_t)pointer) == CUDA_SUCCESS &&
-            here != 0);
-}
-
-/* For memory that it does not know, the driver succeeds and leaves the type 0. */
-static mqy_result describe_pointer(const mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
-{
-    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_CONTEXT};
-    unsigned type = 0;
-    unsigned is_managed = 0;
-    int ordinal = 0;
-    CUdeviceptr start = 0;
-    size_t size = 0;
-    CUcontext owner = NULL;
-    void *answers[] = {&type, &is_managed, &ordinal, &start, &size, &owner};
-    TRY(CUDA(cuPointerGetAttributes, COUNT_OF(asked), asked, answers, (uintptr_t)pointer));
-    /* Where the device sees registered memory at another address, the range is that one. */
-    if (type == 0 || (uintptr_t)pointer - start >= size)
-        return MQY_OK;
-    traits->kind = is_managed                   ? MQY_POINTER_SHARED
-                   : type == CU_MEMORYTYPE_HOST ? MQY_POINTER_PINNED
-                                                : MQY_POINTER_DEVICE;
-    traits->start = (void *)(uintptr_t)start;
-    traits->memory = traits->start;
-    traits->size = size;
-    traits->device_index = traits->kind != MQY_POINTER_DEVICE || kernels_reach(port, pointer, owner)
-                               ? (uint32_t)ordinal
-                               : UINT32_MAX;
-    return MQY_OK;
-}
 
 static mqy_result identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
 {
-    return IN_CONTEXT(port, describe_pointer(port, pointer, traits));
+    uint64_t span = MQY_HAS_MEMBER(mqy_pointer_traits, traits, span) ? traits->span : 0;
+    return IN_CONTEXT(port, cuda_describe_pointer(port, pointer, span, traits));
+}
+
+static bool is_from_mem_map(const void *memory)
+{
+    CUmemGenericAllocationHandle handle;
+    if (cuda.cuMemRetainAllocationHandle(&handle, (void *)memory) != CUDA_SUCCESS)
+        return false;
+    cuda.cuMemRelease(handle);
+    return true;
 }
 
 static mqy_result check_memory(const mqy_port *port, const char *memory, uint64_t size, bool owned)
 {
     mqy_pointer_traits traits = {0};
-    TRY(describe_pointer(port, memory, &traits));
+    TRY(cuda_describe_pointer(port, memory, size, &traits));
     bool is_devices = traits.kind == MQY_POINTER_DEVICE && traits.device_index == port->device_index;
     if (!is_devices && traits.kind != MQY_POINTER_SHARED)
         return REFUSE(MQY_ERROR_INVALID_ARGUMENT,
                       "%p is not memory of cuda:%u, in the context that is in use", (const void *)memory,
                       port->device_index);
+    if (owned && is_from_mem_map(memory))
+        return REFUSE(MQY_ERROR_INVALID_ARGUMENT,
+                      "%p cannot be freed: it is mapped with cuMemMap. Wrap it without MQY_NATIVE_OWNED",
+                      (const void *)memory);
     return check_fits_allocation(memory, size, owned, &traits);
 }
 

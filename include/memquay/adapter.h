@@ -209,6 +209,9 @@ typedef struct mqy_pointer_traits {
     void *memory; /* its handle, for device and shared memory */
     mqy_pointer_kind kind;
     uint32_t device_index; /* for device and shared memory; it may be another than the port's */
+    /* In: if not zero, only so many bytes from the address will be used. An adapter that has to search for
+     * the allocation's ends may then give a part of it that holds them. */
+    uint64_t span;
 } mqy_pointer_traits;
 
 /* A staging slot: host memory that the port has pinned, and the stream that its work goes on. */
@@ -407,8 +410,8 @@ struct mqy_adapter_table {
     /* As allocate, for memory whose address the host can use too. Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*allocate_shared)(mqy_port *port, uint64_t size, void **memory);
     /* Describes the driver's allocation that an address lies in. It may be any address, so it must not be
-     * read. traits arrives zeroed but for struct_size, which means pageable, as a failure does, except
-     * MQY_ERROR_OUT_OF_MEMORY: that fails the call. Default: leaves it so. */
+     * read. traits arrives zeroed but for struct_size and span, which means pageable, as a failure does,
+     * except MQY_ERROR_OUT_OF_MEMORY: that fails the call. Default: leaves it so. */
     mqy_result (*identify)(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
 
     /* Checks that the port can use a native object of the caller's; for memory, its first size bytes. A

@@ -1,6 +1,6 @@
 add_library(cuda_standin SHARED
   arrays.c capture.c contexts.c copies.c devices.c errors.c events.c image_models.c kernel_models.c memory.c modules.c
-  peers.c resources.c streams.c textures.c)
+  peers.c reservations.c resources.c streams.c textures.c)
 target_include_directories(cuda_standin PRIVATE ../..)
 target_link_libraries(cuda_standin PRIVATE memquay-driver-engine memquay-cuda-headers m)
 set_target_properties(cuda_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1
@@ -27,3 +27,8 @@ target_link_libraries(memquay-cuda-driver-test PRIVATE cuda_standin memquay-cuda
 target_link_options(memquay-cuda-driver-test PRIVATE LINKER:--disable-new-dtags)
 add_test(NAME driver.cuda COMMAND memquay-cuda-driver-test)
 set_tests_properties(driver.cuda PROPERTIES TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
+
+get_filename_component(toolkit ${MEMQUAY_NVCC} DIRECTORY)
+find_program(MEMQUAY_PTXAS ptxas HINTS ${toolkit} REQUIRED)
+add_test(NAME driver.cuda-ptx
+         COMMAND ${MEMQUAY_PTXAS} -O0 -arch=sm_90 -o kernels.cubin ${PROJECT_BINARY_DIR}/adapters/kernels.ptx)

@@ -1,30 +1,66 @@
 /* Start-up, the profiles, and the two devices. */
 #include "arrays.h"
+#include "controls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 _Thread_local bool is_in_host_function;
-bool registers_read_only_memory;
+profile the_profile;
+
+static const profile profiles[] = {
+    {"peers", .has_peer_access = true, .registers_read_only_memory = true},
+    {.name = "strangers"},
+    {"coherent", .registers_read_only_memory = true, .uses_host_page_tables = true},
+    {"old", .is_old = true},
+};
 
 static device devices[DEVICE_COUNT] = {{0, "0", {.size = 16 * GIB}}, {1, "1", {.size = 16 * GIB}}};
 static bool is_initialized;
-static bool has_peer_access;
+static const char *failing_function;
+static CUresult planned_failure;
+
+void cuda_standin_fail(const char *function, int result)
+{
+    LOCK_ENGINE_UNTIL_RETURN();
+    failing_function = function;
+    planned_failure = (CUresult)result;
+}
+
+static CUresult check_failure(const char *function)
+{
+    bool fails = failing_function && strncmp(function, failing_function, strlen(failing_function)) == 0;
+    return fails ? planned_failure : CUDA_SUCCESS;
+}
+
+static CUresult choose_profile(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        if (!name || !*name || strcmp(name, profiles[i].name) == 0) {
+            the_profile = profiles[i];
+            return CUDA_SUCCESS;
+        }
+    }
+    fprintf(stderr,
+            "software driver: MEMQUAY_CUDA_PROFILE is \"%s\", but the profiles are: peers strangers coherent "
+            "old\n",
+            name);
+    return CUDA_ERROR_NO_DEVICE;
+}
 
 CUresult cuInit(unsigned flags)
 {
     LOCK_ENGINE_UNTIL_RETURN();
     if (flags != 0)
         return CUDA_ERROR_INVALID_VALUE;
-    const char *profile = getenv("MEMQUAY_CUDA_PROFILE");
-    has_peer_access = !profile || !*profile || strcmp(profile, "peers") == 0;
-    if (!has_peer_access && strcmp(profile, "strangers") != 0) {
-        fprintf(stderr,
-                "software driver: MEMQUAY_CUDA_PROFILE is \"%s\", but the profiles are: peers strangers\n",
-                profile);
-        return CUDA_ERROR_NO_DEVICE;
+    const char *failure = getenv("MEMQUAY_CUDA_FAIL");
+    if (failure) {
+        char *rest;
+        planned_failure = (CUresult)strtol(failure, &rest, 10);
+        failing_function = rest + strspn(rest, " ");
     }
-    registers_read_only_memory = has_peer_access;
+    CHECK(check_failure(__func__));
+    CHECK(choose_profile(getenv("MEMQUAY_CUDA_PROFILE")));
     is_initialized = true;
     return CUDA_SUCCESS;
 }
@@ -33,7 +69,7 @@ CUresult check_caller(const char *function)
 {
     if (is_in_host_function)
         violation("host-function", "a host function calls %s", function);
-    return is_initialized ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+    return is_initialized ? check_failure(function) : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 CUresult find_device(CUdevice ordinal, device **found)
@@ -46,7 +82,7 @@ CUresult find_device(CUdevice ordinal, device **found)
 
 bool devices_are_peers(const device *user, const device *holder)
 {
-    return has_peer_access && user != holder;
+    return the_profile.has_peer_access && user != holder;
 }
 
 CUresult cuDeviceGetCount(int *count)
@@ -82,7 +118,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     device *found;
     CHECK(find_device(dev, &found));
     if (attrib == CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)
-        *pi = registers_read_only_memory;
+        *pi = the_profile.registers_read_only_memory;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
+        *pi = the_profile.uses_host_page_tables;
     else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)
         *pi = PCI_DOMAIN;
     else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)

@@ -25,6 +25,7 @@ static const wording wordings[] = {
     WORDING(CUDA_ERROR_NOT_FOUND, "no such symbol"),
     WORDING(CUDA_ERROR_NOT_READY, "not ready"),
     WORDING(CUDA_ERROR_NOT_SUPPORTED, "not supported"),
+    WORDING(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "the kernel's driver is of another version"),
     WORDING(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the devices are no peers"),
     WORDING(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled"),
     WORDING(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "some of the memory is already registered"),

@@ -180,8 +180,10 @@ CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags)
     if (refuses && strcmp(refuses, "1") == 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
     bool is_read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
-    if (is_read_only && !registers_read_only_memory)
+    if (is_read_only && !the_profile.registers_read_only_memory)
         return CUDA_ERROR_NOT_SUPPORTED;
+    if (the_profile.uses_host_page_tables && memory_is_write_protected((uintptr_t)pointer))
+        violation("unlocked-pages", "a file's pages at %p are registered, which does not lock them", pointer);
     if (!is_read_only && memory_is_write_protected((uintptr_t)pointer))
         return CUDA_ERROR_INVALID_VALUE;
     const allocation *known = size > 0 ? memory_near((uintptr_t)pointer, size) : NULL;
@@ -220,15 +222,26 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *pointer, unsigned f
     return CUDA_SUCCESS;
 }
 
-/* The memory is NULL for an unknown pointer, whose answers are zero. */
-static CUresult answer(const allocation *memory, CUpointer_attribute asked, void *value)
+/* The answers for an unknown pointer are zero. A hole in a reservation has only its range. */
+static CUresult answer(CUdeviceptr address, CUpointer_attribute asked, void *value)
 {
+    const allocation *memory = memory_at(address);
     switch (asked) {
     case CU_POINTER_ATTRIBUTE_CONTEXT:
-        *(CUcontext *)value = memory ? (CUcontext)memory_owner(memory) : NULL;
+        *(CUcontext *)value = memory && !is_reservation(memory) ? (CUcontext)memory_owner(memory) : NULL;
         return CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-        *(unsigned *)value = !memory ? 0 : is_pinned(memory) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+        *(unsigned *)value = !is_mapped(memory, address) ? 0
+                             : is_pinned(memory)         ? CU_MEMORYTYPE_HOST
+                                                         : CU_MEMORYTYPE_DEVICE;
+        return CUDA_SUCCESS;
+    case CU_POINTER_ATTRIBUTE_MAPPED:
+        *(bool *)value = is_mapped(memory, address);
+        return CUDA_SUCCESS;
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+        *(unsigned *)value = memory && is_accessible(memory, address, 1)
+                                 ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
+                                 : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
         return CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         *(unsigned *)value = memory && memory->kind == MEMORY_SHARED;
@@ -251,8 +264,13 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
                                 CUdeviceptr ptr)
 {
     ENTER_DRIVER();
-    const allocation *memory = memory_at(ptr);
     for (unsigned i = 0; i < numAttributes; i++)
-        CHECK(answer(memory, attributes[i], data[i]));
+        CHECK(answer(ptr, attributes[i], data[i]));
     return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
+{
+    ENTER_DRIVER();
+    return memory_at(ptr) ? answer(ptr, attribute, data) : CUDA_ERROR_INVALID_VALUE;
 }

@@ -1,4 +1,4 @@
-/* Modules and launches. Any fat binary is taken to hold Memquay's kernels and those of its tests. */
+/* Modules and launches. Any fat binary or PTX is taken to hold Memquay's kernels and those of its tests. */
 #include "cuda/kernels.h"
 #include "kernel_models.h"
 
@@ -28,14 +28,23 @@ static void clean_up_module(resource *self)
 
 static const resource_type module_type = {{"module"}, clean_up_module};
 
+static CUresult check_image(const char *image)
+{
+    if (memcmp(image, &(uint32_t){FAT_BINARY_MAGIC}, sizeof(uint32_t)) == 0)
+        return the_profile.is_old ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
+    if (strncmp(image, "//", 2) != 0 || !strstr(image, "\n.target sm_"))
+        return CUDA_ERROR_INVALID_IMAGE;
+    return the_profile.is_old && !strstr(image, "\n.version 8.0\n") ? CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+                                                                    : CUDA_SUCCESS;
+}
+
 CUresult cuModuleLoadData(CUmodule *module_handle, const void *image)
 {
     ENTER_DRIVER();
     context *owner;
     CHECK(find_current_context(&owner));
     CHECK(check_no_capture());
-    if (memcmp(image, &(uint32_t){FAT_BINARY_MAGIC}, sizeof(uint32_t)) != 0)
-        return CUDA_ERROR_INVALID_IMAGE;
+    CHECK(check_image(image));
     module *loaded = resource_create(&module_type, sizeof *loaded, owner);
     for (size_t i = 0; i < KERNEL_MODEL_COUNT; i++) {
         function *kernel = engine_new(sizeof *kernel);

@@ -66,8 +66,16 @@ typedef struct resource {
 
 /* Calling the driver from here is a violation. */
 extern _Thread_local bool is_in_host_function;
-/* Whether the profile has CU_MEMHOSTREGISTER_READ_ONLY. */
-extern bool registers_read_only_memory;
+
+typedef struct profile {
+    const char *name;
+    bool has_peer_access;
+    bool registers_read_only_memory;
+    bool uses_host_page_tables;
+    bool is_old; /* a driver for CUDA 12.0, which reads nothing that is marked as a later toolkit's */
+} profile;
+
+extern profile the_profile;
 
 CUresult check_caller(const char *function);
 CUresult find_device(CUdevice ordinal, device **found);
@@ -90,6 +98,11 @@ bool devices_are_peers(const device *user, const device *holder);
 bool context_reaches(const context *user, const allocation *memory);
 bool context_has_peer(const context *user, const context *holder);
 context *memory_owner(const allocation *memory);
+
+/* Only a reservation has holes, or mappings that are closed to the device. These accept NULL. */
+bool is_reservation(const allocation *memory);
+bool is_mapped(const allocation *memory, CUdeviceptr address);
+bool is_accessible(const allocation *memory, CUdeviceptr start, uint64_t size);
 
 /* Memory behind a device pointer, for the driver's copies, which stage what their context does not reach. */
 operand resolve_device_memory(const context *user, extent area);

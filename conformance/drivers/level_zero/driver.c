@@ -2,6 +2,7 @@
 #include "level_zero/images.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define DEVICE_MEMORY (16 * GIB)
 
@@ -62,6 +63,8 @@ static ze_result_t initialize(ze_init_flags_t flags)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_driver);
+    if (getenv("MEMQUAY_ZE_REFUSE_START"))
+        return ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE;
     bool wants_gpus = flags == 0 || (flags & ZE_INIT_FLAG_GPU_ONLY);
     return the_driver.profile && wants_gpus ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_UNINITIALIZED;
 }

@@ -77,7 +77,7 @@ static ze_result_t create_module(ze_context_handle_t owner, ze_device_handle_t d
     if (description->format == ZE_MODULE_FORMAT_IL_SPIRV && description->inputSize % sizeof(uint32_t) == 0)
         built->word_count = description->inputSize / sizeof(uint32_t);
 
-    const char *fault = find_fault(built);
+    const char *fault = getenv("MEMQUAY_ZE_REFUSE_KERNELS") ? "the compiler is missing" : find_fault(built);
     if (log_handle) {
         build_log *log = engine_new(sizeof *log);
         log->text = fault ? fault : "";

@@ -1,6 +1,7 @@
 /* The caller's own CUDA contexts, streams, events and memory. */
 #include "support.h"
 
+#include "drivers/cuda/controls.h"
 #include "suite/spilling/support.h"
 
 #include <semaphore.h>
@@ -253,6 +254,25 @@ TEST(timestamps_keep_their_order_across_long_gaps)
     mqy_queue_release(queue);
 }
 
+/* They are those after which cuda.h says that the context, or the process, cannot go on. */
+TEST(an_error_that_ends_the_context_is_device_loss)
+{
+    const int sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+    __typeof__(cuda_standin_fail) *fail_from_now_on = NULL;
+    if (symbol_table_load(CUDA_DRIVER_FILE, (const char *[]){"cuda_standin_fail", NULL}, &fail_from_now_on) ||
+        !fail_from_now_on) {
+        UNSUPPORTED("only the stand-in can be told to fail");
+        return;
+    }
+    for (size_t i = 0; i <= COUNT_OF(sticky); i++) {
+        void *memory;
+        fail_from_now_on("cuMemAlloc", i < COUNT_OF(sticky) ? sticky[i] : CUDA_ERROR_NOT_PERMITTED);
+        mqy_result result = mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, MIB, &memory);
+        fail_from_now_on(NULL, CUDA_SUCCESS);
+        FAILS(result, i < COUNT_OF(sticky) ? MQY_ERROR_DEVICE_LOST : MQY_ERROR_DRIVER, "cuMemAlloc");
+    }
+}
+
 int run_cuda_handles(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +285,7 @@ int run_cuda_handles(void)
         CASE(memory_of_another_context_on_the_device_works_or_is_refused),
         CASE(timestamps_keep_their_order_across_long_gaps),
         CASE(owned_memory_is_evicted_as_memquays_own_is),
+        CASE(an_error_that_ends_the_context_is_device_loss),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_cuda_reservations();
 }

@@ -32,6 +32,7 @@ int run_cuda_arrays(void);
 int run_cuda_files(void);
 int run_cuda_handles(void);
 int run_cuda_peers(void);
+int run_cuda_reservations(void);
 int run_cuda_textures(void);
 
 #endif
