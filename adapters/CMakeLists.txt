@@ -63,7 +63,7 @@ endif()
 
 if(MEMQUAY_HAS_OPENCL)
   add_product_adapter(opencl copies.c device.c errors.c event_list.c fill_and_convert.c image_copies.c images.c
-                      memory.c program.c streams.c)
+                      memory.c pending_uses.c program.c streams.c)
   set_source_files_properties(opencl/program.c PROPERTIES OBJECT_DEPENDS "${portable_kernels}"
                                                           COMPILE_DEFINITIONS KERNEL_FOLDER="${kernel_folder}")
   target_link_libraries(memquay-opencl-parts PUBLIC memquay-opencl-headers)

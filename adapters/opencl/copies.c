@@ -11,13 +11,14 @@ static mqy_result copy_row_by_driver(opencl_stream *stream, const general_copy *
     mqy_location from = row->from.at;
     size_t size = row->extent.width;
     if (row->from.is_host)
-        ENQUEUE(clEnqueueWriteBuffer, stream, to.memory, CL_FALSE, to.offset, size,
+        ENQUEUE(clEnqueueWriteBuffer, stream, to.memory, NULL, to.memory, CL_FALSE, to.offset, size,
                 copy_end_address(&row->from));
     else if (row->to.is_host)
-        ENQUEUE(clEnqueueReadBuffer, stream, from.memory, CL_FALSE, from.offset, size,
+        ENQUEUE(clEnqueueReadBuffer, stream, NULL, from.memory, from.memory, CL_FALSE, from.offset, size,
                 copy_end_address(&row->to));
     else
-        ENQUEUE(clEnqueueCopyBuffer, stream, from.memory, to.memory, from.offset, to.offset, size);
+        ENQUEUE(clEnqueueCopyBuffer, stream, to.memory, from.memory, from.memory, to.memory, from.offset,
+                to.offset, size);
     return MQY_OK;
 }
 
@@ -29,16 +30,17 @@ static mqy_result copy_box_by_driver(opencl_stream *stream, const general_copy *
     const size_t to_origin[] = {to->is_host ? 0 : to->at.offset, 0, 0};
     const size_t from_origin[] = {from->is_host ? 0 : from->at.offset, 0, 0};
     if (from->is_host)
-        ENQUEUE(clEnqueueWriteBufferRect, stream, to->at.memory, CL_FALSE, to_origin, from_origin, region,
-                to->pitches.row, to->pitches.slice, from->pitches.row, from->pitches.slice,
-                copy_end_address(from));
+        ENQUEUE(clEnqueueWriteBufferRect, stream, to->at.memory, NULL, to->at.memory, CL_FALSE, to_origin,
+                from_origin, region, to->pitches.row, to->pitches.slice, from->pitches.row,
+                from->pitches.slice, copy_end_address(from));
     else if (to->is_host)
-        ENQUEUE(clEnqueueReadBufferRect, stream, from->at.memory, CL_FALSE, from_origin, to_origin, region,
-                from->pitches.row, from->pitches.slice, to->pitches.row, to->pitches.slice,
-                copy_end_address(to));
+        ENQUEUE(clEnqueueReadBufferRect, stream, NULL, from->at.memory, from->at.memory, CL_FALSE,
+                from_origin, to_origin, region, from->pitches.row, from->pitches.slice, to->pitches.row,
+                to->pitches.slice, copy_end_address(to));
     else
-        ENQUEUE(clEnqueueCopyBufferRect, stream, from->at.memory, to->at.memory, from_origin, to_origin,
-                region, from->pitches.row, from->pitches.slice, to->pitches.row, to->pitches.slice);
+        ENQUEUE(clEnqueueCopyBufferRect, stream, to->at.memory, from->at.memory, from->at.memory,
+                to->at.memory, from_origin, to_origin, region, from->pitches.row, from->pitches.slice,
+                to->pitches.row, to->pitches.slice);
     return MQY_OK;
 }
 

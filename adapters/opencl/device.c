@@ -151,6 +151,16 @@ static mqy_result create_context(opencl_device *device)
     return opencl_result("clCreateContext", status);
 }
 
+/* The specification does not promise it, so it holds only for a driver on which the suite has shown it. */
+static bool queues_share_memory(cl_device_id id)
+{
+    cl_platform_id platform;
+    char name[64] = "";
+    if (cl.clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL) == CL_SUCCESS)
+        cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
+    return strcmp(name, "NVIDIA CUDA") == 0;
+}
+
 static mqy_result set_up(const mqy_port *port, opencl_device *device)
 {
     cl_device_type type;
@@ -158,6 +168,7 @@ static mqy_result set_up(const mqy_port *port, opencl_device *device)
     TRY(OPENCL_INFO(clGetDeviceInfo, device->id, CL_DEVICE_GLOBAL_MEM_SIZE, &device->memory_size));
     TRY(OPENCL_INFO(clGetDeviceInfo, device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &device->largest_allocation));
     device->is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0;
+    device->queues_share_memory = queues_share_memory(device->id);
     TRY(port->borrowed_context ? check_borrowed_context(port) : create_context(device));
     cl_int status;
     device->service_queue = cl.clCreateCommandQueue(device->context, device->id, 0, &status);
@@ -172,6 +183,7 @@ static mqy_result close_device(mqy_port *port)
         cl.clReleaseCommandQueue(device->service_queue);
     if (device->context && !port->borrowed_context)
         cl.clReleaseContext(device->context);
+    pthread_mutex_destroy(&device->uses.lock);
     pthread_mutex_destroy(&device->images_lock);
     pthread_mutex_destroy(&device->kernels_lock);
     free(device);
@@ -185,6 +197,7 @@ static mqy_result open_device(mqy_port *port)
         return REFUSE_NO_MEMORY("a device");
     *device = (opencl_device){.id = ids[port->device_index],
                               .context = port->borrowed_context,
+                              .uses.lock = PTHREAD_MUTEX_INITIALIZER,
                               .images_lock = PTHREAD_MUTEX_INITIALIZER,
                               .kernels_lock = PTHREAD_MUTEX_INITIALIZER};
     port->state = device;
@@ -197,6 +210,7 @@ static mqy_result open_device(mqy_port *port)
     port->flags = device->is_cpu ? 0 : MQY_PORT_WRITES_EARLY; /* NVIDIA's driver does */
     port->flags |= MQY_PORT_PACKED_IMAGE_COPIES; /* a copy between a buffer and an image takes no pitches */
     port->flags |= MQY_PORT_SCATTERS;
+    port->flags |= device->queues_share_memory ? 0 : MQY_PORT_WHOLE_ALLOCATIONS;
     /* NVIDIA's fill has a seventh of our kernel's speed, and past 2 GiB it faults or fills elsewhere. */
     port->engines = (mqy_engines){.compute_count = 1,
                                   .copy_count = 1,

@@ -6,6 +6,7 @@
 #include "adapter_support/services.h"
 #include "driver.h"
 #include "event_list.h"
+#include "pending_uses.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -29,6 +30,8 @@ typedef struct opencl_device {
     uint64_t memory_size, largest_allocation;
     atomic_uint_least64_t allocated_bytes;
     bool is_cpu;
+    bool queues_share_memory; /* several may use one cl_mem at once, in different bytes */
+    pending_uses uses;        /* where they may not */
 
     pthread_mutex_t images_lock; /* guards the next two */
     bool knows_image_kinds;      /* from then on they never change */
@@ -40,7 +43,9 @@ typedef struct opencl_device {
 
 typedef struct opencl_stream {
     cl_command_queue queue;
+    pending_uses *uses;    /* the device's; NULL where its queues share memory */
     cl_event newest;       /* of Memquay's work, or NULL */
+    cl_event callers_gate; /* its latest wait that may depend on the caller's work, or NULL */
     event_list unrecorded; /* since the last record: a later event need not show an earlier one's failure */
     cl_mem scratch;        /* of a slot's size, made when first needed: kernels reach no host memory */
     atomic_bool is_lent;
@@ -58,16 +63,17 @@ mqy_result opencl_result(const char *function, cl_int status);
 #define OPENCL_INFO(function, object, name, value) \
     OPENCL(function, object, name, sizeof(__typeof__(*(value))), value, NULL)
 
-/* Enqueues a command behind all that is on the stream. It adds the queue and the three event arguments. */
-#define ENQUEUE(function, stream, ...)                                           \
-    do {                                                                         \
-        cl_event enqueued;                                                       \
-        TRY(opencl_prepare_command(stream));                                     \
-        TRY(OPENCL(function, (stream)->queue, __VA_ARGS__, 0, NULL, &enqueued)); \
-        TRY(opencl_note_command(stream, enqueued));                              \
+/* Enqueues a command behind all that is on the stream. It adds the queue and the three event arguments.
+ * written and read are the cl_mems that the command uses so, or NULL. */
+#define ENQUEUE(function, stream, written, read, ...)                                            \
+    do {                                                                                         \
+        cl_event enqueued;                                                                       \
+        TRY(opencl_begin_command(stream, written, read));                                        \
+        mqy_result outcome = OPENCL(function, (stream)->queue, __VA_ARGS__, 0, NULL, &enqueued); \
+        TRY(opencl_end_command(stream, outcome, &enqueued));                                     \
     } while (0)
-mqy_result opencl_prepare_command(opencl_stream *stream);
-mqy_result opencl_note_command(opencl_stream *stream, cl_event event);
+mqy_result opencl_begin_command(opencl_stream *stream, cl_mem written, cl_mem read);
+mqy_result opencl_end_command(opencl_stream *stream, mqy_result outcome, const cl_event *event);
 
 /* Has create make a cl_mem as described, counts its size in allocated_bytes, and has the driver back it. */
 typedef mqy_result opencl_creator(const opencl_device *device, const void *description, cl_mem *memory);

@@ -23,7 +23,7 @@
     X(clEnqueueNDRangeKernel) X(clSetMemObjectDestructorCallback) X(clGetSupportedImageFormats) \
     X(clCreateImage) X(clGetImageInfo) X(clEnqueueWriteImage) X(clEnqueueReadImage) X(clEnqueueCopyImage) \
     X(clEnqueueCopyBufferToImage) X(clEnqueueCopyImageToBuffer) X(clCreateSampler) X(clGetSamplerInfo) \
-    X(clRetainSampler) X(clReleaseSampler)
+    X(clRetainSampler) X(clReleaseSampler) X(clGetPlatformInfo)
 /* clang-format on */
 
 typedef struct opencl_driver {

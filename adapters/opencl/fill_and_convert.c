@@ -7,8 +7,8 @@ static mqy_result fill(mqy_port *port, void *handle, const mqy_fill_segment *seg
 {
     opencl_stream *stream = handle;
     if (segment->engine.kind == MQY_ENGINE_COPY) {
-        ENQUEUE(clEnqueueFillBuffer, stream, segment->to.memory, segment->pattern, segment->pattern_size,
-                segment->to.offset, segment->size);
+        ENQUEUE(clEnqueueFillBuffer, stream, segment->to.memory, NULL, segment->to.memory, segment->pattern,
+                segment->pattern_size, segment->to.offset, segment->size);
         return MQY_OK;
     }
     if (segment->pattern_size > LONGEST_JOB_PATTERN ||
@@ -32,8 +32,8 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
     }
     opencl_stream *stream = slot->stream;
     TRY(opencl_find_scratch(port, stream));
-    ENQUEUE(clEnqueueWriteBuffer, stream, stream->scratch, CL_FALSE, begin, end - begin,
-            (char *)slot->host + begin);
+    ENQUEUE(clEnqueueWriteBuffer, stream, stream->scratch, NULL, stream->scratch, CL_FALSE, begin,
+            end - begin, (char *)slot->host + begin);
     for (const mqy_convert_segment *next = segments; next < segments + count;) {
         portable_launch launch =
             launch_of_segments((mqy_location){next->to.memory, 0}, stream->scratch, &next, segments + count);

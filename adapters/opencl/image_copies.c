@@ -23,19 +23,21 @@ static mqy_result enqueue_copy(opencl_stream *stream, const mqy_image_transfer *
     const size_t region[] = {copy->width, turns ? copy->depth : copy->height, turns ? 1 : copy->depth};
     const size_t to_origin[] = {to->x, to_turns ? to->z : to->y, to_turns ? 0 : to->z};
     const size_t from_origin[] = {from->x, from_turns ? from->z : from->y, from_turns ? 0 : from->z};
+    cl_mem written = to->is_host ? NULL : to->at.memory;
+    cl_mem read = from->is_host ? NULL : from->at.memory;
     if (to->image && from->image)
-        ENQUEUE(clEnqueueCopyImage, stream, from->at.memory, to->at.memory, from_origin, to_origin, region);
+        ENQUEUE(clEnqueueCopyImage, stream, written, read, read, written, from_origin, to_origin, region);
     else if (to->image && from->is_host)
-        ENQUEUE(clEnqueueWriteImage, stream, to->at.memory, CL_FALSE, to_origin, region, 0, 0,
+        ENQUEUE(clEnqueueWriteImage, stream, written, read, written, CL_FALSE, to_origin, region, 0, 0,
                 host_address(from));
     else if (to->image)
-        ENQUEUE(clEnqueueCopyBufferToImage, stream, from->at.memory, to->at.memory, from->at.offset,
-                to_origin, region);
+        ENQUEUE(clEnqueueCopyBufferToImage, stream, written, read, read, written, from->at.offset, to_origin,
+                region);
     else if (to->is_host)
-        ENQUEUE(clEnqueueReadImage, stream, from->at.memory, CL_FALSE, from_origin, region, 0, 0,
+        ENQUEUE(clEnqueueReadImage, stream, written, read, read, CL_FALSE, from_origin, region, 0, 0,
                 host_address(to));
     else
-        ENQUEUE(clEnqueueCopyImageToBuffer, stream, from->at.memory, to->at.memory, from_origin, region,
+        ENQUEUE(clEnqueueCopyImageToBuffer, stream, written, read, read, written, from_origin, region,
                 to->at.offset);
     return MQY_OK;
 }
@@ -87,18 +89,22 @@ static mqy_result copy_by_driver(opencl_stream *stream, const mqy_image_transfer
 static mqy_result fill_scratch(opencl_stream *stream, const mqy_image_end *from, uint64_t size)
 {
     if (from->is_host)
-        ENQUEUE(clEnqueueWriteBuffer, stream, stream->scratch, CL_FALSE, 0, size, host_address(from));
+        ENQUEUE(clEnqueueWriteBuffer, stream, stream->scratch, NULL, stream->scratch, CL_FALSE, 0, size,
+                host_address(from));
     else
-        ENQUEUE(clEnqueueCopyBuffer, stream, from->at.memory, stream->scratch, from->at.offset, 0, size);
+        ENQUEUE(clEnqueueCopyBuffer, stream, stream->scratch, from->at.memory, from->at.memory,
+                stream->scratch, from->at.offset, 0, size);
     return MQY_OK;
 }
 
 static mqy_result drain_scratch(opencl_stream *stream, const mqy_image_end *to, uint64_t size)
 {
     if (to->is_host)
-        ENQUEUE(clEnqueueReadBuffer, stream, stream->scratch, CL_FALSE, 0, size, host_address(to));
+        ENQUEUE(clEnqueueReadBuffer, stream, NULL, stream->scratch, stream->scratch, CL_FALSE, 0, size,
+                host_address(to));
     else
-        ENQUEUE(clEnqueueCopyBuffer, stream, stream->scratch, to->at.memory, 0, to->at.offset, size);
+        ENQUEUE(clEnqueueCopyBuffer, stream, to->at.memory, stream->scratch, stream->scratch, to->at.memory,
+                0, to->at.offset, size);
     return MQY_OK;
 }
 

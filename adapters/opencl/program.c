@@ -87,7 +87,7 @@ static mqy_result launch_locked(const opencl_device *device, opencl_stream *stre
     TRY(OPENCL(clSetKernelArg, kernel, 0, sizeof(cl_mem), &launch->to));
     TRY(OPENCL(clSetKernelArg, kernel, 1, sizeof(cl_mem), &launch->from));
     TRY(OPENCL(clSetKernelArg, kernel, 2, launch->job_size, &launch->job));
-    ENQUEUE(clEnqueueNDRangeKernel, stream, kernel, 1, NULL, &items, &group_size);
+    ENQUEUE(clEnqueueNDRangeKernel, stream, launch->to, launch->from, kernel, 1, NULL, &items, &group_size);
     return MQY_OK;
 }
 

@@ -8,6 +8,7 @@ typedef struct opencl_event {
     cl_event native;
     event_list commands; /* those whose failure it reports */
     bool is_timed;
+    bool may_be_stalled;
 } opencl_event;
 
 static void replace_event(cl_event *held, cl_event event)
@@ -23,18 +24,40 @@ static mqy_result keep_order(const opencl_stream *stream)
                                    : MQY_OK;
 }
 
-mqy_result opencl_prepare_command(opencl_stream *stream)
-{
-    TRY(event_list_reserve(&stream->unrecorded));
-    return keep_order(stream);
-}
-
-mqy_result opencl_note_command(opencl_stream *stream, cl_event event)
+static mqy_result note_command(opencl_stream *stream, cl_event event)
 {
     cl.clRetainEvent(event);
     stream->unrecorded.events[stream->unrecorded.count++] = event;
     replace_event(&stream->newest, event);
     return keep_order(stream);
+}
+
+/* Whether work that is put on it now may lie behind work of the caller's. */
+static bool may_be_stalled(const opencl_stream *stream)
+{
+    cl_int state;
+    return stream->is_lent || (stream->callers_gate &&
+                               (event_state(stream->callers_gate, &state) != MQY_OK || state > CL_COMPLETE));
+}
+
+mqy_result opencl_begin_command(opencl_stream *stream, cl_mem written, cl_mem read)
+{
+    TRY(event_list_reserve(&stream->unrecorded));
+    TRY(keep_order(stream));
+    return stream->uses ? pending_uses_begin(stream->uses, stream->queue, written, read) : MQY_OK;
+}
+
+mqy_result opencl_end_command(opencl_stream *stream, mqy_result outcome, const cl_event *event)
+{
+    if (stream->uses)
+        pending_uses_end(stream->uses, outcome == MQY_OK ? *event : NULL, may_be_stalled(stream));
+    return outcome == MQY_OK ? note_command(stream, *event) : outcome;
+}
+
+static pending_uses *uses_of(const mqy_port *port)
+{
+    opencl_device *device = port->state;
+    return device->queues_share_memory ? NULL : &device->uses;
 }
 
 mqy_result opencl_find_scratch(const mqy_port *port, opencl_stream *stream)
@@ -52,6 +75,7 @@ static mqy_result stream_create(mqy_port *port, const mqy_stream_desc *desc, voi
     opencl_stream *stream = calloc(1, sizeof *stream);
     if (!stream)
         return REFUSE_NO_MEMORY("a stream");
+    stream->uses = uses_of(port);
     cl_int status;
     cl_command_queue_properties properties =
         desc->flags & MQY_QUEUE_PROFILING ? CL_QUEUE_PROFILING_ENABLE : 0;
@@ -81,7 +105,7 @@ mqy_result opencl_adopt_stream(const mqy_port *port, cl_command_queue queue, voi
     opencl_stream *stream = malloc(sizeof *stream);
     if (!stream)
         return REFUSE_NO_MEMORY("a stream");
-    *stream = (opencl_stream){queue, .is_lent = true,
+    *stream = (opencl_stream){queue, uses_of(port), .is_lent = true,
                               .is_out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0};
     *handle = stream;
     return MQY_OK;
@@ -89,7 +113,10 @@ mqy_result opencl_adopt_stream(const mqy_port *port, cl_command_queue queue, voi
 
 static void free_stream(opencl_stream *stream)
 {
+    if (stream->uses)
+        pending_uses_forget_queue(stream->uses, stream->queue);
     replace_event(&stream->newest, NULL);
+    replace_event(&stream->callers_gate, NULL);
     event_list_free(&stream->unrecorded);
     if (stream->scratch)
         cl.clReleaseMemObject(stream->scratch);
@@ -124,6 +151,10 @@ static mqy_result stream_wait(mqy_port *port, void *handle, void *event)
     cl_event barrier;
     TRY(OPENCL(clEnqueueBarrierWithWaitList, stream->queue, 1, &((opencl_event *)event)->native, &barrier));
     replace_event(&stream->newest, barrier);
+    if (stream->uses && ((opencl_event *)event)->may_be_stalled) {
+        cl.clRetainEvent(barrier);
+        replace_event(&stream->callers_gate, barrier);
+    }
     return MQY_OK;
 }
 
@@ -132,7 +163,7 @@ static mqy_result create_event(cl_event native, bool is_timed, void **handle)
     opencl_event *event = malloc(sizeof *event);
     if (!event)
         return REFUSE_NO_MEMORY("an event");
-    *event = (opencl_event){native, .is_timed = is_timed};
+    *event = (opencl_event){native, .is_timed = is_timed, .may_be_stalled = native != NULL};
     *handle = event;
     return MQY_OK;
 }
@@ -186,10 +217,11 @@ static mqy_result event_record(mqy_port *port, void *handle, void *stream_handle
         cl_event marker;
         TRY(event_list_reserve(&stream->unrecorded));
         TRY(OPENCL(clEnqueueMarkerWithWaitList, stream->queue, 0, NULL, &marker));
-        TRY(opencl_note_command(stream, marker)); /* it shows the failures of the caller's work */
+        TRY(note_command(stream, marker)); /* it shows the failures of the caller's work */
     }
     TRY(OPENCL(clRetainEvent, stream->newest));
     replace_event(&event->native, stream->newest);
+    event->may_be_stalled = may_be_stalled(stream);
     event_list_empty(&event->commands);
     event_list emptied = event->commands;
     event->commands = stream->unrecorded;

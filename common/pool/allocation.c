@@ -71,12 +71,19 @@ static bool take_cached(pool *self, search *wanted)
     return block != NULL;
 }
 
+/* The caller's allocator is promised large requests. */
+static bool keeps_slabs_whole(const pool *self)
+{
+    return self->source == &device_memory && (self->ports[0]->flags & MQY_PORT_WHOLE_ALLOCATIONS);
+}
+
 static mqy_result create_block(pool *self, const mqy_image_info *image, uint64_t size, pool_block **block)
 {
     *block = slabs_wrap(NULL, size);
     if (!*block)
         return FAIL_NO_MEMORY("a block");
     (*block)->is_image = image != NULL;
+    (*block)->stays_whole = keeps_slabs_whole(self);
     native_image *native = NULL;
     mqy_result result = image ? native_image_create(self->ports[0], image, NULL, &native)
                               : self->source->allocate(self, size, &(*block)->location.memory);
@@ -146,10 +153,10 @@ static bool has_got_memory_back(pool *self, const search *wanted)
 }
 
 /* Room for the first request, and for as many of those after it as fit whole. */
-static uint64_t slab_size_for(const pool_request *requests, size_t count)
+static uint64_t slab_size_for(const pool *self, const pool_request *requests, size_t count)
 {
     uint64_t total = round_up(requests[0].size, BLOCK_ALIGNMENT);
-    if (requests->image)
+    if (requests->image || keeps_slabs_whole(self))
         return total;
     for (size_t i = 1; i < count && !requests[i].image && total + requests[i].size <= LARGEST_SHARED_SLAB;
          i++)
@@ -165,7 +172,7 @@ static mqy_result serve(pool *self, search *wanted, size_t count)
         return MQY_OK;
     reclaim_freed(self);
     while (!*wanted->request->block && !take_cached(self, wanted)) {
-        mqy_result result = take_new(self, wanted, slab_size_for(wanted->request, count));
+        mqy_result result = take_new(self, wanted, slab_size_for(self, wanted->request, count));
         if (result != MQY_ERROR_OUT_OF_MEMORY)
             return result;
         if (count > 1) {

@@ -1,7 +1,8 @@
 #include "pool/slabs.h"
 
 enum {
-    CANDIDATES_PER_BIN = 16 /* keeps a search short, however many blocks are free */
+    CANDIDATES_PER_BIN = 16, /* keeps a search short, however many blocks are free */
+    MOST_WASTED_PART = 8     /* a slab that stays whole serves a size up to an eighth below its own */
 };
 
 static size_t bin_of(uint64_t size)
@@ -58,6 +59,8 @@ static void absorb_above(pool_block *block)
 /* A small block stays out of a huge slab, which it would keep from ever being freed. */
 static bool suits(const pool_block *block, uint64_t size)
 {
+    if (block->stays_whole)
+        return block->size >= size && block->size - size <= size / MOST_WASTED_PART;
     return block->size >= size && (block->slab_size <= LARGEST_SHARED_SLAB || block->slab_size / 2 < size);
 }
 
@@ -71,7 +74,9 @@ pool_block *slabs_wrap(void *memory, uint64_t size)
 
 void slabs_shorten(slabs *set, pool_block *block, uint64_t size)
 {
-    pool_block *rest = block->size > size ? slabs_wrap(block->location.memory, block->slab_size) : NULL;
+    pool_block *rest = block->size > size && !block->stays_whole
+                           ? slabs_wrap(block->location.memory, block->slab_size)
+                           : NULL;
     if (!rest)
         return; /* without host memory, the block merely stays larger than it need be */
     rest->location.offset = block->location.offset + size;

@@ -19,7 +19,8 @@ typedef enum release_action {
 typedef struct pool_block {
     struct pool *pool;
     release_action release;
-    bool is_image; /* it is in no slab, and its memory is a native_image */
+    bool is_image;    /* it is in no slab, and its memory is a native_image */
+    bool stays_whole; /* its slab is never cut */
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;

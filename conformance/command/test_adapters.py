@@ -1,9 +1,12 @@
 """The command on the CUDA, Level Zero and OpenCL adapters."""
 
+import json
 import os
+import re
 import struct
+import subprocess
 
-from support import BUILD, SOFTWARE_LEVEL_ZERO, SOURCE, CommandTest, Tensor, encode, needs_adapter
+from support import BUILD, SOFTWARE_LEVEL_ZERO, SOURCE, CommandTest, Tensor, decode, encode, environment, needs_adapter
 
 POCL = {
     "MQY_ADAPTERS": "opencl",
@@ -12,15 +15,43 @@ POCL = {
     "POCL_CACHE_DIR": BUILD / "pocl-cache",
     "LSAN_OPTIONS": f"print_suppressions=0:suppressions={SOURCE}/conformance/pocl.supp",
 }
+STANDIN_CUDA = {
+    "MQY_ADAPTERS": "cuda,host",
+    "LD_LIBRARY_PATH": f"{BUILD}/test-drivers/cuda:{os.environ.get('LD_LIBRARY_PATH', '')}",
+}
 
 
 class AdapterTest(CommandTest):
+    def check_conversion(self, env):
+        """Returns what was logged as a warning."""
+        tensors = {f"w{i}": Tensor("BF16", [3], b"\x80\x3f\x00\xc0\x00\x3f") for i in range(3)}
+        path = self.write("w.safetensors", encode(tensors))
+        words = ["load", path, "--dtype", "F32", "--save", "out"]
+        done = self.memquay(*words, env={**env, "MQY_LOG": "warning"})
+        loaded, _ = decode((self.folder / "out").read_bytes())
+        self.assertEqual([struct.unpack("<3f", tensor.data) for tensor in loaded.values()], [(1, -2, 0.5)] * 3)
+        return done.stderr
+
+    def check_without_kernels(self, device, env, *topics):
+        """The load is tried once, and the suite's topics that use kernels get the same bytes."""
+        self.assertEqual(self.check_conversion({**env, "MQY_DEVICES": device}).count("slower"), 1)
+        done = subprocess.run(
+            [BUILD / "bin/memquay-conformance", "--device", device, "conversion", "fills", "rects", *topics],
+            env=environment(**env),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+
+    def skip_reason(self, env):
+        adapters = json.loads(self.memquay("info", "--json", env=env).stdout)["adapters"]
+        return adapters[0]["skip_reason"]
+
     def check_conversion_and_bench(self, env):
         """A kernel that failed to build would give a warning."""
+        self.assertEqual(self.check_conversion(env), "")
         env = {**env, "MQY_LOG": "warning"}
-        path = self.write("w.safetensors", encode({"w": Tensor("BF16", [3], b"\x80\x3f\x00\xc0\x00\x3f")}))
-        tensors, _ = self.round_trip(path, "--dtype", "F32", env=env)
-        self.assertEqual(struct.unpack("<3f", tensors["w"].data), (1, -2, 0.5))
         rows = self.report("bench", "--size", "1M", "--runs", "1", "--folder", ".", env=env)["rows"]
         self.assertEqual({row["checked"] for row in rows}, {True})
 
@@ -29,6 +60,14 @@ class AdapterTest(CommandTest):
 class LevelZero(AdapterTest):
     def test_it_converts_on_the_device_and_has_a_baseline(self):
         self.check_conversion_and_bench(SOFTWARE_LEVEL_ZERO)
+
+    def test_without_kernels_it_gives_the_same_bytes(self):
+        env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_KERNELS": 1}
+        self.check_without_kernels("level_zero:0", env, "images", "interop")
+
+    def test_a_driver_that_does_not_start_is_reported_in_its_own_words(self):
+        env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_START": 1}
+        self.assertIn("ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE", self.skip_reason(env))
 
     def test_sub_devices_are_listed_only_where_a_selector_asks(self):
         for selector, expected in [
@@ -62,15 +101,48 @@ class LevelZero(AdapterTest):
 @needs_adapter("cuda")
 class Cuda(AdapterTest):
     def rows_of(self, *groups):
-        env = {
-            "MQY_ADAPTERS": "cuda",
-            "LD_LIBRARY_PATH": f"{BUILD}/test-drivers/cuda:{os.environ.get('LD_LIBRARY_PATH', '')}",
-            "ASAN_OPTIONS": "intercept_tls_get_addr=0",
-        }
+        env = {**STANDIN_CUDA, "MQY_ADAPTERS": "cuda"}
         only = [f"--only={group}" for group in groups]
         report = self.report("bench", "--size", "4M", "--runs", "1", "--folder", ".", *only, env=env)
         self.assertEqual(report["skipped"], [])
         return report["rows"]
+
+    def test_without_kernels_it_gives_the_same_bytes(self):
+        self.check_without_kernels("cuda:0", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images")
+
+    def test_a_module_that_lacks_a_kernel_is_not_used(self):
+        said = self.check_conversion({**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "500 cuModuleGetFunction"})
+        self.assertIn("CUDA error 500", said)
+
+    def test_a_driver_for_cuda_12_0_gets_kernels(self):
+        record = self.folder / "record"
+        env = {**STANDIN_CUDA, "MEMQUAY_CUDA_PROFILE": "old", "MEMQUAY_DRIVER_RECORD": record}
+        self.assertEqual(self.check_conversion(env), "")
+        self.assertIn("op=kernel:", record.read_text())
+
+    def test_it_has_ptx_for_the_toolkits_oldest_architecture(self):
+        nvcc = re.search(r"MEMQUAY_NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+        oldest = min(map(int, re.findall(r"\d+", subprocess.check_output([nvcc, "--list-gpu-code"], text=True))))
+        adapter = (BUILD / "lib/libmemquay-adapter-cuda.so").read_bytes()
+        self.assertEqual(re.findall(rb"\n\.target sm_(\d+)", adapter), [b"%d" % oldest] * 2)
+
+    def test_file_pages_are_pinned_only_where_that_locks_them(self):
+        tensor = Tensor("U8", [5 << 20], bytes(range(256)) * (5 << 12))
+        path = self.write("w.safetensors", encode({"w": tensor}))
+        for profile, expected in [("peers", True), ("coherent", False)]:
+            env = {**STANDIN_CUDA, "MEMQUAY_CUDA_PROFILE": profile, "MQY_FILE_ROUTE": "mapped"}
+            self.assertEqual("mapped" in self.memquay("load", path, "--verify", env=env).stdout, expected)
+
+    def test_an_absent_device_is_told_from_a_broken_driver(self):
+        for result, words in [(34, "stub"), (100, "found no device"), (803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH")]:
+            self.assertIn(words, self.skip_reason({**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": f"{result} cuInit"}))
+
+    def test_a_library_that_is_there_but_unfit_is_broken(self):
+        other_library = (BUILD / "lib/libmemquay-adapter-host.so").read_bytes()
+        for content, words in [(b"", "file too short"), (other_library, "cuInit")]:
+            self.write("libcuda.so.1", content)
+            reason = self.skip_reason({**STANDIN_CUDA, "LD_LIBRARY_PATH": self.folder})
+            self.assertRegex(reason, f"too old or broken: .*{words}")
 
     def test_its_baseline_has_a_pool_and_launches(self):
         self.assertEqual([row["checked"] for row in self.rows_of("images", "pools", "launches")], [True] * 8)
@@ -83,6 +155,10 @@ class Cuda(AdapterTest):
 class OpenCl(AdapterTest):
     def test_it_converts_on_the_device_and_has_a_baseline(self):
         self.check_conversion_and_bench(POCL)
+
+    def test_without_kernels_it_gives_the_same_bytes(self):
+        env = {**POCL, "MQY_ADAPTERS": "opencl,host", "MQY_DEVICES": None, "POCL_EXTRA_BUILD_FLAGS": "-no-such-option"}
+        self.check_without_kernels("opencl:0", env)
 
     def test_without_a_platform_it_is_skipped_with_the_reason(self):
         env = {**POCL, "OCL_ICD_VENDORS": self.folder, "OCL_ICD_FILENAMES": None}

@@ -93,6 +93,9 @@ typedef struct mqy_engine {
 #define MQY_PORT_UNPIN_WAITS 512u
 /* With MQY_PORT_SCATTERS: convert reads the slot across the link, and so adds to what write alone reaches. */
 #define MQY_PORT_KERNELS_READ_SLOTS 1024u
+/* Streams must not use one allocation at the same time, if either writes it. So buffers share none, and
+ * allocate is asked for small sizes too. The adapter itself orders the work on parts of one buffer. */
+#define MQY_PORT_WHOLE_ALLOCATIONS 2048u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {

@@ -1,5 +1,5 @@
 target_sources(memquay-conformance PRIVATE handles.c image_kernels.c images.c samplers.c sampling_reference.c
-                                           support.c)
+                                           sharing.c support.c)
 target_link_libraries(memquay-conformance PRIVATE memquay-opencl-headers)
 
 if(MEMQUAY_HAS_LEVEL_ZERO)

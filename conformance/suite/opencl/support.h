@@ -47,6 +47,7 @@ void assert_same_pixels(const mqy_image_desc *desc, const char *step, const uint
 
 /* The parts of the interop topic. */
 int run_opencl_handles(void);
+int run_opencl_sharing(void);
 int run_opencl_images(void);
 int run_opencl_samplers(void);
 int run_opencl_image_kernels(void);
