@@ -6,7 +6,17 @@ import re
 import struct
 import subprocess
 
-from support import BUILD, SOFTWARE_LEVEL_ZERO, SOURCE, CommandTest, Tensor, decode, encode, environment, needs_adapter
+from support import (
+    BUILD,
+    SOFTWARE_LEVEL_ZERO,
+    SOURCE,
+    CommandTest,
+    Tensor,
+    decode,
+    encode,
+    environment,
+    needs_adapter,
+)
 
 POCL = {
     "MQY_ADAPTERS": "opencl",
@@ -19,6 +29,7 @@ STANDIN_CUDA = {
     "MQY_ADAPTERS": "cuda,host",
     "LD_LIBRARY_PATH": f"{BUILD}/test-drivers/cuda:{os.environ.get('LD_LIBRARY_PATH', '')}",
 }
+STANDIN_OPENCL = {"MQY_ADAPTERS": "opencl", "LD_LIBRARY_PATH": BUILD / "test-drivers/opencl"}
 
 
 class AdapterTest(CommandTest):
@@ -29,7 +40,9 @@ class AdapterTest(CommandTest):
         words = ["load", path, "--dtype", "F32", "--save", "out"]
         done = self.memquay(*words, env={**env, "MQY_LOG": "warning"})
         loaded, _ = decode((self.folder / "out").read_bytes())
-        self.assertEqual([struct.unpack("<3f", tensor.data) for tensor in loaded.values()], [(1, -2, 0.5)] * 3)
+        self.assertEqual(
+            [struct.unpack("<3f", tensor.data) for tensor in loaded.values()], [(1, -2, 0.5)] * 3
+        )
         return done.stderr
 
     def check_without_kernels(self, device, env, *topics):
@@ -44,9 +57,11 @@ class AdapterTest(CommandTest):
         )
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
-    def skip_reason(self, env):
-        adapters = json.loads(self.memquay("info", "--json", env=env).stdout)["adapters"]
-        return adapters[0]["skip_reason"]
+    def assert_skipped(self, env, words, is_broken):
+        """Only a driver that is broken gets a warning."""
+        done = self.memquay("info", "--json", env=env)
+        self.assertRegex(json.loads(done.stdout)["adapters"][0]["skip_reason"], words)
+        self.assertEqual("cannot start" in done.stderr, is_broken, done.stderr)
 
     def check_conversion_and_bench(self, env):
         """A kernel that failed to build would give a warning."""
@@ -67,7 +82,7 @@ class LevelZero(AdapterTest):
 
     def test_a_driver_that_does_not_start_is_reported_in_its_own_words(self):
         env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_START": 1}
-        self.assertIn("ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE", self.skip_reason(env))
+        self.assert_skipped(env, "ZE_RESULT_ERROR_DEPENDENCY_UNAVAILABLE", True)
 
     def test_sub_devices_are_listed_only_where_a_selector_asks(self):
         for selector, expected in [
@@ -108,7 +123,9 @@ class Cuda(AdapterTest):
         return report["rows"]
 
     def test_without_kernels_it_gives_the_same_bytes(self):
-        self.check_without_kernels("cuda:0", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images")
+        self.check_without_kernels(
+            "cuda:0", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images"
+        )
 
     def test_a_module_that_lacks_a_kernel_is_not_used(self):
         said = self.check_conversion({**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "500 cuModuleGetFunction"})
@@ -122,7 +139,9 @@ class Cuda(AdapterTest):
 
     def test_it_has_ptx_for_the_toolkits_oldest_architecture(self):
         nvcc = re.search(r"MEMQUAY_NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-        oldest = min(map(int, re.findall(r"\d+", subprocess.check_output([nvcc, "--list-gpu-code"], text=True))))
+        oldest = min(
+            map(int, re.findall(r"\d+", subprocess.check_output([nvcc, "--list-gpu-code"], text=True)))
+        )
         adapter = (BUILD / "lib/libmemquay-adapter-cuda.so").read_bytes()
         self.assertEqual(re.findall(rb"\n\.target sm_(\d+)", adapter), [b"%d" % oldest] * 2)
 
@@ -134,15 +153,22 @@ class Cuda(AdapterTest):
             self.assertEqual("mapped" in self.memquay("load", path, "--verify", env=env).stdout, expected)
 
     def test_an_absent_device_is_told_from_a_broken_driver(self):
-        for result, words in [(34, "stub"), (100, "found no device"), (803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH")]:
-            self.assertIn(words, self.skip_reason({**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": f"{result} cuInit"}))
+        for result, words in [
+            (34, "stub"),
+            (100, "found no device"),
+            (803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"),
+        ]:
+            self.assert_skipped(
+                {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": f"{result} cuInit"}, words, result == 803
+            )
 
     def test_a_library_that_is_there_but_unfit_is_broken(self):
         other_library = (BUILD / "lib/libmemquay-adapter-host.so").read_bytes()
         for content, words in [(b"", "file too short"), (other_library, "cuInit")]:
             self.write("libcuda.so.1", content)
-            reason = self.skip_reason({**STANDIN_CUDA, "LD_LIBRARY_PATH": self.folder})
-            self.assertRegex(reason, f"too old or broken: .*{words}")
+            self.assert_skipped(
+                {**STANDIN_CUDA, "LD_LIBRARY_PATH": self.folder}, f"too old or broken: .*{words}", True
+            )
 
     def test_its_baseline_has_a_pool_and_launches(self):
         self.assertEqual([row["checked"] for row in self.rows_of("images", "pools", "launches")], [True] * 8)
@@ -157,8 +183,28 @@ class OpenCl(AdapterTest):
         self.check_conversion_and_bench(POCL)
 
     def test_without_kernels_it_gives_the_same_bytes(self):
-        env = {**POCL, "MQY_ADAPTERS": "opencl,host", "MQY_DEVICES": None, "POCL_EXTRA_BUILD_FLAGS": "-no-such-option"}
+        env = {
+            **POCL,
+            "MQY_ADAPTERS": "opencl,host",
+            "MQY_DEVICES": None,
+            "POCL_EXTRA_BUILD_FLAGS": "-no-such-option",
+        }
         self.check_without_kernels("opencl:0", env)
+
+    def test_an_accelerator_is_no_gpu_and_a_broken_platform_hides_no_other(self):
+        env = {**STANDIN_OPENCL, "MEMQUAY_OPENCL_PLATFORMS": "abcnog"}
+        kinds = {device["selector"]: device["kind"] for device in self.report("info", env=env)["devices"]}
+        self.assertEqual(kinds, {"opencl:0": "accelerator", "opencl:1": "cpu", "opencl:2": "gpu"})
+
+    def test_an_absent_device_is_told_from_a_broken_driver(self):
+        for platforms, words, is_broken in [
+            ("", "no OpenCL platform", False),
+            ("n", "no devices", False),
+            ("nb", "clGetDeviceIDs", True),
+            ("o", "older than OpenCL 1.2", True),
+            (None, "clGetPlatformIDs", True),
+        ]:
+            self.assert_skipped({**STANDIN_OPENCL, "MEMQUAY_OPENCL_PLATFORMS": platforms}, words, is_broken)
 
     def test_without_a_platform_it_is_skipped_with_the_reason(self):
         env = {**POCL, "OCL_ICD_VENDORS": self.folder, "OCL_ICD_FILENAMES": None}

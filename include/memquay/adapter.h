@@ -279,8 +279,8 @@ struct mqy_adapter_table {
     /* ---- Required: memory ---- */
 
     /* size is not zero. The memory is aligned to 256 bytes, and need not be cleared. Memquay pools it, so
-     * calls are few and large. A full device is MQY_ERROR_OUT_OF_MEMORY, in words that give the size in
-     * decimal bytes. Memquay then makes what room it can, and asks again. */
+     * calls are few, and large without MQY_PORT_WHOLE_ALLOCATIONS. A full device is MQY_ERROR_OUT_OF_MEMORY,
+     * in words that give the size in decimal bytes. Memquay then makes what room it can, and asks again. */
     mqy_result (*allocate)(mqy_port *port, uint64_t size, void **memory);
     /* Frees memory from allocate or allocate_shared, or adopted as MQY_NATIVE_OWNED_MEMORY. No work uses it
      * any more. size is what was asked for; for adopted memory, the allocation may be larger. */

@@ -1,5 +1,5 @@
-/* A stand-in libOpenCL that only lists devices. MEMQUAY_OPENCL_PLATFORMS has a letter for each platform, which
- * says what it has: a CPU, a GPU, an accelerator, no device, an old device, or a broken driver. */
+/* A stand-in libOpenCL that only lists devices. MEMQUAY_OPENCL_PLATFORMS has a letter for each platform,
+ * which says what it has: a CPU, a GPU, an accelerator, no device, an old device, or a broken driver. */
 #include "opencl/driver.h"
 
 #include <stdlib.h>
@@ -27,7 +27,8 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type device_type, cl_ui
 }
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
-                       void *param_value, size_t *param_value_size_ret) /* NOLINT(readability-non-const-parameter) */
+                       void *param_value,
+                       size_t *param_value_size_ret) /* NOLINT(readability-non-const-parameter) */
 {
     (void)param_value_size_ret;
     char letter = *(const char *)device;
@@ -37,6 +38,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     if (param_name == CL_DEVICE_AVAILABLE || param_name == CL_DEVICE_ENDIAN_LITTLE)
         *(cl_bool *)param_value = CL_TRUE;
     if (param_name == CL_DEVICE_TYPE)
-        *(cl_device_type *)param_value = letter == 'c' ? CL_DEVICE_TYPE_CPU : letter == 'g' ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ACCELERATOR;
+        *(cl_device_type *)param_value = letter == 'c'   ? CL_DEVICE_TYPE_CPU
+                                         : letter == 'g' ? CL_DEVICE_TYPE_GPU
+                                                         : CL_DEVICE_TYPE_ACCELERATOR;
     return CL_SUCCESS;
 }

@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#define DEFINE_WEAKLY(name)                                      \
+#define DEFINE_WEAKLY(name)                                        \
     __attribute__((weak)) void unused_##name(void) __asm__(#name); \
-    void unused_##name(void)                                     \
-    {                                                            \
-        abort();                                                 \
+    void unused_##name(void)                                       \
+    {                                                              \
+        abort();                                                   \
     }
 
 EACH_OPENCL_FUNCTION(DEFINE_WEAKLY)
