@@ -15,20 +15,13 @@ void escape_last_error(void)
 static mqy_result read_files(mqy_checkpoint *checkpoint, const char *path)
 {
     checkpoint->numbers = json_object();
+    checkpoint->normal_numbers = json_object();
     checkpoint->metadata = json_object();
-    if (!checkpoint->numbers || !checkpoint->metadata)
+    if (!checkpoint->numbers || !checkpoint->normal_numbers || !checkpoint->metadata)
         return FAIL_NO_MEMORY("a checkpoint");
     TRY(layout_add(checkpoint, path));
-
-    checkpoint->metadata_keys = calloc(json_object_size(checkpoint->metadata) + 1, sizeof(const char *));
-    if (!checkpoint->metadata_keys)
-        return FAIL_NO_MEMORY("metadata");
-    size_t count = 0;
-    const char *key;
-    json_t *value;
-    json_object_foreach (checkpoint->metadata, key, value)
-        checkpoint->metadata_keys[count++] = key;
-    return MQY_OK;
+    TRY(quantized_mark(checkpoint));
+    return metadata_list_keys(checkpoint);
 }
 
 static void checkpoint_destroy(mqy_checkpoint *checkpoint)
@@ -46,6 +39,7 @@ static void checkpoint_destroy(mqy_checkpoint *checkpoint)
     free(checkpoint->metadata_keys);
     json_decref(checkpoint->metadata);
     json_decref(checkpoint->numbers);
+    json_decref(checkpoint->normal_numbers);
     mqy_context_release(checkpoint->context);
     free(checkpoint);
 }
@@ -131,7 +125,7 @@ mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *nam
     REQUIRE(checkpoint);
     REQUIRE(name);
     REQUIRE(index);
-    const json_t *number = json_object_get(checkpoint->numbers, name);
+    const json_t *number = tensor_number(checkpoint, name);
     if (!number)
         return FAIL_ESCAPED(MQY_ERROR_NOT_FOUND, "the checkpoint has no tensor \"%s\"", name);
     *index = (size_t)json_integer_value(number);

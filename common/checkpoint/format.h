@@ -9,7 +9,13 @@
 #define METADATA_KEY "__metadata__"
 #define WEIGHT_MAP_KEY "weight_map"
 #define WEIGHTS_SUFFIX ".safetensors"
-#define INDEX_SUFFIX WEIGHTS_SUFFIX ".index.json"
+#define WEIGHTS_PATTERN "*" WEIGHTS_SUFFIX
+#define INDEX_PATTERN                                                                     \
+    "*" WEIGHTS_SUFFIX "*.index*.json" /* a variant's name goes on either side of "index" \
+                                        */
+
+/* What stands for U+0000 in a C string, as in Java's modified UTF-8. No valid text has these bytes. */
+#define NUL_IN_TEXT "\xc0\x80"
 
 enum {
     MOST_TENSORS = 1000000,

@@ -10,7 +10,7 @@ static mqy_result follow_reference(const char *reference, const char *snapshots,
 {
     opened_file file;
     TRY(impostor_open(reference, &file));
-    close(file.descriptor);
+    TRY(impostor_close(reference, &file, MQY_OK));
     const char *revision = text_trim(file.start, " \t\r\n");
     if (!name_is_inside_folder(revision))
         return FAIL(MQY_ERROR_FORMAT, "%s: does not name a revision; name one of the folders in %s",

@@ -45,13 +45,32 @@ static mqy_result explain_absence(const char *path)
 mqy_result impostor_open(const char *path, opened_file *file)
 {
     *file = (opened_file){0};
-    mqy_result result = regular_file_open(path, O_RDONLY, &file->descriptor, &file->size);
+    file->descriptor = regular_file_try_open(path, O_RDONLY);
+    mqy_result result = file->descriptor < 0 ? fail_errno(path, "open") : MQY_OK;
     if (result != MQY_OK)
         return result == MQY_ERROR_NOT_FOUND ? explain_absence(path) : result;
-    result = regular_file_read(file->descriptor, path, 0, min_u64(file->size, sizeof file->start - 1),
-                               file->start);
+    result = regular_file_status(file->descriptor, path, &file->status);
+    file->size = (uint64_t)file->status.st_size;
+    if (result == MQY_OK)
+        result = regular_file_read(file->descriptor, path, 0, min_u64(file->size, sizeof file->start - 1),
+                                   file->start);
     if (result != MQY_OK)
         close(file->descriptor);
+    return result;
+}
+
+mqy_result impostor_close(const char *path, const opened_file *file, mqy_result result)
+{
+    struct stat now;
+    const struct timespec *written = &file->status.st_mtim;
+    mqy_result asked = regular_file_status(file->descriptor, path, &now);
+    if (asked != MQY_OK)
+        result = asked;
+    else if ((uint64_t)now.st_size != file->size || now.st_mtim.tv_sec != written->tv_sec ||
+             now.st_mtim.tv_nsec != written->tv_nsec)
+        result = FAIL(MQY_ERROR_IO, "%s: changed while it was being opened. Open it once it has been written",
+                      path);
+    close(file->descriptor);
     return result;
 }
 

@@ -1,24 +1,18 @@
-/* Jansson parses each name and each value. Only the punctuation between them is read here. */
+/* JSON's objects and arrays. */
 #include "checkpoint/format.h"
 #include "checkpoint/json_window.h"
 
 #include <stdlib.h>
 
-enum {
-    MOST_TRIES = 8
-};
-
 typedef struct json_reader {
-    json_window *window;
-    json_t *names; /* so far */
+    json_window window;
+    size_t depth;
+    bool is_in_text_entry;
     json_entry_function *take;
     void *user;
 } json_reader;
 
-static mqy_result fail_no_memory(const json_file *file)
-{
-    return FAIL(MQY_ERROR_OUT_OF_MEMORY, "%s: out of host memory for the %s", file->path, file->what);
-}
+static mqy_result read_value(json_reader *reader, json_t **value);
 
 static int peek_past_spaces(json_window *window)
 {
@@ -35,81 +29,97 @@ static bool take_mark(json_window *window, char mark)
     return is_there;
 }
 
-static size_t feed_jansson(void *to, size_t room, void *from)
+static mqy_result read_as_text(json_reader *reader, json_t **value)
 {
-    json_window *window = from;
-    if (errno == ENOMEM || window_peek(window) == EOF)
-        return 0;
-    uint64_t used = window->position - window->start;
-    size_t size = min_u64(room, window->length - used);
-    memcpy(to, window->bytes + used, size);
-    window->position += size;
-    return size;
-}
-
-/* Returns false if an allocation may have failed. Where its buffer cannot grow, Jansson drops a character and
- * goes on. */
-static bool load_value(json_window *window, uint64_t start, json_t **value, json_error_t *error)
-{
-    window->position = start;
-    errno = 0;
-    *value = json_load_callback(feed_jansson, window,
-                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, error);
-    window->position = start + (uint64_t)error->position;
-    if (errno != ENOMEM)
-        return true;
-    json_decref(*value);
-    return false;
-}
-
-static mqy_result parse_value(json_window *window, json_t **value)
-{
-    uint64_t start = window->position;
-    json_error_t error = {0};
-    /* glibc's malloc also leaves ENOMEM behind when it has succeeded in another way. */
-    for (int tries = 1; !load_value(window, start, value, &error); tries++) {
-        if (tries == MOST_TRIES)
-            return fail_no_memory(window->file);
-    }
-    if (*value)
+    bool is_string = peek_past_spaces(&reader->window) == '"';
+    uint64_t start = reader->window.position;
+    TRY(read_value(reader, value));
+    if (is_string)
         return MQY_OK;
-    TRY(window->result);
-    if (error.text[0] == '\0')
-        return fail_no_memory(window->file);
-    return window_fail_syntax(window, error.text);
+    json_decref(*value);
+    return json_read_spelling(&reader->window, start, value);
 }
 
-static mqy_result read_named_value(const json_reader *reader, const char *name)
+/* The outermost object keeps only its names. */
+static mqy_result read_named_value(json_reader *reader, json_t *object, const char *name)
 {
-    json_window *window = reader->window;
-    if (json_object_get(reader->names, name))
-        return FAIL(MQY_ERROR_FORMAT, "%s: the %s has a duplicate of \"%.200s\"", window->file->path,
-                    window->file->what, name);
-    if (json_object_set_new(reader->names, name, json_null()) != 0)
-        return fail_no_memory(window->file);
+    json_window *window = &reader->window;
+    const json_file *file = window->file;
+    if (json_object_get(object, name))
+        return FAIL(MQY_ERROR_FORMAT, "%s: the %s has a duplicate of \"%.200s\"", file->path, file->what,
+                    name);
     if (!take_mark(window, ':'))
         return window_fail_syntax(window, "':' expected");
+    if (reader->depth == 1)
+        reader->is_in_text_entry = file->text_entry && strcmp(name, file->text_entry) == 0;
     json_t *value;
-    TRY(parse_value(window, &value));
-    mqy_result result = reader->take(reader->user, name, value);
-    json_decref(value);
-    return result;
+    TRY(reader->depth == 2 && reader->is_in_text_entry ? read_as_text(reader, &value)
+                                                       : read_value(reader, &value));
+    if (reader->depth == 1) {
+        mqy_result result = reader->take(reader->user, name, value);
+        json_decref(value);
+        TRY(result);
+        value = json_null();
+    }
+    return json_object_set_new_nocheck(object, name, value) == 0 ? MQY_OK : window_fail_no_memory(window);
 }
 
-static mqy_result read_entry(const json_reader *reader)
+static mqy_result read_member(json_reader *reader, json_t *object)
 {
-    if (peek_past_spaces(reader->window) != '"')
-        return window_fail_syntax(reader->window, "a name in double quotes expected");
+    if (peek_past_spaces(&reader->window) != '"')
+        return window_fail_syntax(&reader->window, "a name in double quotes expected");
     json_t *name;
-    TRY(parse_value(reader->window, &name));
-    mqy_result result = read_named_value(reader, json_string_value(name));
+    TRY(json_read_scalar(&reader->window, &name));
+    mqy_result result = read_named_value(reader, object, json_string_value(name));
     json_decref(name);
     return result;
 }
 
-static mqy_result read_object(const json_reader *reader)
+static mqy_result read_element(json_reader *reader, json_t *array)
 {
-    json_window *window = reader->window;
+    json_t *value;
+    TRY(read_value(reader, &value));
+    return json_array_append_new(array, value) == 0 ? MQY_OK : window_fail_no_memory(&reader->window);
+}
+
+static mqy_result fill_container(json_reader *reader, json_t *container)
+{
+    json_window *window = &reader->window;
+    bool is_object = json_is_object(container);
+    char closing = is_object ? '}' : ']';
+    if (reader->depth > DEEPEST_JSON) /* the file may have changed since its limits were checked */
+        return window_fail_syntax(window, "less nesting expected");
+    if (take_mark(window, closing))
+        return MQY_OK;
+    do
+        TRY(is_object ? read_member(reader, container) : read_element(reader, container));
+    while (take_mark(window, ','));
+    if (!take_mark(window, closing))
+        return window_fail_syntax(window, is_object ? "',' or '}' expected" : "',' or ']' expected");
+    return MQY_OK;
+}
+
+static mqy_result read_value(json_reader *reader, json_t **value)
+{
+    if (take_mark(&reader->window, '{'))
+        *value = json_object();
+    else if (take_mark(&reader->window, '['))
+        *value = json_array();
+    else
+        return json_read_scalar(&reader->window, value);
+    if (!*value)
+        return window_fail_no_memory(&reader->window);
+    reader->depth++;
+    mqy_result result = fill_container(reader, *value);
+    reader->depth--;
+    if (result != MQY_OK)
+        json_decref(*value);
+    return result;
+}
+
+static mqy_result read_text(json_reader *reader)
+{
+    json_window *window = &reader->window;
     if (peek_past_spaces(window) != '{') {
         TRY(window->result);
         return FAIL(MQY_ERROR_FORMAT, "%s: the %s is not a JSON object", window->file->path,
@@ -117,14 +127,10 @@ static mqy_result read_object(const json_reader *reader)
     }
     uint64_t brace = window->position;
     TRY(json_check_limits(window));
-    window->position = brace + 1;
-    if (!take_mark(window, '}')) {
-        do
-            TRY(read_entry(reader));
-        while (take_mark(window, ','));
-        if (!take_mark(window, '}'))
-            return window_fail_syntax(window, "',' or '}' expected");
-    }
+    window->position = brace;
+    json_t *names;
+    TRY(read_value(reader, &names));
+    json_decref(names);
     return peek_past_spaces(window) == EOF ? window->result : window_fail_syntax(window, "the end expected");
 }
 
@@ -133,11 +139,13 @@ mqy_result json_file_read(const json_file *file, json_entry_function *take, void
     if (file->size > LARGEST_JSON)
         return FAIL(MQY_ERROR_FORMAT, "%s: the %s has %" PRIu64 " bytes, and the limit is %" PRIu64,
                     file->path, file->what, file->size, LARGEST_JSON);
-    json_reader reader = {calloc(1, sizeof *reader.window), json_object(), take, user};
-    if (reader.window)
-        reader.window->file = file;
-    mqy_result result = reader.window && reader.names ? read_object(&reader) : fail_no_memory(file);
-    json_decref(reader.names);
-    free(reader.window);
+    json_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return FAIL_NO_MEMORY(file->path);
+    reader->window.file = file;
+    reader->take = take;
+    reader->user = user;
+    mqy_result result = read_text(reader);
+    free(reader);
     return result;
 }

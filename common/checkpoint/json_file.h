@@ -14,9 +14,12 @@ typedef struct json_file {
     const char *what;       /* "header" or "index" */
     const char *entries;    /* what messages call its entries */
     const char *long_entry; /* the name of the one entry that may have as many members as there are tensors */
+    const char
+        *text_entry; /* that of an entry whose members all become strings, as they are spelled; or NULL */
 } json_file;
 
-/* The name and the value last for the call, unless it takes a reference. */
+/* The name and the value last for the call, unless it takes a reference. Their text has NUL_IN_TEXT for a
+ * NUL. A number that is no json_int_t is a real, without its value. */
 typedef mqy_result json_entry_function(void *user, const char *name, json_t *value);
 
 /* Stops at the first failure. No name comes twice. */

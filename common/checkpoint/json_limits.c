@@ -64,7 +64,7 @@ mqy_result json_check_limits(json_window *window)
         int byte = window_take(window);
         if (byte == EOF)
             break;
-        if (byte == '\0') /* Jansson would pass over one that follows a number, and miscount its position */
+        if (byte == '\0') /* a download has only made room for the rest */
             return window_fail_syntax(window, "a zero byte");
         if (byte == '"')
             skip_string(window, seen.name, seen.depth == 1 ? sizeof seen.name : 0);

@@ -48,6 +48,17 @@ static inline mqy_result window_fail_syntax(const json_window *window, const cha
                 window->file->path, window->file->what, cause, window->position);
 }
 
+static inline mqy_result window_fail_no_memory(const json_window *window)
+{
+    return FAIL(MQY_ERROR_OUT_OF_MEMORY, "%s: out of host memory for the %s", window->file->path,
+                window->file->what);
+}
+
+/* Reads the string, number or word at the position. */
+mqy_result json_read_scalar(json_window *window, json_t **value);
+/* Gives the text from start to the position as a string. */
+mqy_result json_read_spelling(json_window *window, uint64_t start, json_t **value);
+
 /* Goes over the object at the position, without parsing it, and refuses one that passes a limit. */
 mqy_result json_check_limits(json_window *window);
 

@@ -1,28 +1,17 @@
-/* Chooses the files of a folder, or says why it has none. */
+/* Tells what a path is, or why it has no weights. */
 #include "checkpoint/layout.h"
 
+#include "base/home_path.h"
 #include "base/text.h"
+#include "checkpoint/index.h"
+#include "checkpoint/numbering.h"
+#include "checkpoint/spelling.h"
 
-#include <stdlib.h>
-
-#define NO_WEIGHTS "%s: the folder has no *" WEIGHTS_SUFFIX " or *" INDEX_SUFFIX " file"
-
-static mqy_result add_file(mqy_checkpoint *checkpoint, const char *path)
-{
-    return text_ends_with(path, ".json") ? index_add(checkpoint, path)
-                                         : shard_add(checkpoint, path, NULL, NULL);
-}
-
-static mqy_result add_from_folder(mqy_checkpoint *checkpoint, const listing *files, const char *name)
-{
-    char path[PATH_MAX];
-    TRY(path_join(path, files->folder, name));
-    return add_file(checkpoint, path);
-}
+#define NO_WEIGHTS "%s: the folder has no " WEIGHTS_PATTERN " or " WEIGHTS_PATTERN ".index.json file"
 
 static bool has_weights(const listing *files)
 {
-    return listing_find(files, "*" WEIGHTS_SUFFIX) || listing_find(files, "*" INDEX_SUFFIX);
+    return listing_find(files, WEIGHTS_PATTERN) || listing_find(files, INDEX_PATTERN);
 }
 
 static bool subfolder_has_weights(const listing *files, const char *name)
@@ -36,7 +25,7 @@ static bool subfolder_has_weights(const listing *files, const char *name)
     return found;
 }
 
-static mqy_result explain_lack_of_weights(const listing *files)
+mqy_result layout_explain_lack(const listing *files)
 {
     static const char unfinished[] = "is a download that has not finished";
     static const char pytorch[] = "is in PyTorch's format; convert it to safetensors";
@@ -69,69 +58,13 @@ static mqy_result explain_lack_of_weights(const listing *files)
     return FAIL(MQY_ERROR_NOT_FOUND, NO_WEIGHTS, files->folder);
 }
 
-/* Without an index, only a name like "model-00002-of-00003" tells that a shard is missing. Each shard
- * vouches for the next, and the last for the first. */
-static mqy_result check_next_shard(const listing *files, const char *name)
-{
-    const char *of = NULL; /* the last, as the model's own name may have one */
-    for (const char *found = name; (found = strstr(found, "-of-")); found++)
-        of = found;
-    const char *digits = of;
-    while (of && digits > name && strchr("0123456789", digits[-1]))
-        digits--;
-    unsigned long total = digits != of ? strtoul(of + strlen("-of-"), NULL, 10) : 0;
-    unsigned long number = total > 0 ? strtoul(digits, NULL, 10) : 0;
-    if (total == 0 || number > total)
-        return MQY_OK;
-    char next[2 * NAME_MAX];
-    char zeroth[2 * NAME_MAX];
-    int prefix = (int)(digits - name);
-    snprintf(next, sizeof next, "%.*s%0*lu%s", prefix, name, (int)(of - digits), number % total + 1, of);
-    snprintf(zeroth, sizeof zeroth, "%.*s%0*d%s", prefix, name, (int)(of - digits), 0, of);
-    bool counts_from_zero = number + 1 == total && listing_has(files, zeroth);
-    if (!listing_has(files, next) && !counts_from_zero)
-        return FAIL(MQY_ERROR_NOT_FOUND, "%s: the shard %s is missing", files->folder, next);
-    return MQY_OK;
-}
-
-static mqy_result add_model_folder(mqy_checkpoint *checkpoint, const listing *files)
-{
-    if (!has_weights(files))
-        return explain_lack_of_weights(files);
-    static const char *const usual[] = {"model" WEIGHTS_SUFFIX, "model" INDEX_SUFFIX};
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        if (listing_has(files, usual[i]))
-            return add_from_folder(checkpoint, files, usual[i]);
-    }
-    const char *index = NULL;
-    for (size_t i = 0; i < files->count; i++) {
-        const char *name = files->entries[i]->d_name;
-        if (!text_ends_with(name, INDEX_SUFFIX))
-            continue;
-        if (index)
-            return FAIL(MQY_ERROR_FORMAT, "%s: has both %s and %s; name the one to load", files->folder,
-                        index, name);
-        index = name;
-    }
-    if (index)
-        return add_from_folder(checkpoint, files, index);
-    for (size_t i = 0; i < files->count; i++) {
-        const char *name = files->entries[i]->d_name;
-        if (!text_ends_with(name, WEIGHTS_SUFFIX))
-            continue;
-        TRY(check_next_shard(files, name));
-        TRY(add_from_folder(checkpoint, files, name));
-    }
-    return MQY_OK;
-}
-
 static mqy_result add_snapshot(mqy_checkpoint *checkpoint, const char *folder)
 {
     char snapshot[PATH_MAX];
     listing files;
     TRY(hub_cache_find_snapshot(folder, snapshot));
     TRY(listing_read(snapshot, &files));
-    mqy_result result = add_model_folder(checkpoint, &files);
+    mqy_result result = choice_add_model(checkpoint, &files);
     listing_free(&files);
     return result;
 }
@@ -144,15 +77,49 @@ static mqy_result add_cached_model(mqy_checkpoint *checkpoint, const char *folde
     return result;
 }
 
-mqy_result layout_add(mqy_checkpoint *checkpoint, const char *path)
+static mqy_result add_folder(mqy_checkpoint *checkpoint, const char *path)
 {
-    if (!path_is_folder(path))
-        return add_file(checkpoint, path);
     listing files;
     TRY(listing_read(path, &files));
     bool is_cached_model = listing_has(&files, "snapshots") && !has_weights(&files);
     mqy_result result =
-        is_cached_model ? add_cached_model(checkpoint, path) : add_model_folder(checkpoint, &files);
+        is_cached_model ? add_cached_model(checkpoint, path) : choice_add_model(checkpoint, &files);
     listing_free(&files);
     return result;
+}
+
+static mqy_result add_pattern(mqy_checkpoint *checkpoint, const char *path)
+{
+    char folder[PATH_MAX];
+    listing files;
+    path_folder(folder, path);
+    TRY(listing_read(folder[0] ? folder : ".", &files));
+    mqy_result result = choice_add_matches(checkpoint, &files, basename(path));
+    listing_free(&files);
+    return result;
+}
+
+mqy_result layout_add_index(mqy_checkpoint *checkpoint, const char *path)
+{
+    index_file index;
+    mqy_result result = index_read(path, &index);
+    if (result == MQY_OK)
+        result = index_add(checkpoint, &index);
+    index_free(&index);
+    return result;
+}
+
+mqy_result layout_add(mqy_checkpoint *checkpoint, const char *given)
+{
+    char path[PATH_MAX];
+    TRY(home_path_expand(given, path));
+    TRY(spelling_find_path(path));
+    if (path_is_folder(path))
+        return add_folder(checkpoint, path);
+    if (text_ends_with(path, ".json"))
+        return layout_add_index(checkpoint, path);
+    if (strchr(basename(path), '*') && !path_exists(path))
+        return add_pattern(checkpoint, path);
+    checkpoint->is_partial = numbering_parse(basename(path)).total > 1;
+    return shard_add(checkpoint, path, NULL, NULL);
 }

@@ -14,6 +14,17 @@ mqy_result path_join(char path[PATH_MAX], const char *folder, const char *name)
     return MQY_OK;
 }
 
+void path_folder(char folder[PATH_MAX], const char *path)
+{
+    snprintf(folder, PATH_MAX, "%.*s", (int)(basename(path) - path), path);
+}
+
+bool path_exists(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
 bool path_is_folder(const char *path)
 {
     struct stat status;

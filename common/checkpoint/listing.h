@@ -17,6 +17,10 @@ typedef struct listing {
 
 /* The folder may be "". */
 mqy_result path_join(char path[PATH_MAX], const char *folder, const char *name);
+/* All of a path but its last component: "" or something that ends with a slash. */
+void path_folder(char folder[PATH_MAX], const char *path);
+/* A link exists even if it leads nowhere. */
+bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 /* By its spelling alone: in a Hugging Face cache, the files are links that do lead outside. */
 bool name_is_inside_folder(const char *name);

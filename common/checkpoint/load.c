@@ -129,7 +129,7 @@ mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
     if (!checkpoint->context)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the checkpoint was opened without a context", __func__);
     load_plan plan = {.checkpoint = checkpoint};
-    TRY(slice_read_desc(__func__, desc, &plan.desc));
+    TRY(slice_read_desc(__func__, checkpoint, desc, &plan.desc));
     TRY(check_choices(checkpoint, &plan.desc));
     plan.count = plan.desc.tensors ? plan.desc.tensor_count : checkpoint->tensor_count;
     if (plan.count == 0)

@@ -23,6 +23,8 @@ typedef struct tensor {
     size_t rank;
     size_t shard;
     uint64_t offset, size; /* in its file */
+    bool
+        is_quantized; /* it is the codes of a weight, or gives codes their values; so it is never converted */
 } tensor;
 
 typedef struct shard {
@@ -39,7 +41,10 @@ struct mqy_checkpoint {
     size_t tensor_count, tensor_capacity;
     size_t tensors_read; /* with those that an index takes from another file */
     uint64_t size;
-    json_t *numbers; /* of the tensors, by name */
+    size_t highest_rank;
+    bool is_partial;        /* it is one shard of several */
+    json_t *numbers;        /* of the tensors, by name */
+    json_t *normal_numbers; /* by the name in NFC, where that differs */
     json_t *metadata;
     const char **metadata_keys;
 };
@@ -48,6 +53,16 @@ struct mqy_checkpoint {
  * index takes from another file are left out. */
 mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t *weight_map,
                      const char *listed_name);
+
+/* A JSON integer, or NULL. If no tensor has that very name, it takes one in another Unicode normal form. */
+const json_t *tensor_number(const mqy_checkpoint *checkpoint, const char *name);
+
+/* Adds an entry of the file at path. If its key has another value already, it gets the key "KEY@FILE". */
+mqy_result metadata_add(mqy_checkpoint *checkpoint, const char *path, const char *key, json_t *value);
+
+/* These two follow the last file. */
+mqy_result metadata_list_keys(mqy_checkpoint *checkpoint);
+mqy_result quantized_mark(mqy_checkpoint *checkpoint);
 
 /* Names come from files, and callers print messages. */
 void escape_last_error(void);

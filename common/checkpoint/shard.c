@@ -2,10 +2,10 @@
 #include "checkpoint/impostor.h"
 #include "checkpoint/json_file.h"
 #include "checkpoint/model.h"
+#include "checkpoint/spelling.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     LENGTH_SIZE = 8
@@ -62,9 +62,7 @@ static mqy_result add_metadata(mqy_checkpoint *checkpoint, const char *path, jso
         if (!json_is_string(value))
             return FAIL(MQY_ERROR_FORMAT, "%s: the value of \"%.200s\" in " METADATA_KEY " is not a string",
                         path, key);
-        if (!json_object_get(checkpoint->metadata, key) &&
-            json_object_set(checkpoint->metadata, key, value) != 0)
-            return FAIL_NO_MEMORY("metadata");
+        TRY(metadata_add(checkpoint, path, key, value));
     }
     return MQY_OK;
 }
@@ -150,6 +148,28 @@ static void drop_tensors_of_other_files(mqy_checkpoint *checkpoint, size_t first
     checkpoint->tensor_count = kept;
 }
 
+const json_t *tensor_number(const mqy_checkpoint *checkpoint, const char *name)
+{
+    spelling_room room;
+    const json_t *number = json_object_get(checkpoint->numbers, name);
+    if (number)
+        return number;
+    const char *normal = spelling_normal(name, &room);
+    number = json_object_get(checkpoint->numbers, normal);
+    return number ? number : json_object_get(checkpoint->normal_numbers, normal);
+}
+
+static mqy_result enter_name(mqy_checkpoint *checkpoint, const char *name, json_int_t number)
+{
+    spelling_room room;
+    const char *normal = spelling_normal(name, &room);
+    if (json_object_set_new_nocheck(checkpoint->numbers, name, json_integer(number)) != 0 ||
+        (strcmp(normal, name) != 0 &&
+         json_object_set_new_nocheck(checkpoint->normal_numbers, normal, json_integer(number)) != 0))
+        return FAIL_NO_MEMORY("the names of tensors");
+    return MQY_OK;
+}
+
 static mqy_result number_tensors(mqy_checkpoint *checkpoint, const char *path, size_t first)
 {
     for (size_t i = first; i < checkpoint->tensor_count; i++) {
@@ -159,8 +179,8 @@ static mqy_result number_tensors(mqy_checkpoint *checkpoint, const char *path, s
             return FAIL(MQY_ERROR_FORMAT, "%s: tensor \"%.200s\" is also in %s; name the one file to load",
                         path, next->name,
                         checkpoint->shards[checkpoint->tensors[json_integer_value(twin)].shard].path);
-        if (json_object_set_new(checkpoint->numbers, next->name, json_integer((json_int_t)i)) != 0)
-            return FAIL_NO_MEMORY("the names of tensors");
+        TRY(enter_name(checkpoint, next->name, (json_int_t)i));
+        checkpoint->highest_rank = max_u64(checkpoint->highest_rank, next->rank);
         checkpoint->size += next->size;
     }
     return MQY_OK;
@@ -185,16 +205,16 @@ static mqy_result read_header(mqy_checkpoint *checkpoint, const char *path, cons
     return check_tiling(path, added, count, reader.data_start, file->size);
 }
 
-/* The header and the data go through two descriptors, and must come from one file. */
-static mqy_result open_for_loading(mqy_context *context, shard *added, int descriptor)
+/* The header and the data go through two descriptors, and must come from one state of one file. So this comes
+ * before the header is read: from here on, the handle notices a change. */
+static mqy_result open_for_loading(mqy_context *context, shard *added, const opened_file *file)
 {
-    struct stat ours;
     struct stat now;
-    TRY(mqy_file_open(context, added->path, MQY_FILE_READ, &added->file));
-    if (fstat(descriptor, &ours) != 0 || stat(added->path, &now) != 0)
+    TRY(mqy_file_open(context, added->path, MQY_FILE_READ | MQY_FILE_UNCHANGING, &added->file));
+    if (stat(added->path, &now) != 0)
         return fail_errno(added->path, "open");
-    if (ours.st_ino != now.st_ino || ours.st_dev != now.st_dev)
-        return FAIL(MQY_ERROR_IO, "%s: was replaced while it was being opened", added->path);
+    if (file->status.st_ino != now.st_ino || file->status.st_dev != now.st_dev)
+        return FAIL(MQY_ERROR_IO, "%s: was replaced while it was being opened. Open it again", added->path);
     return MQY_OK;
 }
 
@@ -214,11 +234,10 @@ mqy_result shard_add(mqy_checkpoint *checkpoint, const char *path, const json_t 
     opened_file file;
     size_t first = checkpoint->tensor_count;
     TRY(impostor_open(path, &file));
-    mqy_result result = read_header(checkpoint, path, &file);
-    if (result == MQY_OK && checkpoint->context)
-        result = open_for_loading(checkpoint->context, added, file.descriptor);
-    close(file.descriptor);
-    TRY(result);
+    mqy_result result = checkpoint->context ? open_for_loading(checkpoint->context, added, &file) : MQY_OK;
+    if (result == MQY_OK)
+        result = read_header(checkpoint, path, &file);
+    TRY(impostor_close(path, &file, result));
     if (weight_map)
         drop_tensors_of_other_files(checkpoint, first, weight_map, listed_name);
     return number_tensors(checkpoint, path, first);

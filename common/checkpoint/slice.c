@@ -7,8 +7,8 @@ typedef struct cut {
     uint64_t first, length;
 } cut;
 
-mqy_result slice_read_desc(const char *what, const mqy_checkpoint_load_desc *theirs,
-                           mqy_checkpoint_load_desc *desc)
+mqy_result slice_read_desc(const char *what, const mqy_checkpoint *checkpoint,
+                           const mqy_checkpoint_load_desc *theirs, mqy_checkpoint_load_desc *desc)
 {
     *desc = (mqy_checkpoint_load_desc){0};
     if (theirs)
@@ -21,6 +21,11 @@ mqy_result slice_read_desc(const char *what, const mqy_checkpoint_load_desc *the
     if (desc->slice_index > 0 && desc->slice_index >= desc->slice_count)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: there is no slice %zu of %zu; they count from 0", what,
                     desc->slice_index, desc->slice_count);
+    if (desc->slice_count > 1 && desc->slice_dimension >= checkpoint->highest_rank)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "no tensor has a dimension %zu to cut: they count from 0, and the checkpoint's tensors "
+                    "have at most %zu",
+                    desc->slice_dimension, checkpoint->highest_rank);
     return MQY_OK;
 }
 
@@ -81,7 +86,8 @@ mqy_result slice_segment(const mqy_checkpoint *checkpoint, size_t index, const m
     const tensor *source = &checkpoint->tensors[index];
     const char *path = checkpoint->shards[source->shard].path;
     mqy_dtype from = source->type->dtype;
-    mqy_dtype to = from == MQY_DTYPE_BYTES || desc->type == MQY_DTYPE_BYTES ? from : desc->type;
+    bool is_converted = from != MQY_DTYPE_BYTES && desc->type != MQY_DTYPE_BYTES && !source->is_quantized;
+    mqy_dtype to = is_converted ? desc->type : from;
     *segment = (mqy_segment){.struct_size = sizeof *segment,
                              .file_offset = source->offset,
                              .file_size = source->size,
@@ -107,7 +113,7 @@ mqy_result mqy_checkpoint_loaded_tensor(const mqy_checkpoint *checkpoint, size_t
     mqy_checkpoint_load_desc load;
     mqy_tensor_info ours = {.struct_size = sizeof ours};
     mqy_segment segment;
-    TRY(slice_read_desc(__func__, desc, &load));
+    TRY(slice_read_desc(__func__, checkpoint, desc, &load));
     TRY(mqy_checkpoint_tensor(checkpoint, index, &ours));
     TRY(slice_segment(checkpoint, index, &load, &segment));
 

@@ -5,8 +5,8 @@
 #include "checkpoint/model.h"
 
 /* Copies the caller's descriptor, which may be NULL, and checks all but its list of tensors. */
-mqy_result slice_read_desc(const char *what, const mqy_checkpoint_load_desc *theirs,
-                           mqy_checkpoint_load_desc *desc);
+mqy_result slice_read_desc(const char *what, const mqy_checkpoint *checkpoint,
+                           const mqy_checkpoint_load_desc *theirs, mqy_checkpoint_load_desc *desc);
 
 /* Fills in all of the segment but its buffer. It is strided only where the slice is not contiguous. */
 mqy_result slice_segment(const mqy_checkpoint *checkpoint, size_t index, const mqy_checkpoint_load_desc *desc,

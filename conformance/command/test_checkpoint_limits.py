@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import struct
 import subprocess
 import sys
@@ -115,3 +116,12 @@ class Bounds(CommandTest):
         index = self.write("index.json", json.dumps({"weight_map": weight_map}).encode())
         report = self.report("load", index)
         self.assertEqual((report["files"], report["tensors"], report["bytes"]), (4, 100_000, 100_000))
+
+    def test_more_shards_than_descriptors_load(self):
+        def limit_descriptors():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))
+
+        tensors = {str(number): f32(number) for number in range(1, 201)}
+        for name, tensor in tensors.items():
+            self.write(f"model/model-{name}-of-200.safetensors", encode({name: tensor}))
+        self.assertEqual(self.round_trip("model", preexec_fn=limit_descriptors), (tensors, {}))

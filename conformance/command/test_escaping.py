@@ -26,8 +26,9 @@ class ControlCharacters(CommandTest):
         self.assert_escaped(self.assert_fails(["load", HOSTILE]))
         self.assert_escaped(self.memquay("load", self.write("sound", SOUND), "--save", HOSTILE).stdout)
         self.assert_escaped(self.memquay("info", env={"MQY_LOG": HOSTILE}).stderr)
-        self.assert_escaped(self.memquay("info", env={"MQY_ADAPTERS": HOSTILE, "MQY_LOG": "info"}).stderr)
-        self.assert_escaped(self.memquay("info", "--config", env={"MQY_ADAPTERS": HOSTILE}).stdout)
+        misnamed = {"MQY_ADAPTERS": HOSTILE, "MQY_LOG": "info"}
+        self.assert_escaped(self.memquay("info", env=misnamed, status=1).stderr)
+        self.assert_escaped(self.memquay("info", "--config", env=misnamed, status=1).stdout)
 
     def test_names_from_an_index_and_from_metadata_are_escaped(self):
         for weight_map in ({HOSTILE: "/"}, {"a": HOSTILE}):

@@ -43,6 +43,18 @@ class Files(CommandTest):
             b"{1: 2}",
         ]
         broken += [text.replace(b"1]", b"1\0]", 1) for text in (whole, whole[:-1])]
+        strings = [
+            rb"\x",
+            rb"\u12",
+            rb"\ud800",
+            rb"\udc00",
+            rb"\ud800\u0041",
+            b"\n",
+            b"\xc0\x80",
+            b"\xc3\xa9\xa9",
+        ]
+        broken += [b'{"%b": 1}' % text for text in strings]
+        broken += [b'{"a": %b}' % value for value in b"01 - 1. .5 1e +1 nul True [1,] [1}".split()]
         for header in (*broken, b"{} {}", b"{}\0", b'{"\xff": 1}'):
             self.assert_refused(frame(header), "not valid JSON")
         for header in (b"", b"[]", b"null", b"7", b"\xef\xbb\xbf{}"):
@@ -70,7 +82,10 @@ class Files(CommandTest):
             (7, "not a JSON object"),
             *(({key: BYTE[key] for key in BYTE if key != lost}, f'no "{lost}"') for lost in BYTE),
             ({**BYTE, "dtype": "F24"}, 'unknown dtype "F24"'),
-            *(({**BYTE, "shape": [1, size]}, "dimension 1") for size in (-1, 1.5, "1", None)),
+            *(
+                ({**BYTE, "shape": [1, size]}, "dimension 1")
+                for size in (-1, 1.5, 1.0, 2**63, 2**64 + 1, "1", None)
+            ),
             *(({**BYTE, "data_offsets": span}, "[begin, end]") for span in ([1], [0, 1, 2], [1, 0], [-1, 0])),
             (entry("F32", [2], 0, 1), "needs 8 bytes"),
             (entry("U8", [0], 0, 1), "needs 0 bytes"),

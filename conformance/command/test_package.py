@@ -140,7 +140,7 @@ class Archives(UserTest):
 
         self.assertEqual(field("Version"), self.report("info")["version"])
         needs = {entry.split()[0].rstrip("0123456789") for entry in field("Depends").split(",")}
-        self.assertEqual(needs, {"libc", "libcmocka", "libjansson"})
+        self.assertEqual(needs, {"libc", "libcmocka", "libjansson", "libutf8proc"})
         self.assertEqual((control / "triggers").read_text(), "activate-noawait ldconfig\n")
         self.assertIn("libmemquay 0 memquay (>= ", (control / "shlibs").read_text())
         multiarch = run("dpkg-architecture", "--query", "DEB_HOST_MULTIARCH").strip()

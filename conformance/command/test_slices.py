@@ -82,6 +82,11 @@ class Slices(CommandTest):
         self.assertIn(f"({size} bytes)", text)
         self.assertIn("1/2 along dimension 0; 1 tensor lacks it", text)
 
+    def test_a_dimension_that_no_tensor_has_is_refused(self):
+        words = ["load", self.path, "--shard", "0/2", "--shard-dim", "3", "--save", "out"]
+        self.assert_fails(words, "no tensor has a dimension 3", "at most 3")
+        self.assertFalse((self.folder / "out").exists())
+
     def test_a_cut_through_a_byte_is_refused_by_name(self):
         path = self.write("packed.safetensors", encode({"packed": Tensor("F4", [2, 6], b"abcdef")}))
         self.assert_fails(["load", path, "--shard", "0/2", "--shard-dim", "1"], '"packed"', "split a byte")

@@ -94,13 +94,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t length = 0;
     memcpy(&length, file, min_u64(file_size, 8));
     bool has_header = file_size >= 8 && length <= file_size - 8;
-    json_t *header = has_header ? reference_json(file + 8, length) : NULL;
+    bool is_beyond_jansson = false;
+    json_t *header = has_header ? reference_json(file + 8, length, &is_beyond_jansson) : NULL;
 
     mqy_checkpoint *checkpoint;
     mqy_set_last_error("none");
     mqy_result result = mqy_checkpoint_open(NULL, PATH, &checkpoint);
     if (result == MQY_OK) {
-        check_opened(checkpoint, header, 8 + length);
+        if (!is_beyond_jansson)
+            check_opened(checkpoint, header, 8 + length);
     } else {
         CHECK(result == MQY_ERROR_FORMAT && !checkpoint);
         check_message(PATH);

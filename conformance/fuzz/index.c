@@ -72,13 +72,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     input_size = size;
     serve_files(open_file);
     size_t mark = size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_t *index = reference_json(data + mark, size - mark);
+    bool is_beyond_jansson;
+    json_t *index = reference_json(data + mark, size - mark, &is_beyond_jansson);
 
     mqy_checkpoint *checkpoint;
     mqy_set_last_error("none");
     mqy_result result = mqy_checkpoint_open(NULL, PATH, &checkpoint);
     if (result == MQY_OK) {
-        check_opened(checkpoint, json_object_get(index, "weight_map"));
+        if (!is_beyond_jansson)
+            check_opened(checkpoint, json_object_get(index, "weight_map"));
     } else {
         CHECK((result == MQY_ERROR_FORMAT || result == MQY_ERROR_NOT_FOUND) && !checkpoint);
         check_message(FOLDER);

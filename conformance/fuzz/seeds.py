@@ -7,7 +7,23 @@ from pathlib import Path
 
 Start = tuple[list[bytes], list[str]]
 
-JSON_WORDS = ["{}", "[]", '":', '","', "null", "-1", "1.5", "\\u001b", "\\u202e", "\\ud800", '\\"', "[" * 32]
+JSON_WORDS = [
+    "{}",
+    "[]",
+    '":',
+    '","',
+    "null",
+    "-1",
+    "1.5",
+    "\\u001b",
+    "\\u202e",
+    "\\ud800",
+    "\\udc00",
+    "\\u0000",
+    "1e9",
+    '\\"',
+    "[" * 32,
+]
 IMPOSTORS = [
     b"version https://git-lfs.github.com/spec/v1\n",
     b"<!DOCTYPE html>",
@@ -27,6 +43,7 @@ def checkpoint() -> Start:
         ({"a": entry("U8", [], 0, 1)}, 1),
         ({"__metadata__": {"format": "pt"}, "é\x1b": entry("F4", [2, 2], 0, 2)}, 2),
         ({"b": entry("F32", [2], 2, 10), "a": entry("BF16", [1], 0, 2), "c": entry("I64", [0, 9], 2, 2)}, 10),
+        ({"fc.weight": entry("F8_E4M3", [1, 1], 0, 1), "fc.weight._scale": entry("F16", [], 1, 3)}, 3),
         # Each of these is just wrong.
         ({"a": entry("U8", [1], 0, 1), "b": entry("U8", [1], 0, 1)}, 2),
         ({"a": entry("U8", [1], 1, 2)}, 1),

@@ -28,10 +28,20 @@ void check_message(const char *path)
         CHECK(*byte >= ' ' && *byte != 0x7f && (*byte != 0xc2 || byte[1] >= 0xa0));
 }
 
-json_t *reference_json(const uint8_t *text, size_t size)
+json_t *reference_json(const uint8_t *text, size_t size, bool *is_beyond_jansson)
 {
-    /* It takes a zero byte after a number, which JSON does not. */
-    return memchr(text, 0, size) ? NULL : json_loadb((const char *)text, size, JSON_REJECT_DUPLICATES, NULL);
+    json_error_t error;
+    *is_beyond_jansson = false;
+    if (memchr(text, 0, size)) /* it takes one after a number, which JSON does not */
+        return NULL;
+    json_t *parsed = json_loadb((const char *)text, size, JSON_REJECT_DUPLICATES, &error);
+    if (!parsed) {
+        enum json_error_code cause = json_error_code(&error);
+        *is_beyond_jansson = cause == json_error_null_character || cause == json_error_null_byte_in_key ||
+                             cause == json_error_numeric_overflow || memmem(text, size, "NaN", 3) ||
+                             memmem(text, size, "Infinity", 8);
+    }
+    return parsed;
 }
 
 char *text_of(const uint8_t *data, size_t size)

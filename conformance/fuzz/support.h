@@ -16,8 +16,9 @@ _Noreturn void invariant_failed(const char *file, int line, const char *invarian
 /* The last error starts with the path, gives a cause, and is UTF-8 without controls. */
 void check_message(const char *path);
 
-/* Jansson's reading of a whole text, or NULL. */
-json_t *reference_json(const uint8_t *text, size_t size);
+/* Jansson's reading of a whole text, or NULL. It has none for a \u0000, a huge number or Python's NaN, which
+ * the library takes. */
+json_t *reference_json(const uint8_t *text, size_t size, bool *is_beyond_jansson);
 
 /* The input as a string, which the caller frees. */
 char *text_of(const uint8_t *data, size_t size);

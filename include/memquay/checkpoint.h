@@ -10,10 +10,12 @@ extern "C" {
 
 typedef struct mqy_checkpoint mqy_checkpoint;
 
-/* Opens a .safetensors file, an index file (*.json) or a model folder, and checks every header against its
- * file. With a NULL context, the checkpoint can be listed but not loaded. The caller releases it.
- * MQY_ERROR_NOT_FOUND for a missing path or shard, MQY_ERROR_FORMAT for a file that is malformed, truncated
- * or of another kind, and MQY_ERROR_IO for one that cannot be read. */
+/* Opens a .safetensors file, an index file (*.json), a model folder or a pattern such as
+ * "model-*-of-00002.safetensors", and checks every header against its file. The path may start with "~/".
+ * With a NULL context, the checkpoint can be listed but not loaded. The caller releases it.
+ * MQY_ERROR_NOT_FOUND for a missing path or shard; MQY_ERROR_FORMAT for a file that is malformed, truncated
+ * or of another kind, and for a folder with several models; MQY_ERROR_IO for a file that cannot be read. Once
+ * a file has been overwritten, reads of its tensors fail with MQY_ERROR_IO. */
 MQY_API mqy_result mqy_checkpoint_open(mqy_context *context, const char *path, mqy_checkpoint **checkpoint);
 /* Adds a reference, or drops one. Loaded buffers and pending reads outlive the checkpoint. */
 MQY_API void mqy_checkpoint_retain(mqy_checkpoint *checkpoint);
@@ -32,7 +34,8 @@ typedef struct mqy_checkpoint_info {
 /* Fills in info, whose struct_size the caller has set. */
 MQY_API mqy_result mqy_checkpoint_describe(const mqy_checkpoint *checkpoint, mqy_checkpoint_info *info);
 
-/* Its pointers last as long as the checkpoint. */
+/* Its pointers last as long as the checkpoint. In names and in metadata, which are UTF-8, the bytes C0 80
+ * stand for a NUL. */
 typedef struct mqy_tensor_info {
     size_t struct_size;
     const char *name;
@@ -50,27 +53,31 @@ typedef struct mqy_tensor_info {
  * last: MQY_ERROR_OUT_OF_RANGE. */
 MQY_API mqy_result mqy_checkpoint_tensor(const mqy_checkpoint *checkpoint, size_t index,
                                          mqy_tensor_info *info);
-/* A tensor's number, or MQY_ERROR_NOT_FOUND. */
+/* A tensor's number, or MQY_ERROR_NOT_FOUND. The name may be in another Unicode normal form. */
 MQY_API mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const char *name, size_t *index);
-/* An entry of the files' __metadata__; where files disagree, the first one's. The strings last as long as the
- * checkpoint. Past the last entry: MQY_ERROR_OUT_OF_RANGE. */
+/* An entry of the files' __metadata__, or of the index's metadata. Where files disagree, the key has the
+ * first one's value, and the key "KEY@FILE" each other one's. The strings last as long as the checkpoint.
+ * Past the last entry: MQY_ERROR_OUT_OF_RANGE. */
 MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
                                            const char **value);
 
 /* Reads nothing yet: each buffer has its tensor's range of the file as its source (see mqy_source). So a
- * model larger than the device streams through it. The buffers keep the files open. */
+ * model larger than the device streams through it. */
 #define MQY_CHECKPOINT_FILE_BACKED 1u
 
 typedef struct mqy_checkpoint_load_desc {
     size_t struct_size;
     const size_t *tensors; /* the numbers of the tensors to load; NULL: all, in order */
     size_t tensor_count;   /* of tensors; 0 when that is NULL */
-    mqy_dtype type;        /* tensors of the six floating types become this; MQY_DTYPE_BYTES: none do */
-    uint32_t flags;        /* MQY_CHECKPOINT_* */
+    /* Tensors of the six floating types become this; MQY_DTYPE_BYTES: none do. Quantized weights and their
+     * scales keep their types, which mqy_checkpoint_loaded_tensor gives. */
+    mqy_dtype type;
+    uint32_t flags; /* MQY_CHECKPOINT_* */
     /* With a slice_count above 1, each tensor is cut along that dimension into so many slices, and only the
      * one with slice_index is read. Where they cannot be equal, the first ones are longer by one, as with
-     * numpy.array_split. A tensor that lacks the dimension is loaded whole. MQY_ERROR_UNSUPPORTED is for a
-     * slice that would split a byte of F4 or F6, and a file-backed one that is not contiguous. */
+     * numpy.array_split. A tensor that lacks the dimension is loaded whole, but if all of the checkpoint's
+     * do, that is MQY_ERROR_INVALID_ARGUMENT. MQY_ERROR_UNSUPPORTED is for a slice that would split a byte of
+     * F4 or F6, and a file-backed one that is not contiguous. */
     size_t slice_index, slice_count, slice_dimension;
     /* Optional, as in mqy_file_transfer_desc. Once it has cancelled, it must go on doing so, since a load is
      * several commands. */

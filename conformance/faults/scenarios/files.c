@@ -122,16 +122,16 @@ static void write_shard(const char *name, const char *tensor, const numbers *val
     trial_write_file(name, bytes, sizeof length + length + sizeof values->narrow);
 }
 
-/* Long enough that Jansson's buffer has to grow. Where that fails just at a closing quote, as it would for a
- * name of 14 or 30 bytes, Jansson 2.14 overruns its heap. */
-#define FIRST_TENSOR "model.norm.weight"
-#define SECOND_TENSOR "model.layers.0.self_attn.q_proj.weight"
+/* The second is long enough that the buffer for a string has to grow. */
+#define FIRST_TENSOR "lm_head.weight"
+#define PREFIX "model.language_model.layers.0.self_attn."
+#define SECOND_TENSOR PREFIX PREFIX PREFIX "q_proj.weight"
 
 void load_a_checkpoint(void)
 {
     static const char *const names[] = {FIRST_TENSOR, SECOND_TENSOR};
-    static const char index[] =
-        "{\"weight_map\":{\"" FIRST_TENSOR "\":\"1.safetensors\",\"" SECOND_TENSOR "\":\"2.safetensors\"}}";
+    static const char index[] = "{\"metadata\":{\"steps\":[1]},\"weight_map\":{\"" FIRST_TENSOR
+                                "\":\"1.safetensors\",\"" SECOND_TENSOR "\":\"2.safetensors\"}}";
     const numbers *values[] = {fresh_numbers(), fresh_numbers()};
     write_shard("1.safetensors", names[0], values[0]);
     write_shard("2.safetensors", names[1], values[1]);

@@ -137,6 +137,50 @@ TEST(messages_escape_the_names_that_a_listing_gives_as_they_are)
     mqy_checkpoint_release(checkpoint);
 }
 
+TEST(a_nul_in_a_name_or_a_value_cuts_nothing_off)
+{
+    const char *header = "{\"__metadata__\":{\"k\\u0000\":\"a\\u0000b\"},"
+                         "\"w\\u0000x\":{\"dtype\":\"U8\",\"shape\":[1],\"data_offsets\":[0,1]}}";
+    mqy_checkpoint *checkpoint;
+    const char *key;
+    const char *value;
+    size_t index;
+    OK(mqy_checkpoint_open(NULL, put_safetensors("nul", header, "x", 1), &checkpoint));
+    OK(mqy_checkpoint_metadata(checkpoint, 0, &key, &value));
+    assert_string_equal(key, "k\300\200");
+    assert_string_equal(value, "a\300\200b");
+    OK(mqy_checkpoint_find(checkpoint, "w\300\200x", &index));
+    FAILS(mqy_checkpoint_find(checkpoint, "w", &index), MQY_ERROR_NOT_FOUND, "no tensor");
+    mqy_checkpoint_release(checkpoint);
+}
+
+TEST(a_weight_that_is_loaded_without_its_scale_is_not_converted)
+{
+    put_safetensors("model-1-of-2.safetensors",
+                    "{\"fc.weight\":{\"dtype\":\"F8_E4M3\",\"shape\":[1,2],\"data_offsets\":[0,2]}}", "ab",
+                    2);
+    put_safetensors("model-2-of-2.safetensors",
+                    "{\"fc.weight_scale\":{\"dtype\":\"F32\",\"shape\":[],\"data_offsets\":[0,4]}}", "scal",
+                    4);
+    mqy_checkpoint *checkpoint;
+    OK(mqy_checkpoint_open(the.context, path_of(""), &checkpoint));
+    for (uint32_t flags = 0; flags <= MQY_CHECKPOINT_FILE_BACKED; flags++) {
+        mqy_buffer *buffer;
+        mqy_tensor_info info = {.struct_size = sizeof info};
+        mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc,
+                                         .tensors = (const size_t[]){0},
+                                         .tensor_count = 1,
+                                         .type = MQY_DTYPE_F32,
+                                         .flags = flags};
+        OK(mqy_checkpoint_loaded_tensor(checkpoint, 0, &desc, NULL, 0, &info));
+        assert_int_equal(info.type, MQY_DTYPE_F8_E4M3);
+        OK(mqy_checkpoint_load(the.queue, checkpoint, &desc, &buffer));
+        assert_int_equal(mqy_buffer_size(keep_buffer(buffer)), 2);
+        assert_contents(the.queue, buffer, 0, 2, "ab");
+    }
+    mqy_checkpoint_release(checkpoint);
+}
+
 TEST(a_file_backed_tensor_is_read_only_when_it_is_used)
 {
     mqy_checkpoint *checkpoint;
@@ -257,9 +301,12 @@ int run_checkpoints(void)
         CASE(chosen_tensors_come_from_their_shards_in_the_callers_order),
         CASE(a_shard_that_lacks_its_last_byte_is_refused_at_open),
         CASE(messages_escape_the_names_that_a_listing_gives_as_they_are),
+        CASE(a_nul_in_a_name_or_a_value_cuts_nothing_off),
+        CASE(a_weight_that_is_loaded_without_its_scale_is_not_converted),
         CASE(a_file_backed_tensor_is_read_only_when_it_is_used),
         CASE(file_backed_tensors_are_converted_and_outlive_the_checkpoint_and_its_path),
         CASE(a_model_four_times_the_device_limit_streams_through_with_nothing_written_back),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_checkpoint_slices() + run_dlpack();
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_checkpoint_overwriting() +
+           run_checkpoint_slices() + run_dlpack();
 }

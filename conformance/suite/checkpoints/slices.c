@@ -69,7 +69,6 @@ TEST(every_slice_along_every_dimension_arrives_packed_and_converted)
         for (size_t index = 0; index < SLICES; index++)
             assert_slice(checkpoint, all, index, dimension);
     }
-    assert_loads(checkpoint, slice(1, 2, 3), all, sizeof all);
     mqy_checkpoint_release(checkpoint);
 }
 
@@ -88,6 +87,24 @@ TEST(a_slice_that_does_not_exist_or_has_no_room_for_its_shape_is_refused)
     mqy_tensor_info info = {.struct_size = sizeof info};
     FAILS(mqy_checkpoint_loaded_tensor(checkpoint, 0, &desc, shape, 1, &info), MQY_ERROR_OUT_OF_RANGE,
           "2 dimensions");
+    desc = slice(0, 2, 2);
+    FAILS(mqy_checkpoint_load(the.queue, checkpoint, &desc, &buffer), MQY_ERROR_INVALID_ARGUMENT,
+          "no tensor has a dimension 2");
+    FAILS(mqy_checkpoint_loaded_tensor(checkpoint, 0, &desc, shape, 1, &info), MQY_ERROR_INVALID_ARGUMENT,
+          "no tensor has a dimension 2");
+    mqy_checkpoint_release(checkpoint);
+}
+
+TEST(a_chosen_tensor_is_whole_if_only_others_have_the_dimension)
+{
+    const char *header = "{\"vector\":{\"dtype\":\"U8\",\"shape\":[2],\"data_offsets\":[0,2]},"
+                         "\"matrix\":{\"dtype\":\"U8\",\"shape\":[1,2],\"data_offsets\":[2,4]}}";
+    mqy_checkpoint *checkpoint;
+    OK(mqy_checkpoint_open(the.context, put_safetensors("two.safetensors", header, "abcd", 4), &checkpoint));
+    mqy_checkpoint_load_desc desc = slice(1, 2, 1);
+    desc.tensors = (const size_t[]){0};
+    desc.tensor_count = 1;
+    assert_loads(checkpoint, desc, "ab", 2);
     mqy_checkpoint_release(checkpoint);
 }
 
@@ -211,6 +228,7 @@ int run_checkpoint_slices(void)
     const struct CMUnitTest tests[] = {
         CASE(every_slice_along_every_dimension_arrives_packed_and_converted),
         CASE(a_slice_that_does_not_exist_or_has_no_room_for_its_shape_is_refused),
+        CASE(a_chosen_tensor_is_whole_if_only_others_have_the_dimension),
         CASE(a_type_below_a_byte_is_cut_only_between_bytes),
         CASE(a_file_backs_only_contiguous_slices),
         CASE(progress_counts_the_bytes_of_the_slice_and_may_cancel),

@@ -1,0 +1,238 @@
+/* Finds the tensors that a conversion would spoil: the codes of quantized weights, and the scales, zero
+ * points and tables that give the codes their values. Exporters agree on no names for these, but each puts
+ * them beside the codes: under the codes' name with a suffix, or in the same module. */
+#include "base/text.h"
+#include "checkpoint/model.h"
+
+#include <stdlib.h>
+
+#define SEPARATORS "./:"
+#define HAS_ANY(text, ...) has_any(text, (const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+    LONGEST_NAME = 1024 /* for which prefixes are tried */
+};
+
+/* A tensor, with what its name and type say of it. The name is that of a module, and then a leaf. */
+typedef struct member {
+    tensor *tensor;
+    size_t module_size;
+    const char *leaf;
+    bool is_scale;  /* named as a scale, a zero point or the like */
+    bool is_plain;  /* named as what a layer has whether it is quantized or not */
+    bool is_codes;  /* it may hold quantized values */
+    bool is_weight; /* and is named as a layer's weight */
+    bool is_joined; /* its name says which codes it belongs to */
+} member;
+
+static bool has_any(const char *text, const char *const *words)
+{
+    while (*words && !strcasestr(text, *words))
+        words++;
+    return *words != NULL;
+}
+
+static bool is_wide_float(const tensor *given)
+{
+    return given->type->dtype != MQY_DTYPE_BYTES && given->type->bits > 8;
+}
+
+/* Codes are narrow, or packed into integers of up to 32 bits. */
+static bool has_type_of_codes(const tensor *given)
+{
+    return !is_wide_float(given) && given->type->bits <= 32 && strcmp(given->type->name, "BOOL") != 0;
+}
+
+static uint64_t elements_of(const tensor *given)
+{
+    return 8 * given->size / given->type->bits;
+}
+
+/* "fc.weight._data" and "fc.input_quantizer._amax" are in the module "fc". */
+static bool is_part_of_leaf(const char *component, size_t size)
+{
+    static const char *const endings[] = {"weight", "_data", "quantizer", "quant", "quant_state"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t length = strlen(endings[i]);
+        if (size >= length && memcmp(component + size - length, endings[i], length) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *component_before(const char *name, const char *end)
+{
+    while (end > name && !strchr(SEPARATORS, end[-1]))
+        end--;
+    return end;
+}
+
+static const char *leaf_of(const char *name)
+{
+    const char *leaf = component_before(name, name + strlen(name));
+    while (leaf > name) {
+        const char *before = component_before(name, leaf - 1);
+        if (!is_part_of_leaf(before, (size_t)(leaf - 1 - before)))
+            break;
+        leaf = before;
+    }
+    return leaf;
+}
+
+static member classify(tensor *given)
+{
+    const char *leaf = leaf_of(given->name);
+    member made = {.tensor = given, .module_size = (size_t)(leaf - given->name), .leaf = leaf};
+    bool is_learnt = HAS_ANY(leaf, "norm", "logit", "layer_scale", "layerscale", "scale_shift");
+    made.is_scale =
+        !is_learnt && HAS_ANY(leaf, "scal", "zero", "amax", "absmax", "scb", "biases", "codebook");
+    bool is_bias = !made.is_scale && HAS_ANY(leaf, "bias") && !HAS_ANY(leaf, "weight");
+    bool is_buffer = !made.is_scale && HAS_ANY(leaf, "_ids", "index", "idx", "mask", "position");
+    made.is_plain =
+        is_learnt || is_bias || is_buffer || (is_wide_float(given) && strcmp(leaf, "weight") == 0);
+    made.is_codes = has_type_of_codes(given) && !made.is_scale && !made.is_plain;
+    made.is_weight = made.is_codes && HAS_ANY(leaf, "weight", "kernel", "trellis");
+    return made;
+}
+
+/* Under a name that says nothing, a scale has another type than the matrix. Unless that is called a weight,
+ * the scale must also look like its summary. */
+static bool may_scale(const member *other, const member *codes)
+{
+    const tensor *small = other->tensor;
+    const tensor *large = codes->tensor;
+    if (other->is_scale)
+        return true;
+    if (other->is_plain || small->type == large->type || large->rank < 2)
+        return false;
+    if (codes->is_weight)
+        return is_wide_float(small) || has_type_of_codes(small);
+    return is_wide_float(small) && elements_of(small) < elements_of(large) &&
+           (elements_of(small) == 1 || small->rank == large->rank);
+}
+
+/* The members are in the order of the tensors. */
+static void join(const mqy_checkpoint *checkpoint, member *members, member *other, const char *name)
+{
+    const json_t *number = json_object_get(checkpoint->numbers, name);
+    member *codes = number ? &members[json_integer_value(number)] : NULL;
+    if (codes && codes->is_codes && may_scale(other, codes))
+        other->is_joined = other->tensor->is_quantized = codes->tensor->is_quantized = true;
+}
+
+/* "w_scale", "w.absmax" and "scales.w" belong to "w", and "fc_scale" to "fc.weight". */
+static void join_by_name(const mqy_checkpoint *checkpoint, member *members, member *other)
+{
+    const char *name = other->tensor->name;
+    bool may_name_module = other->is_scale && !HAS_ANY(name, "norm");
+    char prefix[LONGEST_NAME + sizeof ".weight"];
+    snprintf(prefix, LONGEST_NAME, "%s", name);
+    for (size_t end = strlen(prefix); end-- > 0 && !other->is_joined;) {
+        if (!strchr(SEPARATORS "_-", name[end]))
+            continue;
+        prefix[end] = '\0';
+        join(checkpoint, members, other, prefix);
+        if (!other->is_joined && (text_ends_with(prefix, "scale") || text_ends_with(prefix, "scales"))) {
+            member as_scale = {.tensor = other->tensor, .is_scale = true};
+            join(checkpoint, members, &as_scale, name + end + 1);
+            other->is_joined = as_scale.is_joined;
+        }
+        stpcpy(prefix + end, ".weight");
+        if (!other->is_joined && may_name_module && end + 1 != other->module_size)
+            join(checkpoint, members, other, prefix);
+    }
+}
+
+static int by_module(const void *a, const void *b)
+{
+    const member *first = a;
+    const member *second = b;
+    int order = compare_u64(first->module_size, second->module_size);
+    return order != 0 ? order : memcmp(first->tensor->name, second->tensor->name, first->module_size);
+}
+
+/* The module's weight if it may be quantized, else NULL. */
+static const member *codes_of_module(const member *members, size_t count)
+{
+    const member *largest = NULL;
+    bool has_wide_weight = false;
+    for (const member *next = members; next < members + count; next++) {
+        has_wide_weight |= next->is_plain && strcmp(next->leaf, "weight") == 0;
+        if (next->is_codes &&
+            (!largest || next->is_weight > largest->is_weight ||
+             (next->is_weight == largest->is_weight && next->tensor->size > largest->tensor->size)))
+            largest = next;
+    }
+    return largest && (largest->is_weight || !has_wide_weight) ? largest : NULL;
+}
+
+static void join_by_module(const member *members, size_t count)
+{
+    const member *codes = codes_of_module(members, count);
+    bool is_outermost = members->module_size == 0; /* where unrelated tensors meet, so only names count */
+    bool has_scales = false;
+    bool is_packed_in_floats = false; /* as bitsandbytes and HQQ can do */
+    for (const member *next = members; next < members + count; next++) {
+        has_scales |= codes && !next->is_joined && (is_outermost ? next->is_scale : may_scale(next, codes));
+        is_packed_in_floats |= HAS_ANY(next->leaf, "quant_state", "view_as_float");
+    }
+    for (const member *next = members; next < members + count; next++) {
+        bool belongs = !next->is_plain && (!is_outermost || next->is_scale || next->is_codes);
+        next->tensor->is_quantized |=
+            (has_scales && belongs) ||
+            (is_packed_in_floats && (!next->is_plain || strcmp(next->leaf, "weight") == 0));
+    }
+}
+
+/* Those of activations have no codes in the file. A vector that is just called "scale" is a norm's weight. */
+static bool is_scale_apart(const member *given)
+{
+    return given->is_scale && (strcmp(given->leaf, "scale") != 0 || given->tensor->rank > 1);
+}
+
+/* A model's attention cache may be quantized though its weights are not. */
+static bool is_scale_of_cache(const tensor *given)
+{
+    return elements_of(given) == 1 &&
+           (text_ends_with(given->name, "k_scale") || text_ends_with(given->name, "v_scale"));
+}
+
+static void mark_members(const mqy_checkpoint *checkpoint, member *members)
+{
+    size_t count = checkpoint->tensor_count;
+    for (size_t i = 0; i < count; i++)
+        members[i] = classify(&checkpoint->tensors[i]);
+    for (size_t i = 0; i < count; i++)
+        join_by_name(checkpoint, members, &members[i]);
+    qsort(members, count, sizeof *members, by_module);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_module(&members[first], &members[end]) == 0)
+            end++;
+        join_by_module(members + first, end - first);
+    }
+
+    bool is_quantized = checkpoint->is_partial;
+    for (size_t i = 0; i < count; i++)
+        is_quantized |= members[i].tensor->is_quantized;
+    for (size_t i = 0; is_quantized && i < count; i++) {
+        bool may_have_scales_elsewhere = checkpoint->is_partial && members[i].is_codes;
+        members[i].tensor->is_quantized |= is_scale_apart(&members[i]) || may_have_scales_elsewhere;
+    }
+}
+
+mqy_result quantized_mark(mqy_checkpoint *checkpoint)
+{
+    bool may_have_codes = checkpoint->is_partial;
+    for (size_t i = 0; i < checkpoint->tensor_count; i++)
+        may_have_codes |= has_type_of_codes(&checkpoint->tensors[i]);
+    if (may_have_codes) {
+        member *members = calloc(checkpoint->tensor_count + 1, sizeof *members);
+        if (!members)
+            return FAIL_NO_MEMORY("the list of tensors");
+        mark_members(checkpoint, members);
+        free(members);
+    }
+    for (size_t i = 0; i < checkpoint->tensor_count; i++)
+        checkpoint->tensors[i].is_quantized |= is_scale_of_cache(&checkpoint->tensors[i]);
+    return MQY_OK;
+}
