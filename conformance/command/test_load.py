@@ -11,6 +11,7 @@ from support import (
     WITH_MISFIT,
     CommandTest,
     Tensor,
+    decode,
     encode,
     entry,
     f32,
@@ -86,6 +87,35 @@ class Loading(CommandTest):
             with self.subTest(header):
                 data = b"".join(tensor.data for tensor in expected.values())
                 self.assertEqual(self.round_trip(self.write("weights", frame(header, data))), (expected, {}))
+
+    def test_a_type_has_its_usual_names(self):
+        path = self.write("model.safetensors", encode({"w": Tensor("F8_E5M2", [1], b"\x3c")}))
+        for dtype, names in {
+            "F16": "fp16 float16 half torch.float16 torch.half FP16",
+            "BF16": "bfloat16 torch.bfloat16",
+            "F32": "fp32 float32 float torch.float",
+            "F64": "f64 fp64 float64 double torch.double",
+            "F8_E5M2": "auto",
+        }.items():
+            for name in names.split():
+                got = self.round_trip(path, "--dtype", name)[0]["w"]
+                self.assertEqual((got.dtype, values_of(got)), (dtype, [1]), name)
+
+    def test_a_tilde_stands_for_the_home_folder(self):
+        self.write("home/model/model.safetensors", encode({"w": f32(1)}))
+        self.report("load", "~/model", "--save=~/out", env={"HOME": self.folder / "home"})
+        self.assertEqual(decode((self.folder / "home/out").read_bytes()), ({"w": f32(1)}, {}))
+
+    def test_any_text_arrives_whole_however_it_is_escaped(self):
+        source = random.Random(4)
+        alphabet = '\0\1\b\f\n\r\t"\\/a\x7f\x80\xc0\u07ff\u0800\uffff\U00010000\U0010ffff'
+        texts = ["".join(source.choices(alphabet, k=size)) for size in range(150)]
+        metadata = dict(zip(texts, reversed(texts)))
+        tensors = dict.fromkeys(texts, Tensor("U8", [0], b""))
+        header = {"__metadata__": metadata, **dict.fromkeys(texts, entry("U8", [0], 0, 0))}
+        for is_ascii in (True, False):
+            text = json.dumps(header, ensure_ascii=is_ascii).replace("/", "\\/").encode()
+            self.assertEqual(self.round_trip(self.write("model", frame(text))), (tensors, metadata))
 
     def test_the_report_gives_bytes_time_rate_and_route(self):
         path = self.write("model.safetensors", encode({"a": f32(1, 2, 3), "b": f32(4)}))

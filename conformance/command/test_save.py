@@ -1,9 +1,12 @@
 """memquay load --save, and what a signal or a failure leaves behind."""
 
+import json
+import math
 import os
 import resource
 import select
 import signal
+import stat
 import struct
 import subprocess
 import time
@@ -65,29 +68,42 @@ class Signals(CommandTest):
 
 
 class Saving(CommandTest):
-    def test_saving_through_links_replaces_what_they_lead_to(self):
+    def test_no_name_changes_but_the_one_that_is_given(self):
         path = self.write("model.safetensors", encode({"w": f32(1)}))
-        old = self.write("blobs/old", b"old")
-        old.chmod(0o444)
-        (self.folder / "links").mkdir()
-        links = {
-            "first": "links/second",
-            "links/second": "../blobs/old",
-            "dangling": self.folder / "blobs/new",
-        }
-        for name, leads_to in links.items():
-            (self.folder / name).symlink_to(leads_to)
-        self.report("load", path, "--save", "first")
-        self.report("load", path, "--save", "dangling", umask=0o027)
-        self.assertTrue(all((self.folder / name).is_symlink() for name in links))
-        saved = {
-            file.name: (decode(file.read_bytes())[0], file.stat().st_mode & 0o777)
-            for file in old.parent.iterdir()
-        }
-        self.assertEqual(saved, {"old": ({"w": f32(1)}, 0o444), "new": ({"w": f32(1)}, 0o640)})
+        blob = self.write("blobs/old", b"old")
+        blob.chmod(0o444)
+        (self.folder / "symbolic").symlink_to("blobs/old")
+        (self.folder / "dangling").symlink_to("blobs/new")
+        os.link(blob, self.folder / "hard")
+        for name, mode in {"symbolic": 0o444, "hard": 0o444, "dangling": 0o640}.items():
+            self.report("load", path, "--save", name, umask=0o027)
+            self.assertEqual(decode((self.folder / name).read_bytes())[0], {"w": f32(1)})
+            self.assertEqual((self.folder / name).lstat().st_mode, stat.S_IFREG | mode)
+        self.assertEqual((os.listdir(blob.parent), blob.read_bytes()), (["old"], b"old"))
 
         (self.folder / "loop").symlink_to("loop")
         self.assert_fails(["load", path, "--save", "loop"], "loop", "symbolic links")
+        (self.folder / "stdout").symlink_to("/proc/self/fd/1")
+        with open(self.folder / "output", "wb") as output:
+            self.assert_fails(["load", path, "--save", "stdout"], "not a regular file", stdout=output)
+
+    def test_every_value_of_the_metadata_is_saved(self):
+        weight_map = {}
+        for name, size in {"a": "32", "b": "32", "c": "128"}.items():
+            content = encode({name: f32(1)}, {"format": "pt", "group": size, name: "own"})
+            weight_map[name] = self.write(f"model/{name}.safetensors", content).name
+        of_index = {"total_size": 12, "group": "64", "tied": {"a": [1.5, math.nan]}, "seed": 2**70}
+        index = {"metadata": of_index, "weight_map": weight_map}
+        self.write("model/i.safetensors.index.json", json.dumps(index).encode())
+        wanted = {"format": "pt", "a": "own", "b": "own", "c": "own", "seed": str(2**70)}
+        wanted.update({"group": "32", "group@c.safetensors": "128", "group@i.safetensors.index.json": "64"})
+        self.assertEqual(self.round_trip("model")[1], {**wanted, "tied": '{"a": [1.5, NaN]}'})
+
+    def test_a_made_up_key_takes_the_place_of_no_other(self):
+        self.write("model/0.safetensors", encode({}, {"k": "first", "k@1.safetensors": "own"}))
+        self.write("model/1.safetensors", encode({}, {"k": "second"}))
+        wanted = {"k": "first", "k@1.safetensors": "own", "k@1.safetensors#2": "second"}
+        self.assertEqual(self.round_trip("model"), ({}, wanted))
 
     def test_saving_onto_the_source_replaces_it_and_keeps_its_permissions(self):
         path = self.write("model.safetensors", encode({"w": f32(1, -2)}, METADATA))

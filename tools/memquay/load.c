@@ -14,6 +14,15 @@ static size_t count_whole_tensors(const loaded_checkpoint *loaded)
     return count;
 }
 
+/* Those of a floating type that were not converted. */
+static size_t count_quantized(const loaded_checkpoint *loaded)
+{
+    size_t count = 0;
+    for (size_t i = 0; loaded->desc.type != MQY_DTYPE_BYTES && i < loaded->info.tensor_count; i++)
+        count += loaded->tensors[i].type != MQY_DTYPE_BYTES && loaded->tensors[i].type != loaded->desc.type;
+    return count;
+}
+
 static json_t *json_shard(const options *given, const loaded_checkpoint *loaded)
 {
     if (given->shard_count == 0)
@@ -42,20 +51,25 @@ static mqy_result report(const options *given, const target *device, const loade
     TRY(mqy_context_stats(device->context, &stats));
     double rate = (double)loaded->size / seconds / 1e9;
     const char *route = info->route ? info->route : "nothing to read";
+    size_t quantized = count_quantized(loaded);
     if (given->json)
         return print_json(
-            json_pack("{so ss sI sI sI sI sI sf sf so sb so so}", "path", json_text(given->path), "device",
+            json_pack("{so ss sI sI sI sI sI sf sf so sb so so sI}", "path", json_text(given->path), "device",
                       device->info.selector, "files", (json_int_t)info->file_count, "tensors",
                       (json_int_t)info->tensor_count, "bytes", (json_int_t)loaded->size, "device_bytes",
                       (json_int_t)stats.device_bytes, "staging_bytes", (json_int_t)stats.staging_bytes,
                       "seconds", seconds, "gb_per_second", rate, "route", json_text(route), "verified",
-                      given->verify, "saved", json_text(given->save), "shard", json_shard(given, loaded)));
+                      given->verify, "saved", json_text(given->save), "shard", json_shard(given, loaded),
+                      "kept_quantized", (json_int_t)quantized));
 
     printf("Loaded %zu tensor%s from %zu file%s onto %s (%s)\n", info->tensor_count,
            info->tensor_count == 1 ? "" : "s", info->file_count, info->file_count == 1 ? "" : "s",
            device->info.selector, device->info.name);
     if (given->shard_count > 0)
         print_shard(given, loaded);
+    if (quantized > 0)
+        printf("  kept      the types of quantized weights and their scales: %zu tensor%s\n", quantized,
+               quantized == 1 ? "" : "s");
     printf("  read      %s (%" PRIu64 " bytes)\n", format_bytes(loaded->size).text, loaded->size);
     printf("  on device %s\n", format_bytes(stats.device_bytes).text);
     printf("  time      %.3f s\n", seconds);

@@ -1,3 +1,4 @@
+#include "base/home_path.h"
 #include "base/setting_values.h"
 #include "interrupt.h"
 #include "options.h"
@@ -7,20 +8,21 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define INFO_USAGE                                                            \
     "memquay info [--config] [--json]\n"                                      \
     "  Lists the adapters, their devices, and why any adapter was skipped.\n" \
     "  --config           also list each setting, its value, and where that came from\n"
-#define LOAD_USAGE                                                                                      \
-    "memquay load PATH [--device SELECTOR] [--dtype f16|bf16|f32] [--shard I/N [--shard-dim D]]\n"      \
-    "                  [--verify] [--save OUT] [--json]\n"                                              \
-    "  Loads a .safetensors file, an index file or a model folder onto a device.\n"                     \
-    "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"       \
-    "  --dtype TYPE       convert F16, BF16, F32, F64, F8_E4M3 and F8_E5M2 tensors; leave the others\n" \
-    "  --shard I/N        cut each tensor into N slices, and load only slice I, counting from 0\n"      \
-    "  --shard-dim D      the dimension to cut; default: 0. A tensor that lacks it is loaded whole\n"   \
-    "  --verify           read the tensors back, and compare them with the file\n"                      \
+#define LOAD_USAGE                                                                                     \
+    "memquay load PATH [--device SELECTOR] [--dtype TYPE] [--shard I/N [--shard-dim D]]\n"             \
+    "                  [--verify] [--save OUT] [--json]\n"                                             \
+    "  Loads a .safetensors file, an index file, a model folder or a quoted pattern onto a device.\n"  \
+    "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"      \
+    "  --dtype TYPE       convert floating tensors to f16, bf16, f32 or f64; quantized weights stay\n" \
+    "  --shard I/N        cut each tensor into N slices, and load only slice I, counting from 0\n"     \
+    "  --shard-dim D      the dimension to cut; default: 0. A tensor that lacks it is loaded whole\n"  \
+    "  --verify           read the tensors back, and compare them with the file\n"                     \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
 #define BENCH_USAGE                                                                                   \
     "memquay bench [--device SELECTOR] [--only GROUP]... [--size SIZE] [--runs N] [--folder FOLDER] " \
@@ -80,6 +82,7 @@ typedef struct command_line {
     options given;
     bool help, version;
     bool seen[COUNT_OF(all_options)];
+    char save[PATH_MAX], folder[PATH_MAX]; /* with ~ expanded */
 } command_line;
 
 #define WRONG_USAGE(...) FAIL(MQY_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
@@ -101,9 +104,38 @@ static mqy_result take_shard(options *given, const char *value)
     return MQY_OK;
 }
 
-static mqy_result take_value(options *given, int letter, const char *value)
+static mqy_result take_type(options *given, const char *value)
 {
-    static const mqy_dtype types[] = {MQY_DTYPE_F16, MQY_DTYPE_BF16, MQY_DTYPE_F32};
+    static const struct {
+        const char *names;
+        mqy_dtype type;
+    } types[] = {
+        {"f16, fp16, float16, half", MQY_DTYPE_F16},
+        {"bf16, bfloat16", MQY_DTYPE_BF16},
+        {"f32, fp32, float32, float, single", MQY_DTYPE_F32},
+        {"f64, fp64, float64, double", MQY_DTYPE_F64},
+        {"auto", MQY_DTYPE_BYTES},
+    };
+    const char *name = strncasecmp(value, "torch.", strlen("torch.")) == 0 ? value + strlen("torch.") : value;
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        uint64_t position;
+        if (parse_choice(name, types[i].names, &position)) {
+            given->type = types[i].type;
+            return MQY_OK;
+        }
+    }
+    return WRONG_USAGE("--dtype takes f16, bf16, f32 or f64, or PyTorch's name for one, not \"%s\"", value);
+}
+
+static mqy_result take_path(const char *option, const char *value, char room[PATH_MAX], const char **path)
+{
+    *path = room;
+    return value[0] ? home_path_expand(value, room) : WRONG_USAGE("%s takes a path", option);
+}
+
+static mqy_result take_value(command_line *line, int letter, const char *value)
+{
+    options *given = &line->given;
     uint64_t position;
     size_t matches;
     switch (letter) {
@@ -111,10 +143,7 @@ static mqy_result take_value(options *given, int letter, const char *value)
         given->device = value;
         return mqy_device_list(value, NULL, 0, &matches);
     case 't':
-        if (!parse_choice(value, "f16, bf16, f32", &position))
-            return WRONG_USAGE("--dtype takes f16, bf16 or f32, not \"%s\"", value);
-        given->type = types[position];
-        return MQY_OK;
+        return take_type(given, value);
     case 'p':
         return take_shard(given, value);
     case 'D':
@@ -135,9 +164,10 @@ static mqy_result take_value(options *given, int letter, const char *value)
         if (!parse_integer(value, &given->runs) || given->runs < 1 || given->runs > MOST_RUNS)
             return WRONG_USAGE("--runs takes a number from 1 to %d, not \"%s\"", MOST_RUNS, value);
         return MQY_OK;
+    case 'o':
+        return take_path("--save", value, line->save, &given->save);
     default:
-        *(letter == 'o' ? &given->save : &given->folder) = value;
-        return value[0] ? MQY_OK : WRONG_USAGE("--%s takes a path", letter == 'o' ? "save" : "folder");
+        return take_path("--folder", value, line->folder, &given->folder);
     }
 }
 
@@ -162,7 +192,7 @@ static mqy_result take_options(command_line *line, int count, char **words)
         line->given.config |= letter == 'c';
         line->given.verify |= letter == 'v';
         if (optarg)
-            TRY(take_value(&line->given, letter, optarg));
+            TRY(take_value(line, letter, optarg));
     }
 }
 
@@ -236,7 +266,8 @@ static int run(int argc, char **argv)
         printf("memquay %s\n", mqy_version());
     else if (line.chosen->run(&line.given) != MQY_OK)
         return report_error(EXIT_FAILURE);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
+    /* A network file system may report a full disk only at a close. */
+    if (fflush(stdout) != 0 || ferror(stdout) || close(dup(STDOUT_FILENO)) != 0) {
         fail_errno("standard output", "write");
         return report_error(EXIT_FAILURE);
     }

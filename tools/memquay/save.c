@@ -107,6 +107,7 @@ static mqy_result write_file(const loaded_checkpoint *loaded, saved_tensor *tens
     mqy_result result = write_data(loaded, segments, out);
     if (result != MQY_OK)
         return FAIL(result, "%s: not saved: %s", out->path, mqy_last_error());
+    interrupt_set_leftover(NULL); /* for a moment it may be the only file that is left */
     return writer_commit(out);
 }
 

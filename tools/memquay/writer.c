@@ -1,18 +1,18 @@
 #include "writer.h"
 
 #include "base/regular_file.h"
+#include "base/text.h"
 #include "checkpoint/format.h"
 #include "replace.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 mqy_result writer_open(const char *path, writer *out)
 {
-    *out = (writer){.path = path, .descriptor = -1, .header = json_object()};
-    if (!out->header)
-        return FAIL_NO_MEMORY("a file");
-    return replace_begin(path, &out->destination, &out->temporary, &out->descriptor);
+    *out = (writer){.path = path, .descriptor = -1};
+    return replace_begin(path, &out->temporary, &out->descriptor);
 }
 
 void writer_close(writer *out)
@@ -22,32 +22,79 @@ void writer_close(writer *out)
     if (out->temporary)
         unlink(out->temporary);
     free(out->temporary);
-    free(out->destination);
-    json_decref(out->header);
+    free(out->header);
+}
+
+/* A json_dump_callback_t. The header is put together as text, since Jansson's dump of an object leaves out a
+ * name for which there is no memory, and before 2.14 no name can hold a NUL. */
+static int append_bytes(const char *bytes, size_t size, void *user)
+{
+    writer *out = user;
+    if (out->header_capacity - out->header_size < size) {
+        size_t capacity = 2 * out->header_size + size;
+        char *moved = realloc(out->header, capacity);
+        if (!moved)
+            return -1;
+        out->header = moved;
+        out->header_capacity = capacity;
+    }
+    memcpy(out->header + out->header_size, bytes, size);
+    out->header_size += size;
+    return 0;
+}
+
+static mqy_result append(writer *out, const char *text)
+{
+    return append_bytes(text, strlen(text), out) == 0 ? MQY_OK : FAIL_NO_MEMORY("the header");
+}
+
+static mqy_result append_number(writer *out, const char *before, uint64_t number)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%s%" PRIu64, before, number);
+    return append(out, text);
+}
+
+static mqy_result append_string(writer *out, const char *text)
+{
+    char *bytes = malloc(strlen(text) + 1);
+    size_t size = 0;
+    while (bytes && *text) {
+        bool is_nul = text_starts_with(text, NUL_IN_TEXT);
+        bytes[size++] = (char)(is_nul ? '\0' : *text);
+        text += is_nul ? strlen(NUL_IN_TEXT) : 1;
+    }
+    json_t *string = json_stringn(bytes, size);
+    bool is_appended = string && json_dump_callback(string, append_bytes, out, JSON_ENCODE_ANY) == 0;
+    json_decref(string);
+    free(bytes);
+    return is_appended ? MQY_OK : FAIL_NO_MEMORY("the header");
 }
 
 mqy_result writer_declare_metadata(writer *out, const char *key, const char *value)
 {
-    if (!json_object_get(out->header, METADATA_KEY))
-        json_object_set_new(out->header, METADATA_KEY, json_object());
-    if (json_object_set_new(json_object_get(out->header, METADATA_KEY), key, json_string(value)) != 0)
-        return FAIL_NO_MEMORY("the header");
-    return MQY_OK;
+    TRY(append(out, out->is_in_metadata ? "," : "{\"" METADATA_KEY "\":{"));
+    out->is_in_metadata = true;
+    TRY(append_string(out, key));
+    TRY(append(out, ":"));
+    return append_string(out, value);
 }
 
 mqy_result writer_declare_tensor(writer *out, const char *name, const char *type, const uint64_t *shape,
                                  size_t rank, uint64_t size)
 {
-    json_t *dimensions = json_array();
+    TRY(append(out, out->is_in_metadata ? "}," : out->header ? "," : "{"));
+    out->is_in_metadata = false;
+    TRY(append_string(out, name));
+    TRY(append(out, ":{\"dtype\":"));
+    TRY(append_string(out, type));
+    TRY(append(out, ",\"shape\":["));
     for (size_t i = 0; i < rank; i++)
-        json_array_append_new(dimensions, json_integer((json_int_t)shape[i]));
-    bool whole = json_array_size(dimensions) == rank;
-    json_int_t begin = (json_int_t)out->data_size;
+        TRY(append_number(out, i > 0 ? "," : "", shape[i]));
+    TRY(append_number(out, "],\"data_offsets\":[", out->data_size));
     out->data_size += size;
-    json_t *entry = json_pack("{ss so s[II]}", "dtype", type, "shape", dimensions, "data_offsets", begin,
-                              (json_int_t)out->data_size);
-    return json_object_set_new(out->header, name, entry) == 0 && whole ? MQY_OK
-                                                                       : FAIL_NO_MEMORY("the header");
+    TRY(append_number(out, ",", out->data_size));
+    return append(out, "]}");
 }
 
 mqy_result writer_write(writer *out, const void *data, uint64_t size)
@@ -57,25 +104,17 @@ mqy_result writer_write(writer *out, const void *data, uint64_t size)
     return MQY_OK;
 }
 
-/* Spaces pad it, so that the data starts at a multiple of 8. */
-static mqy_result write_padded(writer *out, const char *text)
-{
-    uint64_t length = strlen(text);
-    uint64_t padded = round_up(length, 8);
-    if (padded > LARGEST_JSON)
-        return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of %" PRIu64 " bytes",
-                    out->path, LARGEST_JSON);
-    TRY(writer_write(out, &padded, sizeof padded));
-    TRY(writer_write(out, text, length));
-    return writer_write(out, "       ", padded - length);
-}
-
 mqy_result writer_write_header(writer *out)
 {
-    char *text = json_dumps(out->header, JSON_COMPACT);
-    mqy_result result = text ? write_padded(out, text) : FAIL_NO_MEMORY("the header");
-    free(text);
-    return result;
+    TRY(append(out, out->is_in_metadata ? "}}" : out->header ? "}" : "{}"));
+    while (out->header_size % 8 != 0) /* so that the data is aligned */
+        TRY(append(out, " "));
+    uint64_t size = out->header_size;
+    if (size > LARGEST_JSON)
+        return FAIL(MQY_ERROR_FORMAT, "%s: its header would pass the format's limit of %" PRIu64 " bytes",
+                    out->path, LARGEST_JSON);
+    TRY(writer_write(out, &size, sizeof size));
+    return writer_write(out, out->header, size);
 }
 
 mqy_result writer_sync(writer *out)
@@ -85,5 +124,7 @@ mqy_result writer_sync(writer *out)
 
 mqy_result writer_commit(writer *out)
 {
-    return replace_commit(out->destination, &out->temporary, out->descriptor);
+    int descriptor = out->descriptor;
+    out->descriptor = -1;
+    return replace_commit(out->path, &out->temporary, descriptor);
 }

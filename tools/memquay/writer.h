@@ -4,15 +4,16 @@
 
 #include "base/support.h"
 
-#include <jansson.h>
+#include <stdio.h>
 
 /* A file that has a temporary name until it is whole. */
 typedef struct writer {
-    const char *path;  /* the name that it is to get */
-    char *destination; /* what that leads to */
-    char *temporary;   /* NULL once it has that name */
+    const char *path; /* the name that it is to get */
+    char *temporary;
     int descriptor;
-    json_t *header;
+    char *header; /* its JSON so far, which is open */
+    size_t header_size, header_capacity;
+    bool is_in_metadata;
     uint64_t written; /* by the functions below */
     uint64_t data_size;
 } writer;
@@ -29,7 +30,7 @@ mqy_result writer_declare_tensor(writer *out, const char *name, const char *type
 mqy_result writer_write_header(writer *out);
 mqy_result writer_write(writer *out, const void *data, uint64_t size);
 mqy_result writer_sync(writer *out);
-/* Syncs it, and gives it its name, in place of any file that had it. */
+/* Syncs it, closes it, and gives it its name, in place of any file that had it. */
 mqy_result writer_commit(writer *out);
 
 #endif
