@@ -14,7 +14,7 @@ typedef struct growing_text {
 
 static mqy_result append(const json_window *window, growing_text *text, const void *bytes, size_t size)
 {
-    if (text->capacity - text->size < size) {
+    if (!text->bytes || text->capacity - text->size < size) {
         size_t capacity = 2 * text->size + 128;
         char *moved = realloc(text->bytes, capacity);
         if (!moved)

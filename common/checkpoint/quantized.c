@@ -32,6 +32,11 @@ static bool has_any(const char *text, const char *const *words)
     return *words != NULL;
 }
 
+static bool says_scale(const char *text)
+{
+    return HAS_ANY(text, "scal", "zero", "amax", "absmax", "scb", "biases", "codebook");
+}
+
 static bool is_wide_float(const tensor *given)
 {
     return given->type->dtype != MQY_DTYPE_BYTES && given->type->bits > 8;
@@ -84,8 +89,7 @@ static member classify(tensor *given)
     const char *leaf = leaf_of(given->name);
     member made = {.tensor = given, .module_size = (size_t)(leaf - given->name), .leaf = leaf};
     bool is_learnt = HAS_ANY(leaf, "norm", "logit", "layer_scale", "layerscale", "scale_shift");
-    made.is_scale =
-        !is_learnt && HAS_ANY(leaf, "scal", "zero", "amax", "absmax", "scb", "biases", "codebook");
+    made.is_scale = !is_learnt && says_scale(leaf);
     bool is_bias = !made.is_scale && HAS_ANY(leaf, "bias") && !HAS_ANY(leaf, "weight");
     bool is_buffer = !made.is_scale && HAS_ANY(leaf, "_ids", "index", "idx", "mask", "position");
     made.is_plain =
@@ -103,7 +107,7 @@ static bool may_scale(const member *other, const member *codes)
     const tensor *large = codes->tensor;
     if (other->is_scale)
         return true;
-    if (other->is_plain || small->type == large->type || large->rank < 2)
+    if (other->is_plain || small->type == large->type)
         return false;
     if (codes->is_weight)
         return is_wide_float(small) || has_type_of_codes(small);
@@ -111,12 +115,15 @@ static bool may_scale(const member *other, const member *codes)
            (elements_of(small) == 1 || small->rank == large->rank);
 }
 
-/* The members are in the order of the tensors. */
-static void join(const mqy_checkpoint *checkpoint, member *members, member *other, const char *name)
+/* Joins the other to the codes that have that name, if any do. The members are in the order of the tensors.
+ */
+static void join(const mqy_checkpoint *checkpoint, member *members, member *other, const char *name,
+                 bool is_called_its_scale)
 {
-    const json_t *number = json_object_get(checkpoint->numbers, name);
-    member *codes = number ? &members[json_integer_value(number)] : NULL;
-    if (codes && codes->is_codes && may_scale(other, codes))
+    const json_t *number = other->is_joined ? NULL : json_object_get(checkpoint->numbers, name);
+    const member *codes = number ? &members[json_integer_value(number)] : NULL;
+    if (codes &&
+        (is_called_its_scale ? has_type_of_codes(codes->tensor) : codes->is_codes && may_scale(other, codes)))
         other->is_joined = other->tensor->is_quantized = codes->tensor->is_quantized = true;
 }
 
@@ -126,20 +133,19 @@ static void join_by_name(const mqy_checkpoint *checkpoint, member *members, memb
     const char *name = other->tensor->name;
     bool may_name_module = other->is_scale && !HAS_ANY(name, "norm");
     char prefix[LONGEST_NAME + sizeof ".weight"];
-    snprintf(prefix, LONGEST_NAME, "%s", name);
+    if (snprintf(prefix, LONGEST_NAME, "%s", name) >= LONGEST_NAME)
+        return;
     for (size_t end = strlen(prefix); end-- > 0 && !other->is_joined;) {
         if (!strchr(SEPARATORS "_-", name[end]))
             continue;
         prefix[end] = '\0';
-        join(checkpoint, members, other, prefix);
-        if (!other->is_joined && (text_ends_with(prefix, "scale") || text_ends_with(prefix, "scales"))) {
-            member as_scale = {.tensor = other->tensor, .is_scale = true};
-            join(checkpoint, members, &as_scale, name + end + 1);
-            other->is_joined = as_scale.is_joined;
-        }
+        if (json_object_get(checkpoint->numbers, prefix))
+            join(checkpoint, members, other, prefix, says_scale(name + end));
+        if (text_ends_with(prefix, "scale") || text_ends_with(prefix, "scales"))
+            join(checkpoint, members, other, name + end + 1, true);
         stpcpy(prefix + end, ".weight");
-        if (!other->is_joined && may_name_module && end + 1 != other->module_size)
-            join(checkpoint, members, other, prefix);
+        if (may_name_module && end + 1 != other->module_size)
+            join(checkpoint, members, other, prefix, true);
     }
 }
 
@@ -169,11 +175,13 @@ static const member *codes_of_module(const member *members, size_t count)
 static void join_by_module(const member *members, size_t count)
 {
     const member *codes = codes_of_module(members, count);
-    bool is_outermost = members->module_size == 0; /* where unrelated tensors meet, so only names count */
+    /* Unrelated tensors meet outside all modules, and a vector's neighbours are a norm's statistics. */
+    bool is_outermost = members->module_size == 0;
+    bool needs_name = is_outermost || (codes && codes->tensor->rank < 2);
     bool has_scales = false;
     bool is_packed_in_floats = false; /* as bitsandbytes and HQQ can do */
     for (const member *next = members; next < members + count; next++) {
-        has_scales |= codes && !next->is_joined && (is_outermost ? next->is_scale : may_scale(next, codes));
+        has_scales |= codes && !next->is_joined && (needs_name ? next->is_scale : may_scale(next, codes));
         is_packed_in_floats |= HAS_ANY(next->leaf, "quant_state", "view_as_float");
     }
     for (const member *next = members; next < members + count; next++) {
@@ -193,8 +201,8 @@ static bool is_scale_apart(const member *given)
 /* A model's attention cache may be quantized though its weights are not. */
 static bool is_scale_of_cache(const tensor *given)
 {
-    return elements_of(given) == 1 &&
-           (text_ends_with(given->name, "k_scale") || text_ends_with(given->name, "v_scale"));
+    const char *leaf = elements_of(given) == 1 ? leaf_of(given->name) : "";
+    return strcmp(leaf, "k_scale") == 0 || strcmp(leaf, "v_scale") == 0 || strcmp(leaf, "kv_scale") == 0;
 }
 
 static void mark_members(const mqy_checkpoint *checkpoint, member *members)

@@ -79,6 +79,8 @@ class Quantized(CommandTest):
         for kept, rest in [
             ("a F8_E4M3[4,8] a_scale F32[]", "b F8_E4M3[4,8] c F32[1]"),
             ("weight F8_E4M3[8] scale F32[1]", "bias F32[8] gain F32[8]"),
+            ("mask_norm F8_E4M3[8] mask_norm_scale F32[] v F8_E4M3[8] v_s F32[]", "w F8_E4M3[8]"),
+            ("", "w F32[8] mask_scale F32[] attn.k_scale F32[8]"),
             ("fc.w F8_E4M3[4,8] scales.fc.w F32[4]", "v.w F8_E4M3[4,8]"),
             ("", "weight BF16[4,8] small F8_E4M3[4,8] scale F32[]"),
         ]:

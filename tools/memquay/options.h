@@ -6,6 +6,10 @@
 
 #include <memquay/memquay.h>
 
+#include <limits.h>
+
+#define WRONG_USAGE(...) FAIL(MQY_ERROR_INVALID_ARGUMENT, __VA_ARGS__)
+
 enum {
     EXIT_USAGE = 2,
     MOST_RUNS = 99
@@ -39,7 +43,12 @@ typedef struct options {
     /* load; a count of 0: whole tensors */
     uint64_t shard_index, shard_count, shard_dimension;
     bool has_shard_dimension;
+
+    char expanded_save[PATH_MAX], expanded_folder[PATH_MAX]; /* what save and folder point to */
 } options;
+
+/* Takes the value of the option with that letter in main.c's table. */
+mqy_result options_take_value(options *given, int letter, const char *value);
 
 /* Each subcommand prints its report, or fails with the thread's last error set. */
 mqy_result run_info(const options *given);
