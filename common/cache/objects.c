@@ -8,24 +8,26 @@
 
 /* ---- Finding ---- */
 
-static mqy_result fail_to_open(const cache_folder *folder, const char *name)
+static void word_failure_to_open(const cache_folder *folder, const char *name)
 {
-    if (errno == ENOENT)
-        return MQY_ERROR_NOT_FOUND;
-    bool is_private = errno == EACCES;
-    mqy_result result = folder_fail(folder, name, "open");
-    if (is_private)
+    int cause = errno;
+    folder_word_error(folder, name, "open");
+    if (cause == EACCES)
         mqy_set_last_error("%s. Objects are private to their users, unless the folder was shared with chmod "
                            "g+rwxs before they were saved",
                            mqy_last_error());
-    return result;
 }
 
 mqy_result cache_open_object(const cache_folder *folder, uint64_t key, description *stored, file_use *use)
 {
     entry_name name = folder_object_name(key);
-    if (!folder_open_file(folder, name.text, O_RDONLY, use))
-        return fail_to_open(folder, name.text);
+    if (!folder_open_file(folder, name.text, O_RDONLY, use)) {
+        if (errno == ENOENT)
+            return MQY_ERROR_NOT_FOUND;
+        mqy_result result = errno == ENOMEM ? MQY_ERROR_OUT_OF_MEMORY : MQY_ERROR_IO;
+        word_failure_to_open(folder, name.text);
+        return result;
+    }
     uint64_t size;
     mqy_result result = regular_file_size(use->descriptor, use->path.text, &size);
     if (result == MQY_OK)

@@ -41,7 +41,8 @@ static mqy_result create_stored(const query *wanted, description *stored, root_b
     return root_create(wanted->space, stored->size, stored->name, NULL, root);
 }
 
-/* MQY_NOT_READY if another thread has taken the name, or changed the file, meanwhile. */
+/* MQY_NOT_READY if another thread has taken the name, or changed the file, meanwhile. MQY_ERROR_NOT_FOUND has
+ * no words. */
 static mqy_result open_stored(const query *wanted, mqy_buffer **found)
 {
     description stored;
@@ -49,9 +50,9 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
     root_buffer *root;
     uint64_t changes = catalog_file_changes(wanted->space, wanted->key);
     TRY(saving_await(wanted->what, wanted->space, wanted->key, wanted->name));
-    mqy_result result = cache_find(wanted->space->folder, wanted->key, &stored, &file);
-    TRY(result == MQY_ERROR_NOT_FOUND ? not_found(wanted) : result);
-    result = is_wanted(wanted, stored.name) ? create_stored(wanted, &stored, &root) : not_found(wanted);
+    TRY(cache_find(wanted->space->folder, wanted->key, &stored, &file));
+    mqy_result result =
+        is_wanted(wanted, stored.name) ? create_stored(wanted, &stored, &root) : MQY_ERROR_NOT_FOUND;
     free(stored.name);
     if (result != MQY_OK) {
         object_release(&file->store.object);
@@ -68,13 +69,13 @@ static mqy_result explain_hidden(const query *wanted, const root_buffer *live)
 {
     description stored;
     cache_file *file;
-    if (!wanted->space->folder || cache_find(wanted->space->folder, wanted->key, &stored, &file) != MQY_OK)
-        return not_found(wanted);
+    TRY(wanted->space->folder ? cache_find(wanted->space->folder, wanted->key, &stored, &file)
+                              : MQY_ERROR_NOT_FOUND);
     bool is_stored = is_wanted(wanted, stored.name);
     free(stored.name);
     object_release(&file->store.object);
     if (!is_stored)
-        return not_found(wanted);
+        return MQY_ERROR_NOT_FOUND;
     return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                 "%s: \"%s\" is in the cache folder, but the context has %s, whose name has the same key; "
                 "release that first",
@@ -87,7 +88,7 @@ static mqy_result try_to_find(const query *wanted, mqy_buffer **found)
     root_buffer *root = catalog_find(wanted->space, wanted->key);
     if (!root)
         return wanted->space->folder && key_is_named(wanted->key) ? open_stored(wanted, found)
-                                                                  : not_found(wanted);
+                                                                  : MQY_ERROR_NOT_FOUND;
     mqy_result result =
         is_wanted(wanted, root->name) ? root_handle(root, found) : explain_hidden(wanted, root);
     object_release(&root->object);
@@ -114,8 +115,8 @@ static mqy_result find(const char *what, mqy_context *context, const char *name,
     TRY(make_query(what, context, name, key, &wanted));
     while (!any) {
         mqy_result result = try_to_find(&wanted, &any);
-        if (result != MQY_NOT_READY)
-            TRY(result);
+        if (result != MQY_OK && result != MQY_NOT_READY)
+            return result == MQY_ERROR_NOT_FOUND ? not_found(&wanted) : result;
     }
     if (is_image == (any->root->image != NULL)) {
         *found = any;
@@ -146,7 +147,7 @@ mqy_result mqy_buffer_find_key(mqy_context *context, uint64_t key, mqy_buffer **
 static mqy_result find_image(const char *what, mqy_context *context, const char *name, uint64_t key,
                              mqy_image **image)
 {
-    mqy_buffer *found;
+    mqy_buffer *found = NULL;
     TRY(find(what, context, name, key, true, &found));
     *image = (mqy_image *)found;
     return MQY_OK;

@@ -15,7 +15,7 @@ int end_faults_and_tear_down(void **state)
     file_system.lock_error = 0;
     file_system.link_error = 0;
     file_system.seems_remote = false;
-    file_system.write_back = NULL;
+    file_system.write_back = (write_back_function *)NULL;
     return fixture_tear_down(state);
 }
 
