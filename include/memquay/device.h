@@ -33,17 +33,18 @@ typedef struct mqy_device_info {
     mqy_device *parent; /* of a sub-device; else NULL */
 } mqy_device_info;
 
-/* Lists the devices that match, GPUs first.
+/* Lists the devices that match: GPUs, then CPUs, then accelerators.
  *
- * A selector is terms joined by ';', each "[!]adapter[:device[,device]...]". The adapter may be '*'; a device
- * is '*', an index, "cpu" or "gpu". Terms with '!' discard, and win; alone, they discard from all devices. An
- * unknown adapter matches nothing. NULL or "" uses MQY_DEVICES, else ONEAPI_DEVICE_SELECTOR, else all
- * devices. Sub-devices are listed only where a term asks for them, as "level_zero:0.1" and "level_zero:*.*"
- * do.
+ * A selector is terms joined by ';', each an adapter or "[!][adapter:]device[,device]...". The adapter may be
+ * '*'; a device is '*', an index, "cpu", "gpu" or "accelerator". Terms with '!' discard, and win; alone, they
+ * discard from all devices. A known back end that is absent, such as hip, matches nothing. NULL or blank text
+ * uses MQY_DEVICES, else ONEAPI_DEVICE_SELECTOR, else all devices. Sub-devices are listed only where a term
+ * asks for them, as "level_zero:0.1" does.
  *
  * *count is the number that match, which may exceed capacity or be zero. Devices are not counted objects:
- * they last as long as the library. devices may be NULL if capacity is 0. A malformed selector is
- * MQY_ERROR_INVALID_ARGUMENT. */
+ * they last as long as the library. devices may be NULL if capacity is 0. A malformed selector or an unknown
+ * adapter, here or in the setting, is MQY_ERROR_INVALID_ARGUMENT. A missing adapter in MQY_ADAPTERS is
+ * MQY_ERROR_NOT_FOUND. An adapter that it asks for and that cannot start is reported once on stderr. */
 MQY_API mqy_result mqy_device_list(const char *selector, mqy_device **devices, size_t capacity,
                                    size_t *count);
 
