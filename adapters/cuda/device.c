@@ -213,7 +213,8 @@ static mqy_result open_device(mqy_port *port)
         cuda_load_kernels(device);
         cuda_leave(MQY_OK);
     }
-    port->flags = MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_KERNELS_READ_SLOTS;
+    port->flags =
+        MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_CALLS_HOST | MQY_PORT_KERNELS_READ_SLOTS;
     port->flags |= host_memory_flags(device->ordinal);
     port->flags |= device->module ? MQY_PORT_SCATTERS : 0;
     port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;

@@ -27,6 +27,11 @@ static mqy_result stream_wait(mqy_port *port, void *stream, void *event)
     return IN_CONTEXT(port, CUDA(cuStreamWaitEvent, stream, event, 0));
 }
 
+static mqy_result stream_call(mqy_port *port, void *stream, void (*function)(void *), void *argument)
+{
+    return IN_CONTEXT(port, CUDA(cuLaunchHostFunc, stream, function, argument));
+}
+
 static mqy_result refuse_capture(CUstream stream)
 {
     CUstreamCaptureStatus status;
@@ -116,6 +121,8 @@ void cuda_attach_streams(mqy_adapter_table *table)
     table->stream_query = stream_query;
     table->stream_wait = stream_wait;
     table->check = check;
+    if (MQY_HAS_MEMBER(mqy_adapter_table, table, stream_call))
+        table->stream_call = stream_call;
     table->event_create = event_create;
     table->event_destroy = event_destroy;
     table->event_record = event_record;

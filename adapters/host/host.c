@@ -68,7 +68,13 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     return MQY_OK;
 }
 
-static mqy_result open_or_close(mqy_port *port)
+static mqy_result open_device(mqy_port *port)
+{
+    port->flags = MQY_PORT_WRITES_IN_ORDER;
+    return MQY_OK;
+}
+
+static mqy_result close_device(mqy_port *port)
 {
     (void)port;
     return MQY_OK;
@@ -131,8 +137,8 @@ mqy_result host_attach(mqy_adapter_table *table, const mqy_services *offered)
     TRY(services->setting("MQY_HOST_HANDLES", &handles_only));
     table->device_count = device_count;
     table->device_describe = device_describe;
-    table->open = open_or_close;
-    table->close = open_or_close;
+    table->open = open_device;
+    table->close = close_device;
     table->allocate = allocate;
     table->deallocate = deallocate;
     table->pin = pin;

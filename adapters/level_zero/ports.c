@@ -137,7 +137,7 @@ static mqy_result open_device(mqy_port *port)
      * device it does small pageable writes on the CPU, and waits for their events first. Only an extension
      * gives pitches to an image copy. */
     port->flags = MQY_PORT_PACKED_PAGEABLE_RECTS | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS |
-                  (device->is_integrated ? 0 : MQY_PORT_WRITES_BLOCK) |
+                  (device->is_integrated ? MQY_PORT_WRITES_IN_ORDER : MQY_PORT_WRITES_BLOCK) |
                   (imports_are_offered(&device->entry->platform->imports) ? MQY_PORT_PINS_FILES : 0);
     return MQY_OK;
 }

@@ -207,7 +207,7 @@ static mqy_result open_device(mqy_port *port)
         return result;
     }
     port->native_context = device->context;
-    port->flags = device->is_cpu ? 0 : MQY_PORT_WRITES_EARLY; /* NVIDIA's driver does */
+    port->flags = device->is_cpu ? MQY_PORT_WRITES_IN_ORDER : MQY_PORT_WRITES_EARLY; /* as NVIDIA's do */
     port->flags |= MQY_PORT_PACKED_IMAGE_COPIES; /* a copy between a buffer and an image takes no pitches */
     port->flags |= MQY_PORT_SCATTERS;
     port->flags |= device->queues_share_memory ? 0 : MQY_PORT_WHOLE_ALLOCATIONS;

@@ -13,6 +13,7 @@ static bool started;
 
 /* The thread's own. */
 static reaper_job *jobs;
+static _Thread_local bool is_reaper;
 
 /* Returns the list's end. */
 static reaper_job **step_all(void)
@@ -31,6 +32,7 @@ static reaper_job **step_all(void)
 static void reaper_main(void *unused)
 {
     (void)unused;
+    is_reaper = true;
     for (backoff wait = {0};;) {
         reaper_job **end = step_all();
         pthread_mutex_lock(&lock);
@@ -64,4 +66,9 @@ void reaper_add(reaper_job *job)
     arrivals_end = &job->next;
     pthread_cond_signal(&job_arrived);
     pthread_mutex_unlock(&lock);
+}
+
+bool reaper_is_this_thread(void)
+{
+    return is_reaper;
 }

@@ -13,5 +13,6 @@ typedef struct reaper_job {
 /* Call it while a failure can still be reported. */
 mqy_result reaper_start(void);
 void reaper_add(reaper_job *job);
+bool reaper_is_this_thread(void);
 
 #endif

@@ -1,9 +1,32 @@
 #include "queue/callers_code.h"
 
+#include "queue/lent_stream.h"
+
 #define LONG_AGO_NS 1
 #define LONGEST_BRIEF_CALL_NS UINT64_C(1000000000)
 
 static _Thread_local const callers_code *innermost;
+/* Functions begin their waits one at a time, so that just one of them closes a cycle. */
+static pthread_mutex_t waits_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* awaited may be NULL. */
+static void note_wait(const callers_code *frame, command *awaited)
+{
+    mqy_queue *queue = frame->running->queue;
+    command *before = queue->awaited_by_function; /* only this thread changes it */
+    if (before == awaited)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    queue->awaited_by_function = awaited ? command_retain(awaited) : NULL;
+    pthread_mutex_unlock(&queue->lock);
+    command_release(before);
+}
+
+static void note_wait_of_this_thread(command *awaited)
+{
+    for (const callers_code *frame = innermost; frame; frame = frame->outer)
+        note_wait(frame, awaited);
+}
 
 static void enter(callers_code *frame, const command *running, uint64_t holds_from_ns)
 {
@@ -25,9 +48,15 @@ void callers_code_enter_briefly(callers_code *frame, const command *running)
 
 void callers_code_leave(const callers_code *frame)
 {
+    note_wait(frame, NULL);
     frame->running->queue->held_by_caller_from_ns = 0;
     commands_in_callers_hands--;
     innermost = frame->outer;
+}
+
+bool callers_code_is_running(void)
+{
+    return innermost != NULL;
 }
 
 static bool is_behind_this_thread(const command *held)
@@ -57,6 +86,10 @@ static mqy_result reach(command_list *reached, command *awaited)
 /* The latest come last in a queue, so only they are kept for each queue that it waits for. */
 static mqy_result list_dependencies(const command *last, command_list *earlier)
 {
+    if (last->queue->awaited_by_function) {
+        TRY(command_list_reserve(earlier));
+        command_list_keep_latest(earlier, last->queue->awaited_by_function);
+    }
     for (const command *held = last->queue->first_held; held && held->sequence <= last->sequence;
          held = held->next) {
         for (size_t i = 0; i < held->dependencies.count; i++) {
@@ -79,35 +112,82 @@ static mqy_result reach_dependencies(command_list *reached, const command *last)
     return result;
 }
 
-/* MQY_ERROR_BUSY, without words, if the command is held behind one for which that holds. */
-static mqy_result search(command *awaited, bool (*is_obstacle)(const command *held))
+/* MQY_ERROR_BUSY, without words, if the command is held behind one for which that holds. If found is not
+ * NULL, it then gets that one's queue, with a reference to its storage. */
+static mqy_result search(command *awaited, bool (*is_obstacle)(const command *held), mqy_queue **found)
 {
     command_list reached = {0};
     mqy_result result = reach(&reached, awaited);
     for (size_t i = 0; i < reached.count && result == MQY_OK; i++) {
         const command *held = reached.links[i].command;
         result = is_obstacle(held) ? MQY_ERROR_BUSY : reach_dependencies(&reached, held);
+        if (result == MQY_ERROR_BUSY && found) {
+            object_retain(&held->queue->storage);
+            *found = held->queue;
+        }
     }
     command_list_free(&reached);
     return result;
 }
 
+/* Any thread may be the one that has to end a capture, unless a launch function has begun it. */
+static bool may_need_this_thread(const command *held)
+{
+    return is_behind_this_thread(held) ||
+           (held->queue->held_by_caller_from_ns == 0 && queue_is_captured(held->queue));
+}
+
+static mqy_result begin_wait(command *awaited, mqy_queue **obstacle)
+{
+    if (awaited->state != COMMAND_HELD)
+        return MQY_OK;
+    if (!innermost) {
+        bool is_captured =
+            queues_with_lent_streams > 0 && search(awaited, may_need_this_thread, obstacle) == MQY_ERROR_BUSY;
+        return is_captured ? MQY_ERROR_BUSY : MQY_OK;
+    }
+    pthread_mutex_lock(&waits_lock);
+    mqy_result result = search(awaited, may_need_this_thread, obstacle);
+    note_wait_of_this_thread(result == MQY_OK ? awaited : NULL);
+    pthread_mutex_unlock(&waits_lock);
+    return result;
+}
+
 mqy_result check_may_wait(const char *what, command *awaited)
 {
-    mqy_result result = innermost ? search(awaited, is_behind_this_thread) : MQY_OK;
+    mqy_result result = begin_wait(awaited, NULL);
     if (result != MQY_ERROR_BUSY)
         return result;
-    return FAIL(result, "%s: it would wait for the callback or launch function that calls it", what);
+    return FAIL(result, "%s: it would wait for %sa graph capture to end", what,
+                innermost ? "the callback or launch function that calls it, or for " : "");
+}
+
+mqy_queue *obstacle_to_wait(command *awaited)
+{
+    mqy_queue *obstacle = NULL;
+    (void)begin_wait(awaited, &obstacle);
+    return obstacle;
 }
 
 static bool is_in_callers_hands(const command *held)
 {
-    return !held->queue->port || is_behind_this_thread(held);
+    return !held->queue->port || may_need_this_thread(held);
 }
 
 bool command_awaits_caller(command *awaited)
 {
-    return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands) != MQY_OK;
+    return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands, NULL) != MQY_OK;
+}
+
+/* It polls, since a function that it waits for may begin to wait for an event at any time. */
+bool command_wait_unless_behind_caller(command *awaited)
+{
+    backoff wait = {0};
+    while (awaited->state == COMMAND_HELD && !command_awaits_caller(awaited) &&
+           begin_wait(awaited, NULL) == MQY_OK)
+        backoff_pause(&wait);
+    note_wait_of_this_thread(NULL);
+    return awaited->state != COMMAND_HELD;
 }
 
 static bool is_in_any_callers_hands(const command *held)
@@ -118,5 +198,5 @@ static bool is_in_any_callers_hands(const command *held)
 
 bool command_may_await_caller(command *awaited)
 {
-    return commands_in_callers_hands > 0 && search(awaited, is_in_any_callers_hands) != MQY_OK;
+    return commands_in_callers_hands > 0 && search(awaited, is_in_any_callers_hands, NULL) != MQY_OK;
 }

@@ -16,11 +16,18 @@ void callers_code_enter(callers_code *frame, const command *running);
 void callers_code_enter_briefly(callers_code *frame, const command *running);
 void callers_code_leave(const callers_code *frame);
 
-/* MQY_ERROR_BUSY if the command is held behind a function that this thread is in. */
+bool callers_code_is_running(void); /* on this thread */
+
+/* Comes before a wait for the command. MQY_ERROR_BUSY if that might never end: it is held behind a graph
+ * capture, behind a function that this thread is in, or behind another that is waiting for such a one. */
 mqy_result check_may_wait(const char *what, command *awaited);
-/* Whether it is held behind such a function, or behind an event that the host has yet to signal. */
+/* The same without words. It gives that function's or that capture's queue, or NULL. Release its storage. */
+mqy_queue *obstacle_to_wait(command *awaited);
+/* Whether it is held behind one of those, or behind an event that the host has yet to signal. */
 bool command_awaits_caller(command *awaited);
 /* The same for a function that any thread is in. */
 bool command_may_await_caller(command *awaited);
+/* Waits until it is submitted, unless command_awaits_caller comes to hold. Returns whether it is. */
+bool command_wait_unless_behind_caller(command *awaited);
 
 #endif

@@ -136,6 +136,17 @@ mqy_result command_create_even_if_lost(mqy_queue *queue, command_role role, comm
     return result == MQY_OK || result == MQY_ERROR_DEVICE_LOST ? create(queue, role, created) : result;
 }
 
+mqy_result command_create_ending(mqy_queue *queue, command_role role, command **created)
+{
+    mqy_result checked = queue_check_stream(queue);
+    if (checked != MQY_ERROR_DEVICE_LOST && checked != MQY_ERROR_UNSUPPORTED)
+        TRY(checked);
+    TRY(create(queue, role, created));
+    (*created)->awaits_capture = checked == MQY_ERROR_UNSUPPORTED;
+    (*created)->may_stall = (*created)->awaits_capture;
+    return MQY_OK;
+}
+
 command *command_retain(command *self)
 {
     atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);

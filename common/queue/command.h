@@ -27,7 +27,8 @@ typedef enum command_role {
     ROLE_SUPPORT, /* its failure matters only to its readers */
     ROLE_FETCH,   /* the same, and it only duplicates bytes, so its failure loses nothing */
     ROLE_RECORD,  /* takes over the queue's first failure since the last of its role */
-    ROLE_FINISH   /* the same */
+    ROLE_FINISH,  /* the same */
+    ROLE_HANDOVER /* drops the queue's failures so far, which are not its next user's */
 } command_role;
 
 typedef struct command_link {
@@ -61,6 +62,7 @@ struct command {
     size_t complete_dependencies;     /* at the list's start */
     bool is_brief;                    /* its work is so short that it may share a later command's fence */
     bool may_stall;                   /* it calls the caller's code, which may take any time */
+    bool awaits_capture;              /* it was made during a graph capture, and is held until that ends */
     bool takes_more;                  /* see queue_open_command */
     bool left_to_caller;              /* see queue_run_if_left */
     atomic_bool lacks_fence;
@@ -75,8 +77,8 @@ enum {
     COMMAND_ARGUMENTS_SIZE = 208
 };
 
-/* Unsignalled events and running functions of the caller's, in all contexts. While there are any, a held
- * command may be waiting for the very thread that would wait for it. */
+/* Unsignalled events, running functions of the caller's, and commands that await a capture, in all contexts.
+ * While there are any, a held command may be waiting for the very thread that would wait for it. */
 extern atomic_size_t commands_in_callers_hands;
 
 static inline void *command_arguments(command *self)
@@ -86,8 +88,10 @@ static inline void *command_arguments(command *self)
 
 /* A command that does nothing yet, from the queue's free list. */
 mqy_result command_create(mqy_queue *queue, command_role role, command **created);
-/* For one that ends something, or waits. A lost device would refuse it for ever; it fails there instead. */
+/* For one that waits. A lost device would refuse it for ever; it fails there instead. */
 mqy_result command_create_even_if_lost(mqy_queue *queue, command_role role, command **created);
+/* For one that does no work, and ends the caller's use of something. Not even a graph capture refuses it. */
+mqy_result command_create_ending(mqy_queue *queue, command_role role, command **created);
 command *command_retain(command *self);
 void command_release(command *self);
 /* Frees the queue's free list, for good. */

@@ -46,9 +46,20 @@ static void note_fence(mqy_queue *queue, command *self, mqy_result result)
         self->failure = failure_retain(queue->stream_failure);
 }
 
+void queue_forget_failures(mqy_queue *queue)
+{
+    failure **kept[] = {&queue->since_finish, &queue->since_record, &queue->since_callback};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        failure_release(*kept[i]);
+        *kept[i] = NULL;
+    }
+}
+
 static void report(mqy_queue *queue, command *self)
 {
-    if (self->role == ROLE_FINISH) {
+    if (self->role == ROLE_HANDOVER) {
+        queue_forget_failures(queue);
+    } else if (self->role == ROLE_FINISH) {
         collect(self, &queue->since_finish);
     } else if (self->role == ROLE_RECORD) {
         collect(self, &queue->since_record);

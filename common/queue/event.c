@@ -1,6 +1,7 @@
 /* Finishing, recording and waiting. */
 #include "queue/event.h"
 
+#include "base/reaper.h"
 #include "queue/callers_code.h"
 
 /* A timed event's command_arguments. The queue's lock guards it. */
@@ -76,6 +77,16 @@ static mqy_result finish_without_marker(mqy_queue *queue, mqy_result refusal)
     return failure_raise_and_release(cause);
 }
 
+/* So the caller knows when borrowed memory is its own again, though the release could not wait. The reaper
+ * does that work, which may in turn wait for a function of the caller's. */
+static void await_deferred_releases(const mqy_queue *queue)
+{
+    backoff wait = {0};
+    while (queue->deferred_releases > 0 && !callers_code_is_running() && !reaper_is_this_thread() &&
+           process_is_usable())
+        backoff_pause(&wait);
+}
+
 mqy_result mqy_queue_finish(mqy_queue *queue)
 {
     REQUIRE_QUEUE(queue);
@@ -84,10 +95,12 @@ mqy_result mqy_queue_finish(mqy_queue *queue)
     if (result != MQY_OK)
         return finish_without_marker(queue, result);
     result = check_may_wait(__func__, marker);
-    if (result == MQY_OK)
+    if (result == MQY_OK) {
         result = command_wait(marker);
-    else
+        await_deferred_releases(queue);
+    } else {
         marker->role = ROLE_SUPPORT; /* so the next finish gets the failures */
+    }
     command_release(marker);
     return result;
 }
@@ -112,6 +125,7 @@ mqy_result mqy_queue_wait(mqy_queue *queue, mqy_event *event)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "mqy_queue_wait: the event belongs to another context than the queue");
     command *marker;
+    queue->has_waited_for_event = true;
     TRY(queue_submit_marker(queue, ROLE_WORK, command_of(event), &marker));
     command_release(marker);
     return MQY_OK;

@@ -1,5 +1,8 @@
 #include "queue/port.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 bool port_is_lost(mqy_port *port)
 {
     return ((watched_port *)port)->has_reported_loss || PORT_CALL(check, port, NULL) == MQY_ERROR_DEVICE_LOST;
@@ -49,10 +52,27 @@ mqy_result fence_await(mqy_port *port, const fence *mark, backoff wait)
     return result;
 }
 
+mqy_result stream_query(mqy_port *port, void *stream)
+{
+    return note_loss(port, PORT_CALL(stream_query, port, stream));
+}
+
 mqy_result stream_await(mqy_port *port, void *stream, backoff wait)
 {
     mqy_result result;
-    while ((result = PORT_CALL(stream_query, port, stream)) == MQY_NOT_READY)
+    while ((result = stream_query(port, stream)) == MQY_NOT_READY)
         backoff_pause(&wait);
-    return note_loss(port, result);
+    return result;
+}
+
+mqy_result port_await_device(mqy_port *port)
+{
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    void *page = aligned_alloc(page_size, page_size);
+    void *pin = NULL;
+    mqy_result result = page ? PORT_CALL(pin, port, page, page_size, &pin) : FAIL_NO_MEMORY("a page");
+    if (result == MQY_OK && pin)
+        result = PORT_CALL(unpin, port, page, pin);
+    free(page);
+    return result;
 }

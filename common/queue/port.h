@@ -51,6 +51,12 @@ mqy_result fence_arm(mqy_port *port, fence *mark, void *stream);
 mqy_result fence_query(mqy_port *port, const fence *mark);
 void fence_destroy(mqy_port *port, fence *mark);
 
+/* As the slot of that name. */
+mqy_result stream_query(mqy_port *port, void *stream);
+/* With MQY_PORT_UNPIN_WAITS: waits for the work of all of the device's streams, and spoils no graph capture.
+ */
+mqy_result port_await_device(mqy_port *port);
+
 /* Waits for our own threads. They poll: a driver's wait may spin on a core for as long as the caller's
  * kernel runs, and would hold up the process's exit. */
 mqy_result fence_await(mqy_port *port, const fence *mark, backoff wait);

@@ -3,6 +3,7 @@
 
 #include "base/sized_struct.h"
 #include "queue/callers_code.h"
+#include "queue/lent_stream.h"
 
 atomic_size_t queues_with_lent_streams;
 
@@ -26,21 +27,34 @@ bool queue_is_overdue(mqy_queue *queue)
     return is_overdue;
 }
 
-mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
+static mqy_result submit_or_release(command **marker, command *earlier)
 {
-    TRY(command_create_even_if_lost(queue, role, marker));
     mqy_result result = earlier ? command_depend(*marker, earlier, 0) : MQY_OK;
     if (result == MQY_OK)
         result = queue_submit(*marker);
-    if (result != MQY_OK)
+    if (result != MQY_OK) {
         command_release(*marker);
+        *marker = NULL;
+    }
     return result;
+}
+
+mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker)
+{
+    TRY(command_create_even_if_lost(queue, role, marker));
+    return submit_or_release(marker, earlier);
+}
+
+mqy_result queue_submit_ending(mqy_queue *queue, command_role role, command **marker)
+{
+    TRY(command_create_ending(queue, role, marker));
+    return submit_or_release(marker, NULL);
 }
 
 mqy_result queue_mark(mqy_queue *queue, command **last)
 {
     if (queue->stream_is_lent)
-        return queue_submit_marker(queue, ROLE_SUPPORT, NULL, last);
+        return queue_submit_ending(queue, ROLE_SUPPORT, last);
     *last = queue_newest(queue);
     return MQY_OK;
 }
@@ -74,27 +88,24 @@ void queue_drain_and_close(mqy_queue *queue)
     queues_with_lent_streams -= queue->stream_is_lent;
     mqy_queue_release(queue->side);
     command_free_spares(queue);
-    if (queue->stream_is_borrowed)
-        (void)PORT_CALL(disown, queue->port, MQY_NATIVE_STREAM, queue->stream);
-    else
-        (void)PORT_CALL(stream_destroy, queue->port, queue->stream);
+    queue_close_stream(queue);
     if (!queue->is_internal)
         object_release(queue->owner);
     object_release(&queue->storage);
     process_end_teardown();
 }
 
-/* Destroying a stream may wait for work of the caller's that the driver cannot be asked about. With an event
- * behind that work, the queue's thread does the waiting. A caller who has lent us its context has to know
- * when that is free again, and so waits itself. */
+/* Destroying a stream may wait for work of the caller's that the driver cannot be asked about, and would
+ * spoil a graph capture. With a marker behind those, the queue's thread does the waiting. A caller who has
+ * lent us its context has to know when that is free again, and so waits itself. */
 static void follow_unseen_work(mqy_queue *queue)
 {
-    mqy_event *event = NULL;
-    if (!queue_drain(queue, false) ||
+    command *last = NULL;
+    if (!queue_drain(queue, false) || queue_check_stream(queue) == MQY_ERROR_UNSUPPORTED ||
         (!queue->port->borrowed_context &&
          PORT_CALL(stream_query, queue->port, queue->stream) == MQY_ERROR_UNSUPPORTED))
-        mqy_queue_record(queue, &event);
-    mqy_event_release(event);
+        (void)queue_mark(queue, &last);
+    command_release(last);
 }
 
 static void close_when_drained(object *self)
@@ -103,10 +114,10 @@ static void close_when_drained(object *self)
     if (queue->is_internal)
         queue_drain(queue, true); /* its context is about to go */
     else if (queue->stream_is_borrowed)
-        mqy_queue_flush(queue); /* after that, only events are used */
+        queue_give_stream_back(queue); /* after that, only events are used */
     else if (queue->stream_is_lent)
         follow_unseen_work(queue);
-    if (!queue_drain(queue, false)) {
+    if (queue->departure || !queue_drain(queue, false)) {
         object_retain(&queue->storage); /* the thread may free it while the lock is being released */
         pthread_mutex_lock(&queue->lock);
         bool handed_over = queue_wake_thread(queue) == MQY_OK;
@@ -122,9 +133,7 @@ static void close_when_drained(object *self)
 static void free_storage(object *storage)
 {
     mqy_queue *queue = (mqy_queue *)((char *)storage - offsetof(mqy_queue, storage));
-    failure_release(queue->since_finish);
-    failure_release(queue->since_record);
-    failure_release(queue->since_callback);
+    queue_forget_failures(queue);
     failure_release(queue->stream_failure);
     pthread_cond_destroy(&queue->thread_progressed);
     pthread_cond_destroy(&queue->thread_has_work);
@@ -148,7 +157,8 @@ mqy_queue *queue_allocate(object *owner, void (*last_release)(object *))
 
 static mqy_result check_desc(mqy_port *port, const mqy_queue_desc *desc)
 {
-    if (desc->flags & ~(uint64_t)(MQY_QUEUE_PROFILING | MQY_QUEUE_ADOPT_STREAM | MQY_NATIVE_OWNED))
+    if (desc->flags & ~(uint64_t)(MQY_QUEUE_PROFILING | MQY_QUEUE_ADOPT_STREAM | MQY_QUEUE_SOURCES_READY |
+                                  MQY_NATIVE_OWNED))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_queue_create: 0x%" PRIx64 " is no set of flags",
                     desc->flags);
     if (!(desc->flags & MQY_QUEUE_ADOPT_STREAM) && (desc->native_stream || (desc->flags & MQY_NATIVE_OWNED)))
@@ -189,6 +199,7 @@ static mqy_result create(const queue_site *site, const mqy_queue_desc *desc, con
     queues_with_lent_streams += adopts;
     queue->stream_is_borrowed = adopts && !(desc->flags & MQY_NATIVE_OWNED);
     queue->is_profiling = stream.flags != 0;
+    queue->sources_are_ready = (desc->flags & MQY_QUEUE_SOURCES_READY) != 0;
     queue->most_spares = MOST_SPARES;
     *created = queue;
     return MQY_OK;
@@ -224,34 +235,25 @@ void mqy_queue_release(mqy_queue *queue)
     object_release((object *)queue);
 }
 
+/* With the lock held. Native work need not follow the ends that wait for a capture, and cannot. */
+static bool needs_flush(const mqy_queue *queue)
+{
+    for (const command *held = queue->first_held; held; held = held->next) {
+        if (!held->awaits_capture)
+            return true;
+    }
+    return queue->first_held && queue_check_stream(queue) != MQY_ERROR_UNSUPPORTED;
+}
+
 mqy_result mqy_queue_flush(mqy_queue *queue)
 {
     REQUIRE_QUEUE(queue);
     pthread_mutex_lock(&queue->lock);
-    command *last = queue->first_held ? command_retain(queue->newest) : NULL;
+    command *last = needs_flush(queue) ? command_retain(queue->newest) : NULL;
     pthread_mutex_unlock(&queue->lock);
     mqy_result result = last ? check_may_wait(__func__, last) : MQY_OK;
     if (last && result == MQY_OK)
         command_wait_submitted(last);
     command_release(last);
     return result;
-}
-
-mqy_result queue_lend_stream(mqy_queue *queue, void **native)
-{
-    if (!queue->stream_is_lent) {
-        pthread_mutex_lock(&queue->lock);
-        queue_arm_shared_fence(queue);
-        queues_with_lent_streams += !atomic_exchange(&queue->stream_is_lent, true);
-        pthread_mutex_unlock(&queue->lock);
-    }
-    *native = queue->stream;
-    return PORT_CALL(lend, queue->port, MQY_NATIVE_STREAM, queue->stream, native);
-}
-
-mqy_result mqy_queue_native(mqy_queue *queue, void **stream)
-{
-    REQUIRE(stream);
-    TRY(mqy_queue_flush(queue));
-    return queue_lend_stream(queue, stream);
 }

@@ -1,8 +1,8 @@
 /* Queues.
  *
- * Lock order, for the whole library: buffers (see plan_lock), then eviction's or the catalog's, then one
- * queue, one pool, one tier or one stager, then a free list. Eviction only tries its victims' locks. A
- * staging stream's lock and the workers' lock are taken with no other. */
+ * Lock order, for the whole library: buffers (see plan_lock), then eviction's or the catalog's, then that of
+ * the callers' waits, then one queue, one pool, one tier or one stager, then a free list. Eviction only tries
+ * its victims' locks. A staging stream's lock and the workers' lock are taken with no other. */
 #ifndef MEMQUAY_QUEUE_QUEUE_H
 #define MEMQUAY_QUEUE_QUEUE_H
 
@@ -16,18 +16,20 @@
 #include <pthread.h>
 
 struct mqy_queue {
-    object object;  /* the callers' references. Without them, it closes once its work is done */
-    object storage; /* this struct's own life: the open queue, its thread and each command count */
-    object *owner;  /* the context, held until the queue has closed */
-    mqy_port *port; /* NULL for the queue that only holds an event of the host's */
-    void *stream;
+    object object;        /* the callers' references. Without them, it closes once its work is done */
+    object storage;       /* this struct's own life: the open queue, its thread and each command count */
+    object *owner;        /* the context, held until the queue has closed */
+    mqy_port *port;       /* NULL for the queue that only holds an event of the host's */
+    void *stream;         /* it changes only after the last release: see lent_stream.h */
     const char *selector; /* its device's */
     unsigned device;      /* its position in the context */
     uint32_t reach;       /* a bit for that device, and for each of its peers */
     engine_policy engines;
     atomic_uint copy_turn; /* how many of its commands have taken a copy engine */
-    bool stream_is_borrowed, is_profiling;
+    bool stream_is_borrowed, is_profiling, sources_are_ready;
     atomic_bool stream_is_lent;
+    atomic_bool has_waited_for_event;
+    atomic_uint deferred_releases; /* that would have waited for a function or a capture of this queue */
     atomic_uint_least64_t held_by_caller_from_ns; /* 0 unless it is in the caller's code */
     bool is_side;
     bool is_internal;                    /* the context holds it, and so it does not hold the context */
@@ -53,6 +55,9 @@ struct mqy_queue {
     mqy_engine small_write_engine; /* zero until it is known to be always the same */
     bool has_thread, thread_is_busy;
     bool thread_must_close, closed;
+    command *awaited_by_function; /* the latest that the caller's running function has waited for, or NULL */
+    command *stream_user;         /* the held command that is being put on a borrowed stream, or NULL */
+    struct stream_change *departure; /* from a borrowed stream; or NULL */
 
     latch spares_lock;
     command *spares;
@@ -92,23 +97,26 @@ mqy_result queue_for_fetch(mqy_queue *queue, mqy_queue **chosen);
 command *queue_newest(mqy_queue *queue);
 /* Submits a command that only keeps its place in the order, behind earlier if that is not NULL. */
 mqy_result queue_submit_marker(mqy_queue *queue, command_role role, command *earlier, command **marker);
+/* A marker that ends the caller's use of something: see command_create_ending. */
+mqy_result queue_submit_ending(mqy_queue *queue, command_role role, command **marker);
 /* A command that completes after all that is on the queue and its stream, with a reference; NULL if there
  * is nothing to wait for. */
 mqy_result queue_mark(mqy_queue *queue, command **last);
 /* Whether any of its unfinished commands has had to wait for another queue, or for the caller's code. */
 bool queue_waits_for_others(mqy_queue *queue);
+/* Whether work of the caller's may be ahead on the stream, and may have yet to fill a command's source. */
+bool queue_sources_may_be_late(mqy_queue *queue);
 /* Whether a command below overdue_below is still unfinished. */
 bool queue_is_overdue(mqy_queue *queue);
 /* Whether it has work that could take any time: held, the caller's own, or waiting for another queue. */
 bool queue_may_stall(mqy_queue *queue);
 /* Whether all commands are complete, after polling; with wait, makes it so. */
 bool queue_drain(mqy_queue *queue, bool wait);
-/* From now on the caller may put work on the native stream. */
-mqy_result queue_lend_stream(mqy_queue *queue, void **native);
 
 /* With the lock held. */
 mqy_result queue_wake_thread(mqy_queue *queue);
 void queue_arm_shared_fence(mqy_queue *queue);
+void queue_forget_failures(mqy_queue *queue);
 /* The newest command, if more brief work may go on the stream as a part of it; else NULL. */
 command *queue_open_command(const mqy_queue *queue);
 /* For the queue's thread, once the callers have let go and nothing is held. */
@@ -122,7 +130,7 @@ mqy_result queue_submit(command *submitted);
  * its way, it runs here. */
 void queue_run_if_left(command *submitted);
 
-/* Only a stream that the caller has can be under graph capture. */
+/* Only a stream that the caller has can be under graph capture, which gives MQY_ERROR_UNSUPPORTED. */
 static inline mqy_result queue_check_stream(const mqy_queue *queue)
 {
     return queue->stream_is_lent ? PORT_CALL(check, queue->port, queue->stream) : MQY_OK;

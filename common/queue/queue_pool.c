@@ -53,20 +53,58 @@ mqy_result queue_pool_create(const queue_site *site, const mqy_queue_desc *desc,
     return result;
 }
 
+/* What a caller is given, from the best to the worst. */
+typedef enum availability {
+    FREE_AND_IDLE,
+    FREE, /* no caller holds it, but the last one's commands are unfinished */
+    SHARED_AND_IDLE,
+    SHARED
+} availability;
+
+static bool try_retain(mqy_queue *queue, availability wanted)
+{
+    if ((wanted == FREE_AND_IDLE || wanted == SHARED_AND_IDLE) && !queue_drain(queue, false))
+        return false;
+    if (wanted <= FREE)
+        return atomic_compare_exchange_strong(&queue->object.references, &(size_t){1}, 2);
+    mqy_queue_retain(queue);
+    return true;
+}
+
+/* The last caller's failures, past or still to come, are not the next one's. */
+static mqy_result hand_over(mqy_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool is_idle = !queue->oldest && !queue->stream_is_lent;
+    if (is_idle)
+        queue_forget_failures(queue);
+    pthread_mutex_unlock(&queue->lock);
+    if (is_idle)
+        return MQY_OK;
+    command *marker;
+    TRY(queue_submit_ending(queue, ROLE_HANDOVER, &marker));
+    command_release(marker);
+    return MQY_OK;
+}
+
 mqy_result mqy_queue_pool_get(mqy_queue_pool *pool, mqy_queue **queue)
 {
     REQUIRE(queue);
     *queue = NULL;
     REQUIRE(pool);
     TRY(process_check());
-    size_t first = pool->turn++ % pool->count;
-    size_t skipped = 0;
-    while (skipped < pool->count && !queue_drain(pool->queues[(first + skipped) % pool->count], false))
-        skipped++;
-    pool->turn += skipped;
-    *queue = pool->queues[(first + skipped) % pool->count];
-    mqy_queue_retain(*queue);
-    return MQY_OK;
+    size_t first = pool->turn++;
+    size_t tried = 0;
+    while (!try_retain(pool->queues[(first + tried) % pool->count], (availability)(tried / pool->count)))
+        tried++;
+    pool->turn += tried % pool->count;
+    mqy_queue *taken = pool->queues[(first + tried) % pool->count];
+    mqy_result result = tried / pool->count <= FREE ? hand_over(taken) : MQY_OK;
+    if (result == MQY_OK)
+        *queue = taken;
+    else
+        mqy_queue_release(taken);
+    return result;
 }
 
 void mqy_queue_pool_retain(mqy_queue_pool *pool)

@@ -1,7 +1,7 @@
 /* Submitting commands, directly or from the queue's own thread. A command depends only on commands of
  * earlier calls, so that thread can simply wait for them. */
 #include "queue/command_trace.h"
-#include "queue/queue.h"
+#include "queue/lent_stream.h"
 
 enum {
     POLL_INTERVAL = 128, /* commands between looks for completed ones, for callers that never wait */
@@ -135,15 +135,22 @@ static bool waits_for_another_queue(const command *self)
 
 /* ---- Held commands ---- */
 
-/* Where the driver cannot be asked about the caller's work, a fence behind that work can. */
-static mqy_result await_idle_stream(command *self)
+static void launch_and_fence(command *self)
 {
     mqy_queue *queue = self->queue;
-    mqy_result result = stream_await(queue->port, queue->stream, (backoff){0});
-    if (result != MQY_ERROR_UNSUPPORTED || !queue->stream_is_lent)
-        return result;
-    TRY(fence_arm(queue->port, &self->done, queue->stream));
-    return fence_await(queue->port, &self->done, (backoff){0});
+    stream_begin_use(self);
+    launch(self);
+    command_fail(self, fence_arm(queue->port, &self->done, queue->stream));
+    /* The next capture may have begun just before the fence was set, and taken it into its graph. */
+    while (self->awaits_capture && queue_is_captured(queue)) {
+        stream_end_use(self);
+        stream_await_capture_end(self);
+        stream_begin_use(self);
+        command_fail(self, fence_arm(queue->port, &self->done, queue->stream));
+    }
+    stream_end_use(self);
+    if (self->awaits_capture)
+        commands_in_callers_hands--;
 }
 
 /* Called, and returns, with the lock held. */
@@ -152,11 +159,14 @@ static void launch_first_held(mqy_queue *queue)
     command *self = command_retain(queue->first_held);
     pthread_mutex_unlock(&queue->lock);
     await_dependencies(self);
+    if (!self->left_to_caller)
+        stream_await_capture_end(self);
     if (!only_uses_stream(self))
-        command_fail(self, await_idle_stream(self));
-    launch(self);
-    if (self->mode != RUN_ON_HOST)
-        command_fail(self, fence_arm(queue->port, &self->done, queue->stream));
+        command_fail(self, stream_await_idle(self));
+    if (self->mode == RUN_ON_HOST)
+        launch(self);
+    else
+        launch_and_fence(self);
 
     pthread_mutex_lock(&queue->lock);
     queue->first_held = self->next;
@@ -239,6 +249,8 @@ static mqy_result enter_held(mqy_queue *queue, command *self, bool unobstructed)
         self->left_to_caller = is_left;
         queue->first_held = self;
     }
+    if (self->awaits_capture)
+        commands_in_callers_hands++;
     append(queue, self);
     return MQY_OK;
 }
@@ -291,7 +303,8 @@ static command *due_for_poll(mqy_queue *queue, command *submitted)
 mqy_result queue_submit(command *submitted)
 {
     mqy_queue *queue = submitted->queue;
-    bool unobstructed = submitted->mode != RUN_ON_HOST && dependencies_allow_launch(submitted);
+    bool unobstructed =
+        submitted->mode != RUN_ON_HOST && !submitted->awaits_capture && dependencies_allow_launch(submitted);
 
     pthread_mutex_lock(&queue->lock);
     mqy_result result = enter_locked(queue, submitted, unobstructed);

@@ -154,6 +154,11 @@ static mqy_result default_surface_destroy(mqy_port *port, uint64_t surface)
     return MQY_OK;
 }
 
+static mqy_result default_stream_call(mqy_port *port, void *stream, void (*function)(void *), void *argument)
+{
+    return lacks("host functions on its streams");
+}
+
 static mqy_result default_storage_open(mqy_port *port, int descriptor, void **storage)
 {
     return lacks("file I/O of its own");
@@ -272,4 +277,5 @@ const mqy_adapter_table default_table = {
     .texture_destroy = default_texture_destroy,
     .surface_create = default_surface_create,
     .surface_destroy = default_surface_destroy,
+    .stream_call = default_stream_call,
 };

@@ -34,7 +34,7 @@ extern "C" {
 
 /* Another major version is skipped. A minor version adds slots and services at the end. */
 #define MQY_ADAPTER_MAJOR 1
-#define MQY_ADAPTER_MINOR 0
+#define MQY_ADAPTER_MINOR 1
 
 /* Whether a struct from the loader, such as the table, is new enough to have the member. Every member of
  * version 1.0 is always there. */
@@ -96,6 +96,10 @@ typedef struct mqy_engine {
 /* Streams must not use one allocation at the same time, if either writes it. So buffers share none, and
  * allocate is asked for small sizes too. The adapter itself orders the work on parts of one buffer. */
 #define MQY_PORT_WHOLE_ALLOCATIONS 2048u
+/* A write takes pageable bytes in the stream's order too, and never during the call. */
+#define MQY_PORT_WRITES_IN_ORDER 4096u
+/* The stream_call slot works. */
+#define MQY_PORT_CALLS_HOST 8192u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {
@@ -322,7 +326,8 @@ struct mqy_adapter_table {
 
     /* From the host to the device. Host memory is pinned or pageable, and stays valid until the work has
      * completed. Its bytes are taken in the stream's order; but an adapter that sets MQY_PORT_WRITES_EARLY,
-     * or whose read blocks, may take pageable ones during the call. */
+     * or whose read blocks, may take pageable ones during the call. So without MQY_PORT_WRITES_IN_ORDER, it
+     * gets none while work of the caller's may be ahead. */
     mqy_result (*write)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
     /* From the device to the host. With pageable memory, it may block until it is done. */
     mqy_result (*read)(mqy_port *port, void *stream, const mqy_host_segment *segments, size_t count);
@@ -464,6 +469,13 @@ struct mqy_adapter_table {
     mqy_result (*surface_create)(mqy_port *port, void *image, uint64_t *surface);
     /* As texture_destroy. Default: MQY_OK. */
     mqy_result (*surface_destroy)(mqy_port *port, uint64_t surface);
+
+    /* ---- Optional, since version 1.1 ---- */
+
+    /* With MQY_PORT_CALLS_HOST: calls the function on any thread, as work on the stream. It only copies host
+     * memory, so that a small write can follow the caller's work without being held in software.
+     * Default: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*stream_call)(mqy_port *port, void *stream, void (*function)(void *), void *argument);
 };
 
 /* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,
@@ -512,10 +524,12 @@ typedef struct mqy_adapter {
     size_t struct_size;
     uint32_t major, minor;
     const char *name; /* lower case, as selectors spell it */
-    /* Called once. Finds the driver, sets slots in the table, and leaves none NULL. On failure the adapter is
+    /* Finds the driver, sets slots in the table, and leaves none NULL. On failure the adapter is
      * skipped, for that reason. MQY_ERROR_NOT_FOUND means that the driver or the device is absent, which is
      * ordinary. Any other failure means that the driver is installed but broken, or too old: give the
-     * driver's own words, since the user is told. */
+     * driver's own words, since the user is told. After MQY_ERROR_OUT_OF_MEMORY from it, a later listing
+     * calls it again; after that from device_count or device_describe, it calls those two again. Adapters of
+     * version 1.0 are spared both. */
     mqy_result (*attach)(mqy_adapter_table *table, const mqy_services *services);
 } mqy_adapter;
 

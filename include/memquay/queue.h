@@ -20,6 +20,9 @@ extern "C" {
 /* It runs on native_stream, which may be the driver's null stream. Add MQY_NATIVE_OWNED to hand the
  * stream over; else the queue's last release flushes, and the stream is the caller's again. */
 #define MQY_QUEUE_ADOPT_STREAM 2u
+/* A promise that no native work is still to fill the pageable memory that a write or copy takes its bytes
+ * from. Small ones are then faster on a stream that the caller has too, and behind a wait for an event. */
+#define MQY_QUEUE_SOURCES_READY 0x10u
 
 typedef enum mqy_engine_kind {
     MQY_ENGINE_DEFAULT = 0,
@@ -53,7 +56,9 @@ MQY_API mqy_device *mqy_queue_device(const mqy_queue *queue);
 /* Adds a reference. */
 MQY_API void mqy_queue_retain(mqy_queue *queue);
 /* Drops a reference. Pending commands still run, and it does not wait for them, except that the last release
- * flushes a borrowed stream. In a borrowed native context it may wait for the stream. */
+ * flushes a borrowed stream, which Memquay then never uses again. Commands that are held behind the caller
+ * (an unsignalled event, the function that is calling, or a graph capture) are not flushed: they run later,
+ * on a stream of Memquay's. In a borrowed native context it may wait for the stream. */
 MQY_API void mqy_queue_release(mqy_queue *queue);
 
 /* Waits for all that is on the queue and its native stream, even if it has no memory to do more. Returns the
@@ -78,8 +83,8 @@ typedef void mqy_host_function(void *user, mqy_result status);
 
 /* Calls the function once, on a thread of Memquay's, after all that is on the queue and its native stream
  * has completed. The queue's later commands wait until it returns. It may make any call, and one that would
- * wait for the function itself, such as a flush of this queue, gives MQY_ERROR_BUSY. A last release cannot be
- * refused: see mqy_launch_function. */
+ * wait for the function itself, such as a flush of this queue, gives MQY_ERROR_BUSY. So does one that would
+ * close a cycle of functions that wait for each other. A release that would do either takes effect later. */
 MQY_API mqy_result mqy_queue_callback(mqy_queue *queue, mqy_host_function *function, void *user);
 
 /* Makes an event that the caller releases. The host completes it, with mqy_event_signal or with its last
@@ -111,8 +116,9 @@ typedef struct mqy_queue_pool mqy_queue_pool;
  * pool. */
 MQY_API mqy_result mqy_queue_pool_create(mqy_context *context, mqy_device *device, const mqy_queue_desc *desc,
                                          size_t count, mqy_queue_pool **queues);
-/* Any one of them, which the caller releases: the next whose commands have all completed, else the next in
- * turn. It does not wait, and other callers may be given the same. */
+/* One that no caller holds, an idle one if it can; the caller releases it. It reports none of its earlier
+ * callers' failures. It does not wait: while callers hold them all, it gives one of those, whose failures
+ * they then share. */
 MQY_API mqy_result mqy_queue_pool_get(mqy_queue_pool *pool, mqy_queue **queue);
 /* Adds a reference, or drops one. Queues that were handed out outlive the pool. */
 MQY_API void mqy_queue_pool_retain(mqy_queue_pool *pool);

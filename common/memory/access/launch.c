@@ -2,6 +2,7 @@
 
 #include "memory/tracking/plan.h"
 #include "queue/callers_code.h"
+#include "queue/lent_stream.h"
 
 typedef struct launch_call {
     object object;
@@ -19,6 +20,8 @@ static void call_function(command *self)
 {
     launch_call *call = (launch_call *)self->kept;
     command_inherit_failure(self);
+    if (!self->left_to_caller) /* the queue may have left a borrowed stream */
+        command_fail(self, queue_lend_stream(self->queue, &call->native_stream));
     for (size_t i = 0; i < call->count && !self->failure; i++)
         command_fail(self, view_find_address(self->queue->port, &call->views[i]));
     mqy_result status = failure_raise(self->failure);

@@ -74,7 +74,7 @@ static void close_behind(const staged_view *self, command *last)
 static mqy_result close_behind_stream(const staged_view *self)
 {
     command *closing;
-    TRY(queue_submit_marker(self->queue, ROLE_WORK, NULL, &closing));
+    TRY(queue_submit_ending(self->queue, ROLE_WORK, &closing));
     close_behind(self, closing);
     command_release(closing);
     return MQY_OK;
