@@ -14,6 +14,8 @@
 #define LONGEST_PAUSE_NS UINT64_C(1000000)
 /* A thread stuck in a driver or on a dead file system must not stop the process from ending. */
 #define EXIT_PATIENCE_NS UINT64_C(2000000000)
+/* Nor must a kernel that never ends. */
+#define DUTY_PATIENCE_NS UINT64_C(10000000000)
 
 typedef struct thread_start {
     const char *name;
@@ -28,7 +30,8 @@ typedef struct abandoned {
 
 static _Atomic(abandoned *) last_abandoned;
 static atomic_bool forked;
-static atomic_bool exiting;
+static _Atomic(exit_duty *) duties;
+static atomic_bool exit_has_begun, exiting;
 static atomic_uint driver_calls; /* by our own threads */
 static _Thread_local bool is_our_thread;
 static _Thread_local unsigned teardowns; /* that exit is waiting for on this thread */
@@ -38,8 +41,38 @@ static void note_fork(void)
     forked = true;
 }
 
+void process_add_exit_duty(exit_duty *duty)
+{
+    if (atomic_exchange(&duty->is_added, true))
+        return;
+    duty->next = duties;
+    while (!atomic_compare_exchange_weak(&duties, &duty->next, duty))
+        continue;
+}
+
+bool process_exit_has_begun(void)
+{
+    return exit_has_begun;
+}
+
+static void do_duty(const exit_duty *duty)
+{
+    backoff wait = {0};
+    uint64_t stalled_since_ns = 0;
+    for (exit_progress progress; (progress = duty->step()) != EXIT_DONE;) {
+        uint64_t waited_ns = backoff_pause(&wait);
+        if (progress == EXIT_WORKING)
+            stalled_since_ns = waited_ns;
+        else if (waited_ns - stalled_since_ns > DUTY_PATIENCE_NS)
+            return;
+    }
+}
+
 static void leave_drivers(void)
 {
+    exit_has_begun = true;
+    for (const exit_duty *duty = duties; duty && !forked && !exiting; duty = duty->next)
+        do_duty(duty);
     exiting = true;
     backoff wait = {0};
     while (!forked && driver_calls > 0 && backoff_pause(&wait) < EXIT_PATIENCE_NS)

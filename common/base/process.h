@@ -4,13 +4,34 @@
 
 #include "base/support.h"
 
+#include <stdatomic.h>
+
 /* Call before taking any lock or starting any driver. */
 void process_watch_fork(void);
 /* Call after the drivers have started, so that our exit hook runs before theirs. */
 void process_watch_exit(void);
 
+typedef enum exit_progress {
+    EXIT_DONE,
+    EXIT_WAITING, /* for something that may never come */
+    EXIT_WORKING
+} exit_progress;
+
+/* What must be done before exit closes the devices. Its step is called until it is done, or has waited long.
+ */
+typedef struct exit_duty {
+    exit_progress (*step)(void);
+    atomic_bool is_added;
+    struct exit_duty *next;
+} exit_duty;
+
+/* It may be called again with the same one. */
+void process_add_exit_duty(exit_duty *duty);
+/* True from before the duties on. */
+bool process_exit_has_begun(void);
+
 bool process_is_forked(void);
-/* False in a forked child, and once exit has begun. */
+/* False in a forked child, and once exit has closed the devices. */
 bool process_is_usable(void);
 /* The same as a result. Every public call starts with it, before any lock. */
 mqy_result process_check(void);

@@ -5,6 +5,7 @@
 #include "memory/commands/transfers.h"
 #include "memory/contents.h"
 #include "memory/images/kinds.h"
+#include "memory/loans/loan.h"
 #include "memory/tiers/policy.h"
 #include "memory/tracking/validity.h"
 
@@ -145,5 +146,8 @@ void mqy_buffer_retain(mqy_buffer *buffer)
 
 void mqy_buffer_release(mqy_buffer *buffer)
 {
-    object_release((object *)buffer);
+    if (buffer && !process_is_usable() && !process_is_forked() && buffer->root->loan)
+        loan_release_at_exit(buffer);
+    else
+        object_release((object *)buffer);
 }

@@ -72,6 +72,7 @@ static mqy_result run_producer(command *self)
 {
     const production *call = command_arguments(self);
     TRY(process_check());
+    memset(call->to, 0, call->size); /* the pool's memory has an earlier object's bytes */
     mqy_set_last_error("it gave no reason");
     callers_code frame;
     callers_code_enter(&frame, self);

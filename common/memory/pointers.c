@@ -81,18 +81,7 @@ static mqy_result allocate_and_list(const pointer_site *site, pool *source, allo
     if (!info->start)
         return FAIL(MQY_ERROR_UNSUPPORTED, "%s: the device's memory has handles, not addresses", site->what);
     TRY(wait_for_last_use(site->queue, self->block));
-
-    uintptr_t begin = (uintptr_t)info->start;
-    range_entry other;
-    latch_lock(&space->pointers_lock);
-    mqy_result result = range_map_reserve(&space->pointers, 1);
-    if (range_map_find(&space->pointers, begin, begin + info->size, &other))
-        result =
-            FAIL(MQY_ERROR_UNSUPPORTED, "%s: two devices of the context use the same addresses", site->what);
-    if (result == MQY_OK)
-        range_map_assign(&space->pointers, begin, begin + info->size, (uintptr_t)self);
-    latch_unlock(&space->pointers_lock);
-    return result;
+    return allocations_add(site->what, space, self);
 }
 
 static mqy_result allocate(const pointer_site *site, mqy_pointer_kind kind, uint64_t size, void **pointer)
@@ -133,18 +122,11 @@ mqy_result mqy_queue_allocate(mqy_queue *queue, mqy_pointer_kind kind, uint64_t 
 /* Frees it behind the command, which may be NULL. */
 static mqy_result free_behind(const char *what, memory_space *space, void *pointer, command *last)
 {
-    uintptr_t address = (uintptr_t)pointer;
-    range_entry entry;
-    latch_lock(&space->pointers_lock);
-    bool found = range_map_find(&space->pointers, address, address + 1, &entry) && entry.begin == address;
-    if (found)
-        range_map_assign(&space->pointers, entry.begin, entry.end, 0);
-    latch_unlock(&space->pointers_lock);
-    if (!found)
+    allocation *self = allocations_remove(space, (uintptr_t)pointer);
+    if (!self)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "%s: %p is not the start of a live allocation of this context. Was it freed already?",
                     what, pointer);
-    allocation *self = (allocation *)(uintptr_t)entry.value;
     if (last)
         allocation_add_user(self, last);
     object_release(&self->object);
@@ -166,24 +148,6 @@ mqy_result mqy_queue_free(mqy_queue *queue, void *pointer)
     mqy_result result = free_behind(__func__, space_of(queue), pointer, last);
     command_release(last);
     return result;
-}
-
-void pointers_free_all(memory_space *space)
-{
-    for (range_entry entry = {0}; range_map_find(&space->pointers, entry.end, UINT64_MAX, &entry);)
-        object_release((object *)(uintptr_t)entry.value);
-    range_map_clear(&space->pointers);
-}
-
-/* With a reference, or NULL. */
-static allocation *find_ours(memory_space *space, uintptr_t address)
-{
-    range_entry entry;
-    latch_lock(&space->pointers_lock);
-    bool found = range_map_find(&space->pointers, address, address + 1, &entry);
-    object *ours = found ? object_retain((object *)(uintptr_t)entry.value) : NULL;
-    latch_unlock(&space->pointers_lock);
-    return (allocation *)ours;
 }
 
 /* Memory that is not ours: asks the drivers. A lost device cannot answer, and must not stop the others. */
@@ -226,8 +190,8 @@ static mqy_result identify(const char *what, memory_space *space, uintptr_t addr
 static mqy_result look_up(const char *what, memory_space *space, uintptr_t address, mqy_pointer_info *info,
                           move_end *start, allocation **ours)
 {
-    *ours = find_ours(space, address);
-    if (!*ours)
+    TRY(allocation_find(space, address, ours));
+    if (!*ours || !(*ours)->block)
         return identify(what, space, address, info, start);
     *info = (*ours)->info;
     *start = (*ours)->start;
@@ -238,9 +202,9 @@ mqy_result pointer_describe(memory_space *space, const void *pointer, mqy_pointe
 {
     move_end start;
     allocation *ours;
-    TRY(look_up("mqy_pointer_describe", space, (uintptr_t)pointer, info, &start, &ours));
+    mqy_result result = look_up("mqy_pointer_describe", space, (uintptr_t)pointer, info, &start, &ours);
     object_release((object *)ours);
-    return MQY_OK;
+    return result;
 }
 
 mqy_result pointer_find_end(const char *what, memory_space *space, uintptr_t address, uint64_t span,
@@ -250,14 +214,8 @@ mqy_result pointer_find_end(const char *what, memory_space *space, uintptr_t add
         return FAIL(MQY_ERROR_OUT_OF_RANGE, "%s: %" PRIu64 " bytes from 0x%" PRIxPTR " overflow", what, span,
                     address);
     mqy_pointer_info info;
-    allocation *found = NULL;
-    TRY(look_up(what, space, address, &info, end, &found));
-    bool is_ours = found != NULL;
-    if (ours)
-        *ours = found;
-    else
-        object_release((object *)found);
-
+    TRY(look_up(what, space, address, &info, end, ours));
+    bool is_ours = *ours && (*ours)->block;
     uint64_t offset = address - (uintptr_t)info.start;
     if (info.start && span <= info.size - offset)
         end->at.offset += offset;
@@ -269,13 +227,4 @@ mqy_result pointer_find_end(const char *what, memory_space *space, uintptr_t add
                     " do not fit in the allocation at %p, of %" PRIu64 " bytes",
                     what, span, offset, info.start, info.size);
     return MQY_OK;
-}
-
-void allocation_add_user(allocation *self, command *user)
-{
-    if (!self)
-        return;
-    latch_lock(&self->lock);
-    pool_block_add_user(self->block, user);
-    latch_unlock(&self->lock);
 }

@@ -1,7 +1,7 @@
 /* A root's life, and its memory in each place. */
 #include "cache/cache_file.h"
 #include "memory/commands/transfers.h"
-#include "memory/loan.h"
+#include "memory/loans/loan.h"
 #include "memory/tiers/catalog.h"
 #include "memory/tiers/room.h"
 #include "memory/tiers/saving.h"

@@ -49,6 +49,8 @@ typedef struct memory_space {
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */
+    atomic_bool has_had_pointers;
+    struct memory_space *next_with_pointers;
 
     /* For threads that wait until a view or mapping has closed. */
     pthread_mutex_t claims_lock;

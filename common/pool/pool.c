@@ -111,6 +111,8 @@ void pool_free(pool_block *block)
 {
     if (!block)
         return;
+    if (block->cleared.count + block->cleared.spare_count > 0)
+        range_map_clear(&block->cleared);
     if (block->has_unlisted_user) {
         strand(block);
         return;

@@ -58,6 +58,7 @@ static pool_block *take_excess(pool *self, uint64_t keep_bytes)
 static void destroy_block(pool *self, pool_block *block)
 {
     void *memory = block->location.memory;
+    object_release(block->reservation); /* first, since its address may be reused at once */
     if (block->is_image)
         native_image_destroy(memory, block->release != RELEASE_KEEP);
     else if (block->release == RELEASE_TO_POOL)

@@ -2,6 +2,7 @@
 #ifndef MEMQUAY_POOL_SLABS_H
 #define MEMQUAY_POOL_SLABS_H
 
+#include "base/range_map.h"
 #include "queue/command.h"
 
 #define BLOCK_ALIGNMENT UINT64_C(256)
@@ -26,7 +27,10 @@ typedef struct pool_block {
     uint64_t slab_size;
     uint64_t slab_number; /* in the order in which the pool got them */
 
-    /* Its owner guards these three. */
+    object *reservation; /* of memory from elsewhere, or NULL; it is released as the memory goes back */
+
+    /* Its owner guards these four. */
+    range_map cleared;      /* what it has cleared of the earlier owners' bytes */
     bool has_unlisted_user; /* there was no host memory to list one */
     command_list users;     /* each queue's latest command that uses it */
     command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */

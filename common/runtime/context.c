@@ -35,7 +35,7 @@ static void context_destroy(object *self)
 {
     memory_space *space = (memory_space *)self;
     close_tiers(space);
-    pointers_free_all(space);
+    allocations_free_all(space);
     /* A pool may still hold commands of another device, so no port closes before all pools are gone. */
     pool_destroy(&space->system_pool);
     pool_destroy(&space->pinned_pool);

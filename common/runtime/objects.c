@@ -3,7 +3,7 @@
 #include "memory/access/stager.h"
 #include "memory/images/image.h"
 #include "memory/images/kinds.h"
-#include "memory/loan.h"
+#include "memory/loans/loan.h"
 #include "queue/event.h"
 #include "queue/queue_pool.h"
 #include "runtime/context.h"

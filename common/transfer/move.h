@@ -32,7 +32,7 @@ typedef struct move {
     size_t piece_count;
     const void *pattern; /* if not NULL, it is a fill, and has no source */
     uint64_t pattern_size;
-    mqy_location scratch; /* see image_move_scratch_size */
+    mqy_location scratch; /* see image_move_scratch_size; for a small write, pinned memory of its size */
 } move;
 
 static inline mqy_extent linear_extent(uint64_t size)

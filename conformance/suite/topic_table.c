@@ -55,6 +55,7 @@ const topic topics[] = {
     {"file-driver", run_file_driver, ONE_DEVICE, "faulty"},
     {"exit-with-work-pending", exit_with_work_pending, SCENARIO, NULL},
     {"release-in-exit-handlers", release_in_exit_handlers, SCENARIO, NULL},
+    {"release-wrapped-memory-late", release_wrapped_memory_late, SCENARIO, NULL},
     {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
     {"delete-tensors-at-exit", delete_tensors_at_exit, SCENARIO, NULL},
     {"engine-tour", tour_engines, SCENARIO, NULL},

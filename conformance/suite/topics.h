@@ -58,10 +58,18 @@ int run_cuda_ranges(void);
 int run_level_zero(void);
 int run_opencl(void);
 
+/* These are parts of topics. */
+int run_freed_memory(void);
+int run_fresh_memory(void);
+int run_double_wraps(void);
+int run_releases(void);
+int run_queue_pools(void);
+
 /* A test starts the suite again with one of these in place of a topic. Each is a whole
  * program, and returns its exit status. */
 int exit_with_work_pending(void);
 int release_in_exit_handlers(void);
+int release_wrapped_memory_late(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);

@@ -15,8 +15,17 @@ extern "C" {
 
 typedef uint32_t mqy_access;
 #define MQY_ACCESS_READ 1u
-#define MQY_ACCESS_WRITE 2u   /* bytes that the caller leaves alone keep their values */
-#define MQY_ACCESS_DISCARD 4u /* with WRITE: the caller writes all of it, so nothing is fetched */
+#define MQY_ACCESS_WRITE 2u /* bytes that the caller leaves alone keep their values */
+/* With WRITE: the caller writes all of it, so nothing is fetched. It finds zeros there, or bytes that the
+ * object once had, and never another object's. */
+#define MQY_ACCESS_DISCARD 4u
+/* These two are for mqy_buffer_acquire alone.
+ * With READ: for code that cannot be kept from writing. Others may read beside the view, and the range counts
+ * as written when it ends. Where the buffer must not be written, or such a view is open on another device,
+ * the view is of a copy. */
+#define MQY_ACCESS_MAY_WRITE 0x100u
+/* It returns only when the device has got there, so that any stream may use the view at once. */
+#define MQY_ACCESS_BLOCKING 0x200u
 
 /* ---- Mappings ---- */
 
@@ -69,18 +78,16 @@ MQY_API mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t
 /* Whether it is of a scratch object that has been evicted, and has bytes that nothing has written since. */
 MQY_API int mqy_view_discarded(const mqy_view *view);
 
-/* Ends the view behind the work now on the native stream, and frees it. If that is refused, the view
- * stays open. */
+/* Ends the view behind the work now on the native stream, and frees it. Under a graph capture, that takes
+ * effect once the capture ends. If it is refused, the view stays open. */
 MQY_API mqy_result mqy_view_end(mqy_view *view);
 /* Ends the view unused, and frees it: the contents stay as they were. For a stager's, it is mqy_view_end. */
 MQY_API mqy_result mqy_view_cancel(mqy_view *view);
 
 /* Puts the caller's work on the stream, and returns MQY_OK or the reason why not. The views last for
  * the call. If status is a failure, such as a lost range, it must only clean up. It may run on any
- * thread, where no native context need be current, and may queue commands. A call that would wait for the
- * function itself gives MQY_ERROR_BUSY. The last release of a queue on a borrowed stream, or of borrowed
- * memory without a release function, waits too and cannot be refused, so nothing of theirs may be behind the
- * function. */
+ * thread, where no native context need be current, and may queue commands. Its waits are treated as
+ * those of mqy_queue_callback's function are. */
 typedef mqy_result mqy_launch_function(void *user, mqy_result status, void *stream,
                                        const mqy_view *const *views);
 

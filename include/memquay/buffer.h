@@ -31,8 +31,8 @@ typedef enum mqy_policy {
 #define MQY_BUFFER_SKIP_SYSTEM_MEMORY 4u
 
 /* Writes all size bytes (an image's packed pixels), and returns MQY_OK or the reason why not; the contents
- * are then lost. It runs on a thread of Memquay's. It may call the API, but must neither wait for the object
- * nor release it. */
+ * are then lost. It runs on a thread of Memquay's. The memory arrives zeroed. It may call the API, and
+ * its waits are treated as those of mqy_queue_callback's function are. */
 typedef mqy_result mqy_produce_function(void *user, void *to, uint64_t size);
 
 /* Where first contents come from when they are first used: a file, or a function. */
@@ -68,8 +68,9 @@ MQY_API mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc
 MQY_API mqy_result mqy_sub_buffer_create(mqy_buffer *parent, uint64_t offset, uint64_t size,
                                          mqy_buffer **buffer);
 /* Raises a root buffer's policy along normal, immutable, persistent, and may skip one. Writes that are queued
- * already still take effect. While a view or mapping that writes is open: MQY_ERROR_BUSY. A change in another
- * direction, or to persistent without both a name and a cache folder, is MQY_ERROR_INVALID_ARGUMENT. */
+ * already still take effect. While a view or mapping that writes, or may, is open: MQY_ERROR_BUSY. A change
+ * in another direction, or to persistent without both a name and a cache folder, is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_buffer_set_policy(mqy_buffer *buffer, mqy_policy policy);
 
 /* Its size in bytes; 0 for NULL. */
@@ -91,8 +92,8 @@ MQY_API void mqy_buffer_release(mqy_buffer *buffer);
  *   MQY_ERROR_IO             if it needs room, and the cache folder is full or read-only.
  * What goes wrong after that is reported by mqy_queue_finish, and by events. */
 
-/* Copies from host memory, which may be read at any time from the call on, unless an earlier command of
- * Memquay's is to write it: native work that fills pageable memory must have completed. */
+/* Copies from host memory, which is the command's until it has completed. It gets the bytes that the queue's
+ * earlier work, native work too, puts there. See also MQY_QUEUE_SOURCES_READY. */
 MQY_API mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
                                     const void *from);
 /* Copies to host memory, which holds the bytes once the command has completed without failure. */

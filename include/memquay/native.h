@@ -53,7 +53,8 @@ MQY_API mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void
 MQY_API mqy_result mqy_event_native(mqy_event *event, void **native);
 
 /* result is MQY_OK if borrowed memory holds the buffer's last contents; else mqy_last_error() says why
- * not. All such calls share one thread of Memquay's. They may call the API, and should be short. */
+ * not. All such calls share one thread of Memquay's, but for a release in an exit handler, which may call it
+ * itself. They may call the API, and should be short. */
 typedef void mqy_release_function(void *user, mqy_result result);
 
 typedef struct mqy_wrap_desc {
@@ -70,11 +71,13 @@ typedef struct mqy_wrap_desc {
 
 /* Makes a buffer over the caller's memory, which holds its first contents. The caller releases it. Host
  * memory is imported or pinned where the driver can, and staged where not; it is mapped at its own address,
- * and a mapping brings it up to date.
+ * and a mapping brings it up to date. MQY_ERROR_BUSY if any of the bytes are wrapped already, in any context.
  *
  * Borrowed memory is Memquay's until the buffer's last use has completed and it has been brought up to date.
  * Then released is called. Without that function, the buffer's last release (which may be that of a
- * sub-buffer, or a view's end) blocks until then. It is never evicted, and counts in no limit.
+ * sub-buffer, or a view's end) blocks until then. Where it would wait for the function that calls it, or for
+ * a graph capture, it returns at once, and mqy_queue_finish on that function's or that capture's queue waits
+ * in its place. It is never evicted, and counts in no limit.
  *
  * Owned memory is adopted: it counts and is evicted as Memquay's own is, is freed then or at the end, and
  * never blocks. On the host it must come from malloc, and is not pinned. */

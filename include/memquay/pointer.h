@@ -21,9 +21,10 @@ typedef enum mqy_pointer_kind {
  * device has no addresses, or no shared memory. */
 MQY_API mqy_result mqy_pointer_allocate(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                                         uint64_t size, void **pointer);
-/* Frees it. It does not wait, and accepts NULL. The commands of this header that are pending on the memory
- * keep it; any other use, such as a kernel or mqy_buffer_write, must have completed. Anything but the start
- * of one of the context's live allocations is MQY_ERROR_INVALID_ARGUMENT. */
+/* Frees it. It does not wait, and accepts NULL. Pending commands and wrapped objects that use the memory
+ * keep it, in any context. Memquay cannot see the caller's own kernels: free behind those with
+ * mqy_queue_free. Anything but the start of one of the context's live allocations is
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_pointer_free(mqy_context *context, void *pointer);
 
 typedef struct mqy_pointer_info {

@@ -19,8 +19,8 @@ extern "C" {
  * after an event. On a full device, the queue may come to wait for another that has freed memory. Shared
  * memory has no pool, and is refused. */
 MQY_API mqy_result mqy_queue_allocate(mqy_queue *queue, mqy_pointer_kind kind, uint64_t size, void **pointer);
-/* As mqy_pointer_free, behind all that is on the queue and its native stream. Either call frees the memory
- * of either. */
+/* As mqy_pointer_free, behind all that is on the queue and its native stream, and after any graph capture
+ * there. Either call frees the memory of either. */
 MQY_API mqy_result mqy_queue_free(mqy_queue *queue, void *pointer);
 
 typedef struct mqy_pool_info {

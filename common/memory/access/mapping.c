@@ -79,6 +79,22 @@ static mqy_result read_image_into_block(const mapping *self)
     return result;
 }
 
+static mqy_result clear_block(const mapping *self, uint64_t size)
+{
+    command *opening = self->claim.opening;
+    move work = {end_of_host_block(self->block), .extent = linear_extent(size), .pattern = "",
+                 .pattern_size = 1};
+    command *fill;
+    TRY(transfer_create(opening->queue, ROLE_SUPPORT, &work, &fill));
+    mqy_result result = queue_submit(fill);
+    if (result == MQY_OK) {
+        pool_block_add_user(self->block, fill);
+        result = command_depend(opening, fill, UINT64_MAX);
+    }
+    command_release(fill);
+    return result;
+}
+
 static mqy_result prepare_in_block(mapping *self)
 {
     buffer_use use = self->claim.use;
@@ -88,6 +104,8 @@ static mqy_result prepare_in_block(mapping *self)
     TRY(pool_allocate(&use.root->space->pinned_pool, &request, 1));
     self->address = host_block_address(self->block);
     use.reads = false;
+    if (use.discards)
+        TRY(clear_block(self, size));
     if (self->claim.use.reads && use.root->image)
         TRY(read_image_into_block(self));
     TRY(plan_prepare(opening, &use, 1));

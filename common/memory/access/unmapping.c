@@ -101,7 +101,7 @@ static mqy_result close_locked(mqy_queue *queue, mapping *self)
         return MQY_OK;
     command_poll(opening);
     buffer_use use = self->claim.use;
-    use.reads = false;
+    use.reads = use.discards = false;
     use.writes = use.writes && !opening->failure;
     command *closing;
     TRY(use.writes ? create_write_back(queue, self, &use, &closing)

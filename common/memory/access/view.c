@@ -2,6 +2,7 @@
 
 #include "base/sized_struct.h"
 #include "memory/commands/transfers.h"
+#include "memory/tiers/policy.h"
 #include "memory/tiers/turns.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/hazards.h"
@@ -16,6 +17,7 @@ typedef struct acquisition {
     size_t view_count;
     buffer_use *uses; /* of those that are not empty */
     size_t use_count;
+    mqy_access options; /* MQY_ACCESS_MAY_WRITE and MQY_ACCESS_BLOCKING, for a single view */
 } acquisition;
 
 static bool is_empty(const mqy_view *view)
@@ -75,12 +77,24 @@ static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
         object_retain(&view->claim.use.root->object);
         view->claim.queue = call->queue;
     }
+    if ((call->options & MQY_ACCESS_MAY_WRITE) && call->use_count > 0)
+        call->views[0]->claim.use.may_write = call->uses->may_write = !call->uses->writes;
     plan_sort(call->uses, call->use_count);
     return MQY_OK;
 }
 
+/* Borrowed host memory that was only read is not written back, and so may be read-only. */
+static bool may_count_as_written(const buffer_use *use)
+{
+    const root_buffer *root = use->root;
+    return !root_is_frozen(root) && !root->kernel_read_only &&
+           !(root->loan && root->home_address && root->home != use->place);
+}
+
 static mqy_result open_locked(const acquisition *call, command *opening)
 {
+    if (call->use_count > 0 && call->uses->may_write && !may_count_as_written(call->uses))
+        return MQY_ERROR_READ_ONLY; /* so the view is of a copy */
     TRY(plan_admit(call->what, call->uses, call->use_count, call->queue));
     TRY(plan_prepare(opening, call->uses, call->use_count));
     TRY(queue_submit(opening));
@@ -111,7 +125,7 @@ static mqy_result open_views(const acquisition *call, command *opening, uint64_t
 
     TRY(check_may_wait(call->what, opening));
     command_wait_submitted(opening);
-    TRY(failure_raise(opening->failure));
+    TRY(call->options & MQY_ACCESS_BLOCKING ? command_wait(opening) : failure_raise(opening->failure));
     for (size_t i = 0; i < call->view_count; i++)
         TRY(view_find_address(call->queue->port, call->views[i]));
     return MQY_OK;
@@ -133,15 +147,38 @@ static mqy_result acquire(acquisition call, const mqy_view_desc *descs, uint64_t
     return result;
 }
 
+static mqy_result acquire_range(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                                mqy_access access, mqy_view **view)
+{
+    mqy_access options = access & (MQY_ACCESS_MAY_WRITE | MQY_ACCESS_BLOCKING);
+    mqy_view_desc desc = {sizeof desc, buffer, offset, size, access & ~options, 0, NULL};
+    buffer_use use;
+    return acquire((acquisition){"mqy_buffer_acquire", queue, view, 1, &use, 0, options}, &desc, 0);
+}
+
+static mqy_result acquire_copy(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
+                               mqy_access access, mqy_view **view)
+{
+    mqy_buffer *copy;
+    TRY(buffer_create(space_of(queue), &(mqy_buffer_desc){sizeof(mqy_buffer_desc), .size = size}, &copy));
+    mqy_result result = mqy_buffer_copy(queue, copy, 0, buffer, offset, size);
+    if (result == MQY_OK)
+        result = acquire_range(queue, copy, 0, size, access, view);
+    mqy_buffer_release(copy);
+    return result;
+}
+
 mqy_result mqy_buffer_acquire(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
                               mqy_access access, mqy_view **view)
 {
     REQUIRE(view);
     *view = NULL;
     REQUIRE_QUEUE(queue);
-    mqy_view_desc desc = {sizeof desc, buffer, offset, size, access, 0, NULL};
-    buffer_use use;
-    return acquire((acquisition){__func__, queue, view, 1, &use, 0}, &desc, 0);
+    mqy_result result = acquire_range(queue, buffer, offset, size, access, view);
+    bool may_copy = (access & (MQY_ACCESS_MAY_WRITE | MQY_ACCESS_WRITE)) == MQY_ACCESS_MAY_WRITE;
+    if (may_copy && (result == MQY_ERROR_READ_ONLY || result == MQY_ERROR_BUSY))
+        return acquire_copy(queue, buffer, offset, size, access, view);
+    return result;
 }
 
 mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access access, mqy_view **view)
@@ -152,7 +189,7 @@ mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access acce
     REQUIRE(image);
     mqy_view_desc desc = {sizeof desc, .access = access, .image = image};
     buffer_use use;
-    return acquire((acquisition){__func__, queue, view, 1, &use, 0}, &desc, 0);
+    return acquire((acquisition){__func__, queue, view, 1, &use, 0, 0}, &desc, 0);
 }
 
 mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count, uint64_t timeout_ms,
@@ -168,7 +205,7 @@ mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_
     buffer_use *uses = calloc(count, sizeof *uses);
     if (!uses)
         return FAIL_NO_MEMORY("the views");
-    mqy_result result = acquire((acquisition){__func__, queue, views, count, uses, 0}, descs, timeout_ms);
+    mqy_result result = acquire((acquisition){__func__, queue, views, count, uses, 0, 0}, descs, timeout_ms);
     free(uses);
     return result;
 }
@@ -197,14 +234,18 @@ static mqy_result submit_closing(const claim *open, command *closing)
 {
     closing->answers_from = open->opening->sequence + 1;
     TRY(command_depend(closing, open->opening, UINT64_MAX));
-    plan_lock(&open->use, 1);
-    mqy_result result = backlog_prepare_for(&open->use, open->queue);
+    buffer_use use = open->use;
+    use.writes |= use.may_write;
+    plan_lock(&use, 1);
+    mqy_result result = backlog_prepare_for(&use, open->queue);
     /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
-    if (result == MQY_OK && open->use.reads && open->use.writes)
-        result = hazards_order_read(open->use.root, open->use.place, &open->use.bytes, closing);
+    if (result == MQY_OK && use.reads && use.writes)
+        result = hazards_order_read(use.root, use.place, &use.bytes, closing);
+    if (result == MQY_OK && use.may_write) /* others have been reading beside it */
+        result = hazards_order_write(use.root, &use.bytes, closing);
     if (result == MQY_OK)
-        result = plan_commit(closing, &open->use, 1);
-    plan_unlock(&open->use, 1);
+        result = plan_commit(closing, &use, 1);
+    plan_unlock(&use, 1);
     return result;
 }
 
@@ -216,7 +257,7 @@ mqy_result mqy_view_end(mqy_view *view)
         return view->end(view);
     if (view->claim.opening) {
         command *closing;
-        TRY(command_create_even_if_lost(view->claim.queue, ROLE_WORK, &closing));
+        TRY(command_create_ending(view->claim.queue, ROLE_WORK, &closing));
         mqy_result result = submit_closing(&view->claim, closing);
         command_release(closing);
         TRY(result);

@@ -41,9 +41,10 @@ static bool is_image(copy_side side)
     return side.buffer && side.buffer->root->image;
 }
 
-/* With any_pointer, it asks what a pointer is even where that would not make the copy faster. */
+/* With any_pointer, it asks what a pointer is even where that would not make the copy faster. If the side
+ * lies in a plain allocation, *held gets that with a reference. */
 static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, const footprint *bytes,
-                           bool any_pointer, move_end *end)
+                           bool any_pointer, move_end *end, allocation **held)
 {
     mqy_pitches pitches = end->pitches;
     uint64_t span = bytes->end - bytes->begin;
@@ -54,10 +55,11 @@ static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, c
     else if (!side.host)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the host pointer for %" PRIu64 " bytes is NULL", what,
                     span);
-    else if (span <= MQY_SMALL_TRANSFER && !any_pointer)
+    else if (span <= MQY_SMALL_TRANSFER && !any_pointer &&
+             !allocation_exists_at(space_of(queue), (uintptr_t)side.host + bytes->begin))
         *end = host_end((const char *)side.host + bytes->begin);
     else
-        TRY(pointer_find_end(what, space_of(queue), (uintptr_t)side.host + bytes->begin, span, end, NULL));
+        TRY(pointer_find_end(what, space_of(queue), (uintptr_t)side.host + bytes->begin, span, end, held));
     end->pitches = pitches;
     end->is_image = is_image(side);
     return MQY_OK;
@@ -79,33 +81,32 @@ static mqy_result read_file_by_rows(command *self)
     return MQY_OK;
 }
 
-/* Drops the caller's reference to the command. */
-static mqy_result submit(const char *what, command *self, buffer_use *uses, size_t count)
+/* Drops the caller's reference to the command. host may be NULL. */
+static mqy_result submit(const char *what, command *self, buffer_use *uses, size_t count, allocation *host)
 {
     move *work = transfer_move(self);
     for (buffer_use *use = uses; use < uses + count; use++) {
         use->location = use->writes ? &work->to.at : &work->from.at;
         limit_rows(use);
     }
-    if (!move_has_image(work))
-        return plan_and_submit(what, self, uses, count);
     pool_block *scratch;
     turn mine = {0};
     mqy_result result;
     do
         result = transfer_take_scratch(self, &scratch);
-    while (turn_try_again(&mine, tier_of(self->queue), result));
+    while (move_has_image(work) && turn_try_again(&mine, tier_of(self->queue), result));
     if (result == MQY_OK)
         result = plan_and_enqueue(what, self, uses, count);
+    if (result == MQY_OK)
+        allocation_add_user(host, self);
     transfer_give_scratch(self, scratch, result == MQY_OK);
     command_release(self);
     return result;
 }
 
-mqy_result copy_submit(const char *what, mqy_queue *queue, copy_side to, copy_side from, checked_rect *rect)
+static mqy_result check_and_submit(const char *what, mqy_queue *queue, copy_side to, copy_side from,
+                                   checked_rect *rect, allocation **host)
 {
-    if (move_size(&rect->shape) == 0)
-        return MQY_OK;
     buffer_use uses[2];
     size_t count = 0;
     if (from.buffer)
@@ -114,29 +115,40 @@ mqy_result copy_submit(const char *what, mqy_queue *queue, copy_side to, copy_si
         uses[count++] = use_of_bytes(queue, to.buffer, rect->to, true);
     if (count == 2)
         TRY(plan_refuse_overlap(what, &uses[0], &uses[1]));
-    bool any_pointer = is_image(to) || is_image(from) || (queue->port->flags & MQY_PORT_WRITES_BLOCK);
-    TRY(find_end(what, queue, to, &rect->to, any_pointer, &rect->shape.to));
-    TRY(find_end(what, queue, from, &rect->from, any_pointer, &rect->shape.from));
+    bool any_pointer = is_image(to) || is_image(from) || (queue->port->flags & MQY_PORT_WRITES_BLOCK) ||
+                       (from.host && queue_sources_may_be_late(queue));
+    TRY(find_end(what, queue, to, &rect->to, any_pointer, &rect->shape.to, host));
+    TRY(find_end(what, queue, from, &rect->from, any_pointer, &rect->shape.from, host));
     rect->shape.from.is_same_array =
         to.buffer == from.buffer && is_image(to) && image_has_layers(to.buffer->root->image);
 
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
-    self->takes_more = !from.buffer && self->mode == RUN_ON_STREAM && rect->shape.extent.height == 1;
+    self->takes_more = !from.buffer && transfer_takes_more(self);
     if (from.file) {
         self->run = read_file_by_rows;
         self->kept = object_retain(&from.file->object);
     }
-    return submit(what, self, uses, count);
+    return submit(what, self, uses, count, *host);
+}
+
+mqy_result copy_submit(const char *what, mqy_queue *queue, copy_side to, copy_side from, checked_rect *rect)
+{
+    if (move_size(&rect->shape) == 0)
+        return MQY_OK;
+    allocation *host = NULL;
+    mqy_result result = check_and_submit(what, queue, to, from, rect, &host);
+    object_release((object *)host);
+    return result;
 }
 
 mqy_result copy_fill(const char *what, mqy_queue *queue, mqy_buffer *to, checked_rect *rect)
 {
-    TRY(find_end(what, queue, (copy_side){.buffer = to}, &rect->to, false, &rect->shape.to));
+    TRY(find_end(what, queue, (copy_side){.buffer = to}, &rect->to, false, &rect->shape.to, NULL));
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
     buffer_use use = use_of_bytes(queue, to, rect->to, true);
-    return submit(what, self, &use, 1);
+    return submit(what, self, &use, 1, NULL);
 }
 
 mqy_result copy_prefetch(const char *what, mqy_queue *queue, buffer_use use)

@@ -30,10 +30,14 @@ static mqy_result find_end(const pointer_move *call, const void *pointer, footpr
 static mqy_result submit(const pointer_move *call, mqy_result checks)
 {
     command *self = NULL;
+    pool_block *scratch = NULL;
     mqy_result result =
         checks == MQY_OK ? transfer_create(call->queue, ROLE_WORK, &call->work, &self) : checks;
     if (result == MQY_OK)
+        result = transfer_take_scratch(self, &scratch);
+    if (result == MQY_OK)
         result = queue_submit(self);
+    transfer_give_scratch(self, scratch, result == MQY_OK);
     if (result == MQY_OK) {
         allocation_add_user(call->to, self);
         allocation_add_user(call->from, self);

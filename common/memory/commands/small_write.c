@@ -1,6 +1,7 @@
 #include "memory/commands/small_write.h"
 
 #include "base/trace.h"
+#include "memory/allocations.h"
 #include "memory/commands/engines.h"
 #include "memory/tiers/policy.h"
 #include "memory/tracking/backlog.h"
@@ -40,7 +41,8 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
 
 bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
 {
-    if (queue->stream_is_lent || (queue->port->flags & MQY_PORT_WRITES_BLOCK) || trace_is_on)
+    if (queue->stream_is_lent || (queue->port->flags & MQY_PORT_WRITES_BLOCK) || trace_is_on ||
+        allocation_exists_at(space_of(queue), (uintptr_t)from))
         return false;
     bool joined = false;
     latch_lock(&use->root->lock);

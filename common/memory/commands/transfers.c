@@ -22,6 +22,7 @@
 typedef struct transfer {
     move work;
     bool is_staged, is_migration;
+    bool follows_caller; /* a small write whose pageable source the work ahead of it may have yet to fill */
     char short_pattern[32];
 } transfer;
 
@@ -151,6 +152,28 @@ static mqy_result load_file_range(mqy_queue *queue, const move *work)
     return result;
 }
 
+static move_end packed_in_scratch(const move *work)
+{
+    move_end end = {.at = work->scratch, .devices = work->to.devices};
+    end.pitches = (mqy_pitches){work->extent.width, work->extent.width * work->extent.height};
+    return end;
+}
+
+static void pack_source(void *argument)
+{
+    const move *work = argument;
+    move_on_host(&(move){packed_in_scratch(work), work->from, .extent = work->extent});
+}
+
+/* The driver would take the bytes now. The stream takes them itself, into pinned memory, when it gets there.
+ */
+static mqy_result write_behind_stream(mqy_queue *queue, const move *work)
+{
+    move hop = {work->to, packed_in_scratch(work), .extent = work->extent};
+    TRY(PORT_CALL(stream_call, queue->port, queue->stream, pack_source, (move *)work));
+    return move_on_stream(queue->port, queue->stream, engine_for_move(queue, &hop, true), &hop);
+}
+
 static mqy_result do_move(const command *self, const transfer *plan)
 {
     const move *work = &plan->work;
@@ -161,6 +184,8 @@ static mqy_result do_move(const command *self, const transfer *plan)
         return load_file_range(self->queue, work);
     if (plan->is_staged)
         return do_staged_move(self, work);
+    if (plan->follows_caller && stream_query(port, self->queue->stream) != MQY_OK)
+        return write_behind_stream(self->queue, work);
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
     if (self->mode == RUN_ON_HOST)
         return staged_stream_run(port, engine, work);
@@ -257,6 +282,25 @@ static mqy_result keep_pattern(command *self, transfer *plan)
     return MQY_OK;
 }
 
+static bool may_read_early(command *self)
+{
+    const move *work = transfer_move(self);
+    return self->mode == RUN_ON_STREAM && work->to.port && crosses_link(work) && !is_pinned(work) &&
+           !(self->queue->port->flags & MQY_PORT_WRITES_IN_ORDER);
+}
+
+void transfer_expect_late_source(command *self)
+{
+    if (may_read_early(self))
+        self->mode = RUN_WHEN_CALM;
+}
+
+bool transfer_takes_more(command *self)
+{
+    const transfer *plan = command_arguments(self);
+    return self->mode == RUN_ON_STREAM && plan->work.extent.height == 1 && !plan->follows_caller;
+}
+
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
 {
     command *self;
@@ -266,6 +310,8 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->is_migration = work->pieces && !work->pattern;
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
+    plan->follows_caller =
+        role == ROLE_WORK && !work->pieces && may_read_early(self) && queue_sources_may_be_late(queue);
     /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
     self->is_brief = role != ROLE_FETCH && is_brief(work);
     self->run = transfer_run;
@@ -277,12 +323,32 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     return result;
 }
 
+/* Without a host function or pinned memory, the write is held until the stream is idle. */
+static void take_pinned_scratch(command *self, pool_block **scratch)
+{
+    mqy_queue *queue = self->queue;
+    transfer *plan = command_arguments(self);
+    pool_request request = {move_size(&plan->work), scratch, queue, .never_waits = true};
+    if ((queue->port->flags & MQY_PORT_CALLS_HOST) &&
+        pool_allocate(&space_of(queue)->pinned_pool, &request, 1) == MQY_OK &&
+        (end_of_host_block(*scratch).devices & plan->work.to.devices)) {
+        plan->work.scratch = end_of_host_block(*scratch).at;
+        return;
+    }
+    plan->follows_caller = false;
+    self->mode = RUN_WHEN_IDLE;
+}
+
 mqy_result transfer_take_scratch(command *self, pool_block **scratch)
 {
     mqy_queue *queue = self->queue;
     move *work = transfer_move(self);
-    pool_request request = {image_move_scratch_size(work), scratch, .queue = queue};
     *scratch = NULL;
+    if (((const transfer *)command_arguments(self))->follows_caller) {
+        take_pinned_scratch(self, scratch);
+        return MQY_OK;
+    }
+    pool_request request = {image_move_scratch_size(work), scratch, .queue = queue};
     if (request.size == 0)
         return MQY_OK;
     TRY(pool_allocate(&space_of(queue)->pools[queue->device], &request, 1));

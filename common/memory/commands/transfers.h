@@ -12,7 +12,12 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
 move *transfer_move(command *self);
 /* A copy with pieces counts so by itself. */
 void transfer_count_as_migration(command *self);
-/* These bracket the submission of a move with an image. The block may be NULL. */
+/* For a fetch whose source an unfinished command is writing, or the host within a mapping. */
+void transfer_expect_late_source(command *self);
+/* For a write: see queue_open_command. */
+bool transfer_takes_more(command *self);
+/* These bracket the submission of a move with an image, or with the caller's host memory. The block may be
+ * NULL. */
 mqy_result transfer_take_scratch(command *self, pool_block **scratch);
 void transfer_give_scratch(command *self, pool_block *scratch, bool is_submitted);
 /* The command's run function. It also works where the mode has since been set to RUN_ON_HOST. */

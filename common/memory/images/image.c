@@ -4,7 +4,7 @@
 #include "memory/commands/rect.h"
 #include "memory/contents.h"
 #include "memory/images/kinds.h"
-#include "memory/loan.h"
+#include "memory/loans/loan.h"
 #include "memory/tiers/policy.h"
 
 /* A bit for each device that can hold it. If none can, the reason is that of the one which came closest. */

@@ -52,7 +52,7 @@ static mqy_result raise_locked(const char *what, root_buffer *root, mqy_policy p
                     "%s: %s is %s, and cannot become %s; a policy only rises from normal to immutable to "
                     "persistent",
                     what, root_label(root), policy_names[root->policy], policy_names[policy]);
-    buffer_use all = {root, footprint_linear(0, root->whole.size), .reads = true};
+    buffer_use all = {root, footprint_linear(0, root->whole.size), .reads = true, .may_write = true};
     TRY(claims_check(what, &all, 1, NULL));
     return policy_apply(what, root, policy);
 }

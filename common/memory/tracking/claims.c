@@ -20,21 +20,27 @@ mqy_result claim_describe(const char *what, const mqy_queue *queue, const mqy_vi
     if (desc->flags != 0)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%x is no set of flags", what, desc->flags);
     *use = use_of(queue, buffer, desc->offset, size);
-    use->reads = !(access & MQY_ACCESS_DISCARD);
+    use->discards = (access & MQY_ACCESS_DISCARD) != 0;
+    use->reads = !use->discards;
     use->writes = (access & MQY_ACCESS_WRITE) != 0;
     return MQY_OK;
 }
 
 static mqy_result check_one(const char *what, claim *open, const buffer_use *use, const mqy_queue *exempt)
 {
-    if (!(open->use.writes || use->writes) || (exempt && open->queue == exempt) ||
+    /* Of two that may write in different places, the later to end would undo the other's writes. */
+    bool may_both_write = open->use.may_write && use->may_write && open->use.place != use->place;
+    if (!(open->use.writes || use->writes || may_both_write) || (exempt && open->queue == exempt) ||
         !footprints_overlap(&open->use.bytes, &use->bytes))
         return MQY_OK;
     if (open->orphan)
         return open->orphan->settle(open);
     return FAIL(MQY_ERROR_BUSY, "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
                 what, open->use.bytes.begin, open->use.bytes.end, root_label(use->root),
-                open->queue ? "view" : "mapping", open->use.writes ? "writes" : "reads",
+                open->queue ? "view" : "mapping",
+                open->use.writes ? "writes"
+                : may_both_write ? "may write"
+                                 : "reads",
                 open->queue ? "end" : "unmap");
 }
 

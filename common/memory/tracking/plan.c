@@ -36,13 +36,26 @@ static pool_request request_for(mqy_queue *queue, const buffer_use *use)
                           .image = root->image};
 }
 
+static bool is_only_being_cleared(const pool_block *block, const buffer_use *use)
+{
+    const command *user =
+        block->cleared.count > 0 && block->users.count == 1 ? block->users.links->command : NULL;
+    return user && user->role == ROLE_FETCH && !command_is_complete(user) && use->root->home != use->place &&
+           !validity_has_any(use->root, use->place);
+}
+
 /* A command that was refused, or a view that was cancelled, may have left such a block unused. */
 static void drop_unused_busy_block(const buffer_use *use)
 {
     const pool_block *block = *block_of(use);
     root_buffer *root = use->root;
-    if (block && block->last_use && block->users.count == 0 && !root_has_claims(root))
-        root_drop_block(root, use->place);
+    if (!block || root_has_claims(root))
+        return;
+    if (is_only_being_cleared(block, use))
+        range_map_clear(&root->replicas[use->place].writers);
+    else if (!block->last_use || block->users.count > 0)
+        return;
+    root_drop_block(root, use->place);
 }
 
 static bool lacks_block(const buffer_use *uses, size_t index)
@@ -132,6 +145,10 @@ mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count)
             TRY(hazards_order_read(use->root, use->place, &use->bytes, self));
         if (use->writes)
             TRY(hazards_order_write(use->root, &use->bytes, self));
+    }
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        if (use->discards)
+            TRY(fetch_zeros(use, self));
     }
     return MQY_OK;
 }

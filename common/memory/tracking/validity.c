@@ -26,6 +26,15 @@ bool validity_covers(const root_buffer *root, place where, const footprint *byte
     return true;
 }
 
+bool validity_has_any(const root_buffer *root, place where)
+{
+    for (range_entry entry = {0}; range_map_find(&root->validity, entry.end, UINT64_MAX, &entry);) {
+        if (entry.value & place_bit(where))
+            return true;
+    }
+    return false;
+}
+
 bool validity_has_unwritten(const root_buffer *root, const footprint *bytes)
 {
     for (range_entry run = {.end = bytes->begin}; run.end < bytes->end;) {
@@ -74,10 +83,12 @@ size_t validity_changes(const buffer_use *write)
     return count;
 }
 
+/* A mapping may be open there beside a view that may write. */
 static bool leaves_stale(const buffer_use *write, place where)
 {
     const root_buffer *root = write->root;
     return root->replicas[where].block && write->place != where && root->home != where &&
+           !(write->may_write && root->overlapping_claims) &&
            footprint_is_all(&write->bytes, root->whole.size);
 }
 

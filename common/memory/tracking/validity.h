@@ -26,6 +26,8 @@ static inline uint64_t with_origin(uint64_t value, place origin)
 
 /* For a new root, whose first contents lie in that place. */
 mqy_result validity_start(root_buffer *root, place where);
+/* Whether any byte is valid there. */
+bool validity_has_any(const root_buffer *root, place where);
 bool validity_covers(const root_buffer *root, place where, const footprint *bytes);
 
 /* For one run. */

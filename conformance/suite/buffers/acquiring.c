@@ -197,5 +197,5 @@ int run_acquiring(void)
         CASE(threads_that_name_buffers_in_opposite_orders_take_turns),
         CASE(only_kernels_are_kept_from_writing_a_kernel_read_only_buffer),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_fresh_memory() + cmocka_run_group_tests(tests, NULL, NULL);
 }

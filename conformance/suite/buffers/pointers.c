@@ -250,5 +250,5 @@ int run_pointers(void)
         CASE(commands_may_not_overlap_or_leave_device_memory),
         CASE(a_bad_allocation_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_freed_memory() + cmocka_run_group_tests(tests, NULL, NULL);
 }

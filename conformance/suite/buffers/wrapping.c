@@ -267,5 +267,5 @@ int run_wrapping(void)
         CASE(an_integrated_device_uses_aligned_memory_in_place),
         CASE(a_bad_wrap_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_double_wraps() + cmocka_run_group_tests(tests, NULL, NULL);
 }

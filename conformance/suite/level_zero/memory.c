@@ -81,11 +81,14 @@ TEST(owned_memory_is_freed_and_strange_memory_is_refused)
 }
 
 /* The driver keeps no count of imports, so one buffer's release could end another's. */
-TEST(wrapped_ranges_may_nest_and_overlap_and_go_in_any_order)
+TEST(wrapped_ranges_may_share_pages_and_go_in_any_order)
 {
     uint8_t *data = random_bytes(9 * MIB);
     uint8_t *aligned = data + (256 - (uintptr_t)data % 256);
-    const uint64_t ranges[][2] = {{MIB, 5 * MIB}, {2 * MIB, 2 * MIB}, {5 * MIB, 3 * MIB}, {0, 7 * MIB}};
+    const uint64_t ranges[][2] = {{2 * MIB + 256, 2 * MIB},
+                                  {6 * MIB + 512, 2 * MIB},
+                                  {4 * MIB + 256, 2 * MIB + 256},
+                                  {0, 2 * MIB + 256}};
     mqy_buffer *buffers[COUNT_OF(ranges)];
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
         mqy_wrap_desc desc = {sizeof desc, NULL, aligned, ranges[i][0], .size = ranges[i][1]};
@@ -108,7 +111,7 @@ int run_level_zero_memory(void)
         CASE(the_drivers_own_pointers_are_recognised),
         CASE(wrapped_device_memory_is_mapped_and_read_into),
         CASE(owned_memory_is_freed_and_strange_memory_is_refused),
-        CASE(wrapped_ranges_may_nest_and_overlap_and_go_in_any_order),
+        CASE(wrapped_ranges_may_share_pages_and_go_in_any_order),
         CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

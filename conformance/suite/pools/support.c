@@ -46,8 +46,8 @@ static mqy_result lend(framework *self, uint64_t size, void **memory)
     uint64_t offset;
     TRY(mqy_pool_trim(self->donor, the.device, MQY_POINTER_DEVICE, 0));
     TRY(mqy_buffer_create(self->donor, &desc, &buffer));
-    mqy_result result =
-        mqy_buffer_acquire(self->donor_queue, buffer, 0, size, OVERWRITE, &self->loans[index]);
+    mqy_result result = mqy_buffer_acquire(self->donor_queue, buffer, 0, size,
+                                           OVERWRITE | MQY_ACCESS_BLOCKING, &self->loans[index]);
     mqy_buffer_release(buffer);
     TRY(result);
     self->lent_bytes += size;

@@ -1,4 +1,4 @@
-/* Host callbacks, and pools of queues. A callback asserts nothing itself, since it is on another thread. */
+/* Host callbacks. A callback asserts nothing itself, since it is on another thread. */
 #include "suite/support/fixture.h"
 #include "suite/topics.h"
 
@@ -194,54 +194,6 @@ TEST(no_thread_runs_while_the_queues_are_idle_or_wait_for_the_host)
     assert_int_equal(count->value, 1);
 }
 
-/* Only to be compared. */
-static mqy_queue *any_of(mqy_queue_pool *queues)
-{
-    mqy_queue *queue;
-    OK(mqy_queue_pool_get(queues, &queue));
-    mqy_queue_release(queue);
-    return queue;
-}
-
-TEST(a_pool_hands_out_its_idle_queues_in_turn_and_then_its_busy_ones)
-{
-    mqy_queue_pool *queues;
-    OK(mqy_queue_pool_create(the.context, the.device, NULL, 3, &queues));
-    mqy_queue *all[3];
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        OK(mqy_queue_pool_get(queues, &all[i]));
-    assert_true(all[0] != all[1] && all[1] != all[2] && all[2] != all[0]);
-    hold(all[0]);
-    for (int i = 0; i < 4; i++)
-        assert_ptr_equal(any_of(queues), all[1 + i % 2]);
-    hold(all[1]);
-    mqy_event *go = hold(all[2]);
-    for (int i = 0; i < 5; i++)
-        assert_ptr_equal(any_of(queues), all[i % 3]);
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        mqy_queue_release(all[i]);
-
-    mqy_queue *kept;
-    OK(mqy_queue_pool_get(queues, &kept));
-    mqy_queue_pool_release(queues);
-    OK(mqy_event_signal(go));
-    assert_contents(kept, new_buffer_with("kept", 4), 0, 4, "kept");
-    mqy_queue_release(kept);
-}
-
-TEST(a_bad_pool_of_queues_is_refused)
-{
-    mqy_queue_pool *queues;
-    mqy_queue_desc desc = {sizeof desc, .flags = MQY_QUEUE_ADOPT_STREAM};
-    FAILS(mqy_queue_pool_create(the.context, the.device, NULL, 0, &queues), MQY_ERROR_INVALID_ARGUMENT,
-          "not 0");
-    FAILS(mqy_queue_pool_create(the.context, the.device, NULL, SIZE_MAX, &queues), MQY_ERROR_INVALID_ARGUMENT,
-          "1024");
-    FAILS(mqy_queue_pool_create(the.context, the.device, &desc, 2, &queues), MQY_ERROR_INVALID_ARGUMENT,
-          "adopt");
-    assert_null(queues);
-}
-
 static void finish_own_queue(void *user, mqy_result status)
 {
     (void)status;
@@ -266,9 +218,7 @@ int run_callbacks(void)
         CASE(a_callback_may_queue_wait_elsewhere_and_release_its_queue),
         CASE(a_wait_for_the_calling_function_itself_is_refused),
         CASE(no_thread_runs_while_the_queues_are_idle_or_wait_for_the_host),
-        CASE(a_pool_hands_out_its_idle_queues_in_turn_and_then_its_busy_ones),
-        CASE(a_bad_pool_of_queues_is_refused),
         CASE(a_refused_finish_leaves_the_failure_for_the_next),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_releases() + run_queue_pools() + cmocka_run_group_tests(tests, NULL, NULL);
 }

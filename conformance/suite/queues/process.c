@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,6 +55,78 @@ int release_in_exit_handlers(void)
 {
     start_long_work();
     return atexit(release_at_exit);
+}
+
+/* ---- Borrowed memory that is released after the library's own exit hook ---- */
+
+static struct {
+    mqy_buffer *finished, *pending, *window, *told;
+    char memory[3][8];
+    int result_of_told;
+} late;
+
+static void note_result(void *user, mqy_result result)
+{
+    (void)user;
+    late.result_of_told = result;
+}
+
+__attribute__((destructor)) static void release_wrapped_and_look(void)
+{
+    if (!late.finished)
+        return;
+    memcpy(late.memory[0] + 6, "mm", 2); /* through a mapping that is still open */
+    mqy_buffer_release(late.finished);
+    mqy_buffer_release(late.pending);
+    mqy_buffer_release(late.told);
+    bool is_told_early = late.result_of_told != MQY_NOT_READY;
+    mqy_buffer_release(late.window);
+    if (memcmp(late.memory,
+               ".fffffmm"
+               ".pp\0\0..."
+               ".tttttt.",
+               sizeof late.memory) != 0 ||
+        is_told_early || late.result_of_told != MQY_OK)
+        _exit(1);
+}
+
+static mqy_buffer *wrap_and_fill(void *memory, mqy_release_function *released, const char *pattern)
+{
+    mqy_wrap_desc desc = {sizeof desc, .memory = memset(memory, '.', 8), .size = 8, .released = released};
+    mqy_buffer *buffer;
+    OK(mqy_buffer_wrap(the.context, &desc, &buffer));
+    OK(mqy_buffer_fill(the.queue, buffer, 1, pattern[0] == 'p' ? 2 : 6, pattern, 1));
+    return buffer;
+}
+
+static void linger(void *user, mqy_result status)
+{
+    (void)user, (void)status;
+    usleep(50000);
+}
+
+int release_wrapped_memory_late(void)
+{
+    alarm(HANG_SECONDS);
+    fixture_set_up(NULL);
+    late.result_of_told = MQY_NOT_READY;
+    late.finished = wrap_and_fill(late.memory[0], NULL, "f");
+    map_now(the.queue, late.finished, 6, 2, OVERWRITE);
+    late.told = wrap_and_fill(late.memory[2], note_result, "t");
+    OK(mqy_sub_buffer_create(late.told, 1, 1, &late.window));
+
+    /* Memory that is never released may be gone by now, and work behind an event is never done. */
+    char *gone = mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mqy_buffer *leaked = keep_buffer(wrap_and_fill(gone + 1, NULL, "g"));
+    OK(mqy_queue_finish(the.queue));
+    assert_int_equal(mprotect(gone, 8, PROT_NONE), 0);
+    hold(the.second_queue);
+    OK(mqy_buffer_fill(the.second_queue, leaked, 0, 1, "x", 1));
+
+    OK(mqy_queue_callback(the.queue, linger, NULL));
+    late.pending = wrap_and_fill(late.memory[1], NULL, "p");
+    OK(mqy_buffer_discard(the.queue, late.pending, 3, 2));
+    return 0;
 }
 
 typedef struct reader {
@@ -115,6 +188,11 @@ TEST(releases_in_exit_handlers_give_status_zero)
     assert_scenario_succeeds("release-in-exit-handlers");
 }
 
+TEST(borrowed_memory_is_up_to_date_after_a_release_in_the_last_exit_handler)
+{
+    assert_scenario_succeeds("release-wrapped-memory-late");
+}
+
 TEST(sixteen_threads_make_their_first_read_at_once)
 {
     assert_scenario_succeeds("first-reads-at-once");
@@ -149,6 +227,7 @@ int run_process(void)
     const struct CMUnitTest tests[] = {
         CASE(exit_with_work_pending_gives_status_zero),
         CASE(releases_in_exit_handlers_give_status_zero),
+        CASE(borrowed_memory_is_up_to_date_after_a_release_in_the_last_exit_handler),
         CASE(sixteen_threads_make_their_first_read_at_once),
         CASE(a_forked_child_gets_errors_and_the_parent_goes_on),
     };

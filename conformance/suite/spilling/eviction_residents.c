@@ -45,7 +45,7 @@ TEST(borrowed_device_memory_stays_and_counts_in_no_limit)
     mqy_queue *queue;
     mqy_view *view;
     OK(mqy_queue_create(lender, the.device, NULL, &queue));
-    OK(mqy_buffer_acquire(queue, memory, 0, OBJECT, OVERWRITE, &view));
+    OK(mqy_buffer_acquire(queue, memory, 0, OBJECT, OVERWRITE | MQY_ACCESS_BLOCKING, &view));
     mqy_wrap_desc desc = {.struct_size = sizeof desc, .device = the.device, .size = OBJECT};
     OK(mqy_view_native(view, &desc.memory, &desc.offset));
     specimen borrowed = {NULL, zero_bytes(OBJECT), OBJECT};

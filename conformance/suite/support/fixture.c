@@ -366,10 +366,16 @@ static void move_through_view(const mqy_view *view, uint64_t size, const void *f
     OK(mqy_view_native(view, &desc.memory, &desc.offset));
     mqy_context *context = open_context();
     mqy_queue *queue;
-    mqy_buffer *buffer;
+    mqy_buffer *buffer = NULL;
     OK(mqy_queue_create(context, the.device, NULL, &queue));
-    OK(mqy_buffer_wrap(context, &desc, &buffer));
-    OK(from ? mqy_buffer_write(queue, buffer, 0, size, from) : mqy_buffer_read(queue, buffer, 0, size, to));
+    void *address = device_is_integrated() ? mqy_view_address(view) : NULL; /* it may be wrapped already */
+    if (address) {
+        OK(mqy_pointer_copy(queue, from ? address : to, from ? from : address, size));
+    } else {
+        OK(mqy_buffer_wrap(context, &desc, &buffer));
+        OK(from ? mqy_buffer_write(queue, buffer, 0, size, from)
+                : mqy_buffer_read(queue, buffer, 0, size, to));
+    }
     OK(mqy_queue_finish(queue));
     mqy_buffer_release(buffer);
     mqy_queue_release(queue);

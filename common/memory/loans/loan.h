@@ -1,6 +1,6 @@
 /* Buffers and images over the caller's memory. */
-#ifndef MEMQUAY_MEMORY_LOAN_H
-#define MEMQUAY_MEMORY_LOAN_H
+#ifndef MEMQUAY_MEMORY_LOANS_LOAN_H
+#define MEMQUAY_MEMORY_LOANS_LOAN_H
 
 #include "memory/buffer.h"
 
@@ -11,5 +11,7 @@ mqy_result loan_create_buffer(memory_space *space, const mqy_wrap_desc *desc, un
 mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned device);
 /* After the root's last release: brings the memory up to date, gives it back, and frees the root. */
 void loan_end(root_buffer *root);
+/* In place of a release of one of the root's buffers, once exit has closed the devices. */
+void loan_release_at_exit(mqy_buffer *buffer);
 
 #endif

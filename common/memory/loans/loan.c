@@ -1,32 +1,13 @@
-#include "memory/loan.h"
-
-#include "base/log.h"
-#include "base/reaper.h"
+/* Taking the caller's memory. */
 #include "memory/commands/transfers.h"
+#include "memory/loans/reservations.h"
+#include "memory/loans/terms.h"
 #include "memory/tiers/room.h"
-#include "memory/tracking/backlog.h"
-#include "memory/tracking/hazards.h"
-#include "memory/tracking/plan.h"
 #include "memory/tracking/validity.h"
 #include "pool/host_memory.h"
 
 /* Pinning less would cost more than it saves. */
 #define LARGEST_UNPINNED MIB
-
-/* The bytes go with the root, so a write-back that fails gets a second try. */
-#define MOST_WRITE_BACKS 2
-
-typedef struct loan {
-    reaper_job job;
-    root_buffer *root;
-    mqy_release_function *released;
-    void *user;
-    bool owned;
-    unsigned write_backs; /* that have been tried; the rest is of the latest */
-    mqy_queue *queue;
-    command *reader;
-    failure *cause;
-} loan;
 
 static mqy_result check_desc(const mqy_wrap_desc *desc)
 {
@@ -121,13 +102,46 @@ static mqy_result adopt_host(root_buffer *root, const mqy_wrap_desc *desc)
 
 static mqy_result take_memory(root_buffer *root, const mqy_wrap_desc *desc, unsigned device)
 {
-    if (desc->released || (desc->flags & MQY_NATIVE_OWNED))
-        TRY(reaper_start());
     if (desc->device)
         return root->image ? adopt_image(root, desc, device) : adopt_native(root, desc, device);
     if (desc->flags & MQY_NATIVE_OWNED)
         return adopt_host(root, desc);
     return root->whole.size > 0 ? borrow_host(root, (char *)desc->memory + desc->offset) : MQY_OK;
+}
+
+static mqy_result locate(const root_buffer *root, const mqy_wrap_desc *desc, unsigned device,
+                         wrapped_range *range)
+{
+    mqy_port *port = root->space->ports[device];
+    void *address = desc->device ? NULL : desc->memory;
+    if (desc->device && !root->image)
+        TRY(PORT_CALL(address, port, desc->memory, &address));
+    uint64_t begin = (uintptr_t)address + desc->offset;
+    *range = (wrapped_range){address ? NULL : port->table, address ? NULL : desc->memory, begin,
+                             begin + root->whole.size};
+    if (range->end < (uintptr_t)address)
+        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%s: its bytes from %p overflow the addresses", root_label(root),
+                    address);
+    return MQY_OK;
+}
+
+/* Keeps others from wrapping the memory, and from reusing it if it is a plain allocation. */
+static mqy_result reserve(loan *self, const mqy_wrap_desc *desc, unsigned device, object **reservation)
+{
+    root_buffer *root = self->root;
+    wrapped_range range;
+    if (root->whole.size == 0)
+        return MQY_OK;
+    TRY(locate(root, desc, device, &range));
+    if (!range.handle)
+        TRY(allocation_find(root->space, range.begin, &self->pointer));
+    if (self->pointer && self->owned)
+        return FAIL(
+            MQY_ERROR_INVALID_ARGUMENT,
+            "%s: its memory is from one of Memquay's pools, and cannot be owned. Wrap it borrowed, and free "
+            "it at once",
+            root_label(root));
+    return reservation_create(root_label(root), range, reservation);
 }
 
 /* The memory is in use already, so it is taken even where no room can be made. */
@@ -141,17 +155,32 @@ static void count_adopted(root_buffer *root, place where)
 
 mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned device)
 {
-    loan *terms = malloc(sizeof *terms);
-    mqy_result result = terms ? take_memory(root, desc, device) : FAIL_NO_MEMORY("a buffer");
+    TRY(reaper_start());
+    loan *self = malloc(sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY("a buffer");
+    *self = (loan){.root = root,
+                   .released = desc->released,
+                   .user = desc->user,
+                   .owned = (desc->flags & MQY_NATIVE_OWNED) != 0};
+    object *reservation = NULL;
+    mqy_result result = reserve(self, desc, device, &reservation);
+    if (result == MQY_OK)
+        result = take_memory(root, desc, device);
     if (result != MQY_OK) {
-        free(terms);
+        object_release(reservation);
+        object_release((object *)self->pointer);
+        free(self);
         return result;
     }
-    bool owned = (desc->flags & MQY_NATIVE_OWNED) != 0;
-    *terms = (loan){.root = root, .released = desc->released, .user = desc->user, .owned = owned};
-    root->loan = terms;
-    if (owned)
-        count_adopted(root, desc->device ? root->home : PLACE_HOST);
+    place where = root->home == PLACE_ZERO ? PLACE_HOST : root->home;
+    if (reservation)
+        root->replicas[where].block->reservation = reservation;
+    root->loan = self;
+    if (self->owned)
+        count_adopted(root, where);
+    else
+        loan_list(self);
     return MQY_OK;
 }
 
@@ -164,101 +193,4 @@ mqy_result loan_create_buffer(memory_space *space, const mqy_wrap_desc *desc, un
     root->kernel_read_only = (desc->flags & MQY_BUFFER_KERNEL_READ_ONLY) != 0;
     root->skips_system_memory = (desc->flags & MQY_BUFFER_SKIP_SYSTEM_MEMORY) != 0;
     return root_open(root, loan_start(root, desc, device), created);
-}
-
-static bool is_idle(const root_buffer *root)
-{
-    for (place where = 0; where < place_count(root); where++) {
-        const pool_block *block = root->replicas[where].block;
-        if (block && !command_list_poll(&block->users))
-            return false;
-    }
-    return true;
-}
-
-/* A command that reads all of it at home fetches what is missing there, and fails if any of it is lost. */
-static mqy_result start_write_back(loan *self)
-{
-    root_buffer *root = self->root;
-    buffer_use all = {root, footprint_linear(0, root->whole.size), root->home, .reads = true};
-    TRY(backlog_flush(root));
-    if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes) &&
-        !root_has_claims(root))
-        return MQY_OK;
-    unsigned device =
-        root->home == PLACE_HOST ? space_working_device(root->space, 0) : root->home - PLACE_FIRST_DEVICE;
-    queue_site site = space_site(root->space, device);
-    TRY(queue_create(&site, NULL, &self->queue));
-    TRY(command_create(self->queue, ROLE_SUPPORT, &self->reader));
-    return plan_and_enqueue("a write-back", self->reader, &all, 1);
-}
-
-static void forget_reader(loan *self)
-{
-    command_release(self->reader);
-    mqy_queue_release(self->queue);
-    self->reader = NULL;
-    self->queue = NULL;
-}
-
-/* Once the root is idle. */
-static bool needs_write_back(loan *self)
-{
-    if (!self->cause && self->reader)
-        self->cause = failure_retain(self->reader->failure);
-    return !self->owned && (self->write_backs == 0 || (self->cause && self->write_backs < MOST_WRITE_BACKS));
-}
-
-static void try_write_back(loan *self)
-{
-    forget_reader(self);
-    failure_release(self->cause);
-    mqy_result result = start_write_back(self);
-    self->cause = result == MQY_OK ? NULL : failure_capture(result);
-    self->write_backs++;
-}
-
-/* The callback comes last, so that it may destroy a borrowed context too. It ends the teardown. */
-static void give_back(loan *self)
-{
-    if (self->cause)
-        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(self->root),
-                 self->cause->message);
-    forget_reader(self);
-    root_free(self->root);
-    process_end_teardown();
-    if (self->released && process_is_usable())
-        self->released(self->user, failure_raise(self->cause));
-    failure_release(self->cause);
-    free(self);
-}
-
-/* The write-back starts only after the last use, when it is known which bytes are lost and must stay behind.
- */
-static bool step(reaper_job *job)
-{
-    loan *self = (loan *)job;
-    bool is_over;
-    while ((is_over = is_idle(self->root)) && needs_write_back(self))
-        try_write_back(self);
-    if (!is_over || !process_begin_teardown())
-        return false;
-    give_back(self);
-    return true;
-}
-
-void loan_end(root_buffer *root)
-{
-    loan *self = root->loan;
-    self->job.step = step;
-    if (self->released || self->owned) {
-        reaper_add(&self->job);
-        return;
-    }
-    for (backoff wait = {0}; !step(&self->job); backoff_pause(&wait)) {
-        if (!process_is_usable()) {
-            process_abandon(self);
-            return;
-        }
-    }
 }

@@ -1,0 +1,147 @@
+/* Giving the memory back, after the root's last release. */
+#include "base/log.h"
+#include "memory/loans/reservations.h"
+#include "memory/loans/terms.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/plan.h"
+#include "memory/tracking/validity.h"
+#include "queue/callers_code.h"
+
+/* The bytes go with the root, so a write-back that fails gets a second try. */
+#define MOST_WRITE_BACKS 2
+
+/* NULL if the root is idle. */
+static command *unfinished_user(const root_buffer *root)
+{
+    for (place where = 0; where < place_count(root); where++) {
+        const pool_block *block = root->replicas[where].block;
+        for (size_t i = 0; block && i < block->users.count; i++) {
+            if (!command_poll(block->users.links[i].command))
+                return block->users.links[i].command;
+        }
+    }
+    return NULL;
+}
+
+mqy_result loan_create_queue(const root_buffer *root, mqy_queue **queue)
+{
+    unsigned device =
+        root->home == PLACE_HOST ? space_working_device(root->space, 0) : root->home - PLACE_FIRST_DEVICE;
+    queue_site site = space_site(root->space, device);
+    return queue_create(&site, NULL, queue);
+}
+
+/* A command that reads all of it at home fetches what is missing there, and fails if any of it is lost. */
+static mqy_result start_write_back(loan *self)
+{
+    root_buffer *root = self->root;
+    buffer_use all = {root, footprint_linear(0, root->whole.size), root->home, .reads = true};
+    TRY(backlog_flush(root));
+    if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes) &&
+        !root_has_claims(root))
+        return MQY_OK;
+    TRY(loan_create_queue(root, &self->queue));
+    TRY(command_create(self->queue, ROLE_SUPPORT, &self->reader));
+    return plan_and_enqueue("a write-back", self->reader, &all, 1);
+}
+
+static void forget_reader(loan *self)
+{
+    command_release(self->reader);
+    mqy_queue_release(self->queue);
+    self->reader = NULL;
+    self->queue = NULL;
+}
+
+/* Once the root is idle. */
+static bool needs_write_back(loan *self)
+{
+    if (!self->cause && self->reader)
+        self->cause = failure_retain(self->reader->failure);
+    return !self->owned && (self->write_backs == 0 || (self->cause && self->write_backs < MOST_WRITE_BACKS));
+}
+
+static void try_write_back(loan *self)
+{
+    forget_reader(self);
+    failure_release(self->cause);
+    mqy_result result = start_write_back(self);
+    self->cause = result == MQY_OK ? NULL : failure_capture(result);
+    self->write_backs++;
+}
+
+/* The callback comes last, so that it may destroy a borrowed context too. It ends the teardown. */
+static void give_back(loan *self)
+{
+    if (self->cause)
+        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(self->root),
+                 self->cause->message);
+    forget_reader(self);
+    loan_unlist(self);
+    object *context = object_retain(&self->root->space->object);
+    root_free(self->root);
+    object_release((object *)self->pointer); /* only now is it unpinned */
+    object_release(context);
+    if (self->deferring_queue) {
+        self->deferring_queue->deferred_releases--;
+        object_release(&self->deferring_queue->storage);
+    }
+    process_end_teardown();
+    if (self->released && process_is_usable())
+        self->released(self->user, failure_raise(self->cause));
+    failure_release(self->cause);
+    free(self);
+}
+
+/* The write-back starts only after the last use, when it is known which bytes are lost and must stay behind.
+ */
+static bool step(reaper_job *job)
+{
+    loan *self = (loan *)job;
+    command *user;
+    while (!(user = unfinished_user(self->root)) && needs_write_back(self))
+        try_write_back(self);
+    if (user && process_exit_has_begun())
+        self->ending_awaits_caller = command_awaits_caller(user);
+    if (user || !process_begin_teardown())
+        return false;
+    give_back(self);
+    return true;
+}
+
+/* The queue whose function or capture one of the root's users is held behind, as by obstacle_to_wait. */
+static mqy_queue *find_obstacle(const root_buffer *root)
+{
+    mqy_queue *obstacle = NULL;
+    for (place where = 0; where < place_count(root) && !obstacle; where++) {
+        const pool_block *block = root->replicas[where].block;
+        for (size_t i = 0; block && i < block->users.count && !obstacle; i++)
+            obstacle = obstacle_to_wait(block->users.links[i].command);
+    }
+    return obstacle;
+}
+
+void loan_end(root_buffer *root)
+{
+    loan *self = root->loan;
+    self->job.step = step;
+    if (!self->owned && root->whole.size > 0)
+        reservation_note_ending(root->replicas[root->home].block->reservation);
+    if (self->released || self->owned) {
+        reaper_add(&self->job);
+        return;
+    }
+    for (backoff wait = {0}; !step(&self->job); backoff_pause(&wait)) {
+        if (!process_is_usable()) {
+            process_abandon(self);
+            return;
+        }
+        self->deferring_queue = find_obstacle(root);
+        if (self->deferring_queue) {
+            self->deferring_queue->deferred_releases++;
+            reaper_add(&self->job);
+            return;
+        }
+    }
+}

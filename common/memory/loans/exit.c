@@ -1,0 +1,179 @@
+/* Borrowed memory at exit. Handlers that were registered before the library's first use, as the destructors
+ * of C++ globals are, run after the drivers' own, and may still release it. So the bytes that it lacks are
+ * rescued from the devices first. They go to memory of ours, since the caller's may be gone if it is never
+ * released. */
+#include "memory/loans/terms.h"
+#include "memory/tracking/backlog.h"
+#include "memory/tracking/claims.h"
+#include "memory/tracking/fetch.h"
+#include "memory/tracking/hazards.h"
+#include "memory/tracking/validity.h"
+#include "pool/host_memory.h"
+#include "queue/callers_code.h"
+
+/* A step of bringing the memory up to date. */
+typedef struct rescue {
+    struct rescue *next;
+    command *command;
+    uint64_t offset, size;
+    pool_block *block; /* that the command fills; NULL if it uses the memory itself */
+} rescue;
+
+static latch lock;
+static loan *borrowed;
+
+/* ---- While the devices are open ---- */
+
+static mqy_result add_rescue(loan *self, rescue added)
+{
+    rescue *kept = malloc(sizeof *kept);
+    if (!kept)
+        return FAIL_NO_MEMORY("a write-back");
+    *kept = added;
+    kept->next = self->rescues;
+    self->rescues = kept;
+    command_retain(added.command);
+    return MQY_OK;
+}
+
+static mqy_result rescue_stretch(loan *self, range_entry stretch)
+{
+    root_buffer *root = self->root;
+    if (!root->home_address)
+        return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and the memory is a device's");
+    rescue added = {.offset = stretch.begin, .size = stretch.end - stretch.begin};
+    buffer_use use = {root, footprint_linear(stretch.begin, stretch.end), PLACE_ZERO, .reads = true};
+    mqy_queue *queue;
+    if (!self->queue)
+        TRY(loan_create_queue(root, &self->queue));
+    TRY(queue_side(self->queue, &queue)); /* one that waits for no earlier stretch */
+    TRY(pool_allocate(&root->space->system_pool,
+                      &(pool_request){added.size, &added.block, .never_waits = true}, 1));
+    mqy_result result = command_create(queue, ROLE_SUPPORT, &added.command);
+    if (result == MQY_OK)
+        result = fetch_into_block(&use, added.block, added.command);
+    if (result == MQY_OK)
+        result = queue_submit(added.command);
+    if (result == MQY_OK)
+        result = add_rescue(self, added);
+    if (result != MQY_OK)
+        pool_free(added.block);
+    command_release(added.command);
+    return result;
+}
+
+/* It may shorten the stretch. */
+static bool is_mapped_for_writing(const root_buffer *root, range_entry *stretch)
+{
+    range_entry claimed = range_map_stretch(&root->claims, stretch->begin, stretch->end);
+    const claim *open = (const claim *)(uintptr_t)claimed.value;
+    stretch->end = claimed.end;
+    return open && !open->queue && open->use.writes;
+}
+
+static mqy_result start_rescues(loan *self)
+{
+    root_buffer *root = self->root;
+    footprint all = footprint_linear(0, root->whole.size);
+    const pool_block *home = root->replicas[root->home].block;
+    TRY(backlog_flush(root));
+    TRY(validity_undo_failed_fetches(root, root->home, &all));
+    for (size_t i = 0; home && i < home->users.count; i++)
+        TRY(add_rescue(self, (rescue){.command = home->users.links[i].command}));
+    for (range_entry stretch = {0}; stretch.end < all.end;) {
+        stretch = range_map_stretch(&root->validity, stretch.end, all.end);
+        if ((stretch.value & place_bit(root->home)) || is_mapped_for_writing(root, &stretch))
+            continue;
+        /* Each writer's bytes go by themselves, so that one that fails or stalls costs no others. */
+        (void)hazards_doubtful_writer(root, origin_of(stretch.value), stretch.begin, &stretch.end);
+        TRY(rescue_stretch(self, stretch));
+    }
+    return MQY_OK;
+}
+
+/* Returns whether nothing is left to wait for. */
+static bool advance(loan *self)
+{
+    root_buffer *root = self->root;
+    if (!self->is_kept && !object_try_retain(&root->object))
+        return self->ending_awaits_caller; /* the last release has come, and its own write-back follows */
+    self->is_kept = true;
+    if (!self->is_rescued) {
+        if (!latch_try(&root->lock)) /* this very thread may have called exit with it */
+            return false;
+        mqy_result result = start_rescues(self);
+        self->cause = result == MQY_OK ? NULL : failure_capture(result);
+        self->is_rescued = true;
+        latch_unlock(&root->lock);
+    }
+    for (const rescue *step = self->rescues; step; step = step->next) {
+        if (!command_poll(step->command) && !command_awaits_caller(step->command))
+            return false;
+    }
+    return true;
+}
+
+static exit_progress advance_all(void)
+{
+    bool is_over = true;
+    latch_lock(&lock);
+    for (loan *self = borrowed; self; self = self->next)
+        is_over &= advance(self);
+    latch_unlock(&lock);
+    return is_over ? EXIT_DONE : EXIT_WAITING;
+}
+
+void loan_list(loan *self)
+{
+    static exit_duty duty = {.step = advance_all};
+    process_add_exit_duty(&duty);
+    latch_lock(&lock);
+    self->link = &borrowed;
+    self->next = borrowed;
+    if (borrowed)
+        borrowed->link = &self->next;
+    borrowed = self;
+    latch_unlock(&lock);
+}
+
+void loan_unlist(loan *self)
+{
+    if (!self->link)
+        return;
+    latch_lock(&lock);
+    *self->link = self->next;
+    if (self->next)
+        self->next->link = self->link;
+    latch_unlock(&lock);
+}
+
+/* ---- After that ---- */
+
+static void write_back(loan *self)
+{
+    while (self->rescues) {
+        rescue *step = self->rescues;
+        self->rescues = step->next;
+        bool is_complete = command_is_complete(step->command);
+        if (is_complete && !step->command->failure && step->block)
+            memcpy(self->root->home_address + step->offset, host_block_address(step->block), step->size);
+        else if (!self->cause && (!is_complete || step->command->failure))
+            self->cause = is_complete ? step->command->failure : failure_capture(process_check());
+        process_abandon(step);
+    }
+}
+
+/* Any release shows that the memory is still there. The one that would have been the last gives it back. */
+void loan_release_at_exit(mqy_buffer *buffer)
+{
+    root_buffer *root = buffer->root;
+    loan *self = root->loan;
+    process_abandon(buffer);
+    if (!self->is_rescued)
+        return;
+    latch_lock(&lock);
+    write_back(self);
+    latch_unlock(&lock);
+    if (--buffer->object.references == 0 && --root->object.references == 1 && self->released)
+        self->released(self->user, failure_raise(self->cause));
+}
