@@ -43,7 +43,8 @@ EACH_COUNTED(EXPORT_COUNTED)
     X(system_calls_set)
 #define EACH_CHECKPOINT_CALL(X) \
     X(checkpoint_open) X(checkpoint_retain) X(checkpoint_release) X(checkpoint_describe) X(checkpoint_tensor) \
-    X(checkpoint_find) X(checkpoint_metadata) X(checkpoint_load) X(checkpoint_loaded_tensor) X(dlpack_export)
+    X(checkpoint_find) X(checkpoint_metadata) X(checkpoint_load) X(checkpoint_loaded_tensor) X(dlpack_export) \
+    X(dlpack_export_versioned)
 /* clang-format on */
 
 #define TABLE_PREFIX mqy_

@@ -7,20 +7,6 @@
 #include <dlpack/dlpack.h>
 #include <stdlib.h>
 
-/* DLPack 1.1's numbers for what the header of 0.6 lacks. */
-enum {
-    DEVICE_ONE_API = 14,
-    CODE_BOOL = 6,
-    CODE_F8_E4M3FN = 10,
-    CODE_F8_E4M3FNUZ = 11,
-    CODE_F8_E5M2 = 12,
-    CODE_F8_E5M2FNUZ = 13,
-    CODE_F8_E8M0FNU = 14,
-    CODE_F6_E2M3FN = 15,
-    CODE_F6_E3M2FN = 16,
-    CODE_F4_E2M1FN = 17
-};
-
 static const struct {
     const char *name;
     uint8_t code;
@@ -38,19 +24,20 @@ static const struct {
     {"I32", kDLInt},
     {"I64", kDLInt},
     {"C64", kDLComplex},
-    {"BOOL", CODE_BOOL},
-    {"F8_E4M3", CODE_F8_E4M3FN},
-    {"F8_E4M3FNUZ", CODE_F8_E4M3FNUZ},
-    {"F8_E5M2", CODE_F8_E5M2},
-    {"F8_E5M2FNUZ", CODE_F8_E5M2FNUZ},
-    {"F8_E8M0", CODE_F8_E8M0FNU},
-    {"F6_E2M3", CODE_F6_E2M3FN},
-    {"F6_E3M2", CODE_F6_E3M2FN},
-    {"F4", CODE_F4_E2M1FN},
+    {"BOOL", kDLBool},
+    {"F8_E4M3", kDLFloat8_e4m3fn},
+    {"F8_E4M3FNUZ", kDLFloat8_e4m3fnuz},
+    {"F8_E5M2", kDLFloat8_e5m2},
+    {"F8_E5M2FNUZ", kDLFloat8_e5m2fnuz},
+    {"F8_E8M0", kDLFloat8_e8m0fnu},
+    {"F6_E2M3", kDLFloat6_e2m3fn},
+    {"F6_E3M2", kDLFloat6_e3m2fn},
+    {"F4", kDLFloat4_e2m1fn},
 };
 
 typedef struct lent_tensor {
-    DLManagedTensor managed;
+    DLManagedTensor unversioned; /* the consumer gets one of these two */
+    DLManagedTensorVersioned versioned;
     mqy_view *view;
     struct lent_tensor *next_stranded;
     int64_t dimensions[]; /* the shape, then the strides */
@@ -59,14 +46,23 @@ typedef struct lent_tensor {
 /* Those whose views could not be ended. The list keeps them from leak checkers' reports. */
 static _Atomic(lent_tensor *) last_stranded;
 
-static void end_loan(DLManagedTensor *managed)
+static void end_loan(lent_tensor *lent)
 {
-    lent_tensor *lent = managed->manager_ctx;
     /* If this is refused, as it is at exit, the memory stays taken: kernels may still be using it. */
     if (mqy_view_end(lent->view) == MQY_OK)
         free(lent);
     else
         lent->next_stranded = atomic_exchange(&last_stranded, lent);
+}
+
+static void delete_unversioned(DLManagedTensor *managed)
+{
+    end_loan(managed->manager_ctx);
+}
+
+static void delete_versioned(DLManagedTensorVersioned *managed)
+{
+    end_loan(managed->manager_ctx);
 }
 
 static mqy_result describe_device(const mqy_device_info *info, DLDevice *device)
@@ -77,7 +73,7 @@ static mqy_result describe_device(const mqy_device_info *info, DLDevice *device)
     if (strcmp(info->adapter, "cuda") == 0)
         *device = (DLDevice){kDLCUDA, index};
     else if (strcmp(info->adapter, "level_zero") == 0)
-        *device = (DLDevice){(DLDeviceType)DEVICE_ONE_API, index};
+        *device = (DLDevice){kDLOneAPI, index};
     else if (strcmp(info->adapter, "opencl") == 0)
         *device = (DLDevice){kDLOpenCL, index};
     else if (strcmp(info->adapter, "host") == 0 || (info->flags & MQY_DEVICE_INTEGRATED))
@@ -121,6 +117,18 @@ static mqy_result describe_layout(const mqy_tensor_info *info, uint64_t buffer_s
     return MQY_OK;
 }
 
+/* PyTorch knows F4 only as the pairs that fill a byte. */
+static void pair_nibbles(DLTensor *layout)
+{
+    int32_t last = layout->ndim - 1;
+    if (layout->dtype.code != kDLFloat4_e2m1fn || last < 0 || layout->shape[last] % 2 != 0)
+        return;
+    layout->dtype.lanes = 2;
+    layout->shape[last] /= 2;
+    for (int32_t i = 0; i < last; i++)
+        layout->strides[i] = (layout->strides[i] + 1) / 2;
+}
+
 static mqy_result describe_memory(const mqy_view *view, const mqy_device_info *device, DLTensor *layout)
 {
     if (layout->device.device_type == kDLOpenCL)
@@ -135,7 +143,7 @@ static mqy_result describe_memory(const mqy_view *view, const mqy_device_info *d
 static mqy_result lend(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info, mqy_access access,
                        lent_tensor *lent)
 {
-    DLTensor *layout = &lent->managed.dl_tensor;
+    DLTensor *layout = &lent->versioned.dl_tensor;
     layout->ndim = (int32_t)info->rank;
     layout->shape = lent->dimensions;
     layout->strides = lent->dimensions + info->rank;
@@ -145,26 +153,29 @@ static mqy_result lend(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_in
     TRY(describe_device(&where, &layout->device));
     TRY(describe_type(info->type_name, &layout->dtype));
     TRY(describe_layout(info, size, layout));
+    pair_nibbles(layout);
+    if (layout->device.device_type == kDLCPU) /* it has no stream */
+        access |= MQY_ACCESS_BLOCKING;
     TRY(mqy_buffer_acquire(queue, buffer, 0, size, access, &lent->view));
     if (size == 0) /* DLPack wants its data to be NULL */
         return MQY_OK;
     return describe_memory(lent->view, &where, layout);
 }
 
-mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
-                             mqy_access access, DLManagedTensor **exported)
+static mqy_result create_loan(const char *what, mqy_queue *queue, mqy_buffer *buffer,
+                              const mqy_tensor_info *info, mqy_access access, lent_tensor **created)
 {
-    REQUIRE(exported);
-    *exported = NULL;
-    REQUIRE(queue);
-    REQUIRE(buffer);
-    REQUIRE(info);
+    if (!queue || !buffer || !info)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: %s is NULL", what,
+                    !queue    ? "queue"
+                    : !buffer ? "buffer"
+                              : "info");
     mqy_tensor_info ours;
     TRY(STRUCT_READ(mqy_tensor_info, &ours, info));
     if (!ours.type_name || (ours.rank > 0 && !ours.shape) || ours.rank > INT32_MAX)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: info lacks a type_name or a shape", __func__);
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: info lacks a type_name or a shape", what);
     if (access & MQY_ACCESS_DISCARD)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the access may not include DISCARD", __func__);
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the access may not include DISCARD", what);
 
     lent_tensor *lent = calloc(1, sizeof *lent + 2 * ours.rank * sizeof *lent->dimensions);
     if (!lent)
@@ -178,8 +189,36 @@ mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_ten
         free(lent);
         return result;
     }
-    lent->managed.manager_ctx = lent;
-    lent->managed.deleter = end_loan;
-    *exported = &lent->managed;
+    DLTensor layout = lent->versioned.dl_tensor;
+    lent->unversioned = (DLManagedTensor){layout, lent, delete_unversioned};
+    lent->versioned =
+        (DLManagedTensorVersioned){{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                                   lent,
+                                   delete_versioned,
+                                   access & MQY_ACCESS_WRITE ? 0 : DLPACK_FLAG_BITMASK_READ_ONLY,
+                                   layout};
+    *created = lent;
+    return MQY_OK;
+}
+
+mqy_result mqy_dlpack_export_versioned(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
+                                       mqy_access access, DLManagedTensorVersioned **exported)
+{
+    REQUIRE(exported);
+    *exported = NULL;
+    lent_tensor *lent;
+    TRY(create_loan(__func__, queue, buffer, info, access, &lent));
+    *exported = &lent->versioned;
+    return MQY_OK;
+}
+
+mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
+                             mqy_access access, DLManagedTensor **exported)
+{
+    REQUIRE(exported);
+    *exported = NULL;
+    lent_tensor *lent;
+    TRY(create_loan(__func__, queue, buffer, info, access | MQY_ACCESS_MAY_WRITE, &lent));
+    *exported = &lent->unversioned;
     return MQY_OK;
 }

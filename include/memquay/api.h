@@ -193,6 +193,7 @@ typedef struct mqy_api {
 
     /* dlpack.h */
     MQY_CALL(dlpack_export);
+    MQY_CALL(dlpack_export_versioned);
 } mqy_api;
 
 #undef MQY_CALL

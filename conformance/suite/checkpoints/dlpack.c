@@ -1,4 +1,5 @@
 /* Tensors lent by DLPack. The numbers of types and devices are those of its header, version 1.1. */
+#include "suite/spilling/support.h"
 #include "suite/topics.h"
 #include "support.h"
 
@@ -58,12 +59,12 @@ static DLManagedTensor *lend(mqy_checkpoint *checkpoint, const mqy_checkpoint_lo
 }
 
 /* Stands in for the consumer: it has a context of its own, and knows only the tensor. */
-static void consume(const DLManagedTensor *lent, uint64_t size, const void *wanted, const void *replacement)
+static void consume(const DLTensor *tensor, uint64_t size, const void *wanted, const void *replacement)
 {
     mqy_wrap_desc desc = {.struct_size = sizeof desc,
                           .device = the.device,
-                          .memory = lent->dl_tensor.data,
-                          .offset = lent->dl_tensor.byte_offset,
+                          .memory = tensor->data,
+                          .offset = tensor->byte_offset,
                           .size = size};
     mqy_context *context = open_context();
     mqy_queue *queue;
@@ -119,7 +120,7 @@ TEST(a_converted_slice_is_lent_with_no_copy)
     assert_memory_equal(tensor->strides, ((const int64_t[]){2, 2, 1}), 24);
     assert_int_equal(tensor->dtype.code, 2);
     assert_int_equal(tensor->dtype.bits, 32);
-    consume(lent, 16, (const float[]){1, 2, 4, 5}, NULL);
+    consume(&lent->dl_tensor, 16, (const float[]){1, 2, 4, 5}, NULL);
 
     mqy_view *view;
     OK(mqy_buffer_acquire(the.second_queue, keep_buffer(buffer), 0, 16, MQY_ACCESS_READ, &view));
@@ -154,8 +155,8 @@ TEST(every_type_of_the_format_has_its_code)
         mqy_buffer_release(buffer);
         assert_int_equal(lent->dl_tensor.dtype.code, types[i].code);
         assert_int_equal(lent->dl_tensor.dtype.bits, types[i].bits);
-        assert_int_equal(lent->dl_tensor.dtype.lanes, 1);
-        assert_int_equal(lent->dl_tensor.shape[0], 8);
+        assert_int_equal(lent->dl_tensor.dtype.lanes, types[i].bits == 4 ? 2 : 1);
+        assert_int_equal(lent->dl_tensor.shape[0], types[i].bits == 4 ? 4 : 8);
         lent->deleter(lent);
     }
 }
@@ -167,7 +168,7 @@ TEST(a_scalar_has_no_dimension_and_an_empty_tensor_no_data)
     DLManagedTensor *lent = lend(open_one_tensor("U16", "[]", "ab", 2), NULL, MQY_ACCESS_READ, &buffer);
     mqy_buffer_release(buffer);
     assert_int_equal(lent->dl_tensor.ndim, 0);
-    consume(lent, 2, "ab", NULL);
+    consume(&lent->dl_tensor, 2, "ab", NULL);
     lent->deleter(lent);
 
     lent = lend(open_one_tensor("F32", "[3,0]", "", 0), NULL, READ_WRITE, &buffer);
@@ -184,11 +185,125 @@ TEST(what_the_consumer_writes_counts_once_it_has_called_the_deleter)
     mqy_buffer *buffer;
     mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .flags = MQY_CHECKPOINT_FILE_BACKED};
     DLManagedTensor *lent = lend(open_one_tensor("U8", "[3]", "old", 3), &desc, READ_WRITE, &buffer);
-    consume(lent, 3, "old", "new");
+    consume(&lent->dl_tensor, 3, "old", "new");
     FAILS(mqy_buffer_read(the.queue, keep_buffer(buffer), 0, 3, zero_bytes(3)), MQY_ERROR_BUSY, "view");
     lent->deleter(lent);
     assert_stretch(buffer, 0, 3, ON_DEVICE, 0);
     assert_contents(the.second_queue, buffer, 0, 3, "new");
+}
+
+TEST(f4_comes_in_pairs_where_its_rows_are_whole_bytes)
+{
+    need_dlpack();
+    for (uint64_t columns = 3; columns <= 4; columns++) {
+        mqy_tensor_info info = {sizeof info, .type_name = "F4", .shape = (uint64_t[]){2, 3, columns},
+                                .rank = 3};
+        DLManagedTensor *lent;
+        OK(mqy_dlpack_export(the.queue, new_buffer(3 * columns), &info, READ_WRITE, &lent));
+        int64_t row = columns == 4 ? 2 : 3;
+        assert_int_equal(lent->dl_tensor.dtype.lanes, columns == 4 ? 2 : 1);
+        assert_memory_equal(lent->dl_tensor.shape, ((const int64_t[]){2, 3, row}), 24);
+        assert_memory_equal(lent->dl_tensor.strides, ((const int64_t[]){3 * row, row, 1}), 24);
+        lent->deleter(lent);
+    }
+}
+
+static DLManagedTensor *lend_to_reader(mqy_queue *queue, mqy_buffer *buffer)
+{
+    mqy_tensor_info info = bytes_of_shape((const uint64_t[]){mqy_buffer_size(buffer)}, 1);
+    DLManagedTensor *lent;
+    OK(mqy_dlpack_export(queue, buffer, &info, MQY_ACCESS_READ | MQY_ACCESS_BLOCKING, &lent));
+    return lent;
+}
+
+TEST(a_versioned_tensor_says_whether_it_is_read_only_and_is_no_copy)
+{
+    need_dlpack();
+    mqy_buffer *buffer = new_flagged_buffer(0, 3, "old");
+    mqy_tensor_info info = bytes_of_shape((const uint64_t[]){3}, 1);
+    DLManagedTensorVersioned *lent[2];
+    OK(mqy_dlpack_export_versioned(the.queue, buffer, &info, READ_WRITE | MQY_ACCESS_BLOCKING, &lent[0]));
+    assert_int_equal(lent[0]->version.major, 1);
+    assert_int_equal(lent[0]->flags, 0);
+    consume(&lent[0]->dl_tensor, 3, "old", "new");
+    lent[0]->deleter(lent[0]);
+
+    OK(mqy_buffer_set_policy(buffer, MQY_POLICY_IMMUTABLE));
+    FAILS(mqy_dlpack_export_versioned(the.queue, buffer, &info, READ_WRITE, &lent[0]), MQY_ERROR_READ_ONLY,
+          "immutable");
+    assert_null(lent[0]);
+    for (size_t i = 0; i < 2; i++) {
+        OK(mqy_dlpack_export_versioned(the.queue, buffer, &info, MQY_ACCESS_READ | MQY_ACCESS_BLOCKING,
+                                       &lent[i]));
+        assert_int_equal(lent[i]->flags, 1);
+        consume(&lent[i]->dl_tensor, 3, "new", NULL);
+    }
+    assert_ptr_equal(lent[0]->dl_tensor.data, lent[1]->dl_tensor.data);
+    assert_int_equal(lent[0]->dl_tensor.byte_offset, lent[1]->dl_tensor.byte_offset);
+    lent[0]->deleter(lent[0]);
+    lent[1]->deleter(lent[1]);
+}
+
+TEST(a_write_through_an_unversioned_read_export_survives_eviction)
+{
+    need_dlpack();
+    spill_to(TIER_PINNED);
+    mqy_buffer *buffer = new_flagged_buffer(0, 3, "old");
+    DLManagedTensor *lent = lend_to_reader(the.queue, buffer);
+    assert_contents(the.second_queue, buffer, 0, 3, "old");
+    FAILS(mqy_buffer_set_policy(buffer, MQY_POLICY_IMMUTABLE), MQY_ERROR_BUSY, "may write");
+    consume(&lent->dl_tensor, 3, "old", "new");
+    lent->deleter(lent);
+    evict_all(the.queue);
+    assert_false(is_on_device(buffer));
+    assert_contents(the.queue, buffer, 0, 3, "new");
+}
+
+TEST(a_mapping_beside_an_unversioned_read_export_keeps_its_memory)
+{
+    need_dlpack();
+    mqy_buffer *buffer = new_flagged_buffer(0, 3, "old");
+    DLManagedTensor *lent = lend_to_reader(the.queue, buffer);
+    uint8_t *mapped = map_now(the.queue, buffer, 0, 3, MQY_ACCESS_READ);
+    lent->deleter(lent);
+    new_flagged_buffer(0, 3, "---"); /* it would get the memory, had that been freed */
+    assert_same_bytes(mapped, "old", 3);
+    OK(mqy_buffer_unmap(the.queue, buffer, mapped));
+}
+
+TEST(an_unversioned_read_export_of_what_must_not_change_is_a_copy)
+{
+    need_dlpack();
+    static const char constant[] = "-old";
+    mqy_wrap_desc desc = {sizeof desc, .memory = (void *)constant, .offset = 1, .size = 3};
+    mqy_buffer *buffers[] = {
+        new_described((mqy_buffer_desc){.size = 3, "old", .policy = MQY_POLICY_IMMUTABLE}),
+        new_flagged_buffer(MQY_BUFFER_KERNEL_READ_ONLY, 3, "old"), NULL};
+    OK(mqy_buffer_wrap(the.context, &desc, &buffers[2]));
+    keep_buffer(buffers[2]);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        DLManagedTensor *lent = lend_to_reader(the.queue, buffers[i]);
+        consume(&lent->dl_tensor, 3, "old", "new");
+        lent->deleter(lent);
+        assert_contents(the.queue, buffers[i], 0, 3, "old");
+    }
+}
+
+TEST(a_cpu_tensor_is_complete_and_its_export_takes_no_failure_from_the_queue)
+{
+    if (expected_device_type() != kDLCPU)
+        UNSUPPORTED("the device's tensors are not kDLCPU");
+    uint64_t size = 16 * MIB;
+    mqy_buffer *buffer = new_buffer(size);
+    mqy_tensor_info info = bytes_of_shape(&size, 1);
+    DLManagedTensor *lent;
+    fail_late(the.queue, new_buffer(4), 0, 4);
+    for (int i = 0; i < 10; i++)
+        OK(mqy_buffer_fill(the.queue, buffer, 0, size, i < 9 ? "o" : "n", 1));
+    OK(mqy_dlpack_export(the.queue, buffer, &info, READ_WRITE, &lent));
+    assert_int_equal(((const char *)lent->dl_tensor.data)[size - 1], 'n');
+    lent->deleter(lent);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "empty");
 }
 
 TEST(a_wrong_description_or_a_lost_buffer_is_refused)
@@ -245,7 +360,7 @@ TEST(a_tensor_outlives_every_handle_and_is_deleted_on_another_thread)
     const uint8_t *data = random_bytes(MIB);
     DLManagedTensor *lent = lend_and_let_go(data, MIB);
     new_buffer_with(zero_bytes(MIB), MIB); /* it would get the memory, had that been freed */
-    consume(lent, MIB, data, NULL);
+    consume(&lent->dl_tensor, MIB, data, NULL);
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, delete_tensor, lent), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
@@ -286,6 +401,12 @@ int run_dlpack(void)
         CASE(every_type_of_the_format_has_its_code),
         CASE(a_scalar_has_no_dimension_and_an_empty_tensor_no_data),
         CASE(what_the_consumer_writes_counts_once_it_has_called_the_deleter),
+        CASE(f4_comes_in_pairs_where_its_rows_are_whole_bytes),
+        CASE(a_versioned_tensor_says_whether_it_is_read_only_and_is_no_copy),
+        CASE(a_write_through_an_unversioned_read_export_survives_eviction),
+        CASE(a_mapping_beside_an_unversioned_read_export_keeps_its_memory),
+        CASE(an_unversioned_read_export_of_what_must_not_change_is_a_copy),
+        CASE(a_cpu_tensor_is_complete_and_its_export_takes_no_failure_from_the_queue),
         CASE(a_wrong_description_or_a_lost_buffer_is_refused),
         CASE(a_tensor_outlives_every_handle_and_is_deleted_on_another_thread),
         CASE(a_tensor_may_be_deleted_at_exit),

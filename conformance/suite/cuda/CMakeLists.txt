@@ -1,5 +1,6 @@
 target_sources(memquay-conformance PRIVATE
-  arrays.c files.c handles.c peers.c picture.c ranges.c reservations.c sharing.c storage.c support.c textures.c)
+  arrays.c capture.c files.c handles.c late_sources.c peers.c picture.c ranges.c reservations.c sharing.c
+  storage.c support.c textures.c)
 target_link_libraries(memquay-conformance PRIVATE memquay-cuda-headers)
 
 set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/image_kernels.fatbin)

@@ -29,7 +29,9 @@ void let_streams_go(void);
 FILE *follow_record(void);
 
 int run_cuda_arrays(void);
+int run_cuda_capture(void);
 int run_cuda_files(void);
+int run_cuda_late_sources(void);
 int run_cuda_handles(void);
 int run_cuda_peers(void);
 int run_cuda_reservations(void);
