@@ -1,6 +1,6 @@
 #include "memory/allocations.h"
 
-#include "base/reaper.h"
+#include "memory/spaces.h"
 
 /* Stands for another context's allocation. A pool can keep only its own context's commands, so here the
  * reaper holds the allocation for as long as the command lasts. */
@@ -12,28 +12,17 @@ typedef struct foreign_allocation {
     command *user;
 } foreign_allocation;
 
-/* The contexts that have had allocations. This lock comes before a context's own. */
-static latch spaces_lock;
-static memory_space *spaces;
-static atomic_size_t live_count; /* in all of them, so that most programs need not look */
+typedef struct foreign_search {
+    const memory_space *own;
+    uintptr_t address;
+} foreign_search;
 
-static void list_space(memory_space *space)
-{
-    if (space->has_had_pointers)
-        return;
-    latch_lock(&spaces_lock);
-    if (!atomic_exchange(&space->has_had_pointers, true)) {
-        space->next_with_pointers = spaces;
-        spaces = space;
-    }
-    latch_unlock(&spaces_lock);
-}
+static atomic_size_t live_count; /* in all contexts, so that most programs need not look */
 
 mqy_result allocations_add(const char *what, memory_space *space, allocation *self)
 {
     uintptr_t begin = (uintptr_t)self->info.start;
     range_entry other;
-    list_space(space);
     latch_lock(&space->pointers_lock);
     mqy_result result = range_map_reserve(&space->pointers, 1);
     if (range_map_find(&space->pointers, begin, begin + self->info.size, &other))
@@ -61,14 +50,6 @@ allocation *allocations_remove(memory_space *space, uintptr_t address)
 
 void allocations_free_all(memory_space *space)
 {
-    if (!space->has_had_pointers)
-        return;
-    latch_lock(&spaces_lock);
-    memory_space **link = &spaces;
-    while (*link != space)
-        link = &(*link)->next_with_pointers;
-    *link = space->next_with_pointers;
-    latch_unlock(&spaces_lock);
     live_count -= space->pointers.count;
     for (range_entry entry = {0}; range_map_find(&space->pointers, entry.end, UINT64_MAX, &entry);)
         object_release((object *)(uintptr_t)entry.value);
@@ -87,16 +68,21 @@ static allocation *find_in(memory_space *space, uintptr_t address, bool holds)
     return found ? (allocation *)(uintptr_t)entry.value : NULL;
 }
 
+static bool has_foreign(memory_space *space, void *argument)
+{
+    const foreign_search *search = argument;
+    return space != search->own && find_in(space, search->address, false);
+}
+
+static bool retain_if_it_has_foreign(memory_space *space, void *search)
+{
+    return has_foreign(space, search) && object_try_retain(&space->object);
+}
+
 bool allocation_exists_at(memory_space *space, uintptr_t address)
 {
-    if (live_count == 0)
-        return false;
-    bool exists = find_in(space, address, false);
-    latch_lock(&spaces_lock);
-    for (memory_space *other = spaces; other && !exists; other = other->next_with_pointers)
-        exists = other != space && find_in(other, address, false);
-    latch_unlock(&spaces_lock);
-    return exists;
+    return live_count > 0 &&
+           (find_in(space, address, false) || spaces_find(has_foreign, &(foreign_search){space, address}));
 }
 
 static void destroy_foreign(object *counted)
@@ -107,21 +93,12 @@ static void destroy_foreign(object *counted)
     free(self);
 }
 
-/* The context with a reference, or NULL. */
-static memory_space *find_other_space(const memory_space *space, uintptr_t address)
-{
-    latch_lock(&spaces_lock);
-    memory_space *other = spaces;
-    while (other && (other == space || !find_in(other, address, false) || !object_try_retain(&other->object)))
-        other = other->next_with_pointers;
-    latch_unlock(&spaces_lock);
-    return other;
-}
-
 mqy_result allocation_find(memory_space *space, uintptr_t address, allocation **found)
 {
     *found = live_count > 0 ? find_in(space, address, true) : NULL;
-    memory_space *other = live_count > 0 && !*found ? find_other_space(space, address) : NULL;
+    memory_space *other = live_count > 0 && !*found
+                              ? spaces_find(retain_if_it_has_foreign, &(foreign_search){space, address})
+                              : NULL;
     if (!other)
         return MQY_OK;
     foreign_allocation *self = reaper_start() == MQY_OK ? calloc(1, sizeof *self) : NULL;

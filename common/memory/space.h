@@ -3,6 +3,7 @@
 #ifndef MEMQUAY_MEMORY_SPACE_H
 #define MEMQUAY_MEMORY_SPACE_H
 
+#include "base/reaper.h"
 #include "cache/folder.h"
 #include "memory/tiers/tier.h"
 
@@ -18,7 +19,9 @@ typedef enum own_queue {
 } own_queue;
 
 typedef struct memory_space {
-    object object; /* the context's own: the owner of its queues and files */
+    object object;             /* the context's own: the owner of its queues and files */
+    struct memory_space *next; /* see spaces.h */
+    reaper_job destruction;    /* where its last release could not wait for its queues */
     unsigned device_count;
     /* By position in the context. */
     mqy_device *devices[MOST_DEVICES];
@@ -49,8 +52,6 @@ typedef struct memory_space {
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */
-    atomic_bool has_had_pointers;
-    struct memory_space *next_with_pointers;
 
     /* For threads that wait until a view or mapping has closed. */
     pthread_mutex_t claims_lock;

@@ -59,6 +59,11 @@ bool callers_code_is_running(void)
     return innermost != NULL;
 }
 
+bool callers_code_runs_in(const object *owner)
+{
+    return innermost && innermost->running->queue->owner == owner;
+}
+
 static bool is_behind_this_thread(const command *held)
 {
     for (const callers_code *frame = innermost; frame; frame = frame->outer) {

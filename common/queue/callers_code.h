@@ -16,7 +16,9 @@ void callers_code_enter(callers_code *frame, const command *running);
 void callers_code_enter_briefly(callers_code *frame, const command *running);
 void callers_code_leave(const callers_code *frame);
 
-bool callers_code_is_running(void); /* on this thread */
+/* These two are of this thread. The owner is a queue's. */
+bool callers_code_is_running(void);
+bool callers_code_runs_in(const object *owner);
 
 /* Comes before a wait for the command. MQY_ERROR_BUSY if that might never end: it is held behind a graph
  * capture, behind a function that this thread is in, or behind another that is waiting for such a one. */

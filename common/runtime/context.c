@@ -2,11 +2,13 @@
 
 #include "base/log.h"
 #include "base/sized_struct.h"
-#include "memory/pointers.h"
+#include "memory/allocations.h"
+#include "memory/spaces.h"
 #include "memory/tiers/room.h"
 #include "memory/tiers/saving.h"
 #include "memory/tracking/claims.h"
 #include "pool/host_memory.h"
+#include "queue/callers_code.h"
 #include "runtime/ports.h"
 #include "transfer/staging.h"
 
@@ -23,6 +25,7 @@ static void close_tiers(memory_space *space)
         for (unsigned device = 0; device < space->device_count; device++)
             mqy_queue_release(space->own_queues[purpose][device]);
     }
+    spaces_remove(space); /* only now, so that exit waits for its saves too */
     for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++)
         range_map_clear(&space->tiers[where].by_age);
     saving_forget_all(space);
@@ -31,9 +34,8 @@ static void close_tiers(memory_space *space)
     object_release((object *)space->folder);
 }
 
-static void context_destroy(object *self)
+static void destroy_space(memory_space *space)
 {
-    memory_space *space = (memory_space *)self;
     close_tiers(space);
     allocations_free_all(space);
     /* A pool may still hold commands of another device, so no port closes before all pools are gone. */
@@ -45,6 +47,27 @@ static void context_destroy(object *self)
         port_release(space->ports[i]);
     claims_destroy(space);
     free(space);
+}
+
+static bool destroy_on_reaper(reaper_job *job)
+{
+    if (!process_begin_teardown())
+        return false;
+    destroy_space((memory_space *)((char *)job - offsetof(memory_space, destruction)));
+    process_end_teardown();
+    return true;
+}
+
+/* A produce function may run on one of the queues that this waits for. */
+static void context_destroy(object *self)
+{
+    memory_space *space = (memory_space *)self;
+    if (!callers_code_runs_in(self)) {
+        destroy_space(space);
+    } else if (reaper_start() == MQY_OK) {
+        space->destruction.step = destroy_on_reaper;
+        reaper_add(&space->destruction);
+    }
 }
 
 static mqy_result check_desc(const mqy_context_desc *desc)
@@ -203,6 +226,7 @@ mqy_result mqy_context_create(const mqy_context_desc *desc, mqy_context **contex
     object_init(&created->space.object, context_destroy);
     created->space.pools = created->pools;
     claims_init(&created->space);
+    spaces_add(&created->space);
     mqy_result result = open_devices(created, &ours, limits);
     if (result == MQY_OK)
         result = open_tiers(&created->space, &ours, limits);

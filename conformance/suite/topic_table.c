@@ -62,6 +62,7 @@ const topic topics[] = {
     {"evict-behind-stalls", evict_behind_stalls, SCENARIO, NULL},
     {"follow-tier-settings", follow_tier_settings, SCENARIO, NULL},
     {"persist-and-leave", persist_and_leave, SCENARIO, NULL},
+    {"persist-and-exit", persist_and_exit, SCENARIO, NULL},
     {"share-the-folder", share_the_folder, SCENARIO, NULL},
     {"persist-until-killed", persist_until_killed, SCENARIO, NULL},
     {"use-read-only-folders", use_read_only_folders, SCENARIO, NULL},

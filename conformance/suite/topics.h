@@ -79,6 +79,7 @@ int tour_engines(void);
 int evict_behind_stalls(void);
 int follow_tier_settings(void);
 int persist_and_leave(void);
+int persist_and_exit(void);
 int share_the_folder(void);
 int persist_until_killed(void);
 int use_read_only_folders(void);

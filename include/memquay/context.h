@@ -23,7 +23,9 @@ typedef struct mqy_context_desc {
     uint64_t device_soft_limit; /* per device */
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;
-    const char *cache_folder; /* the disk tier, created if missing; NULL: the setting, else none; "": none */
+    /* The disk tier, created private if it is missing; ~/ is the home folder. NULL: the setting, else none;
+     * "": none. */
+    const char *cache_folder;
     /* Optional, one a device: the caller's own context, or NULL. It is borrowed until this context and
      * all made in it are released, queues and wrapped events after they have completed, and every wrapped
      * buffer has called its release function (give owned ones one too). */

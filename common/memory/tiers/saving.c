@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cache/objects.h"
 #include "memory/contents.h"
+#include "memory/spaces.h"
 #include "memory/tiers/catalog.h"
 #include "memory/tiers/disk_copy.h"
 #include "memory/tracking/backlog.h"
@@ -75,6 +76,40 @@ void saving_forget_all(memory_space *space)
         forget(space, entry.begin);
     }
     range_map_clear(&space->saves);
+}
+
+/* ---- At exit ---- */
+
+typedef struct unfinished_saves {
+    bool any, any_is_flushing;
+    uint64_t written_bytes;
+} unfinished_saves;
+
+static bool count_unfinished(memory_space *space, void *argument)
+{
+    unfinished_saves *found = argument;
+    latch_lock(&space->catalog_lock);
+    for (range_entry entry = {0}; range_map_find(&space->saves, entry.end, UINT64_MAX, &entry);) {
+        const save *self = (const save *)(uintptr_t)entry.value;
+        if (!self->file || command_poll(self->command) || command_awaits_caller(self->command))
+            continue;
+        found->any = true;
+        found->any_is_flushing |= self->file->flush_lock.state != LATCH_OPEN;
+        found->written_bytes += self->file->written_bytes;
+    }
+    latch_unlock(&space->catalog_lock);
+    return false;
+}
+
+/* An exit handler that releases a persistent object may come too late to wait for its file. */
+static exit_progress await_saves(void)
+{
+    static uint64_t written_before;
+    unfinished_saves found = {0};
+    spaces_find(count_unfinished, &found);
+    bool is_working = found.any_is_flushing || found.written_bytes != written_before;
+    written_before = found.written_bytes;
+    return !found.any ? EXIT_DONE : is_working ? EXIT_WORKING : EXIT_WAITING;
 }
 
 /* ---- Starting ---- */
@@ -161,6 +196,8 @@ mqy_result saving_start(const char *what, root_buffer *root)
 {
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
+    static exit_duty duty = {.step = await_saves};
+    process_add_exit_duty(&duty);
     TRY(backlog_flush(root));
     TRY(disk_copy_distrust_known(root));
     own_queue purpose = queue_for_delay(root);
@@ -242,7 +279,7 @@ static void try_again(root_buffer *root, command **failed)
 void saving_finish(root_buffer *root)
 {
     command *latest = latest_save(root);
-    if (latest && !command_awaits_caller(latest)) {
+    if (latest && command_wait_unless_behind_caller(latest)) {
         if (command_wait(latest) != MQY_OK)
             try_again(root, &latest);
         if (latest->failure)
@@ -259,7 +296,7 @@ mqy_result saving_await(const char *what, memory_space *space, uint64_t key, con
     command *latest = self ? command_retain(self->command) : NULL;
     latch_unlock(&space->catalog_lock);
     mqy_result result = MQY_OK;
-    if (latest && command_awaits_caller(latest))
+    if (latest && !command_wait_unless_behind_caller(latest))
         result = FAIL(MQY_ERROR_BUSY,
                       "%s: the object has been released, and its save is held behind the caller", what);
     else if (latest)

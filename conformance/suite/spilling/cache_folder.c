@@ -50,6 +50,68 @@ TEST(a_later_process_finds_what_was_synced_or_released_and_nothing_else)
     assert_int_equal(stats_now().spilled_bytes, 0);
 }
 
+static mqy_result produce_slowly(void *bytes, void *to, uint64_t size)
+{
+    usleep(100000);
+    memcpy(to, bytes, size);
+    return MQY_OK;
+}
+
+/* Its release would come after the library's own exit hook, if at all. */
+int persist_and_exit(void)
+{
+    join_the_folder();
+    mqy_buffer *gated = new_described((mqy_buffer_desc){.size = 1, .name = "gated"});
+    hold(the.queue);
+    OK(mqy_buffer_fill(the.queue, gated, 0, 1, "g", 1));
+    OK(mqy_buffer_set_policy(gated, MQY_POLICY_PERSISTENT));
+    mqy_source source = {sizeof source, .produce = produce_slowly, .user = agreed_bytes(3)};
+    new_described((mqy_buffer_desc){
+        .size = THREE_BLOCKS, .name = "slow", .policy = MQY_POLICY_PERSISTENT, .source = &source});
+    return 0;
+}
+
+TEST(exit_waits_for_a_save_unless_that_is_held_behind_the_caller)
+{
+    assert_scenario_succeeds("persist-and-exit");
+    use_limits(0, 0, 0);
+    assert_found("slow", agreed_bytes(3), THREE_BLOCKS);
+    FAILS(try_find("gated"), MQY_ERROR_NOT_FOUND, "gated");
+}
+
+typedef struct last_holder {
+    mqy_event *go, *done;
+    mqy_buffer *buffer;
+} last_holder;
+
+static mqy_result produce_and_release(void *user, void *to, uint64_t size)
+{
+    last_holder *self = user;
+    TRY(mqy_event_wait(self->go));
+    memset(to, 'p', size);
+    mqy_buffer_release(self->buffer);
+    return mqy_event_signal(self->done);
+}
+
+TEST(a_saves_produce_function_may_drop_the_last_reference_to_its_context)
+{
+    use_limits(0, 0, 0);
+    last_holder *self = (last_holder *)zero_bytes(sizeof *self);
+    *self = (last_holder){hold(the.queue), hold(the.second_queue), NULL};
+    mqy_source source = {sizeof source, .produce = produce_and_release, .user = self};
+    mqy_buffer_desc desc = {sizeof desc, 2, .name = "orphan", .policy = MQY_POLICY_PERSISTENT,
+                            .source = &source};
+    mqy_context *context = open_context_with((mqy_context_desc){.cache_folder = cache_folder()});
+    OK(mqy_buffer_create(context, &desc, &self->buffer));
+    mqy_context_release(context);
+    OK(mqy_event_signal(self->go));
+    assert_completes(self->done);
+    for (int tries = 0; tries < 5000 && (count_entries("*.object") == 0 || count_entries("*.work") > 0);
+         tries++)
+        usleep(1000);
+    assert_found("orphan", "pp", 2);
+}
+
 static void give_turn(int channel)
 {
     assert_int_equal(send(channel, "!", 1, MSG_NOSIGNAL), 1);
@@ -314,6 +376,8 @@ int run_cache_folder(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_later_process_finds_what_was_synced_or_released_and_nothing_else),
+        CASE(exit_waits_for_a_save_unless_that_is_held_behind_the_caller),
+        CASE(a_saves_produce_function_may_drop_the_last_reference_to_its_context),
         CASE(a_process_keeps_what_it_has_open_while_another_replaces_removes_and_cleans),
         CASE(an_object_is_persisted_from_wherever_its_bytes_are),
         CASE(an_empty_or_produced_object_can_be_persistent_from_the_start),
