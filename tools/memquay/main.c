@@ -37,7 +37,8 @@
     "  Looks after a cache folder, which other processes may be using.\n"                              \
     "  list               list the persistent objects, and the files whose descriptions are damaged\n" \
     "  verify             check every byte; fail, and name each damaged file, if there is one\n"       \
-    "  clean              delete what dead processes have left; persistent objects stay\n"
+    "  clean              delete what dead processes have left; persistent objects stay\n"             \
+    "                     FOLDER may be one work folder, whose process you know to have ended\n"
 #define COMMON_USAGE                                                                     \
     "--json prints the report as JSON. --help prints help, and --version the version.\n" \
     "The exit status is 0 on success, 1 on failure and 2 on wrong usage.\n"

@@ -7,6 +7,11 @@ enum {
     FRAGMENT_STEP = 7919 /* a prime, so that stepping by it scatters the writes over all fragments */
 };
 
+typedef struct write_setup {
+    bool blocking;
+    uint64_t queue_flags; /* for a stream that the caller has too */
+} write_setup;
+
 static uint64_t write_count(const bench *self)
 {
     return self->copy_size / (64 * KIB) + PLACES;
@@ -14,7 +19,7 @@ static uint64_t write_count(const bench *self)
 
 static mqy_result time_writes(const bench *self, bool raw, bool check, double *seconds)
 {
-    bool blocking = *(const bool *)self->setup;
+    bool blocking = ((const write_setup *)self->setup)->blocking;
     uint64_t count = write_count(self);
     const char *data = self->mapped + (check ? 8 : 0);
     double start = seconds_now();
@@ -36,6 +41,15 @@ static mqy_result time_writes(const bench *self, bool raw, bool check, double *s
 static mqy_result trial_writes(const bench *self, bool check, double *seconds)
 {
     return time_writes(self, false, check, seconds);
+}
+
+static mqy_result trial_lent_writes(const bench *self, bool check, double *seconds)
+{
+    bench lent = *self;
+    TRY(bench_lent_queue(self, ((const write_setup *)self->setup)->queue_flags, &lent.device.queue));
+    mqy_result result = time_writes(&lent, false, check, seconds);
+    mqy_queue_release(lent.device.queue);
+    return result;
 }
 
 static mqy_result trial_raw_writes(const bench *self, bool check, double *seconds)
@@ -96,9 +110,16 @@ static mqy_result trial_fragments_in_ten(const bench *self, bool check, double *
 mqy_result run_calls(report *out)
 {
     const row rows[] = {
-        {"small write", "the driver's call", SMALL, trial_writes, trial_raw_writes, .setup = &(bool){false}},
+        {"small write", "the driver's call", SMALL, trial_writes, trial_raw_writes,
+         .setup = &(write_setup){0}},
         {"small write, and wait", "the driver's calls", SMALL, trial_writes, trial_raw_writes,
-         .setup = &(bool){true}},
+         .setup = &(write_setup){.blocking = true}},
+        {"small write, caller's stream", "the driver's call", SMALL, trial_lent_writes, trial_raw_writes,
+         .setup = &(write_setup){0}},
+        {"small write, caller's stream, and wait", "the driver's calls", SMALL, trial_lent_writes,
+         trial_raw_writes, .setup = &(write_setup){.blocking = true}},
+        {"small write, caller's stream, sources ready", "the driver's call", SMALL, trial_lent_writes,
+         trial_raw_writes, .setup = &(write_setup){.queue_flags = MQY_QUEUE_SOURCES_READY}},
         {"64 B fragments in one buffer", "as many, over ten buffers", fragment_count(out->bench) * SMALL,
          trial_fragments_in_one, trial_fragments_in_ten, .link = NULL},
     };

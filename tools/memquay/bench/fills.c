@@ -63,6 +63,40 @@ static mqy_result trial_memset(const bench *self, bool check, double *seconds)
     return time_fill(self, true, 1, check, seconds);
 }
 
+static mqy_result discard_new_buffer(const bench *self, mqy_buffer **buffer)
+{
+    mqy_view *view;
+    mqy_buffer_release(*buffer);
+    TRY(mqy_buffer_create(self->device.context,
+                          &(mqy_buffer_desc){sizeof(mqy_buffer_desc), .size = fill_size(self)}, buffer));
+    TRY(mqy_buffer_acquire(self->device.queue, *buffer, 0, fill_size(self),
+                           MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD, &view));
+    return mqy_view_end(view);
+}
+
+/* Each buffer takes over the memory of the one before. The first is spoilt, and not timed. */
+static mqy_result time_discarding_views(bench *own, bool check, double *seconds)
+{
+    TRY(discard_new_buffer(own, &own->buffer));
+    TRY(mqy_buffer_fill(own->device.queue, own->buffer, 0, fill_size(own), "s", 1));
+    TRY(bench_wait(own, false));
+    double start = seconds_now();
+    for (int i = 0; i < REPEATS; i++)
+        TRY(discard_new_buffer(own, &own->buffer));
+    TRY(bench_wait(own, false));
+    *seconds = (seconds_now() - start) / REPEATS;
+    return check ? check_fill(own, false, "", 1, fill_size(own)) : MQY_OK;
+}
+
+static mqy_result trial_discarding_views(const bench *self, bool check, double *seconds)
+{
+    bench own = *self;
+    own.buffer = NULL;
+    mqy_result result = time_discarding_views(&own, check, seconds);
+    mqy_buffer_release(own.buffer);
+    return result;
+}
+
 mqy_result run_fills(report *out)
 {
     uint64_t size = fill_size(out->bench);
@@ -71,6 +105,8 @@ mqy_result run_fills(report *out)
          .setup = &(bool){true}},
         {"fill, slowest other size up to 128 B", "memset", size, trial_fills, trial_memset,
          .setup = &(bool){false}},
+        {"discarding view of a new buffer", "memset", size, trial_discarding_views, trial_memset,
+         .link = NULL},
     };
     return report_rows(out, rows, COUNT_OF(rows));
 }

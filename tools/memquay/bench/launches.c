@@ -128,7 +128,7 @@ mqy_result run_launches(report *out)
         return report_skipped(out, "launch with staged arguments", "its kernel is for CUDA");
     mqy_queue *queue;
     mqy_stager *stager;
-    TRY(bench_lent_queue(self, &queue));
+    TRY(bench_lent_queue(self, 0, &queue));
     mqy_result result = mqy_stager_create(self->device.context, self->device.handle, 0, &stager);
     if (result == MQY_OK)
         result = report_launches(out, queue, stager);

@@ -103,7 +103,7 @@ mqy_result run_pools(report *out)
     if (!self->raw->ordered)
         return report_skipped(out, "allocate and free", "the baseline is CUDA's own pool");
     mqy_queue *lent;
-    TRY(bench_lent_queue(self, &lent));
+    TRY(bench_lent_queue(self, 0, &lent));
     const row rows[] = {
         {"allocate and free", "the driver's pool", block_size(self), trial_pairs, trial_raw_pairs,
          .setup = self->device.queue},

@@ -30,10 +30,11 @@ mqy_result bench_wait(const bench *self, bool raw)
     return raw ? self->raw->wait() : mqy_queue_finish(self->device.queue);
 }
 
-mqy_result bench_lent_queue(const bench *self, mqy_queue **queue)
+mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue)
 {
     void *stream;
-    TRY(mqy_queue_create(self->device.context, self->device.handle, NULL, queue));
+    mqy_queue_desc desc = {sizeof desc, .flags = flags};
+    TRY(mqy_queue_create(self->device.context, self->device.handle, &desc, queue));
     mqy_result result = mqy_queue_native(*queue, &stream);
     if (result != MQY_OK)
         mqy_queue_release(*queue);

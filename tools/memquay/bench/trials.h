@@ -35,7 +35,7 @@ mqy_result bench_get(const bench *self, bool raw, uint64_t offset, uint64_t size
 mqy_result bench_wait(const bench *self, bool raw);
 
 /* Another queue, whose native stream has been handed out. */
-mqy_result bench_lent_queue(const bench *self, mqy_queue **queue);
+mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue);
 
 mqy_result bench_note_route(const bench *self, mqy_file *file);
 
