@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/regular_file.h"
 #include "transfer/files/file.h"
+#include "transfer/files/stamp.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -68,6 +69,8 @@ static bool find_way_back(const mqy_file *file, way_back *way)
     if (anchor != MAP_FAILED) {
         way->anchor = anchor;
         anchor_count++;
+    } else { /* a successor with its number must not get its time too */
+        file_stamp_outwait(&(file_stamp){.modified = way->changed}, UINT64_MAX);
     }
     return way->path != NULL;
 }

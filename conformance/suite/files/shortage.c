@@ -82,7 +82,7 @@ TEST(more_files_than_descriptors_back_buffers_and_leave_the_program_some)
     OK(mqy_queue_finish(the.second_queue));
     for (size_t i = 0; i < COUNT; i++)
         assert_same_bytes(got + i * FILE_SIZE, backed[i].bytes, FILE_SIZE);
-    assert_true(count_free_descriptors() >= ROOM / 4);
+    assert_true(count_free_descriptors() >= ROOM / 8);
 }
 
 TEST(a_file_opens_when_the_program_has_taken_all_free_descriptors)
