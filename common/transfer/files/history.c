@@ -260,6 +260,6 @@ void own_write_end(own_write *write, mqy_file *file)
     LIST_REMOVE(write, link);
     file_stamp stamp = history->stamp;
     latch_unlock(&history->lock);
-    if (is_watched)
+    if (is_watched && file->queued_writes == 0) /* or each of a run of writes would take a tick */
         file_stamp_outwait(&stamp, LONGEST_TICK_AFTER_WRITE_NS);
 }
