@@ -36,11 +36,11 @@ static inline mqy_result regular_file_size(int descriptor, const char *path, uin
     return MQY_OK;
 }
 
-static inline int open_uninterrupted(const char *path, int flags)
+static inline int open_uninterrupted(int folder, const char *path, int flags, mode_t mode)
 {
     int opened;
     do
-        opened = SYSTEM_CALL(openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+        opened = SYSTEM_CALL(openat, folder, path, flags | O_CLOEXEC | O_NOCTTY, mode);
     while (opened < 0 && errno == EINTR);
     return opened;
 }
@@ -48,13 +48,18 @@ static inline int open_uninterrupted(const char *path, int flags)
 /* Returns a descriptor, which may be of any kind of file, or -1 with errno set. It does not wait for a FIFO's
  * other end, but it does for the holder of a lease, such as a file server, whom the system gives a deadline.
  */
-static inline int regular_file_try_open(const char *path, int flags)
+static inline int regular_file_try_open_at(int folder, const char *path, int flags, mode_t mode)
 {
-    int opened = open_uninterrupted(path, flags | O_NONBLOCK);
+    int opened = open_uninterrupted(folder, path, flags | O_NONBLOCK, mode);
     if (opened < 0)
-        return errno == EWOULDBLOCK ? open_uninterrupted(path, flags) : -1;
+        return errno == EWOULDBLOCK ? open_uninterrupted(folder, path, flags, mode) : -1;
     fcntl(opened, F_SETFL, flags); /* FUSE would pass O_NONBLOCK on with each read */
     return opened;
+}
+
+static inline int regular_file_try_open(const char *path, int flags)
+{
+    return regular_file_try_open_at(AT_FDCWD, path, flags, 0666);
 }
 
 static inline mqy_result regular_file_open(const char *path, int flags, int *descriptor, uint64_t *size)

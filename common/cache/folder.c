@@ -66,25 +66,11 @@ void folder_word_error(const cache_folder *self, const char *name, const char *a
 
 /* ---- Files ---- */
 
-static int open_entry(const cache_folder *self, const char *name, int flags)
-{
-    int opened;
-    do
-        opened = SYSTEM_CALL(openat, self->descriptor, name, flags | O_NOCTTY | O_CLOEXEC, self->file_mode);
-    while (opened < 0 && errno == EINTR);
-    return opened;
-}
-
-/* It waits for the holder of a lease, such as a file server, but not for a FIFO's other end. */
 bool folder_open_file(const cache_folder *self, const char *name, int flags, file_use *use)
 {
     folder_path_of(self, name, &use->path);
     use->must_close = true;
-    use->descriptor = open_entry(self, name, flags | O_NONBLOCK);
-    if (use->descriptor >= 0)
-        fcntl(use->descriptor, F_SETFL, 0); /* FUSE would pass O_NONBLOCK on with each read */
-    else if (errno == EWOULDBLOCK)
-        use->descriptor = open_entry(self, name, flags);
+    use->descriptor = regular_file_try_open_at(self->descriptor, name, flags, self->file_mode);
     return use->descriptor >= 0;
 }
 

@@ -38,8 +38,9 @@ typedef mqy_result mqy_produce_function(void *user, void *to, uint64_t size);
 /* Where first contents come from when they are first used: a file, or a function. */
 typedef struct mqy_source {
     size_t struct_size;
-    /* A range that is read whenever it is needed, and so is evicted for free. It must not change meanwhile.
-     * The file is retained, and never written: bytes that commands change spill as any others do. */
+    /* A range that is read whenever it is needed, and so is evicted for free. If its bytes in the file may
+     * have changed since the object was made, that read fails with MQY_ERROR_IO. The file is retained, and
+     * never written: bytes that commands change spill as any others do. */
     mqy_file *file;
     uint64_t file_offset;
     mqy_dtype file_type, buffer_type; /* converted where they differ; the object's size is in the second */

@@ -74,9 +74,9 @@ static void try_write_back(loan *self)
 /* The callback comes last, so that it may destroy a borrowed context too. It ends the teardown. */
 static void give_back(loan *self)
 {
-    if (self->cause)
-        log_line(MQY_LOG_ERROR, "%s was not written back whole: %s", root_label(self->root),
-                 self->cause->message);
+    if (self->cause && !self->released) /* nobody else would tell */
+        log_always("error", "%s was not written back whole: %s", root_label(self->root),
+                   self->cause->message);
     forget_reader(self);
     loan_unlist(self);
     object *context = object_retain(&self->root->space->object);
