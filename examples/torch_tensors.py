@@ -17,7 +17,7 @@ import torch
 ACCESS_READ, ACCESS_WRITE = 1, 2
 QUEUE_ADOPT_STREAM = 2
 DTYPE_F32 = 3
-CAPSULE_NAME = b"dltensor"  # A capsule keeps the pointer, so the name must outlive it.
+CAPSULE_NAME = b"dltensor_versioned"  # A capsule keeps the pointer, so the name must outlive it.
 MOST_DIMENSIONS = 8
 
 
@@ -109,7 +109,7 @@ class Memquay:
         """PyTorch takes over the export, and calls its deleter when the tensor dies."""
         exported = c_void_p()
         access = ACCESS_READ | ACCESS_WRITE
-        self.call("dlpack_export", self.queue, buffer, byref(info), access, byref(exported))
+        self.call("dlpack_export_versioned", self.queue, buffer, byref(info), access, byref(exported))
         new_capsule = ctypes.pythonapi.PyCapsule_New
         new_capsule.restype = ctypes.py_object
         tensor = torch.from_dlpack(new_capsule(exported, CAPSULE_NAME, None))

@@ -35,8 +35,6 @@ def svg(caption: str, figures: list[Figure]) -> str:
         row, ours = ROWS[name], standing.figures.get(OURS, Figure(name, OURS))
         y += LINE + 10
         parts.append(text(MARGIN, y, row.work, 'font-weight="bold"'))
-        verdict = f"{row.target}: {row.verdict(standing)}"
-        parts.append(text(WIDTH - MARGIN, y, verdict, f'text-anchor="end" fill="{FAINT}"'))
         bars = [(figure.who, figure.rate) for figure in (ours, *standing.peers())]
         if ours.link and "link" in row.target:
             bars.append(("the link", ours.link))
