@@ -45,7 +45,7 @@ typedef struct staging_lane {
 typedef struct staged_port {
     watched_port watched;
     atomic_uint_least64_t slot_bytes;
-    atomic_bool pinning_failed, file_pinning_failed;
+    atomic_bool pinning_failed, file_pinning_failed, keeps_file_pages;
     unsigned copy_streams, convert_streams; /* how many of the streams each kind of work uses */
     numa_node node;
     const numa_node *memory_node, *worker_node; /* that node, or NULL where they stay as they are */

@@ -1,8 +1,10 @@
 /* The route for cached pages where cores are few: a part of the file is mapped and pinned, and the device
- * copies from those pages. Memquay never touches them, so a file that shrinks raises no SIGBUS here. */
+ * copies from those pages. Memquay never touches them, and the driver is one that keeps them, so a file that
+ * shrinks raises no SIGBUS. */
 #include "base/log.h"
 #include "base/regular_file.h"
 #include "queue/queue.h"
+#include "transfer/files/pin_probe.h"
 #include "transfer/files/routes.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
@@ -73,16 +75,35 @@ static void unpin_and_unmap(const mapped_job *job, pinned_pages *pages)
     pages->start = NULL;
 }
 
-/* A failure is left to the staged route, which either succeeds or words it better. */
+/* The failure is left to the staged route, which either succeeds or words it better. */
+static void give_up(mapped_job *job)
+{
+    log_line(MQY_LOG_INFO, "%s: goes through staging slots: %s", job->transfer->request.path,
+             mqy_last_error());
+    job->has_given_up = true;
+}
+
+/* The part's destination serves as scratch memory, since the read is about to overwrite it. */
+static mqy_result check_driver(const mapped_job *job, const mqy_file_segment *part)
+{
+    staged_port *port = staged_port_of(job->port);
+    if (port->keeps_file_pages)
+        return MQY_OK;
+    mqy_result result =
+        pin_probe_run(job->port, job->transfer->request.copy_engine, part->device, part->file_size);
+    if (result == MQY_OK)
+        port->keeps_file_pages = true;
+    else if (result == MQY_ERROR_UNSUPPORTED)
+        port->file_pinning_failed = true;
+    return result;
+}
+
 static mqy_result prepare_part(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     (void)slot;
     mapped_job *job = argument;
-    if (!job->has_given_up && map_and_pin(job, &job->parts[chunk].segment, &job->pages[chunk]) != MQY_OK) {
-        log_line(MQY_LOG_INFO, "%s: goes through staging slots: %s", job->transfer->request.path,
-                 mqy_last_error());
-        job->has_given_up = true;
-    }
+    if (!job->has_given_up && map_and_pin(job, &job->parts[chunk].segment, &job->pages[chunk]) != MQY_OK)
+        give_up(job);
     return MQY_OK;
 }
 
@@ -130,6 +151,8 @@ static mqy_result move_batch(mapped_job *job, size_t count)
 mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count)
 {
     mapped_job self = {.port = job->port, .transfer = job->transfer};
+    if (check_driver(&self, &parts->segment) != MQY_OK)
+        give_up(&self);
     for (size_t done = 0; done < count && !self.has_given_up; done += PARTS_IN_BATCH) {
         self.parts = parts + done;
         TRY(move_batch(&self, min_u64(count - done, PARTS_IN_BATCH)));

@@ -41,3 +41,5 @@ add_standin_conformance(cuda-standin-workers peers ENVIRONMENT MQY_ADAPTERS=cuda
   TOPICS interop)
 add_standin_conformance(cuda-standin-copy peers ${on_cuda} UR_L0_USE_COPY_ENGINE_FOR_D2D_COPY=1
   UR_L0_USE_COPY_ENGINE_FOR_FILL=1 TOPICS fills rects)
+# A driver that would fault on a file that is cut short.
+add_standin_conformance(cuda-standin-by-address peers ${on_cuda} MEMQUAY_DRIVER_PINS_BY_ADDRESS=1 TOPICS file-routes)

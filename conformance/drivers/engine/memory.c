@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define GARBAGE_SIZE MIB /* beyond it, fresh pages stay untouched and cost nothing */
@@ -83,14 +84,33 @@ allocation *memory_allocate(memory_kind kind, uint64_t size, uint64_t alignment,
                               .claimed_end = (uintptr_t)claimed + claimed_size});
 }
 
+/* A real pin keeps a file's pages when the file is cut short. Only a copy can do that here, which serves
+ * where the program cannot write them. NULL if a page cannot be had. */
+static void *keep_pages(void *pointer, uint64_t size)
+{
+    const char *by_address = getenv("MEMQUAY_DRIVER_PINS_BY_ADDRESS");
+    if ((by_address && strcmp(by_address, "1") == 0) || !memory_is_write_protected((uintptr_t)pointer))
+        return pointer;
+    void *copy = map_lazily(0, size, PROT_READ | PROT_WRITE);
+    struct iovec to = {copy, size};
+    struct iovec from = {pointer, size};
+    if (!copy || process_vm_readv(getpid(), &to, 1, &from, 1, 0) == (ssize_t)size)
+        return copy;
+    munmap(copy, size);
+    return NULL;
+}
+
 allocation *memory_import(void *pointer, uint64_t size)
 {
     uintptr_t address = (uintptr_t)pointer;
     if (size == 0 || !memory_is_mapped(address, size) || memory_near(address, size))
         return NULL;
+    void *bytes = keep_pages(pointer, size);
+    if (!bytes)
+        return NULL;
     return enter((allocation){.address = address,
                               .size = size,
-                              .bytes = pointer,
+                              .bytes = bytes,
                               .kind = MEMORY_IMPORTED,
                               .claimed_begin = address,
                               .claimed_end = address + size});
@@ -104,7 +124,7 @@ void memory_release(allocation *memory)
     tdelete(memory, &registry, compare_claims);
     for (memory_budget *charged = memory->budget; charged; charged = charged->whole)
         charged->used -= memory->size;
-    if (memory->kind == MEMORY_DEVICE)
+    if ((uintptr_t)memory->bytes != memory->address)
         munmap(memory->bytes, memory->size);
     if (memory->kind != MEMORY_IMPORTED)
         munmap((void *)memory->claimed_begin, memory->claimed_end - memory->claimed_begin);

@@ -43,7 +43,7 @@ static ze_result_t get_base_address(ze_driver_handle_t handle, void *pointer, vo
     check_driver(handle);
     const allocation *import = import_at(pointer);
     if (import && base)
-        *base = import->bytes;
+        *base = (void *)import->address;
     return import ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
 }
 

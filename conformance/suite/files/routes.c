@@ -1,6 +1,8 @@
 /* Routes that the caller asks for, and what happens where they are refused. */
 #include "support.h"
 
+#include <sys/mman.h>
+
 #define FILE_SIZE (20 * BLOCK + 123)
 
 typedef struct extent {
@@ -202,6 +204,28 @@ TEST(a_file_that_cannot_be_mapped_is_read_buffered)
     assert_route(check_long_read(MQY_FILE_ROUTE_MAPPED).handle, "buffered");
 }
 
+static const char *doomed_path;
+
+static int populate_and_cut(void *start, size_t size, int advice)
+{
+    int result = madvise(start, size, advice);
+    return advice == MADV_POPULATE_READ && truncate(doomed_path, BLOCK) != 0 ? -1 : result;
+}
+
+static ssize_t cut_and_read(int descriptor, void *to, size_t size, off_t offset)
+{
+    return truncate(doomed_path, BLOCK) != 0 ? -1 : pread(descriptor, to, size, offset);
+}
+
+TEST(a_file_that_is_cut_short_under_a_mapped_read_fails_it)
+{
+    sample_file file = new_sample_file(FILE_SIZE, MQY_FILE_ROUTE_MAPPED);
+    doomed_path = file.path;
+    replace_calls((mqy_system_calls){.madvise = populate_and_cut, .pread = cut_and_read});
+    read_file(the.queue, file.handle, new_buffer(FILE_SIZE), 0, 0, FILE_SIZE);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, file.path);
+}
+
 TEST(the_driver_route_is_exact_or_gives_way)
 {
     check_awkward_reads(MQY_FILE_ROUTE_DRIVER, NULL);
@@ -227,6 +251,7 @@ int run_file_routes(void)
         SPIED_CASE(a_bad_sector_under_a_direct_transfer_is_reported),
         SPIED_CASE(the_mapped_route_is_exact_or_gives_way),
         SPIED_CASE(a_file_that_cannot_be_mapped_is_read_buffered),
+        SPIED_CASE(a_file_that_is_cut_short_under_a_mapped_read_fails_it),
         SPIED_CASE(the_driver_route_is_exact_or_gives_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_file_evidence() + run_file_descriptors() +
