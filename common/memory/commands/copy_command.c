@@ -1,6 +1,6 @@
 #include "memory/commands/copy_command.h"
 
-#include "base/regular_file.h"
+#include "memory/commands/image_load.h"
 #include "memory/commands/transfers.h"
 #include "memory/pointers.h"
 #include "memory/tiers/turns.h"
@@ -65,22 +65,6 @@ static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, c
     return MQY_OK;
 }
 
-static mqy_result read_file_by_rows(command *self)
-{
-    const move *work = transfer_move(self);
-    mqy_file *file = (mqy_file *)self->kept;
-    uint64_t end = footprint_of_rect(work->from.at.offset, work->extent, work->from.pitches).end;
-    uint64_t size;
-    TRY(regular_file_size(file->descriptor, file->path, &size));
-    if (size < end)
-        return FAIL(MQY_ERROR_END_OF_FILE,
-                    "%s: the pixels end at byte %" PRIu64 ", but the file has %" PRIu64, file->path, end,
-                    size);
-    TRY(transfer_run(self));
-    file->route = file_route_name(MQY_FILE_ROUTE_BUFFERED, self->queue->port);
-    return MQY_OK;
-}
-
 /* Drops the caller's reference to the command. host may be NULL. */
 static mqy_result submit(const char *what, command *self, buffer_use *uses, size_t count, allocation *host)
 {
@@ -126,7 +110,7 @@ static mqy_result check_and_submit(const char *what, mqy_queue *queue, copy_side
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
     self->takes_more = !from.buffer && transfer_takes_more(self);
     if (from.file) {
-        self->run = read_file_by_rows;
+        self->run = image_load_run;
         self->kept = object_retain(&from.file->object);
     }
     return submit(what, self, uses, count, *host);

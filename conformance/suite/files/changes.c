@@ -303,6 +303,18 @@ TEST(a_read_succeeds_while_the_file_grows_or_is_written_elsewhere)
     }
 }
 
+TEST(an_image_whose_file_changes_during_its_load_gets_one_state_of_it)
+{
+    sample picture = new_sample(object_image());
+    mqy_image_region all = whole_region(&picture);
+    sample_file file = file_with_intruder(OBJECT, 1);
+    OK(mqy_image_load(the.queue, picture.image, &all, file.handle, 0, 0, 0));
+    OK(mqy_queue_finish(the.queue));
+    assert_false(intruder.is_due);
+    picture.pixels = read_whole(file.path).bytes;
+    assert_sample(the.queue, &picture);
+}
+
 int run_file_changes(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +330,7 @@ int run_file_changes(void)
         SPIED_CASE(an_unchanging_file_is_read_between_the_bytes_that_we_have_written),
         SPIED_CASE(a_read_whose_bytes_change_meanwhile_fails),
         SPIED_CASE(a_read_succeeds_while_the_file_grows_or_is_written_elsewhere),
+        SPIED_CASE(an_image_whose_file_changes_during_its_load_gets_one_state_of_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

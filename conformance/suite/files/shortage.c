@@ -116,6 +116,17 @@ TEST(a_file_is_found_again_from_another_folder_and_after_it_has_grown)
     check_plain_read(&file, 0, file.size);
 }
 
+TEST(an_image_is_loaded_from_a_file_that_has_given_up_its_descriptor)
+{
+    sample picture = new_sample(object_image());
+    mqy_image_region all = whole_region(&picture);
+    picture.pixels = random_bytes(OBJECT);
+    mqy_file *file = open_file(put_file("pixels", 0, picture.pixels, OBJECT));
+    open_many_others();
+    OK(mqy_image_load(the.queue, picture.image, &all, file, 0, 0, 0));
+    assert_sample(the.queue, &picture);
+}
+
 static void assert_gone(mqy_file *file)
 {
     read_file(the.queue, file, new_buffer(FILE_SIZE), 0, 0, FILE_SIZE);
@@ -159,6 +170,7 @@ int run_file_shortage(void)
         SHORT_CASE(more_files_than_descriptors_back_buffers_and_leave_the_program_some),
         SHORT_CASE(a_file_opens_when_the_program_has_taken_all_free_descriptors),
         SHORT_CASE(a_file_is_found_again_from_another_folder_and_after_it_has_grown),
+        SHORT_CASE(an_image_is_loaded_from_a_file_that_has_given_up_its_descriptor),
         SHORT_CASE(a_file_that_is_replaced_while_its_descriptor_is_closed_gives_an_error),
         SHORT_CASE(a_file_that_has_lost_its_name_keeps_its_descriptor),
     };
