@@ -32,8 +32,7 @@ MQY_API mqy_result mqy_dlpack_export_versioned(mqy_queue *queue, mqy_buffer *buf
                                                const mqy_tensor_info *info, mqy_access access,
                                                struct DLManagedTensorVersioned **exported);
 
-/* The same for consumers of the older struct. That cannot say read-only, so MQY_ACCESS_MAY_WRITE is implied.
- */
+/* The same with the older struct. That cannot say read-only, so MQY_ACCESS_MAY_WRITE is implied. */
 MQY_API mqy_result mqy_dlpack_export(mqy_queue *queue, mqy_buffer *buffer, const mqy_tensor_info *info,
                                      mqy_access access, struct DLManagedTensor **exported);
 

@@ -105,7 +105,7 @@ mqy_result run_fills(report *out)
          .setup = &(bool){true}},
         {"fill, slowest other size up to 128 B", "memset", size, trial_fills, trial_memset,
          .setup = &(bool){false}},
-        {"discarding view of a new buffer", "memset", size, trial_discarding_views, trial_memset,
+        {"fill, for a new buffer's discarding view", "memset", size, trial_discarding_views, trial_memset,
          .link = NULL},
     };
     return report_rows(out, rows, COUNT_OF(rows));
