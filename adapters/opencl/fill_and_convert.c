@@ -18,10 +18,24 @@ static mqy_result fill(mqy_port *port, void *handle, const mqy_fill_segment *seg
     return opencl_launch(port->state, stream, &launch);
 }
 
+/* A launch serves one cl_mem, so plain copies to many go faster as writes. */
+static bool kernels_pay(const mqy_convert_segment *segments, size_t count)
+{
+    size_t launches = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kernel_for_segment(&segments[i]) == PORTABLE_CONVERT)
+            return true;
+        launches += i == 0 || !continues_scatter(&segments[i], &segments[i - 1]);
+    }
+    return launches <= count / 2;
+}
+
 /* The segments lie in scratch as they do in the slot, so one write brings them all. */
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
 {
+    if (!kernels_pay(segments, count))
+        return defaults.convert(port, slot, segments, count);
     uint64_t begin = UINT64_MAX;
     uint64_t end = 0;
     for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {

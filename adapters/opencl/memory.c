@@ -11,11 +11,14 @@ typedef struct pinned_buffer {
     void *mapped;
 } pinned_buffer;
 
-/* Drivers allocate at a cl_mem's first use, which is too late to make room. */
+/* Drivers allocate at a cl_mem's first use, which is too late to make room. A CPU's gets no pages until
+ * they are touched in any case. */
 static mqy_result create_resident(const opencl_device *device, opencl_creator *create,
                                   const void *description, cl_mem *memory)
 {
     TRY(create(device, description, memory));
+    if (device->is_cpu)
+        return MQY_OK;
     cl_int status = cl.clEnqueueMigrateMemObjects(device->service_queue, 1, memory,
                                                   CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
     if (status == CL_SUCCESS)

@@ -78,7 +78,7 @@ class LevelZero(AdapterTest):
 
     def test_without_kernels_it_gives_the_same_bytes(self):
         env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_KERNELS": 1}
-        self.check_without_kernels("level_zero:0", env, "images", "interop")
+        self.check_without_kernels("level_zero:0", env, "interop")
 
     def test_a_driver_that_does_not_start_is_reported_in_its_own_words(self):
         env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_START": 1}

@@ -21,7 +21,7 @@ TEST(small_buffers_have_a_cl_mem_each)
     mqy_view *views[COUNT_OF(descs)];
     void *handles[COUNT_OF(descs)];
     for (size_t i = 0; i < COUNT_OF(descs); i++)
-        descs[i] = view_of(new_buffer(100 << i), 0, 100 << i, MQY_ACCESS_WRITE);
+        descs[i] = view_of(new_buffer(UINT64_C(100) << i), 0, UINT64_C(100) << i, MQY_ACCESS_WRITE);
     OK(mqy_queue_acquire(the.queue, descs, COUNT_OF(descs), 0, views));
     for (size_t i = 0; i < COUNT_OF(descs); i++) {
         uint64_t offset;
