@@ -40,6 +40,15 @@ static inline bool object_try_retain(object *self)
     return count > 0;
 }
 
+/* Fails if that would destroy it. */
+static inline bool object_release_unless_last(object *self)
+{
+    size_t count = self->references;
+    while (count > 1 && !atomic_compare_exchange_weak(&self->references, &count, count - 1))
+        continue;
+    return count > 1;
+}
+
 /* After a fork or during exit nothing is destroyed: locks may be held, and devices may still be busy. */
 static inline void object_release(object *self)
 {

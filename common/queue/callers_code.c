@@ -4,28 +4,31 @@
 
 #define LONG_AGO_NS 1
 #define LONGEST_BRIEF_CALL_NS UINT64_C(1000000000)
+/* The thread that has ended a view is nearly always the capturing one, but may be a garbage collector's. */
+#define CAPTURE_PATIENCE_NS UINT64_C(10000000000)
 
 static _Thread_local const callers_code *innermost;
-/* Functions begin their waits one at a time, so that just one of them closes a cycle. */
+/* Held during each search, and while a function's wait begins or ends. So just one wait closes a cycle, and
+ * no search holds a command of another context after the function has let go of that. */
 static pthread_mutex_t waits_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* awaited may be NULL. */
-static void note_wait(const callers_code *frame, command *awaited)
+/* With that lock held. awaited may be NULL. */
+static void note_wait(command *awaited)
 {
-    mqy_queue *queue = frame->running->queue;
-    command *before = queue->awaited_by_function; /* only this thread changes it */
-    if (before == awaited)
-        return;
-    pthread_mutex_lock(&queue->lock);
-    queue->awaited_by_function = awaited ? command_retain(awaited) : NULL;
-    pthread_mutex_unlock(&queue->lock);
-    command_release(before);
+    for (const callers_code *frame = innermost; frame; frame = frame->outer) {
+        mqy_queue *queue = frame->running->queue;
+        command_release(queue->awaited_by_function);
+        queue->awaited_by_function = awaited ? command_retain(awaited) : NULL;
+    }
 }
 
-static void note_wait_of_this_thread(command *awaited)
+void end_wait(void)
 {
-    for (const callers_code *frame = innermost; frame; frame = frame->outer)
-        note_wait(frame, awaited);
+    if (!innermost || !innermost->running->queue->awaited_by_function) /* only this thread changes it */
+        return;
+    pthread_mutex_lock(&waits_lock);
+    note_wait(NULL);
+    pthread_mutex_unlock(&waits_lock);
 }
 
 static void enter(callers_code *frame, const command *running, uint64_t holds_from_ns)
@@ -48,7 +51,6 @@ void callers_code_enter_briefly(callers_code *frame, const command *running)
 
 void callers_code_leave(const callers_code *frame)
 {
-    note_wait(frame, NULL);
     frame->running->queue->held_by_caller_from_ns = 0;
     commands_in_callers_hands--;
     innermost = frame->outer;
@@ -119,7 +121,7 @@ static mqy_result reach_dependencies(command_list *reached, const command *last)
 
 /* MQY_ERROR_BUSY, without words, if the command is held behind one for which that holds. If found is not
  * NULL, it then gets that one's queue, with a reference to its storage. */
-static mqy_result search(command *awaited, bool (*is_obstacle)(const command *held), mqy_queue **found)
+static mqy_result search_locked(command *awaited, bool (*is_obstacle)(const command *held), mqy_queue **found)
 {
     command_list reached = {0};
     mqy_result result = reach(&reached, awaited);
@@ -135,26 +137,48 @@ static mqy_result search(command *awaited, bool (*is_obstacle)(const command *he
     return result;
 }
 
-/* Any thread may be the one that has to end a capture, unless a launch function has begun it. */
+static mqy_result search(command *awaited, bool (*is_obstacle)(const command *held))
+{
+    if (awaited->state != COMMAND_HELD)
+        return MQY_OK;
+    pthread_mutex_lock(&waits_lock);
+    mqy_result result = search_locked(awaited, is_obstacle, NULL);
+    pthread_mutex_unlock(&waits_lock);
+    return result;
+}
+
+static bool needs_this_thread(const command *held)
+{
+    return is_behind_this_thread(held) || queue_capture(held->queue) == CAPTURED_HERE;
+}
+
 static bool may_need_this_thread(const command *held)
 {
-    return is_behind_this_thread(held) ||
-           (held->queue->held_by_caller_from_ns == 0 && queue_is_captured(held->queue));
+    return is_behind_this_thread(held) || queue_capture(held->queue) != NOT_CAPTURED;
+}
+
+/* MQY_NOT_READY while it is behind another thread's capture. */
+static mqy_result try_to_begin_wait(command *awaited, bool is_patient, mqy_queue **obstacle)
+{
+    pthread_mutex_lock(&waits_lock);
+    mqy_result result = search_locked(awaited, may_need_this_thread, is_patient ? NULL : obstacle);
+    if (result == MQY_ERROR_BUSY && is_patient &&
+        search_locked(awaited, needs_this_thread, obstacle) != MQY_ERROR_BUSY)
+        result = MQY_NOT_READY;
+    note_wait(result == MQY_OK ? awaited : NULL);
+    pthread_mutex_unlock(&waits_lock);
+    return result == MQY_ERROR_OUT_OF_MEMORY && !innermost ? MQY_OK : result;
 }
 
 static mqy_result begin_wait(command *awaited, mqy_queue **obstacle)
 {
-    if (awaited->state != COMMAND_HELD)
+    if (awaited->state != COMMAND_HELD || (!innermost && queues_with_lent_streams == 0))
         return MQY_OK;
-    if (!innermost) {
-        bool is_captured =
-            queues_with_lent_streams > 0 && search(awaited, may_need_this_thread, obstacle) == MQY_ERROR_BUSY;
-        return is_captured ? MQY_ERROR_BUSY : MQY_OK;
-    }
-    pthread_mutex_lock(&waits_lock);
-    mqy_result result = search(awaited, may_need_this_thread, obstacle);
-    note_wait_of_this_thread(result == MQY_OK ? awaited : NULL);
-    pthread_mutex_unlock(&waits_lock);
+    backoff wait = {0};
+    mqy_result result;
+    for (bool is_patient = true;
+         (result = try_to_begin_wait(awaited, is_patient, obstacle)) == MQY_NOT_READY;)
+        is_patient = backoff_pause(&wait) < CAPTURE_PATIENCE_NS;
     return result;
 }
 
@@ -181,7 +205,7 @@ static bool is_in_callers_hands(const command *held)
 
 bool command_awaits_caller(command *awaited)
 {
-    return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands, NULL) != MQY_OK;
+    return commands_in_callers_hands > 0 && search(awaited, is_in_callers_hands) != MQY_OK;
 }
 
 /* It polls, since a function that it waits for may begin to wait for an event at any time. */
@@ -191,7 +215,7 @@ bool command_wait_unless_behind_caller(command *awaited)
     while (awaited->state == COMMAND_HELD && !command_awaits_caller(awaited) &&
            begin_wait(awaited, NULL) == MQY_OK)
         backoff_pause(&wait);
-    note_wait_of_this_thread(NULL);
+    end_wait();
     return awaited->state != COMMAND_HELD;
 }
 
@@ -203,5 +227,5 @@ static bool is_in_any_callers_hands(const command *held)
 
 bool command_may_await_caller(command *awaited)
 {
-    return commands_in_callers_hands > 0 && search(awaited, is_in_any_callers_hands, NULL) != MQY_OK;
+    return commands_in_callers_hands > 0 && search(awaited, is_in_any_callers_hands) != MQY_OK;
 }

@@ -20,12 +20,16 @@ void callers_code_leave(const callers_code *frame);
 bool callers_code_is_running(void);
 bool callers_code_runs_in(const object *owner);
 
-/* Comes before a wait for the command. MQY_ERROR_BUSY if that might never end: it is held behind a graph
- * capture, behind a function that this thread is in, or behind another that is waiting for such a one. */
+/* Comes before a wait for the command. MQY_ERROR_BUSY if that might never end: it is held behind this
+ * thread's graph capture, behind a function that this thread is in, or behind another that is waiting for
+ * such a one. */
 mqy_result check_may_wait(const char *what, command *awaited);
 /* The same without words. It gives that function's or that capture's queue, or NULL. Release its storage. */
 mqy_queue *obstacle_to_wait(command *awaited);
-/* Whether it is held behind one of those, or behind an event that the host has yet to signal. */
+/* Follows the wait that those two have allowed. command_wait and command_wait_submitted call it themselves.
+ */
+void end_wait(void);
+/* Whether it is held behind one of those, any capture, or an event that the host has yet to signal. */
 bool command_awaits_caller(command *awaited);
 /* The same for a function that any thread is in. */
 bool command_may_await_caller(command *awaited);

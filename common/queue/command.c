@@ -153,8 +153,23 @@ command *command_retain(command *self)
     return self;
 }
 
+void command_add_hold(command *self, command_hold *hold)
+{
+    pthread_mutex_lock(&self->queue->lock);
+    if (!command_is_complete(self)) {
+        object_retain(hold->held);
+        hold->next = self->holds;
+        self->holds = hold;
+    }
+    pthread_mutex_unlock(&self->queue->lock);
+}
+
 void command_drop_resources(command *self)
 {
+    for (command_hold *hold; (hold = self->holds);) {
+        self->holds = hold->next;
+        object_release(hold->held);
+    }
     if (self->dependencies.capacity > LINKS_KEPT)
         command_list_free(&self->dependencies);
     else

@@ -42,6 +42,12 @@ typedef struct command_list {
     size_t count, capacity;
 } command_list;
 
+/* A reference that a command drops at its completion, under its queue's lock. */
+typedef struct command_hold {
+    object *held;
+    struct command_hold *next;
+} command_hold;
+
 struct command {
     atomic_size_t references;
     mqy_queue *queue; /* its struct stays valid for as long as the command does */
@@ -58,13 +64,14 @@ struct command {
     void (*prepare)(command *self);   /* optional; called even where its sources have failed */
     mqy_result (*run)(command *self); /* optional; skipped where its sources have failed */
     object *kept;                     /* released at completion */
-    command_list dependencies;        /* emptied at completion */
-    size_t complete_dependencies;     /* at the list's start */
-    bool is_brief;                    /* its work is so short that it may share a later command's fence */
-    bool may_stall;                   /* it calls the caller's code, which may take any time */
-    bool awaits_capture;              /* it was made during a graph capture, and is held until that ends */
-    bool takes_more;                  /* see queue_open_command */
-    bool left_to_caller;              /* see queue_run_if_left */
+    command_hold *holds;
+    command_list dependencies;    /* emptied at completion */
+    size_t complete_dependencies; /* at the list's start */
+    bool is_brief;                /* its work is so short that it may share a later command's fence */
+    bool may_stall;               /* it calls the caller's code, which may take any time */
+    bool awaits_capture;          /* it was made during a graph capture, and is held until that ends */
+    bool takes_more;              /* see queue_open_command */
+    bool left_to_caller;          /* see queue_run_if_left */
     atomic_bool lacks_fence;
     command *fence_holder; /* the later command whose fence it shares, or NULL; it holds a reference */
     fence done;
@@ -126,6 +133,8 @@ mqy_result command_depend(command *self, command *earlier, uint64_t read_end);
 void command_fail(command *self, mqy_result result);
 /* Fails it if it reads bytes that a dependency is known to have lost. A fetch loses only those bytes. */
 void command_inherit_failure(command *self);
+/* For a submitted command. The hold lies in its object. */
+void command_add_hold(command *self, command_hold *hold);
 /* Releases what it needed only in order to run. */
 void command_drop_resources(command *self);
 

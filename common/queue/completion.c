@@ -1,7 +1,7 @@
 /* Noticing that commands have finished. Whoever asks does the work; an idle queue costs nothing. */
 #include "base/log.h"
+#include "queue/callers_code.h"
 #include "queue/command_trace.h"
-#include "queue/queue.h"
 
 enum {
     STRIDE_GROWTH = 8,
@@ -207,13 +207,14 @@ bool command_list_poll(const command_list *list)
 
 void command_wait_submitted(command *self)
 {
-    if (self->state != COMMAND_HELD)
-        return;
     mqy_queue *queue = self->queue;
-    pthread_mutex_lock(&queue->lock);
-    while (self->state == COMMAND_HELD)
-        pthread_cond_wait(&queue->thread_progressed, &queue->lock);
-    pthread_mutex_unlock(&queue->lock);
+    if (self->state == COMMAND_HELD) {
+        pthread_mutex_lock(&queue->lock);
+        while (self->state == COMMAND_HELD)
+            pthread_cond_wait(&queue->thread_progressed, &queue->lock);
+        pthread_mutex_unlock(&queue->lock);
+    }
+    end_wait();
 }
 
 void command_await(command *self)

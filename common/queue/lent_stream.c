@@ -36,14 +36,20 @@ static bool is_captured_locked(const mqy_queue *queue)
     return queue_check_stream(queue) == MQY_ERROR_UNSUPPORTED;
 }
 
-bool queue_is_captured(mqy_queue *queue)
+capture queue_capture(mqy_queue *queue)
 {
     if (!queue->stream_is_lent)
-        return false;
+        return NOT_CAPTURED;
     pthread_mutex_lock(&queue->lock);
-    bool is_captured = queue->first_held && is_captured_locked(queue);
+    const command *first = queue->first_held;
+    capture found = NOT_CAPTURED;
+    if (first && !(first->mode == RUN_UNLOCKED && queue->held_by_caller_from_ns > 0) &&
+        is_captured_locked(queue))
+        found = queue->newest->awaits_capture && !pthread_equal(queue->capturing_thread, pthread_self())
+                    ? CAPTURED_ELSEWHERE
+                    : CAPTURED_HERE;
     pthread_mutex_unlock(&queue->lock);
-    return is_captured;
+    return found;
 }
 
 static bool take_duty_to_await_device(mqy_queue *queue)
@@ -59,7 +65,7 @@ static bool take_duty_to_await_device(mqy_queue *queue)
 void stream_await_capture_end(command *self)
 {
     mqy_queue *queue = self->queue;
-    for (backoff wait = {0}; queue_is_captured(queue);)
+    for (backoff wait = {0}; queue_capture(queue) != NOT_CAPTURED;)
         backoff_pause(&wait);
     if (queue->stream_is_borrowed && take_duty_to_await_device(queue))
         command_fail(self, port_await_device(queue->port));
@@ -145,12 +151,25 @@ static stream_change *prepare_change(const mqy_queue *queue)
     return change;
 }
 
+/* Returns whether nothing is held any more. */
+static bool flush_up_to_caller(mqy_queue *queue)
+{
+    for (;;) {
+        pthread_mutex_lock(&queue->lock);
+        command *first = queue->first_held ? command_retain(queue->first_held) : NULL;
+        pthread_mutex_unlock(&queue->lock);
+        if (!first)
+            return true;
+        bool is_submitted = command_wait_unless_behind_caller(first);
+        command_release(first);
+        if (!is_submitted)
+            return false;
+    }
+}
+
 void queue_give_stream_back(mqy_queue *queue)
 {
-    command *newest = queue_newest(queue);
-    bool is_flushed = !newest || command_wait_unless_behind_caller(newest);
-    command_release(newest);
-    if (is_flushed)
+    if (flush_up_to_caller(queue))
         return;
     stream_change *change = prepare_change(queue);
     if (!change) {

@@ -5,11 +5,19 @@
 
 #include "queue/queue.h"
 
+typedef enum capture {
+    NOT_CAPTURED,
+    CAPTURED_HERE, /* by this thread, for all that is known */
+    CAPTURED_ELSEWHERE
+} capture;
+
 /* All of these are called without the queue's lock. */
 
 /* From now on the caller may put work on the native stream. */
 mqy_result queue_lend_stream(mqy_queue *queue, void **native);
-bool queue_is_captured(mqy_queue *queue);
+/* Of a capture that holds up the queue's commands. One within a launch function ends by itself, and is none.
+ */
+capture queue_capture(mqy_queue *queue);
 
 /* For the first held command, before it is launched. */
 void stream_await_capture_end(command *self);

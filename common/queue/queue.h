@@ -31,6 +31,7 @@ struct mqy_queue {
     atomic_bool has_waited_for_event;
     atomic_uint deferred_releases; /* that would have waited for a function or a capture of this queue */
     atomic_uint_least64_t held_by_caller_from_ns; /* 0 unless it is in the caller's code */
+    command *awaited_by_function; /* by the caller's running function, or NULL; see callers_code.c */
     bool is_side;
     bool is_internal;                    /* the context holds it, and so it does not hold the context */
     atomic_uint_least64_t overdue_below; /* waiting for a command before this one has proved too long */
@@ -55,8 +56,8 @@ struct mqy_queue {
     mqy_engine small_write_engine; /* zero until it is known to be always the same */
     bool has_thread, thread_is_busy;
     bool thread_must_close, closed;
-    command *awaited_by_function; /* the latest that the caller's running function has waited for, or NULL */
-    command *stream_user;         /* the held command that is being put on a borrowed stream, or NULL */
+    pthread_t capturing_thread;      /* that made the latest command that awaits a capture */
+    command *stream_user;            /* the held command that is being put on a borrowed stream, or NULL */
     struct stream_change *departure; /* from a borrowed stream; or NULL */
 
     latch spares_lock;

@@ -8,7 +8,8 @@ enum {
 
 struct mqy_queue_pool {
     object object;
-    atomic_size_t turn;
+    latch lock; /* one caller chooses at a time, or it could miss the one queue that is free */
+    size_t turn;
     size_t count;
     mqy_queue *queues[];
 };
@@ -93,11 +94,13 @@ mqy_result mqy_queue_pool_get(mqy_queue_pool *pool, mqy_queue **queue)
     *queue = NULL;
     REQUIRE(pool);
     TRY(process_check());
+    latch_lock(&pool->lock);
     size_t first = pool->turn++;
     size_t tried = 0;
     while (!try_retain(pool->queues[(first + tried) % pool->count], (availability)(tried / pool->count)))
         tried++;
     pool->turn += tried % pool->count;
+    latch_unlock(&pool->lock);
     mqy_queue *taken = pool->queues[(first + tried) % pool->count];
     mqy_result result = tried / pool->count <= FREE ? hand_over(taken) : MQY_OK;
     if (result == MQY_OK)

@@ -142,7 +142,7 @@ static void launch_and_fence(command *self)
     launch(self);
     command_fail(self, fence_arm(queue->port, &self->done, queue->stream));
     /* The next capture may have begun just before the fence was set, and taken it into its graph. */
-    while (self->awaits_capture && queue_is_captured(queue)) {
+    while (self->awaits_capture && queue_capture(queue) != NOT_CAPTURED) {
         stream_end_use(self);
         stream_await_capture_end(self);
         stream_begin_use(self);
@@ -249,8 +249,10 @@ static mqy_result enter_held(mqy_queue *queue, command *self, bool unobstructed)
         self->left_to_caller = is_left;
         queue->first_held = self;
     }
-    if (self->awaits_capture)
+    if (self->awaits_capture) {
         commands_in_callers_hands++;
+        queue->capturing_thread = pthread_self();
+    }
     append(queue, self);
     return MQY_OK;
 }

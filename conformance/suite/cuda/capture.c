@@ -5,6 +5,7 @@
 #include <memquay/dlpack.h>
 
 #include <dlpack/dlpack.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -145,6 +146,33 @@ TEST(a_queue_that_is_released_under_capture_leaves_a_borrowed_stream_at_once)
     leave_primary_context(primary);
 }
 
+static void *release_and_look(void *argument)
+{
+    mqy_wrap_desc *wrapped = argument;
+    mqy_buffer_release(wrapped->user);
+    return memcmp(wrapped->memory, "vvvv", 4) == 0 ? wrapped : NULL;
+}
+
+TEST(another_threads_release_of_wrapped_memory_waits_for_the_capture)
+{
+    CUcontext primary = enter_primary_context();
+    CUstream stream = native_stream(the.queue);
+    mqy_wrap_desc desc = {sizeof desc, .memory = zero_bytes(4), .size = 4};
+    mqy_buffer *buffer;
+    pthread_t thread;
+    void *was_up_to_date;
+    OK(mqy_buffer_wrap(the.context, &desc, &buffer));
+    mqy_view *view = fill_in_view(the.queue, buffer);
+    begin_capture(stream);
+    OK(mqy_view_end(view));
+    desc.user = buffer;
+    assert_int_equal(pthread_create(&thread, NULL, release_and_look, &desc), 0);
+    end_capture(stream);
+    pthread_join(thread, &was_up_to_date);
+    assert_non_null(was_up_to_date);
+    leave_primary_context(primary);
+}
+
 int run_cuda_capture(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +181,7 @@ int run_cuda_capture(void)
         CASE(wrapped_memory_that_is_released_under_capture_is_up_to_date_at_the_next_finish),
         CASE(a_queue_that_is_released_under_capture_keeps_its_own_stream_until_the_end),
         CASE(a_queue_that_is_released_under_capture_leaves_a_borrowed_stream_at_once),
+        CASE(another_threads_release_of_wrapped_memory_waits_for_the_capture),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -246,6 +246,57 @@ TEST(a_produce_function_may_release_its_object_and_cannot_wait_for_it)
     assert_same_bytes(got, "pppp", 4);
 }
 
+TEST(a_release_flushes_what_is_ahead_of_an_event)
+{
+    borrowing self = borrow_stream();
+    void **launched_on = (void **)zero_bytes(sizeof(void *));
+    OK(mqy_queue_callback(self.queue, linger, NULL));
+    OK(mqy_queue_launch(self.queue, NULL, 0, note_stream, launched_on));
+    hold(self.queue);
+    mqy_queue_release(self.queue);
+    assert_ptr_equal(*launched_on, self.stream);
+    destroy_stream(&self);
+}
+
+static mqy_result wait_in_new_context(void)
+{
+    mqy_context_desc desc = {sizeof desc, &the.partner, .device_count = 1};
+    mqy_context *context;
+    mqy_queue *queue = NULL;
+    TRY(mqy_context_create(&desc, &context));
+    mqy_result result = mqy_queue_create(context, the.partner, NULL, &queue);
+    if (result == MQY_OK)
+        result = mqy_queue_callback(queue, linger, NULL);
+    if (result == MQY_OK)
+        result = mqy_queue_finish(queue);
+    mqy_queue_release(queue);
+    mqy_context_release(context);
+    return result;
+}
+
+static void use_a_context_of_its_own(void *result, mqy_result status)
+{
+    *(mqy_result *)result = status == MQY_OK ? wait_in_new_context() : status;
+}
+
+/* Its device is in no other context, so that its port closes with it. */
+TEST(a_callback_may_wait_in_another_context_and_release_that)
+{
+    mqy_context_desc desc = {sizeof desc, &the.device, .device_count = 1};
+    mqy_result result = MQY_NOT_READY;
+    mqy_context *context;
+    mqy_queue *queue;
+    fixture_tear_down(NULL);
+    OK(mqy_context_create(&desc, &context));
+    OK(mqy_queue_create(context, the.device, NULL, &queue));
+    OK(mqy_queue_callback(queue, use_a_context_of_its_own, &result));
+    OK(mqy_queue_finish(queue));
+    mqy_queue_release(queue);
+    mqy_context_release(context);
+    fixture_set_up(NULL);
+    OK(result);
+}
+
 int run_releases(void)
 {
     const struct CMUnitTest tests[] = {
@@ -257,6 +308,8 @@ int run_releases(void)
         CASE(a_callback_may_release_its_queue_and_destroy_the_borrowed_stream),
         CASE(a_release_still_flushes_what_is_not_behind_the_caller),
         CASE(a_produce_function_may_release_its_object_and_cannot_wait_for_it),
+        CASE(a_release_flushes_what_is_ahead_of_an_event),
+        CASE(a_callback_may_wait_in_another_context_and_release_that),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
