@@ -3,13 +3,13 @@
 #include "memory/spaces.h"
 
 /* Stands for another context's allocation. A pool can keep only its own context's commands, so here the
- * reaper holds the allocation for as long as the command lasts. */
+ * command keeps the allocation. */
 typedef struct foreign_allocation {
     allocation base;
+    command_hold hold;
     reaper_job job;
     memory_space *space;
-    allocation *target;
-    command *user;
+    allocation *target; /* or NULL */
 } foreign_allocation;
 
 typedef struct foreign_search {
@@ -85,12 +85,30 @@ bool allocation_exists_at(memory_space *space, uintptr_t address)
            (find_in(space, address, false) || spaces_find(has_foreign, &(foreign_search){space, address}));
 }
 
-static void destroy_foreign(object *counted)
+static bool release_on_reaper(reaper_job *job)
 {
-    foreign_allocation *self = (foreign_allocation *)counted;
+    foreign_allocation *self = (foreign_allocation *)((char *)job - offsetof(foreign_allocation, job));
+    if (!process_begin_teardown())
+        return false;
     object_release((object *)self->target);
     object_release(&self->space->object);
     free(self);
+    process_end_teardown();
+    return true;
+}
+
+/* It may be called under a queue's lock, where nothing can be freed. */
+static void destroy_foreign(object *counted)
+{
+    foreign_allocation *self = (foreign_allocation *)counted;
+    if (self->target && object_release_unless_last(&self->target->object))
+        self->target = NULL;
+    if (!self->target && object_release_unless_last(&self->space->object)) {
+        free(self);
+        return;
+    }
+    self->job.step = release_on_reaper;
+    reaper_add(&self->job);
 }
 
 mqy_result allocation_find(memory_space *space, uintptr_t address, allocation **found)
@@ -107,23 +125,11 @@ mqy_result allocation_find(memory_space *space, uintptr_t address, allocation **
         return FAIL_NO_MEMORY("keeping another context's allocation");
     }
     object_init(&self->base.object, destroy_foreign);
+    self->hold.held = &self->base.object;
     self->space = other;
     self->target = find_in(other, address, true);
     *found = &self->base;
     return MQY_OK;
-}
-
-static bool release_if_unused(reaper_job *job)
-{
-    foreign_allocation *self = (foreign_allocation *)((char *)job - offsetof(foreign_allocation, job));
-    if (!command_poll(self->user) || !process_begin_teardown())
-        return false;
-    object *users_context = self->user->queue->owner;
-    command_release(self->user);
-    object_release(users_context);
-    object_release(&self->base.object);
-    process_end_teardown();
-    return true;
 }
 
 void allocation_add_user(allocation *self, command *user)
@@ -133,10 +139,22 @@ void allocation_add_user(allocation *self, command *user)
         pool_block_add_user(self->block, user);
         latch_unlock(&self->lock);
     } else if (self) {
-        foreign_allocation *foreign = (foreign_allocation *)object_retain(&self->object);
-        object_retain(user->queue->owner);
-        foreign->user = command_retain(user);
-        foreign->job.step = release_if_unused;
-        reaper_add(&foreign->job);
+        command_add_hold(user, &((foreign_allocation *)self)->hold);
     }
+}
+
+mqy_result allocation_list_users(allocation *self, command_list *users)
+{
+    const pool_block *block = self ? self->block : NULL;
+    if (!block)
+        return MQY_OK;
+    mqy_result result = MQY_OK;
+    latch_lock(&self->lock);
+    for (size_t i = 0; i <= block->users.count && result == MQY_OK; i++) {
+        command *user = i < block->users.count ? block->users.links[i].command : block->last_use;
+        if (user && (result = command_list_reserve(users)) == MQY_OK)
+            command_list_append(users, user, 0);
+    }
+    latch_unlock(&self->lock);
+    return result;
 }

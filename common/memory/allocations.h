@@ -27,5 +27,7 @@ mqy_result allocation_find(memory_space *space, uintptr_t address, allocation **
 /* Keeps the memory from being reused until a submitted command has completed. It accepts a NULL allocation,
  * and is called at most once for each find. */
 void allocation_add_user(allocation *self, command *user);
+/* Appends the commands of its own context that may still be using it. It accepts NULL. */
+mqy_result allocation_list_users(allocation *self, command_list *users);
 
 #endif

@@ -146,8 +146,6 @@ void mqy_buffer_retain(mqy_buffer *buffer)
 
 void mqy_buffer_release(mqy_buffer *buffer)
 {
-    if (buffer && !process_is_usable() && !process_is_forked() && buffer->root->loan)
-        loan_release_at_exit(buffer);
-    else
-        object_release((object *)buffer);
+    if (buffer && !loan_release_at_exit(buffer->root, buffer))
+        object_release(&buffer->object);
 }

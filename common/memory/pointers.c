@@ -151,15 +151,15 @@ mqy_result mqy_queue_free(mqy_queue *queue, void *pointer)
 }
 
 /* Memory that is not ours: asks the drivers. A lost device cannot answer, and must not stop the others. */
-static mqy_result identify(const char *what, memory_space *space, uintptr_t address, mqy_pointer_info *info,
-                           move_end *start)
+static mqy_result identify(const char *what, memory_space *space, uintptr_t address, uint64_t span,
+                           mqy_pointer_info *info, move_end *start)
 {
     bool is_strangers = false;
     *info = (mqy_pointer_info){.struct_size = sizeof *info};
     *start = host_end(NULL);
     for (unsigned device = 0; device < space->device_count; device++) {
         mqy_port *port = space->ports[device];
-        mqy_pointer_traits traits = {.struct_size = sizeof traits};
+        mqy_pointer_traits traits = {.struct_size = sizeof traits, .span = span};
         mqy_result result = PORT_CALL(identify, port, (const void *)address, &traits);
         if (result == MQY_ERROR_OUT_OF_MEMORY)
             return FAIL(result, "%s: cannot tell what memory 0x%" PRIxPTR " is: %s", what, address,
@@ -187,12 +187,12 @@ static mqy_result identify(const char *what, memory_space *space, uintptr_t addr
     return MQY_OK;
 }
 
-static mqy_result look_up(const char *what, memory_space *space, uintptr_t address, mqy_pointer_info *info,
-                          move_end *start, allocation **ours)
+static mqy_result look_up(const char *what, memory_space *space, uintptr_t address, uint64_t span,
+                          mqy_pointer_info *info, move_end *start, allocation **ours)
 {
     TRY(allocation_find(space, address, ours));
     if (!*ours || !(*ours)->block)
-        return identify(what, space, address, info, start);
+        return identify(what, space, address, span, info, start);
     *info = (*ours)->info;
     *start = (*ours)->start;
     return MQY_OK;
@@ -202,7 +202,7 @@ mqy_result pointer_describe(memory_space *space, const void *pointer, mqy_pointe
 {
     move_end start;
     allocation *ours;
-    mqy_result result = look_up("mqy_pointer_describe", space, (uintptr_t)pointer, info, &start, &ours);
+    mqy_result result = look_up("mqy_pointer_describe", space, (uintptr_t)pointer, 0, info, &start, &ours);
     object_release((object *)ours);
     return result;
 }
@@ -214,7 +214,7 @@ mqy_result pointer_find_end(const char *what, memory_space *space, uintptr_t add
         return FAIL(MQY_ERROR_OUT_OF_RANGE, "%s: %" PRIu64 " bytes from 0x%" PRIxPTR " overflow", what, span,
                     address);
     mqy_pointer_info info;
-    TRY(look_up(what, space, address, &info, end, ours));
+    TRY(look_up(what, space, address, span, &info, end, ours));
     bool is_ours = *ours && (*ours)->block;
     uint64_t offset = address - (uintptr_t)info.start;
     if (info.start && span <= info.size - offset)

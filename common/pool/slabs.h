@@ -30,7 +30,7 @@ typedef struct pool_block {
     object *reservation; /* of memory from elsewhere, or NULL; it is released as the memory goes back */
 
     /* Its owner guards these four. */
-    range_map cleared;      /* what it has cleared of the earlier owners' bytes */
+    range_map cleared;      /* where it knows that no earlier owner's bytes are left */
     bool has_unlisted_user; /* there was no host memory to list one */
     command_list users;     /* each queue's latest command that uses it */
     command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */

@@ -52,6 +52,7 @@ static mqy_result create_write_back(mqy_queue *queue, const mapping *self, buffe
     (*closing)->kept = &state->object;
     if (self->block) {
         transfer_count_as_migration(*closing);
+        transfer_expect_late_source(*closing);
         use->place = place_of(queue);
         use->location = &transfer_move(*closing)->to.at;
     }
@@ -220,11 +221,28 @@ static void abandon(mqy_buffer *buffer, mapping *self, mqy_result refusal)
     latch_unlock(&buffer->root->lock);
 }
 
+/* An unmap would have come behind the commands that use the mapped address. */
+static void keep_memory_for_its_queue(root_buffer *root, const mapping *self)
+{
+    command *newest = self->claim.opening ? queue_newest(self->claim.opening->queue) : NULL;
+    if (!newest)
+        return;
+    latch_lock(&root->lock);
+    pool_block *in_place = self->block ? NULL : root->replicas[self->claim.use.place].block;
+    if (self->block)
+        pool_block_add_user(self->block, newest);
+    else if (in_place->release == RELEASE_TO_POOL && command_list_reserve(&in_place->users) == MQY_OK)
+        command_list_keep_latest(&in_place->users, newest);
+    latch_unlock(&root->lock);
+    command_release(newest);
+}
+
 void mappings_close_all(mqy_buffer *buffer)
 {
     mqy_queue *queue = NULL;
     for (range_entry entry; range_map_find(&buffer->mappings, 0, UINT64_MAX, &entry);) {
         mapping *self = (mapping *)(uintptr_t)entry.value;
+        keep_memory_for_its_queue(buffer->root, self);
         mqy_result refusal = close_on_own_queue(&queue, buffer, self);
         if (refusal != MQY_OK)
             abandon(buffer, self, refusal);

@@ -2,6 +2,7 @@
 
 #include "base/sized_struct.h"
 #include "memory/commands/transfers.h"
+#include "memory/loans/loan.h"
 #include "memory/tiers/policy.h"
 #include "memory/tiers/turns.h"
 #include "memory/tracking/backlog.h"
@@ -83,12 +84,15 @@ static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
     return MQY_OK;
 }
 
-/* Borrowed host memory that was only read is not written back, and so may be read-only. */
+/* Borrowed host memory that was only read is not written back, and so may be read-only, unless a view is
+ * writing it. */
 static bool may_count_as_written(const buffer_use *use)
 {
     const root_buffer *root = use->root;
-    return !root_is_frozen(root) && !root->kernel_read_only &&
-           !(root->loan && root->home_address && root->home != use->place);
+    if (root_is_frozen(root) || root->kernel_read_only)
+        return false;
+    return !root->loan || !root->home_address || root->home == use->place ||
+           claims_check("", use, 1, NULL) != MQY_OK;
 }
 
 static mqy_result open_locked(const acquisition *call, command *opening)
@@ -230,36 +234,48 @@ mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset
     return MQY_OK;
 }
 
-static mqy_result submit_closing(const claim *open, command *closing)
+static mqy_result plan_closing(const claim *open, command *closing)
 {
-    closing->answers_from = open->opening->sequence + 1;
-    TRY(command_depend(closing, open->opening, UINT64_MAX));
     buffer_use use = open->use;
     use.writes |= use.may_write;
-    plan_lock(&use, 1);
-    mqy_result result = backlog_prepare_for(&use, open->queue);
+    closing->answers_from = open->opening->sequence + 1;
+    TRY(command_depend(closing, open->opening, UINT64_MAX));
+    TRY(backlog_prepare_for(&use, open->queue));
     /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
-    if (result == MQY_OK && use.reads && use.writes)
-        result = hazards_order_read(use.root, use.place, &use.bytes, closing);
-    if (result == MQY_OK && use.may_write) /* others have been reading beside it */
-        result = hazards_order_write(use.root, &use.bytes, closing);
-    if (result == MQY_OK)
-        result = plan_commit(closing, &use, 1);
-    plan_unlock(&use, 1);
+    if (use.reads && use.writes)
+        TRY(hazards_order_read(use.root, use.place, &use.bytes, closing));
+    return plan_commit(closing, &use, 1);
+}
+
+mqy_result view_submit_closing(const claim *open)
+{
+    command *closing;
+    TRY(command_create_ending(open->queue, ROLE_WORK, &closing));
+    mqy_result result = plan_closing(open, closing);
+    command_release(closing);
     return result;
+}
+
+static bool ends_at_exit(mqy_view *view)
+{
+    if (!view || view->end || !loan_release_at_exit(view->claim.use.root, NULL))
+        return false;
+    process_abandon(view);
+    return true;
 }
 
 mqy_result mqy_view_end(mqy_view *view)
 {
+    if (ends_at_exit(view))
+        return MQY_OK;
     TRY(process_check());
     REQUIRE(view);
     if (view->end)
         return view->end(view);
     if (view->claim.opening) {
-        command *closing;
-        TRY(command_create_ending(view->claim.queue, ROLE_WORK, &closing));
-        mqy_result result = submit_closing(&view->claim, closing);
-        command_release(closing);
+        plan_lock(&view->claim.use, 1);
+        mqy_result result = view_submit_closing(&view->claim);
+        plan_unlock(&view->claim.use, 1);
         TRY(result);
     }
     view_destroy(view);
@@ -268,6 +284,8 @@ mqy_result mqy_view_end(mqy_view *view)
 
 mqy_result mqy_view_cancel(mqy_view *view)
 {
+    if (ends_at_exit(view))
+        return MQY_OK;
     TRY(process_check());
     REQUIRE(view);
     if (view->end)

@@ -19,5 +19,7 @@ mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_vie
                          mqy_view *view, buffer_use *uses, size_t *use_count);
 /* Once its use has been prepared. */
 mqy_result view_find_address(mqy_port *port, mqy_view *view);
+/* Records an open view's use, behind the work now on its stream. It needs the root's lock. */
+mqy_result view_submit_closing(const claim *open);
 
 #endif

@@ -108,7 +108,7 @@ static mqy_result check_and_submit(const char *what, mqy_queue *queue, copy_side
 
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
-    self->takes_more = !from.buffer && transfer_takes_more(self);
+    self->takes_more = !from.buffer && self->mode == RUN_ON_STREAM && rect->shape.extent.height == 1;
     if (from.file) {
         self->run = image_load_run;
         self->kept = object_retain(&from.file->object);

@@ -295,12 +295,6 @@ void transfer_expect_late_source(command *self)
         self->mode = RUN_WHEN_CALM;
 }
 
-bool transfer_takes_more(command *self)
-{
-    const transfer *plan = command_arguments(self);
-    return self->mode == RUN_ON_STREAM && plan->work.extent.height == 1 && !plan->follows_caller;
-}
-
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
 {
     command *self;
@@ -310,8 +304,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     plan->is_migration = work->pieces && !work->pattern;
     plan->is_staged = needs_staging(queue, work);
     self->mode = mode_of(queue, plan);
-    plan->follows_caller =
-        role == ROLE_WORK && !work->pieces && may_read_early(self) && queue_sources_may_be_late(queue);
+    plan->follows_caller = false;
     /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
     self->is_brief = role != ROLE_FETCH && is_brief(work);
     self->run = transfer_run;
@@ -333,10 +326,11 @@ static void take_pinned_scratch(command *self, pool_block **scratch)
         pool_allocate(&space_of(queue)->pinned_pool, &request, 1) == MQY_OK &&
         (end_of_host_block(*scratch).devices & plan->work.to.devices)) {
         plan->work.scratch = end_of_host_block(*scratch).at;
-        return;
+        plan->follows_caller = true;
+    } else {
+        self->mode = RUN_WHEN_IDLE;
     }
-    plan->follows_caller = false;
-    self->mode = RUN_WHEN_IDLE;
+    self->takes_more = false;
 }
 
 mqy_result transfer_take_scratch(command *self, pool_block **scratch)
@@ -344,7 +338,7 @@ mqy_result transfer_take_scratch(command *self, pool_block **scratch)
     mqy_queue *queue = self->queue;
     move *work = transfer_move(self);
     *scratch = NULL;
-    if (((const transfer *)command_arguments(self))->follows_caller) {
+    if (self->role == ROLE_WORK && may_read_early(self) && queue_sources_may_be_late(queue)) {
         take_pinned_scratch(self, scratch);
         return MQY_OK;
     }

@@ -12,10 +12,9 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
 move *transfer_move(command *self);
 /* A copy with pieces counts so by itself. */
 void transfer_count_as_migration(command *self);
-/* For a fetch whose source an unfinished command is writing, or the host within a mapping. */
+/* For a move from host memory of ours that an unfinished command, or the caller's work in a mapping, may be
+ * writing. */
 void transfer_expect_late_source(command *self);
-/* For a write: see queue_open_command. */
-bool transfer_takes_more(command *self);
 /* These bracket the submission of a move with an image, or with the caller's host memory. The block may be
  * NULL. */
 mqy_result transfer_take_scratch(command *self, pool_block **scratch);

@@ -78,7 +78,8 @@ static void give_back(loan *self)
         log_always("error", "%s was not written back whole: %s", root_label(self->root),
                    self->cause->message);
     forget_reader(self);
-    loan_unlist(self);
+    if (!self->owned)
+        loan_unlist(self);
     object *context = object_retain(&self->root->space->object);
     root_free(self->root);
     object_release((object *)self->pointer); /* only now is it unpinned */
@@ -126,13 +127,15 @@ void loan_end(root_buffer *root)
 {
     loan *self = root->loan;
     self->job.step = step;
+    if (!self->owned)
+        loan_note_ending(self);
     if (!self->owned && root->whole.size > 0)
         reservation_note_ending(root->replicas[root->home].block->reservation);
     if (self->released || self->owned) {
         reaper_add(&self->job);
         return;
     }
-    for (backoff wait = {0}; !step(&self->job); backoff_pause(&wait)) {
+    for (backoff wait = {0}; !step(&self->job); end_wait()) {
         if (!process_is_usable()) {
             process_abandon(self);
             return;
@@ -143,5 +146,6 @@ void loan_end(root_buffer *root)
             reaper_add(&self->job);
             return;
         }
+        backoff_pause(&wait);
     }
 }

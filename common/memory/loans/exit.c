@@ -2,6 +2,7 @@
  * of C++ globals are, run after the drivers' own, and may still release it. So the bytes that it lacks are
  * rescued from the devices first. They go to memory of ours, since the caller's may be gone if it is never
  * released. */
+#include "memory/access/view.h"
 #include "memory/loans/terms.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/claims.h"
@@ -36,6 +37,16 @@ static mqy_result add_rescue(loan *self, rescue added)
     return MQY_OK;
 }
 
+/* One that waits for no earlier stretch. */
+static mqy_result find_queue(memory_space *space, mqy_queue **queue)
+{
+    latch_lock(&space->catalog_lock);
+    mqy_result result =
+        space_need_queue(space, space_working_device(space, 0), QUEUE_FOR_SAVES_BEHIND_DEVICE, queue);
+    latch_unlock(&space->catalog_lock);
+    return result == MQY_OK ? queue_side(*queue, queue) : result;
+}
+
 static mqy_result rescue_stretch(loan *self, range_entry stretch)
 {
     root_buffer *root = self->root;
@@ -44,9 +55,7 @@ static mqy_result rescue_stretch(loan *self, range_entry stretch)
     rescue added = {.offset = stretch.begin, .size = stretch.end - stretch.begin};
     buffer_use use = {root, footprint_linear(stretch.begin, stretch.end), PLACE_ZERO, .reads = true};
     mqy_queue *queue;
-    if (!self->queue)
-        TRY(loan_create_queue(root, &self->queue));
-    TRY(queue_side(self->queue, &queue)); /* one that waits for no earlier stretch */
+    TRY(find_queue(root->space, &queue));
     TRY(pool_allocate(&root->space->system_pool,
                       &(pool_request){added.size, &added.block, .never_waits = true}, 1));
     mqy_result result = command_create(queue, ROLE_SUPPORT, &added.command);
@@ -71,11 +80,27 @@ static bool is_mapped_for_writing(const root_buffer *root, range_entry *stretch)
     return open && !open->queue && open->use.writes;
 }
 
+/* Nothing more can be written under a view once the devices have closed. */
+static mqy_result count_writes_of(const claim *open)
+{
+    return open->queue && open->use.writes ? view_submit_closing(open) : MQY_OK;
+}
+
+static mqy_result count_open_views(const root_buffer *root)
+{
+    for (range_entry entry = {0}; range_map_find(&root->claims, entry.end, UINT64_MAX, &entry);)
+        TRY(count_writes_of((const claim *)(uintptr_t)entry.value));
+    for (const claim *open = root->overlapping_claims; open; open = open->next)
+        TRY(count_writes_of(open));
+    return MQY_OK;
+}
+
 static mqy_result start_rescues(loan *self)
 {
     root_buffer *root = self->root;
     footprint all = footprint_linear(0, root->whole.size);
     const pool_block *home = root->replicas[root->home].block;
+    TRY(count_open_views(root));
     TRY(backlog_flush(root));
     TRY(validity_undo_failed_fetches(root, root->home, &all));
     for (size_t i = 0; home && i < home->users.count; i++)
@@ -95,14 +120,13 @@ static mqy_result start_rescues(loan *self)
 static bool advance(loan *self)
 {
     root_buffer *root = self->root;
-    if (!self->is_kept && !object_try_retain(&root->object))
-        return self->ending_awaits_caller; /* the last release has come, and its own write-back follows */
-    self->is_kept = true;
+    if (self->is_ending)
+        return self->ending_awaits_caller; /* its own write-back is under way */
     if (!self->is_rescued) {
         if (!latch_try(&root->lock)) /* this very thread may have called exit with it */
             return false;
         mqy_result result = start_rescues(self);
-        self->cause = result == MQY_OK ? NULL : failure_capture(result);
+        self->rescue_failure = result == MQY_OK ? NULL : failure_capture(result);
         self->is_rescued = true;
         latch_unlock(&root->lock);
     }
@@ -136,44 +160,53 @@ void loan_list(loan *self)
     latch_unlock(&lock);
 }
 
+void loan_note_ending(loan *self)
+{
+    latch_lock(&lock);
+    self->is_ending = true;
+    latch_unlock(&lock);
+}
+
 void loan_unlist(loan *self)
 {
-    if (!self->link)
-        return;
     latch_lock(&lock);
     *self->link = self->next;
     if (self->next)
         self->next->link = self->link;
     latch_unlock(&lock);
+    for (rescue *step; (step = self->rescues); free(step)) {
+        self->rescues = step->next;
+        pool_free(step->block);
+        command_release(step->command);
+    }
+    failure_release(self->rescue_failure);
 }
 
 /* ---- After that ---- */
 
 static void write_back(loan *self)
 {
-    while (self->rescues) {
-        rescue *step = self->rescues;
+    for (rescue *step; (step = self->rescues); process_abandon(step)) {
         self->rescues = step->next;
         bool is_complete = command_is_complete(step->command);
         if (is_complete && !step->command->failure && step->block)
             memcpy(self->root->home_address + step->offset, host_block_address(step->block), step->size);
-        else if (!self->cause && (!is_complete || step->command->failure))
-            self->cause = is_complete ? step->command->failure : failure_capture(process_check());
-        process_abandon(step);
+        else if (!self->rescue_failure && (!is_complete || step->command->failure))
+            self->rescue_failure = is_complete ? step->command->failure : failure_capture(process_check());
     }
 }
 
 /* Any release shows that the memory is still there. The one that would have been the last gives it back. */
-void loan_release_at_exit(mqy_buffer *buffer)
+bool loan_release_at_exit(root_buffer *root, mqy_buffer *buffer)
 {
-    root_buffer *root = buffer->root;
+    if (process_is_usable() || process_is_forked() || !root->loan || !root->loan->is_rescued)
+        return false;
     loan *self = root->loan;
     process_abandon(buffer);
-    if (!self->is_rescued)
-        return;
     latch_lock(&lock);
     write_back(self);
     latch_unlock(&lock);
-    if (--buffer->object.references == 0 && --root->object.references == 1 && self->released)
-        self->released(self->user, failure_raise(self->cause));
+    if ((!buffer || --buffer->object.references == 0) && --root->object.references == 0 && self->released)
+        self->released(self->user, failure_raise(self->rescue_failure));
+    return true;
 }

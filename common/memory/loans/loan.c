@@ -3,6 +3,7 @@
 #include "memory/loans/reservations.h"
 #include "memory/loans/terms.h"
 #include "memory/tiers/room.h"
+#include "memory/tracking/hazards.h"
 #include "memory/tracking/validity.h"
 #include "pool/host_memory.h"
 
@@ -144,6 +145,38 @@ static mqy_result reserve(loan *self, const mqy_wrap_desc *desc, unsigned device
     return reservation_create(root_label(root), range, reservation);
 }
 
+static mqy_result submit_first_writer(root_buffer *root, const command_list *earlier, command *marker)
+{
+    pool_block *home = root->replicas[root->home].block;
+    for (size_t i = 0; i < earlier->count; i++)
+        TRY(command_depend(marker, earlier->links[i].command, 0));
+    TRY(command_list_reserve(&home->users));
+    TRY(hazards_reserve(root, marker->queue, 0, root->home, 1));
+    TRY(queue_submit(marker));
+    command_list_keep_latest(&home->users, marker);
+    hazards_set_writer(root, root->home, 0, root->whole.size, marker);
+    return MQY_OK;
+}
+
+/* A plain allocation's pending commands may be what gives it its first contents. */
+static mqy_result follow_pending_commands(const loan *self)
+{
+    command_list earlier = {0};
+    mqy_queue *queue = NULL;
+    command *marker = NULL;
+    mqy_result result = allocation_list_users(self->pointer, &earlier);
+    if (result == MQY_OK && !command_list_poll(&earlier))
+        result = loan_create_queue(self->root, &queue);
+    if (queue)
+        result = command_create(queue, ROLE_SUPPORT, &marker);
+    if (marker)
+        result = submit_first_writer(self->root, &earlier, marker);
+    command_release(marker);
+    mqy_queue_release(queue);
+    command_list_free(&earlier);
+    return result;
+}
+
 /* The memory is in use already, so it is taken even where no room can be made. */
 static void count_adopted(root_buffer *root, place where)
 {
@@ -167,6 +200,8 @@ mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned dev
     mqy_result result = reserve(self, desc, device, &reservation);
     if (result == MQY_OK)
         result = take_memory(root, desc, device);
+    if (result == MQY_OK)
+        result = follow_pending_commands(self); /* an allocation is never owned, so this may still fail */
     if (result != MQY_OK) {
         object_release(reservation);
         object_release((object *)self->pointer);

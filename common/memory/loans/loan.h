@@ -11,7 +11,8 @@ mqy_result loan_create_buffer(memory_space *space, const mqy_wrap_desc *desc, un
 mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned device);
 /* After the root's last release: brings the memory up to date, gives it back, and frees the root. */
 void loan_end(root_buffer *root);
-/* In place of a release of one of the root's buffers, once exit has closed the devices. */
-void loan_release_at_exit(mqy_buffer *buffer);
+/* Once exit has closed the devices, this stands in for the release of a buffer of the root, or with NULL for
+ * the end of a view. Returns false if it is not time for that, or the root is not wrapped. */
+bool loan_release_at_exit(root_buffer *root, mqy_buffer *buffer);
 
 #endif

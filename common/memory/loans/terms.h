@@ -21,17 +21,19 @@ typedef struct loan {
     failure *cause;
 
     struct loan *next, **link; /* among the borrowed ones */
-    /* For exit.c. */
+    /* For exit.c, whose lock guards all but the first. */
     atomic_bool ending_awaits_caller;
-    bool is_kept, is_rescued;
+    bool is_ending, is_rescued;
     struct rescue *rescues;
+    failure *rescue_failure;
 } loan;
 
 /* Borrowed memory is listed until it has been given back, so that exit can see to it. */
 void loan_list(loan *self);
+void loan_note_ending(loan *self);
 void loan_unlist(loan *self);
 
-/* For a write-back: a new queue of a device that can reach the root's home. */
+/* A new queue of a device that can reach the root's home. */
 mqy_result loan_create_queue(const root_buffer *root, mqy_queue **queue);
 
 #endif

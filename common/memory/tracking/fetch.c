@@ -232,54 +232,6 @@ mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use)
     return fetch(batch_into_place(queue, use), NULL);
 }
 
-static mqy_result list_uncleared(const buffer_use *use, const pool_block *block, fragment_list *list)
-{
-    for (uint64_t at = use->bytes.begin; at < use->bytes.end;) {
-        range_entry valid = range_map_stretch(&use->root->validity, at, use->bytes.end);
-        range_entry run =
-            valid.value & place_bit(use->place) ? valid : range_map_stretch(&block->cleared, at, valid.end);
-        if (run.value == 0)
-            TRY(fragment_list_add(list, (fragment){at, run.end, .source = PLACE_ZERO}));
-        at = run.end;
-    }
-    return MQY_OK;
-}
-
-/* As the bytes' writer in that place, it holds back any fetch for a view that reads them. */
-static mqy_result submit_zeros(batch *work, command *user)
-{
-    const buffer_use *use = work->use;
-    TRY(create_copy(work));
-    TRY(hazards_order_write(use->root, &use->bytes, work->copy));
-    TRY(command_depend(user, work->copy, UINT64_MAX));
-    TRY(range_map_reserve(&work->to_block->cleared, 1));
-    TRY(hazards_reserve(use->root, work->queue, 0, use->place, work->count));
-    TRY(submit_copy(work));
-    for (const fragment *part = work->fragments; part < work->fragments + work->count; part++)
-        hazards_set_writer(use->root, use->place, part->begin, part->end, work->copy);
-    range_map_assign(&work->to_block->cleared, use->bytes.begin, use->bytes.end, 1);
-    return MQY_OK;
-}
-
-mqy_result fetch_zeros(const buffer_use *use, command *user)
-{
-    const pool_block *block = use->root->replicas[use->place].block;
-    if (!block || block->release != RELEASE_TO_POOL) /* the caller's own memory has had no other owner */
-        return MQY_OK;
-    fragment_list uncleared = {0};
-    batch work = batch_into_place(user->queue, use);
-    mqy_result result = validity_undo_failed_fetches(use->root, use->place, &use->bytes);
-    if (result == MQY_OK)
-        result = list_uncleared(use, block, &uncleared);
-    work.fragments = uncleared.items;
-    work.count = uncleared.count;
-    if (result == MQY_OK && work.count > 0)
-        result = submit_zeros(&work, user);
-    command_release(work.copy);
-    fragment_list_free(&uncleared);
-    return result;
-}
-
 mqy_result fetch_fragments(mqy_queue *queue, const buffer_use *use, const fragment_list *list, command **copy)
 {
     batch work = batch_into_place(queue, use);

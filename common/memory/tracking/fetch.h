@@ -8,10 +8,6 @@
  * contents stay the same, so a later refusal need not undo them. */
 mqy_result fetch_missing(mqy_queue *queue, const buffer_use *use);
 
-/* For a use that discards: queues a fill of those of its bytes that may still be an earlier owner's. Validity
- * stays as it is, since a view may be cancelled. The user comes after the fill, and fails if that does. */
-mqy_result fetch_zeros(const buffer_use *use, command *user);
-
 /* Queues copies of all the use's bytes into a host block, which is no place of the root. The reader
  * comes after them, and fails if any byte is lost. */
 mqy_result fetch_into_block(const buffer_use *use, pool_block *block, command *reader);

@@ -198,6 +198,10 @@ void hazards_record(const buffer_use *use, uint64_t begin, uint64_t end, command
         range_map_assign(&find_track(root, user->queue)->readers, begin, end, (uintptr_t)user);
         return;
     }
+    if (use->may_write) { /* it has not waited for those that read beside it */
+        hazards_set_writer(root, use->place, begin, end, user);
+        return;
+    }
     for (place other = 0; other < place_count(root); other++) {
         if (other != use->place)
             erase_from(&root->replicas[other].writers, begin, end);

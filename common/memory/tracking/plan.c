@@ -6,6 +6,7 @@
 #include "memory/tiers/turns.h"
 #include "memory/tracking/backlog.h"
 #include "memory/tracking/claims.h"
+#include "memory/tracking/clearing.h"
 #include "memory/tracking/fetch.h"
 #include "memory/tracking/hazards.h"
 #include "memory/tracking/remnants.h"
@@ -148,7 +149,7 @@ mqy_result plan_prepare(command *self, const buffer_use *uses, size_t count)
     }
     for (const buffer_use *use = uses; use < uses + count; use++) {
         if (use->discards)
-            TRY(fetch_zeros(use, self));
+            TRY(clearing_prepare(use, self));
     }
     return MQY_OK;
 }

@@ -103,6 +103,43 @@ TEST(a_buffer_keeps_the_allocation_that_it_wraps_and_cannot_own_it)
     }
 }
 
+TEST(a_buffer_over_an_allocation_follows_the_commands_that_are_filling_it)
+{
+    mqy_wrap_desc desc = {sizeof desc, .memory = allocate_filled(the.context, MQY_POINTER_PINNED, 4, 'o'),
+                          .size = 4};
+    uint8_t *got = zero_bytes(4);
+    mqy_buffer *buffer;
+    mqy_event *go = hold(the.queue);
+    OK(mqy_pointer_fill(the.queue, desc.memory, 4, "n", 1));
+    OK(mqy_buffer_wrap(the.context, &desc, &buffer));
+    OK(mqy_buffer_read(the.second_queue, keep_buffer(buffer), 0, 4, got));
+    assert_stays_pending(record(the.second_queue));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.second_queue));
+    assert_same_bytes(got, "nnnn", 4);
+}
+
+TEST(a_released_buffers_mapping_lasts_for_the_commands_on_its_queue)
+{
+    for (int is_in_place = 0; is_in_place < 2; is_in_place++) {
+        const uint8_t *data = random_bytes(MIB);
+        mqy_buffer *mapped = create_buffer(the.context, MIB, is_in_place ? data : NULL);
+        mqy_buffer *copy = new_buffer_with(zero_bytes(MIB), MIB);
+        if (!is_in_place)
+            OK(mqy_buffer_write(the.queue, mapped, 0, MIB, data));
+        const uint8_t *address = map_now(the.queue, mapped, 0, MIB, MQY_ACCESS_READ);
+        mqy_event *go = hold(the.queue);
+        OK(mqy_buffer_write(the.queue, copy, 0, MIB, address));
+        mqy_buffer_release(mapped);
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            OK(mqy_pool_trim(the.context, NULL, kinds[i], 0));
+            allocate_filled(the.context, kinds[i], MIB, 'b');
+        }
+        OK(mqy_event_signal(go));
+        assert_contents(the.queue, copy, 0, MIB, data);
+    }
+}
+
 int run_freed_memory(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +148,8 @@ int run_freed_memory(void)
         CASE(small_writes_in_a_row_keep_their_sources_behind_long_work),
         CASE(another_contexts_command_keeps_it_too_and_so_outlasts_that_context),
         CASE(a_buffer_keeps_the_allocation_that_it_wraps_and_cannot_own_it),
+        CASE(a_buffer_over_an_allocation_follows_the_commands_that_are_filling_it),
+        CASE(a_released_buffers_mapping_lasts_for_the_commands_on_its_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,6 +125,40 @@ TEST(a_produce_function_finds_no_earlier_buffers_bytes)
     assert_no_secret(new_described((mqy_buffer_desc){.size = SIZE, .source = &source}));
 }
 
+TEST(bytes_that_a_failed_write_never_reached_are_cleared_and_stay_lost)
+{
+    for (int is_pending = 0; is_pending < 2; is_pending++) {
+        soil_pools();
+        mqy_buffer *buffer = new_buffer(SIZE);
+        mqy_event *go = is_pending ? hold(the.queue) : NULL;
+        mqy_view *view;
+        fail_late(the.queue, buffer, 0, SIZE);
+        if (is_pending) {
+            discard_by_launch(buffer);
+            OK(mqy_event_signal(go));
+        }
+        FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "empty");
+        if (!is_pending) {
+            OK(mqy_buffer_acquire(the.queue, buffer, 0, SIZE, OVERWRITE, &view));
+            OK(mqy_view_cancel(view));
+            assert_lost(the.queue, buffer, 0, SIZE, MQY_ERROR_END_OF_FILE);
+            discard_by_view(buffer);
+        }
+        assert_no_secret(buffer);
+    }
+}
+
+TEST(a_write_that_was_held_and_succeeds_is_not_cleared)
+{
+    const uint8_t *data = random_bytes(SIZE);
+    mqy_buffer *buffer = new_buffer(SIZE);
+    mqy_event *go = hold(the.queue);
+    OK(mqy_buffer_write(the.queue, buffer, 0, SIZE, data));
+    discard_by_launch(buffer);
+    OK(mqy_event_signal(go));
+    assert_contents(the.queue, buffer, 0, SIZE, data);
+}
+
 int run_fresh_memory(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +166,8 @@ int run_fresh_memory(void)
         CASE(a_discarding_view_shows_no_earlier_images_pixels),
         CASE(clearing_spoils_neither_the_contents_nor_an_open_view),
         CASE(a_produce_function_finds_no_earlier_buffers_bytes),
+        CASE(bytes_that_a_failed_write_never_reached_are_cleared_and_stay_lost),
+        CASE(a_write_that_was_held_and_succeeds_is_not_cleared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -393,6 +393,23 @@ TEST(a_tensor_may_be_deleted_at_exit)
     assert_scenario_succeeds("delete-tensors-at-exit");
 }
 
+TEST(a_deleter_does_not_tie_its_queue_to_other_readers)
+{
+    need_dlpack();
+    mqy_buffer *buffer = new_buffer_with("old", 3);
+    uint8_t *got = zero_bytes(3);
+    DLManagedTensor *lent = lend_to_reader(the.queue, buffer);
+    mqy_event *go = hold(the.second_queue);
+    OK(mqy_buffer_read(the.second_queue, buffer, 0, 3, got));
+    lent->deleter(lent);
+    assert_completes(record(the.queue));
+    OK(mqy_buffer_fill(the.queue, buffer, 0, 3, "n", 1));
+    assert_stays_pending(record(the.queue));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.second_queue));
+    assert_same_bytes(got, "old", 3);
+}
+
 int run_dlpack(void)
 {
     const struct CMUnitTest tests[] = {
@@ -410,6 +427,7 @@ int run_dlpack(void)
         CASE(a_wrong_description_or_a_lost_buffer_is_refused),
         CASE(a_tensor_outlives_every_handle_and_is_deleted_on_another_thread),
         CASE(a_tensor_may_be_deleted_at_exit),
+        CASE(a_deleter_does_not_tie_its_queue_to_other_readers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,7 +61,8 @@ int release_in_exit_handlers(void)
 
 static struct {
     mqy_buffer *finished, *pending, *window, *told;
-    char memory[3][8];
+    mqy_view *view; /* it holds the last reference */
+    char memory[4][8];
     int result_of_told;
 } late;
 
@@ -81,10 +82,13 @@ __attribute__((destructor)) static void release_wrapped_and_look(void)
     mqy_buffer_release(late.told);
     bool is_told_early = late.result_of_told != MQY_NOT_READY;
     mqy_buffer_release(late.window);
+    if (mqy_view_end(late.view) != MQY_OK)
+        _exit(1);
     if (memcmp(late.memory,
                ".fffffmm"
                ".pp\0\0..."
-               ".tttttt.",
+               ".tttttt."
+               "vvwwwww.",
                sizeof late.memory) != 0 ||
         is_told_early || late.result_of_told != MQY_OK)
         _exit(1);
@@ -114,6 +118,11 @@ int release_wrapped_memory_late(void)
     map_now(the.queue, late.finished, 6, 2, OVERWRITE);
     late.told = wrap_and_fill(late.memory[2], note_result, "t");
     OK(mqy_sub_buffer_create(late.told, 1, 1, &late.window));
+
+    mqy_buffer *viewed = wrap_and_fill(late.memory[3], NULL, "w");
+    OK(mqy_buffer_acquire(the.queue, viewed, 0, 2, MQY_ACCESS_WRITE, &late.view));
+    store_in_view(late.view, "vv", 2);
+    mqy_buffer_release(viewed);
 
     /* Memory that is never released may be gone by now, and work behind an event is never done. */
     char *gone = mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
