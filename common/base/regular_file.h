@@ -12,6 +12,9 @@
 
 #define AS_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
+/* Linux's own ENOTSUPP, which libc does not name, but which network file systems let through. */
+#define KERNELS_NOT_SUPPORTED 524
+
 /* A system call, through the table that tests may replace. */
 #define SYSTEM_CALL(name, ...) (mqy_system_calls_get()->name(__VA_ARGS__))
 
@@ -124,7 +127,13 @@ static inline mqy_result regular_file_write(int descriptor, const char *path, ui
 /* Whether errno says that the file system lacks the call. */
 static inline bool errno_means_unsupported(void)
 {
-    return errno == EINVAL || errno == EOPNOTSUPP || errno == ENOSYS;
+    return errno == EINVAL || errno == EOPNOTSUPP || errno == ENOSYS || errno == KERNELS_NOT_SUPPORTED;
+}
+
+/* After a folder's sync. Some file systems sync only what is open for writing. */
+static inline bool errno_refuses_folder_sync(void)
+{
+    return errno == EBADF || errno == EACCES || errno == EPERM || errno == EISDIR || errno == EROFS;
 }
 
 static inline bool sync_file_system(int descriptor)
@@ -142,9 +151,8 @@ static inline bool regular_file_sync(int descriptor)
     return status == 0 || (errno_means_unsupported() && sync_file_system(descriptor));
 }
 
-/* Makes a file's name survive a power cut. A folder may be writable and not readable, and some file systems
- * sync only what is open for writing, so the file's whole file system may have to do. On failure, errno has
- * the cause. */
+/* Makes a file's name survive a power cut. A folder may be writable and not readable, or refuse a sync, so
+ * the file's whole file system may have to do. On failure, errno has the cause. */
 static inline bool regular_file_sync_name(int descriptor, const char *folder_path)
 {
     int folder = SYSTEM_CALL(openat, AT_FDCWD, folder_path, AS_FOLDER, 0);
@@ -153,8 +161,7 @@ static inline bool regular_file_sync_name(int descriptor, const char *folder_pat
     int cause = regular_file_sync(folder) ? 0 : errno;
     close(folder);
     errno = cause;
-    bool is_refused = cause == EBADF || cause == EACCES || cause == EPERM || cause == EISDIR;
-    return cause == 0 || (is_refused && sync_file_system(descriptor));
+    return cause == 0 || (errno_refuses_folder_sync() && sync_file_system(descriptor));
 }
 
 #endif

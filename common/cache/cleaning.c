@@ -68,7 +68,9 @@ static mqy_result delete_spill_files(cleaning *self, DIR *work)
 static mqy_result empty_if_dead(cleaning *self, DIR *work, int owners_file)
 {
     struct stat status;
-    lock_outcome lock = owner_try_lock(owners_file, self->descriptor, self->owners_file.text);
+    lock_outcome lock = self->owner.locks == LOCKS_NOWHERE
+                            ? LOCK_IS_UNAVAILABLE
+                            : owner_try_lock(owners_file, self->descriptor, self->owners_file.text);
     if (lock == LOCK_HAS_FAILED || SYSTEM_CALL(fstat, owners_file, &status) != 0)
         return fail_if_trouble(self, "try its lock");
     self->fate = owner_judge(&self->owner, status.st_mtime, lock, &self->here);

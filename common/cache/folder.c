@@ -209,9 +209,7 @@ mqy_result folder_open(const char *given, bool creates, cache_folder **opened)
 
 mqy_result folder_sync(const cache_folder *self)
 {
-    /* Some file systems have nothing to flush, or flush only what is open for writing. */
-    if (!regular_file_sync(self->descriptor) && errno != EROFS && errno != EBADF && errno != EACCES &&
-        errno != EPERM && errno != EISDIR)
+    if (!regular_file_sync(self->descriptor) && !errno_refuses_folder_sync())
         return folder_fail(self, "", "flush the folder");
     return MQY_OK;
 }

@@ -58,7 +58,7 @@ static bool rename_in(const cache_folder *folder, const char *from, const char *
 static bool errno_refuses_rename(void)
 {
     return errno_means_unsupported() || errno == EXDEV || errno == EEXIST || errno == EPERM ||
-           errno == EACCES || errno == EBUSY;
+           errno == EACCES || errno == EBUSY || errno == ETXTBSY;
 }
 
 /* Gives a file a name that is free, and leaves it its first unless *was_moved. MQY_NOT_READY if the name is

@@ -9,7 +9,8 @@
 #include <sys/random.h>
 
 enum {
-    MOST_TRIES = 100 /* to make a work folder, which another process may take for a leftover meanwhile */
+    MOST_TRIES = 100, /* to make a work folder, which another process may take for a leftover meanwhile */
+    MOST_TRIES_WITH_LOCK = 10 /* some file systems answer every lock with EIO, or say that it is taken */
 };
 
 /* From the cache folder. */
@@ -25,13 +26,13 @@ static owners_path path_of_owners_file(const cache_folder *self)
     return path;
 }
 
-/* MQY_NOT_READY if a cleaner has got there before the lock was ours, or if the file's name promises a lock
- * that cannot be had. */
+/* MQY_NOT_READY if a cleaner has got there first, or if the lock that the file's name promises is not ours.
+ */
 static mqy_result lock_owners_file(const cache_folder *self, int file, const char *path, identity *here)
 {
     struct stat status;
     lock_outcome lock = owner_try_lock(file, self->descriptor, path);
-    if (lock == LOCK_HAS_FAILED || fstatat(self->descriptor, path, &status, 0) != 0)
+    if (fstatat(self->descriptor, path, &status, 0) != 0)
         return errno == ENOENT ? MQY_NOT_READY : folder_fail(self, path, "lock");
     if (lock == LOCK_IS_UNAVAILABLE)
         here->locks = LOCKS_NOWHERE;
@@ -43,7 +44,7 @@ static mqy_result claim_work_folder(cache_folder *self, identity *here)
 {
     self->owners_file = owner_to_name(here);
     owners_path path = path_of_owners_file(self);
-    int file = SYSTEM_CALL(openat, self->descriptor, path.text, AS_OWNERS_FILE | O_CREAT | O_EXCL, 0600);
+    int file = open_uninterrupted(self->descriptor, path.text, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (file < 0)
         return errno == ENOENT || errno == ESTALE ? MQY_NOT_READY : folder_fail(self, path.text, "create");
     mqy_result result = here->locks == LOCKS_NOWHERE ? MQY_OK : lock_owners_file(self, file, path.text, here);
@@ -60,6 +61,8 @@ static mqy_result make_work_folder(cache_folder *self)
 {
     identity here = owner_here(self->descriptor);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
+        if (tries == MOST_TRIES_WITH_LOCK)
+            here.locks = LOCKS_NOWHERE;
         if (getrandom(&self->work_id, sizeof self->work_id, 0) != sizeof self->work_id)
             return folder_fail(self, "", "get a random name");
         entry_name name = folder_name_with(self->work_id, WORK_SUFFIX);

@@ -86,9 +86,12 @@ TEST(a_folder_that_cannot_be_flushed_fails_the_sync)
 
 TEST(a_file_system_without_folder_flushes_is_no_failure)
 {
-    spy.folder_sync_error = EINVAL;
-    OK(sync_now(create_file()));
-    assert_int_equal(spy.folder_syncs, 1);
+    const int errors[] = {EINVAL, EROFS, 524 /* Linux's ENOTSUPP */};
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        spy.folder_sync_error = errors[i];
+        OK(sync_now(create_file()));
+        assert_int_equal(spy.folder_syncs, i + 1);
+    }
 }
 
 int run_file_sync(void)

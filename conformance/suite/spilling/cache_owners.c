@@ -134,7 +134,7 @@ TEST(on_a_local_disk_a_free_lock_counts_unless_the_owner_came_over_the_network_o
 
 TEST(without_locks_a_context_spills_and_saves_and_only_the_dead_are_cleaned)
 {
-    const int errors[] = {ENOLCK, ENOSYS, EOPNOTSUPP, EVERY_LOCK_IS_GRANTED};
+    const int errors[] = {ENOLCK, ENOSYS, EOPNOTSUPP, EIO, EWOULDBLOCK, EVERY_LOCK_IS_GRANTED};
     for (size_t i = 0; i < COUNT_OF(errors); i++) {
         file_system.lock_error = errors[i];
         fields own = spill_and_read_own_fields();

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 
 /* With EEXIST, only a rename over a file fails. */
-static const int rename_errors[] = {0, EEXIST, ENOSYS, EOPNOTSUPP, EXDEV, EPERM};
+static const int rename_errors[] = {0,     EEXIST, ENOSYS,  EOPNOTSUPP,
+                                    EXDEV, EPERM,  ETXTBSY, 524 /* Linux's ENOTSUPP */};
 static const int link_errors[] = {0, EPERM};
 static atomic_int rename_error;
 
