@@ -18,6 +18,7 @@ static latch list_lock;
 /* Files that may have descriptors to give up, in the order in which they got them. */
 static TAILQ_HEAD(, mqy_file) listed = TAILQ_HEAD_INITIALIZER(listed);
 static atomic_uint_least64_t open_count; /* of all files' descriptors */
+static atomic_uint closed_count;         /* ever */
 static atomic_uint anchor_count;
 
 descriptor_path path_of_descriptor(int descriptor)
@@ -42,6 +43,7 @@ static void close_counted(int *descriptor)
     close(*descriptor); /* what it could say of writes, file_flush has asked */
     *descriptor = -1;
     open_count--;
+    closed_count++;
 }
 
 static void forget(way_back *way)
@@ -91,8 +93,7 @@ static unsigned give_up_descriptors(mqy_file *file)
     return closed + 1;
 }
 
-/* Returns whether it has closed any. */
-static bool give_up(uint64_t wanted)
+static void give_up(uint64_t wanted)
 {
     uint64_t closed = 0;
     latch_lock(&list_lock);
@@ -105,7 +106,6 @@ static bool give_up(uint64_t wanted)
         latch_unlock(&file->descriptors.lock);
     }
     latch_unlock(&list_lock);
-    return closed > 0;
 }
 
 /* Files keep at most half of the limit, and leave its last quarter free. Descriptors are numbered from the
@@ -137,30 +137,38 @@ static void take_on(mqy_file *file, int descriptor)
 
 /* ---- Opening ---- */
 
-/* After a failure to get a descriptor. It keeps errno. */
-static bool has_made_room(void)
+/* After a failure to get a descriptor. Another thread may have closed all that are idle since the try. It
+ * keeps errno. */
+static bool has_made_room(unsigned *closed_before)
 {
     int cause = errno;
-    bool has_closed = (cause == EMFILE || cause == ENFILE) && give_up(max_u64(open_count / 4, 1));
+    if (cause != EMFILE && cause != ENFILE)
+        return false;
+    give_up(max_u64(open_count / 4, 1));
     errno = cause;
+    unsigned closed = closed_count;
+    bool has_closed = closed != *closed_before;
+    *closed_before = closed;
     return has_closed;
 }
 
 int descriptor_open(const char *path, int flags)
 {
+    unsigned closed = closed_count;
     int opened;
     do
         opened = regular_file_try_open(path, flags);
-    while (opened < 0 && has_made_room());
+    while (opened < 0 && has_made_room(&closed));
     return opened;
 }
 
 int descriptor_duplicate(int descriptor)
 {
+    unsigned closed = closed_count;
     int copy;
     do
         copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-    while (copy < 0 && has_made_room());
+    while (copy < 0 && has_made_room(&closed));
     return copy;
 }
 

@@ -102,6 +102,30 @@ TEST(a_file_opens_when_the_program_has_taken_all_free_descriptors)
     check_plain_read(&first, 0, FILE_SIZE);
 }
 
+static _Atomic(mqy_file *) last_idle;
+
+/* As when another thread closes the last idle file just after the refusal. */
+static int refuse_until_closed(int folder, const char *path, int flags, mode_t mode)
+{
+    mqy_file *idle = atomic_exchange(&last_idle, NULL);
+    if (!idle)
+        return openat(folder, path, flags, mode);
+    mqy_file_release(idle);
+    errno = EMFILE;
+    return -1;
+}
+
+TEST(a_file_opens_when_another_thread_has_made_the_room)
+{
+    const char *path = put_file("late", 0, "late", 4);
+    mqy_file *idle;
+    OK(mqy_file_open(the.context, path, MQY_FILE_READ, &idle));
+    last_idle = idle;
+    replace_calls((mqy_system_calls){.openat = refuse_until_closed});
+    assert_int_equal(file_info(open_file(path)).size, 4);
+    assert_null(last_idle);
+}
+
 TEST(a_file_is_found_again_from_another_folder_and_after_it_has_grown)
 {
     sample_file file = {.bytes = random_bytes(2 * BLOCK), .size = 2 * BLOCK};
@@ -169,6 +193,7 @@ int run_file_shortage(void)
     const struct CMUnitTest tests[] = {
         SHORT_CASE(more_files_than_descriptors_back_buffers_and_leave_the_program_some),
         SHORT_CASE(a_file_opens_when_the_program_has_taken_all_free_descriptors),
+        SHORT_CASE(a_file_opens_when_another_thread_has_made_the_room),
         SHORT_CASE(a_file_is_found_again_from_another_folder_and_after_it_has_grown),
         SHORT_CASE(an_image_is_loaded_from_a_file_that_has_given_up_its_descriptor),
         SHORT_CASE(a_file_that_is_replaced_while_its_descriptor_is_closed_gives_an_error),
