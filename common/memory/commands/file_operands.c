@@ -120,16 +120,16 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
     operands->open_use = NULL;
     entry->device = end.port ? (unsigned)__builtin_ctz(end.devices) : NO_DEVICE;
     if (!work->writes)
-        operands->targets[operands->target_count++] = (written_range){address, address + size, 0};
+        operands->targets[operands->target_count++] = (written_range){address, address + size, {0}};
     return MQY_OK;
 }
 
-static uint64_t watch_spared_by(const mqy_segment *segment, const file_entry *entry)
+static watch_id watch_spared_by(const mqy_segment *segment, const file_entry *entry)
 {
     const mqy_buffer *from = segment->buffer;
     return from ? file_range_spared_by(from->root->replicas[PLACE_SOURCE].store,
                                        from->offset + segment->buffer_offset, &entry->segment)
-                : 0;
+                : (watch_id){0};
 }
 
 static mqy_result add_segment(const mqy_queue *queue, file_command *work, const mqy_segment *segment,

@@ -1,5 +1,6 @@
 #include "transfer/files/history.h"
 
+#include "base/range_map.h"
 #include "transfer/files/file.h"
 #include "transfer/files/segments.h"
 #include "transfer/files/stamp.h"
@@ -16,15 +17,22 @@ struct file_history {
     LIST_ENTRY(file_history) link;
 
     latch lock;       /* guards the rest */
-    file_stamp stamp; /* the latest seen; kept up only while there are watches */
-    LIST_HEAD(, file_watch) watches;
+    file_stamp stamp; /* the latest seen; it may be stale while there are no watches */
     LIST_HEAD(, own_write) writes;
     uint64_t written_end; /* how far our writes have reached since none was running */
+
+    /* A change is dated by the serial of the latest watch before it, and so need not visit the watches. */
+    size_t watches;
+    uint64_t watched_begin, watched_end; /* around all of them */
+    uint64_t latest_serial;
+    uint64_t outside_change; /* the date of the latest */
+    range_map written;       /* the date of our latest write */
+    range_map spared;        /* the serial of a watch whose bytes all of those writes have only put back */
 };
 
 static latch registry_lock;
 static LIST_HEAD(history_list, file_history) registry[1021]; /* by inode number */
-static atomic_uint_least64_t last_serial;
+static atomic_uint_least64_t last_serial; /* of all files, since a write may spare another file's watch */
 
 /* ---- The registry ---- */
 
@@ -85,18 +93,29 @@ static mqy_result look_for_outside_change(file_history *history, const mqy_file 
 {
     file_stamp now;
     TRY(file_stamp_take(file->descriptor, file->path, &now));
-    if (!is_explained(history, &now)) {
-        for (file_watch *watch = LIST_FIRST(&history->watches); watch; watch = LIST_NEXT(watch, link))
-            watch->is_spoiled = true;
-    }
+    if (!is_explained(history, &now))
+        history->outside_change = history->latest_serial;
     history->stamp = now;
     return MQY_OK;
 }
 
-static mqy_result note_overwritten(file_watch *watch, uint64_t begin, uint64_t end)
+/* A stretch from begin on. Its value is whether we have overwritten it for that watch. */
+static range_entry stretch_for(const file_history *history, watch_id watch, uint64_t begin, uint64_t end)
 {
-    TRY(range_map_reserve(&watch->overwritten, 1));
-    range_map_assign(&watch->overwritten, max_u64(begin, watch->begin), min_u64(end, watch->end), 1);
+    range_entry written = range_map_stretch(&history->written, begin, end);
+    range_entry spared = range_map_stretch(&history->spared, begin, written.end);
+    return (range_entry){begin, spared.end, written.value >= watch.since && spared.value != watch.serial};
+}
+
+static mqy_result note_range(file_history *history, uint64_t begin, uint64_t end, watch_id spared)
+{
+    for (range_entry part = {.end = begin}; part.end < end;) {
+        part = stretch_for(history, spared, part.end, end);
+        TRY(range_map_reserve(&history->spared, 1));
+        range_map_assign(&history->spared, part.begin, part.end, part.value ? 0 : spared.serial);
+    }
+    TRY(range_map_reserve(&history->written, 1));
+    range_map_assign(&history->written, begin, end, history->latest_serial);
     return MQY_OK;
 }
 
@@ -113,12 +132,12 @@ static size_t first_ending_after(const own_write *write, uint64_t offset)
     return low;
 }
 
-static mqy_result note_write(file_watch *watch, const own_write *write)
+/* Notes its part in [begin, end). */
+static mqy_result note_write(file_history *history, const own_write *write, uint64_t begin, uint64_t end)
 {
-    for (size_t i = first_ending_after(write, watch->begin);
-         i < write->count && write->ranges[i].begin < watch->end; i++) {
-        if (write->ranges[i].spared != watch->serial)
-            TRY(note_overwritten(watch, write->ranges[i].begin, write->ranges[i].end));
+    for (size_t i = first_ending_after(write, begin); i < write->count && write->ranges[i].begin < end; i++) {
+        const written_range *range = &write->ranges[i];
+        TRY(note_range(history, max_u64(range->begin, begin), min_u64(range->end, end), range->spared));
     }
     return MQY_OK;
 }
@@ -132,20 +151,20 @@ static void ask_server(const mqy_file *file)
     statx(file->descriptor, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_MTIME, &status);
 }
 
-static mqy_result begin_now(file_watch *watch, const mqy_file *file)
+static mqy_result begin_locked(file_watch *watch, const mqy_file *file, const file_watch *earlier)
 {
-    TRY(look_for_outside_change(watch->history, file));
-    for (own_write *write = LIST_FIRST(&watch->history->writes); write; write = LIST_NEXT(write, link))
-        TRY(note_write(watch, write));
-    return MQY_OK;
-}
-
-static mqy_result begin_from(file_watch *watch, const file_watch *earlier)
-{
-    watch->is_spoiled = earlier->is_spoiled;
-    for (range_entry entry = {.end = watch->begin};
-         range_map_find(&earlier->overwritten, entry.end, watch->end, &entry);)
-        TRY(note_overwritten(watch, entry.begin, entry.end));
+    file_history *history = watch->history;
+    history->watched_begin =
+        history->watches++ ? min_u64(history->watched_begin, watch->begin) : watch->begin;
+    history->watched_end = max_u64(history->watched_end, watch->end);
+    uint64_t serial = ++last_serial;
+    watch->id = (watch_id){serial, earlier ? earlier->id.since : serial};
+    if (earlier)
+        return MQY_OK;
+    TRY(look_for_outside_change(history, file));
+    history->latest_serial = serial;
+    for (own_write *write = LIST_FIRST(&history->writes); write; write = LIST_NEXT(write, link))
+        TRY(note_write(history, write, watch->begin, watch->end));
     return MQY_OK;
 }
 
@@ -153,12 +172,10 @@ mqy_result file_watch_begin(file_watch *watch, mqy_file *file, const file_watch 
 {
     file_history *history = file->history;
     watch->history = history;
-    watch->serial = ++last_serial;
     if (!earlier)
         ask_server(file);
     latch_lock(&history->lock);
-    mqy_result result = earlier ? begin_from(watch, earlier) : begin_now(watch, file);
-    LIST_INSERT_HEAD(&history->watches, watch, link);
+    mqy_result result = begin_locked(watch, file, earlier);
     file_stamp stamp = history->stamp;
     latch_unlock(&history->lock);
     if (result == MQY_OK && !earlier)
@@ -168,12 +185,16 @@ mqy_result file_watch_begin(file_watch *watch, mqy_file *file, const file_watch 
 
 void file_watch_end(file_watch *watch)
 {
-    if (!watch->history)
+    file_history *history = watch->history;
+    if (!history)
         return;
-    latch_lock(&watch->history->lock);
-    LIST_REMOVE(watch, link);
-    latch_unlock(&watch->history->lock);
-    range_map_clear(&watch->overwritten);
+    latch_lock(&history->lock);
+    if (--history->watches == 0) {
+        history->watched_end = 0;
+        range_map_clear(&history->written);
+        range_map_clear(&history->spared);
+    }
+    latch_unlock(&history->lock);
 }
 
 /* What lies between a segment's rows is none of its bytes. */
@@ -181,8 +202,10 @@ static bool is_overwritten(const file_watch *watch, mqy_file_segment segment, ra
 {
     uint64_t end = file_segment_end(&segment);
     segment.file_type = MQY_DTYPE_BYTES;
-    for (entry->end = segment.file_offset; range_map_find(&watch->overwritten, entry->end, end, entry);) {
-        if (file_segment_size_within(&segment, entry->end) > file_segment_size_within(&segment, entry->begin))
+    for (entry->end = segment.file_offset; entry->end < end;) {
+        *entry = stretch_for(watch->history, watch->id, entry->end, end);
+        if (entry->value &&
+            file_segment_size_within(&segment, entry->end) > file_segment_size_within(&segment, entry->begin))
             return true;
     }
     return false;
@@ -192,14 +215,14 @@ static mqy_result check_locked(const file_watch *watch, const mqy_file *file,
                                const mqy_file_segment *segments, size_t count)
 {
     TRY(look_for_outside_change(watch->history, file));
-    if (watch->is_spoiled)
+    if (watch->history->outside_change >= watch->id.since)
         return FAIL(
             MQY_ERROR_IO,
             "%s: has changed while it was in use. Open and load it again; to replace a file that is in "
             "use, write a new one and rename it",
             file->path);
     range_entry entry;
-    for (size_t i = 0; i < count && watch->overwritten.count > 0; i++) {
+    for (size_t i = 0; i < count && watch->history->written.count > 0; i++) {
         if (is_overwritten(watch, segments[i], &entry))
             return FAIL(
                 MQY_ERROR_IO,
@@ -225,12 +248,11 @@ mqy_result file_watch_check(const file_watch *watch, mqy_file *file, const mqy_f
 static mqy_result begin_write_locked(file_history *history, own_write *write, const mqy_file *file)
 {
     /* Afterwards, the write would hide an earlier change from outside. */
-    if (!LIST_EMPTY(&history->watches)) {
+    if (history->watches > 0) {
         ask_server(file);
         TRY(look_for_outside_change(history, file));
+        TRY(note_write(history, write, history->watched_begin, history->watched_end));
     }
-    for (file_watch *watch = LIST_FIRST(&history->watches); watch; watch = LIST_NEXT(watch, link))
-        TRY(note_write(watch, write));
     if (LIST_EMPTY(&history->writes))
         history->written_end = 0;
     if (write->count > 0)
@@ -252,10 +274,12 @@ void own_write_end(own_write *write, mqy_file *file)
 {
     file_history *history = file->history;
     latch_lock(&history->lock);
-    bool is_watched = !LIST_EMPTY(&history->watches);
-    if (is_watched) {
+    bool is_watched = history->watches > 0;
+    if (history->latest_serial > 0) { /* a file that has had a watch is likely to get another */
         ask_server(file);
-        (void)look_for_outside_change(history, file);
+        if (look_for_outside_change(history, file) == MQY_OK &&
+            file_stamp_sharpen(file->descriptor, &history->stamp))
+            (void)look_for_outside_change(history, file);
     }
     LIST_REMOVE(write, link);
     file_stamp stamp = history->stamp;

@@ -6,7 +6,7 @@
 #ifndef MEMQUAY_TRANSFER_FILES_HISTORY_H
 #define MEMQUAY_TRANSFER_FILES_HISTORY_H
 
-#include "base/range_map.h"
+#include "base/support.h"
 
 #include <memquay/adapter.h>
 
@@ -15,19 +15,22 @@
 
 typedef struct file_history file_history;
 
-/* A range of a file, from some moment on. Its history's lock guards it. */
+/* Watches are numbered as they begin, from 1. */
+typedef struct watch_id {
+    uint64_t serial;
+    uint64_t since; /* the serial of the watch from whose beginning it counts: its own, or an earlier one */
+} watch_id;
+
+/* A range of a file, from some moment on. */
 typedef struct file_watch {
     file_history *history; /* NULL until it has begun */
-    LIST_ENTRY(file_watch) link;
-    uint64_t serial; /* never 0 */
+    watch_id id;
     uint64_t begin, end;
-    bool is_spoiled;       /* by a change from outside */
-    range_map overwritten; /* by us */
 } file_watch;
 
 typedef struct written_range {
     uint64_t begin, end;
-    uint64_t spared; /* the serial of a watch whose own bytes these are, or 0 */
+    watch_id spared; /* a watch whose own bytes these are, or zeros */
 } written_range;
 
 /* One of our writes, while it runs. */

@@ -108,12 +108,12 @@ mqy_result file_range_create(const mqy_source *source, uint64_t size, store **cr
     return result;
 }
 
-uint64_t file_range_spared_by(const store *range, uint64_t offset, const mqy_file_segment *written)
+watch_id file_range_spared_by(const store *range, uint64_t offset, const mqy_file_segment *written)
 {
     const file_range *self = (const file_range *)range;
     bool goes_back = self && self->from_type == self->to_type && written->file_type == written->device_type &&
                      written->file_offset == self->watch.begin + offset;
-    return goes_back ? self->watch.serial : 0;
+    return goes_back ? self->watch.id : (watch_id){0};
 }
 
 const watched_file *file_range_file(const move *work)

@@ -9,9 +9,9 @@
  * changed. */
 mqy_result file_range_create(const mqy_source *source, uint64_t size, store **created);
 /* A buffer that is written back to its source changes only bytes that it will never read there again. If the
- * segment is such a write, from that offset of the buffer, this is the serial of the range's watch; else 0.
+ * segment is such a write, from that offset of the buffer, this is the range's watch; else zeros.
  * range may be NULL. */
-uint64_t file_range_spared_by(const store *range, uint64_t offset, const mqy_file_segment *written);
+watch_id file_range_spared_by(const store *range, uint64_t offset, const mqy_file_segment *written);
 /* If the move has pieces, and takes whole elements from such a range to a device's buffer, its file; else
  * NULL. */
 const watched_file *file_range_file(const move *work);

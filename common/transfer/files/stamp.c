@@ -44,6 +44,13 @@ static bool is_current(struct timespec time, int64_t step_ns)
     return age_ns >= (step_ns >= MILLISECOND_NS ? -LONGEST_CLOCK_LAG_NS : 0) && age_ns < step_ns;
 }
 
+bool file_stamp_sharpen(int descriptor, const file_stamp *stamp)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    return is_current(stamp->modified, 1) && futimens(descriptor, times) == 0;
+}
+
 void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns)
 {
     int64_t step_ns = (int64_t)min_u64((uint64_t)step_of(stamp->modified), longest_ns);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #define SIZE (6 * BLOCK)
 #define CHANGED "has changed"
@@ -95,6 +96,47 @@ TEST(a_write_right_after_another_is_seen_where_times_are_coarse)
         write_from_outside(file.path, BLOCK);
         FAILS(try_use(backed.buffer, 0, 1), MQY_ERROR_IO, CHANGED);
     }
+}
+
+/* As a kernel before 6.13 does for every write. */
+static void stamp_by_tick(int descriptor)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+    clock_gettime(CLOCK_REALTIME_COARSE, &times[1]);
+    futimens(descriptor, times);
+}
+
+static ssize_t write_by_tick(int descriptor, const void *from, size_t size, off_t offset)
+{
+    ssize_t put = pwrite(descriptor, from, size, offset);
+    stamp_by_tick(descriptor);
+    return put;
+}
+
+static void write_in_passing(void *path, mqy_result status)
+{
+    int descriptor = open(path, O_WRONLY);
+    if (status != MQY_OK || write_by_tick(descriptor, "new", 3, BLOCK) != 3 || close(descriptor) != 0)
+        abort();
+}
+
+TEST(a_write_between_two_of_ours_is_seen_though_all_fall_in_one_tick)
+{
+    sample_file file = new_sample_file(SIZE, 0);
+    struct stat status;
+    assert_int_equal(stat(file.path, &status), 0);
+    if (status.st_mtim.tv_nsec % 1000000 == 0)
+        UNSUPPORTED("the file system rounds times");
+    specimen backed = middle_of(&file);
+    mqy_buffer *from = new_specimen(1).buffer;
+    replace_calls((mqy_system_calls){.pwrite = write_by_tick});
+    mqy_event *go = hold(the.queue);
+    write_file(the.queue, file.handle, from, 0, 0, 1);
+    OK(mqy_queue_callback(the.queue, write_in_passing, (void *)file.path));
+    write_file(the.queue, file.handle, from, 0, 1, 1);
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.queue));
+    FAILS(try_use(backed.buffer, 0, 3), MQY_ERROR_IO, CHANGED);
 }
 
 TEST(a_source_outlasts_changes_of_its_name_and_mode)
@@ -211,6 +253,68 @@ TEST(a_buffer_that_is_written_back_to_its_source_stays_usable)
     FAILS(try_use(backed.buffer, 0, 20), MQY_ERROR_IO, CHANGED);
 }
 
+#define CELL UINT64_C(8)
+
+enum {
+    CELLS = 24,
+    SOURCES = 10
+};
+
+typedef struct modelled_source {
+    specimen backed;
+    uint64_t first;
+    uint32_t cells, overwritten; /* a bit for each cell of the file */
+} modelled_source;
+
+static uint32_t cells_of(uint64_t first, uint64_t count)
+{
+    return ((UINT32_C(1) << count) - 1) << first;
+}
+
+/* It writes a source's own bytes back where that still has them, and otherwise new ones. */
+static void write_cells(mqy_file *file, modelled_source *sources, size_t count, uint64_t *seed)
+{
+    uint64_t first = next_random(seed) % (CELLS - 2);
+    uint64_t length = 1 + next_random(seed) % 3;
+    uint32_t cells = cells_of(first, length);
+    const modelled_source *from = &sources[next_random(seed) % count];
+    bool goes_back = (cells & from->cells & ~from->overwritten) == cells;
+    if (goes_back)
+        write_file(the.queue, file, from->backed.buffer, (first - from->first) * CELL, first * CELL,
+                   length * CELL);
+    else
+        write_ourselves(file, first * CELL, length * CELL);
+    OK(mqy_queue_finish(the.queue));
+    for (modelled_source *each = sources; each < sources + count; each++)
+        each->overwritten |= goes_back && each == from ? 0 : cells;
+}
+
+TEST(sources_of_any_age_lose_just_the_bytes_that_we_have_overwritten_since)
+{
+    spill_to(TIER_PINNED);
+    sample_file file = new_sample_file(CELLS * CELL, 0);
+    modelled_source sources[SOURCES];
+    uint64_t seed = 1;
+    for (size_t made = 0; made < SOURCES; made++) {
+        uint64_t first = next_random(&seed) % (CELLS / 2);
+        uint64_t length = CELLS / 2 - next_random(&seed) % 4;
+        sources[made] = (modelled_source){
+            backed_by(file.handle, read_whole(file.path).bytes, first * CELL, length * CELL), first,
+            cells_of(first, length), 0};
+        for (int i = 0; i < 3; i++)
+            write_cells(file.handle, sources, made + 1, &seed);
+    }
+    evict_all(the.queue);
+    for (const modelled_source *each = sources; each < sources + SOURCES; each++) {
+        for (uint64_t at = 0; at < each->backed.size; at += CELL) {
+            if (each->overwritten & cells_of(each->first + at / CELL, 1))
+                FAILS(try_use(each->backed.buffer, at, CELL), MQY_ERROR_IO, CHANGED);
+            else
+                assert_contents(the.queue, each->backed.buffer, at, CELL, each->backed.bytes + at);
+        }
+    }
+}
+
 /* ---- MQY_FILE_UNCHANGING ---- */
 
 TEST(an_unchanging_file_fails_its_reads_and_later_sources_once_it_has_changed)
@@ -320,12 +424,14 @@ int run_file_changes(void)
     const struct CMUnitTest tests[] = {
         SPIED_CASE(a_source_that_another_program_has_written_gives_an_error_by_every_way),
         SPIED_CASE(a_write_right_after_another_is_seen_where_times_are_coarse),
+        SPIED_CASE(a_write_between_two_of_ours_is_seen_though_all_fall_in_one_tick),
         SPIED_CASE(a_source_outlasts_changes_of_its_name_and_mode),
         SPIED_CASE(our_writes_through_any_handle_spoil_only_the_bytes_that_they_overwrite),
         SPIED_CASE(our_write_does_not_hide_an_earlier_one_from_outside),
         SPIED_CASE(a_source_is_read_while_our_appends_run),
         SPIED_CASE(a_source_that_is_made_during_our_write_of_it_gives_an_error),
         SPIED_CASE(a_buffer_that_is_written_back_to_its_source_stays_usable),
+        SPIED_CASE(sources_of_any_age_lose_just_the_bytes_that_we_have_overwritten_since),
         SPIED_CASE(an_unchanging_file_fails_its_reads_and_later_sources_once_it_has_changed),
         SPIED_CASE(an_unchanging_file_is_read_between_the_bytes_that_we_have_written),
         SPIED_CASE(a_read_whose_bytes_change_meanwhile_fails),
