@@ -16,6 +16,14 @@ typedef struct tensor_type {
     mqy_dtype dtype;
 } tensor_type;
 
+/* Only plain tensors are converted. */
+typedef enum tensor_role {
+    ROLE_PLAIN,
+    ROLE_CODES, /* of a quantized weight */
+    ROLE_SCALE, /* it gives codes their values */
+    ROLE_TABLE  /* likewise, but all of it applies to each code */
+} tensor_role;
+
 typedef struct tensor {
     char *name;
     const tensor_type *type;
@@ -23,8 +31,8 @@ typedef struct tensor {
     size_t rank;
     size_t shard;
     uint64_t offset, size; /* in its file */
-    bool
-        is_quantized; /* it is the codes of a weight, or gives codes their values; so it is never converted */
+    tensor_role role;
+    const struct tensor *codes; /* those that it scales, where they are known */
 } tensor;
 
 typedef struct shard {

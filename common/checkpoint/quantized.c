@@ -42,10 +42,11 @@ static bool is_wide_float(const tensor *given)
     return given->type->dtype != MQY_DTYPE_BYTES && given->type->bits > 8;
 }
 
-/* Codes are narrow, or packed into integers of up to 32 bits. */
+/* Codes are narrow, or packed into integers. The usual types of masks and indices need a weight's name. */
 static bool has_type_of_codes(const tensor *given)
 {
-    return !is_wide_float(given) && given->type->bits <= 32 && strcmp(given->type->name, "BOOL") != 0;
+    bool is_usual = given->type->bits <= 32 && strcmp(given->type->name, "BOOL") != 0;
+    return !is_wide_float(given) && (is_usual || text_ends_with(given->name, "weight"));
 }
 
 static uint64_t elements_of(const tensor *given)
@@ -56,7 +57,8 @@ static uint64_t elements_of(const tensor *given)
 /* "fc.weight._data" and "fc.input_quantizer._amax" are in the module "fc". */
 static bool is_part_of_leaf(const char *component, size_t size)
 {
-    static const char *const endings[] = {"weight", "_data", "quantizer", "quant", "quant_state"};
+    static const char *const endings[] = {"weight", "_data",       "quantizer",
+                                          "quant",  "quant_state", "centroids"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t length = strlen(endings[i]);
         if (size >= length && memcmp(component + size - length, endings[i], length) == 0)
@@ -91,12 +93,33 @@ static member classify(tensor *given)
     bool is_learnt = HAS_ANY(leaf, "norm", "logit", "layer_scale", "layerscale", "scale_shift");
     made.is_scale = !is_learnt && says_scale(leaf);
     bool is_bias = !made.is_scale && HAS_ANY(leaf, "bias") && !HAS_ANY(leaf, "weight");
-    bool is_buffer = !made.is_scale && HAS_ANY(leaf, "_ids", "index", "idx", "mask", "position");
+    bool is_buffer =
+        !made.is_scale && (HAS_ANY(leaf, "_ids", "mask", "causal", "tril", "position") ||
+                           strcmp(leaf, "ids") == 0 || (given->rank < 2 && HAS_ANY(leaf, "index", "idx")));
     made.is_plain =
         is_learnt || is_bias || is_buffer || (is_wide_float(given) && strcmp(leaf, "weight") == 0);
-    made.is_codes = has_type_of_codes(given) && !made.is_scale && !made.is_plain;
-    made.is_weight = made.is_codes && HAS_ANY(leaf, "weight", "kernel", "trellis");
+    bool may_be_codes = has_type_of_codes(given) && !made.is_scale && !made.is_plain;
+    made.is_weight = may_be_codes && HAS_ANY(leaf, "weight", "kernel", "trellis", "qidxs");
+    made.is_codes = made.is_weight || (may_be_codes && given->rank > 0);
     return made;
+}
+
+/* The first reason to keep a tensor decides its role. */
+static void mark_scale(const member *given, const member *codes)
+{
+    if (given->tensor->role != ROLE_PLAIN)
+        return;
+    bool is_table =
+        HAS_ANY(given->leaf, "quant_map", "quant_state", "comfy_quant", "codebook", "centroids", "shape");
+    given->tensor->role = is_table ? ROLE_TABLE : ROLE_SCALE;
+    given->tensor->codes = codes ? codes->tensor : NULL;
+}
+
+static bool is_summary(const tensor *small, const tensor *large)
+{
+    uint64_t count = elements_of(small);
+    bool has_one_a_line = large->rank == 2 && (count == large->shape[0] || count == large->shape[1]);
+    return count < elements_of(large) && (count == 1 || small->rank == large->rank || has_one_a_line);
 }
 
 /* Under a name that says nothing, a scale has another type than the matrix. Unless that is called a weight,
@@ -111,8 +134,7 @@ static bool may_scale(const member *other, const member *codes)
         return false;
     if (codes->is_weight)
         return is_wide_float(small) || has_type_of_codes(small);
-    return is_wide_float(small) && elements_of(small) < elements_of(large) &&
-           (elements_of(small) == 1 || small->rank == large->rank);
+    return is_wide_float(small) && is_summary(small, large);
 }
 
 /* Joins the other to the codes that have that name, if any do. The members are in the order of the tensors.
@@ -122,9 +144,15 @@ static void join(const mqy_checkpoint *checkpoint, member *members, member *othe
 {
     const json_t *number = other->is_joined ? NULL : json_object_get(checkpoint->numbers, name);
     const member *codes = number ? &members[json_integer_value(number)] : NULL;
-    if (codes &&
-        (is_called_its_scale ? has_type_of_codes(codes->tensor) : codes->is_codes && may_scale(other, codes)))
-        other->is_joined = other->tensor->is_quantized = codes->tensor->is_quantized = true;
+    if (!codes || !(is_called_its_scale ? has_type_of_codes(codes->tensor)
+                                        : codes->is_codes && may_scale(other, codes)))
+        return;
+    other->is_joined = true;
+    mark_scale(other, codes);
+    if (codes->is_scale) /* a scale may have a scale of its own */
+        mark_scale(codes, NULL);
+    else
+        codes->tensor->role = ROLE_CODES;
 }
 
 /* "w_scale", "w.absmax" and "scales.w" belong to "w", and "fc_scale" to "fc.weight". */
@@ -132,6 +160,7 @@ static void join_by_name(const mqy_checkpoint *checkpoint, member *members, memb
 {
     const char *name = other->tensor->name;
     bool may_name_module = other->is_scale && !HAS_ANY(name, "norm");
+    bool may_name_scale = says_scale(name);
     char prefix[LONGEST_NAME + sizeof ".weight"];
     if (snprintf(prefix, LONGEST_NAME, "%s", name) >= LONGEST_NAME)
         return;
@@ -141,7 +170,7 @@ static void join_by_name(const mqy_checkpoint *checkpoint, member *members, memb
         prefix[end] = '\0';
         if (json_object_get(checkpoint->numbers, prefix))
             join(checkpoint, members, other, prefix, says_scale(name + end));
-        if (text_ends_with(prefix, "scale") || text_ends_with(prefix, "scales"))
+        if (may_name_scale && says_scale(prefix))
             join(checkpoint, members, other, name + end + 1, true);
         stpcpy(prefix + end, ".weight");
         if (may_name_module && end + 1 != other->module_size)
@@ -186,9 +215,12 @@ static void join_by_module(const member *members, size_t count)
     }
     for (const member *next = members; next < members + count; next++) {
         bool belongs = !next->is_plain && (!is_outermost || next->is_scale || next->is_codes);
-        next->tensor->is_quantized |=
-            (has_scales && belongs) ||
-            (is_packed_in_floats && (!next->is_plain || strcmp(next->leaf, "weight") == 0));
+        bool is_packed =
+            is_packed_in_floats && (strcmp(next->leaf, "weight") == 0 || strcmp(next->leaf, "W_q") == 0);
+        if (is_packed || (has_scales && next == codes && !is_packed_in_floats))
+            next->tensor->role = ROLE_CODES;
+        else if ((has_scales && belongs) || (is_packed_in_floats && !next->is_plain))
+            mark_scale(next, next->is_scale && !is_packed_in_floats ? codes : NULL);
     }
 }
 
@@ -202,7 +234,24 @@ static bool is_scale_apart(const member *given)
 static bool is_scale_of_cache(const tensor *given)
 {
     const char *leaf = elements_of(given) == 1 ? leaf_of(given->name) : "";
-    return strcmp(leaf, "k_scale") == 0 || strcmp(leaf, "v_scale") == 0 || strcmp(leaf, "kv_scale") == 0;
+    static const char *const names[] = {"q_scale", "k_scale", "v_scale", "kv_scale", "prob_scale"};
+    bool is_named = false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        is_named |= strcmp(leaf, names[i]) == 0;
+    return is_named;
+}
+
+/* A weight's scale that has found no codes may belong to any. */
+static bool has_stray_scale(const member *members, size_t count)
+{
+    bool has_scale = false;
+    bool has_codes = false;
+    for (const member *next = members; next < members + count; next++) {
+        bool is_stray = next->tensor->role == ROLE_PLAIN;
+        has_scale |= is_stray && next->is_scale && HAS_ANY(next->leaf, "weight");
+        has_codes |= is_stray && next->is_weight;
+    }
+    return has_scale && has_codes;
 }
 
 static void mark_members(const mqy_checkpoint *checkpoint, member *members)
@@ -219,12 +268,15 @@ static void mark_members(const mqy_checkpoint *checkpoint, member *members)
         join_by_module(members + first, end - first);
     }
 
-    bool is_quantized = checkpoint->is_partial;
+    bool has_scales_elsewhere = checkpoint->is_partial || has_stray_scale(members, count);
+    bool is_quantized = has_scales_elsewhere;
     for (size_t i = 0; i < count; i++)
-        is_quantized |= members[i].tensor->is_quantized;
-    for (size_t i = 0; is_quantized && i < count; i++) {
-        bool may_have_scales_elsewhere = checkpoint->is_partial && members[i].is_codes;
-        members[i].tensor->is_quantized |= is_scale_apart(&members[i]) || may_have_scales_elsewhere;
+        is_quantized |= members[i].tensor->role != ROLE_PLAIN;
+    for (const member *next = members; is_quantized && next < members + count; next++) {
+        if (is_scale_apart(next))
+            mark_scale(next, NULL);
+        else if (has_scales_elsewhere && next->is_codes && next->tensor->role == ROLE_PLAIN)
+            next->tensor->role = ROLE_CODES;
     }
 }
 
@@ -240,7 +292,9 @@ mqy_result quantized_mark(mqy_checkpoint *checkpoint)
         mark_members(checkpoint, members);
         free(members);
     }
-    for (size_t i = 0; i < checkpoint->tensor_count; i++)
-        checkpoint->tensors[i].is_quantized |= is_scale_of_cache(&checkpoint->tensors[i]);
+    for (size_t i = 0; i < checkpoint->tensor_count; i++) {
+        if (is_scale_of_cache(&checkpoint->tensors[i]))
+            checkpoint->tensors[i].role = ROLE_SCALE;
+    }
     return MQY_OK;
 }

@@ -29,9 +29,30 @@ mqy_result slice_read_desc(const char *what, const mqy_checkpoint *checkpoint,
     return MQY_OK;
 }
 
+/* Each slice of a quantized weight needs all of a table, and of a scale that is broadcast along the cut. */
 static bool is_cut(const tensor *source, const mqy_checkpoint_load_desc *desc)
 {
-    return desc->slice_count > 1 && desc->slice_dimension < source->rank;
+    if (desc->slice_count <= 1 || desc->slice_dimension >= source->rank || source->role == ROLE_TABLE)
+        return false;
+    return source->role != ROLE_SCALE || source->shape[desc->slice_dimension] != 1;
+}
+
+/* Where a scale stands for a block of codes, both must be cut between the same blocks. */
+static mqy_result check_blocks(const char *path, const tensor *scale, const mqy_checkpoint_load_desc *desc)
+{
+    if (!scale->codes || scale->codes->rank != scale->rank)
+        return MQY_OK;
+    uint64_t own = scale->shape[desc->slice_dimension];
+    uint64_t theirs = scale->codes->shape[desc->slice_dimension];
+    uint64_t blocks = min_u64(own, theirs);
+    if (own == theirs || blocks == 0 ||
+        (blocks % desc->slice_count == 0 && max_u64(own, theirs) % blocks == 0))
+        return MQY_OK;
+    return FAIL_ESCAPED(
+        MQY_ERROR_UNSUPPORTED,
+        "%s: tensor \"%.200s\" is %" PRIu64 " long in dimension %zu, and the quantized \"%.200s\" %" PRIu64
+        ", so their %zu slices would not match. Choose another count or dimension, or load it whole",
+        path, scale->name, own, desc->slice_dimension, scale->codes->name, theirs, desc->slice_count);
 }
 
 static cut cut_of(const tensor *source, const mqy_checkpoint_load_desc *desc)
@@ -47,6 +68,7 @@ static cut cut_of(const tensor *source, const mqy_checkpoint_load_desc *desc)
 static mqy_result narrow(const char *path, const tensor *source, const mqy_checkpoint_load_desc *desc,
                          mqy_segment *segment)
 {
+    TRY(check_blocks(path, source, desc));
     size_t dimension = desc->slice_dimension;
     cut taken = cut_of(source, desc);
     if (taken.length == source->shape[dimension])
@@ -86,7 +108,8 @@ mqy_result slice_segment(const mqy_checkpoint *checkpoint, size_t index, const m
     const tensor *source = &checkpoint->tensors[index];
     const char *path = checkpoint->shards[source->shard].path;
     mqy_dtype from = source->type->dtype;
-    bool is_converted = from != MQY_DTYPE_BYTES && desc->type != MQY_DTYPE_BYTES && !source->is_quantized;
+    bool is_converted =
+        from != MQY_DTYPE_BYTES && desc->type != MQY_DTYPE_BYTES && source->role == ROLE_PLAIN;
     mqy_dtype to = is_converted ? desc->type : from;
     *segment = (mqy_segment){.struct_size = sizeof *segment,
                              .file_offset = source->offset,

@@ -38,7 +38,12 @@ EXPORTS = {
     "Mistral": "fc.weight F8_E4M3[4,8] fc.qscale_weight BF16[] kv_fake_quantizer.qscale_act BF16[]",
     "AQLM": "fc.codes I16[4,1,1] fc.codebooks F16[1,4,1,8] fc.scales F16[4,1,1,1]",
     "EXL3": "fc.trellis I16[1,1,32] fc.suh F16[16] fc.svh F16[16]",
-    "cache": "attn.k_scale F32[] attn.v_scale F32[1]",
+    "GPTQ in 64 bits": "fc.qweight I64[1,8] fc.qzeros I64[1,1] fc.scales F16[1,8] fc.g_idx I32[8]",
+    "QuIP#": "fc.Qidxs I16[4,1] fc.SU F16[8] fc.SV F16[4] fc.Wscale F32[]",
+    "VPTQ": "fc.indices I32[1,4,1] fc.centroids.weight F16[1,64] fc.weight_scale F16[8] fc.perm I16[8]",
+    "palette": "fc.weight_idx U8[4,8] fc.weight_codebook F16[16]",
+    "one scale a row": "fc.w F8_E4M3[4,8] fc.s F32[4] v.w_q I8[4,8] v.w_s F16[8]",
+    "cache": "attn.k_scale F32[] attn.v_scale F32[1] attn.q_scale F32[] attn.prob_scale F32[]",
     "unknown names": "fc.weight F8_E5M2[4,8] fc.alpha F32[4] v.w F8_E4M3[4,8] v.s F32[]",
     "outside": "fc.weight F8_E4M3[4,8] fc_scale F32[] v.weight F8_E4M3[4,8] v.observer.scale F32[1]",
 }
@@ -50,6 +55,7 @@ ORDINARY = """fc.bias F16[4] experts.up_bias BF16[2,4] embed.weight BF16[4,8] qu
     block.layer_scale_1 F32[8] block.scale_shift_table F32[6,8] block.modulation F8_E4M3[1,6,8]
     embeddings.position_ids I32[1,8] embeddings.class_embedding F32[1,4]
     gpt.bias U8[1,1,4,4] gpt.masked_bias F32[] gate.weight BF16[4,8] gate.table I32[8,8]
+    head.tril U8[4,4] head.gain F32[1] ema.step I32[] ema.scale F32[8] vocab.ids I32[8] vocab.scale F32[8]
     bn.weight F8_E4M3[4] bn.running_mean F32[4] bn.num_batches_tracked I64[]"""
 
 
@@ -82,6 +88,9 @@ class Quantized(CommandTest):
             ("mask_norm F8_E4M3[8] mask_norm_scale F32[] v F8_E4M3[8] v_s F32[]", "w F8_E4M3[8]"),
             ("", "w F32[8] mask_scale F32[] attn.k_scale F32[8]"),
             ("fc.w F8_E4M3[4,8] scales.fc.w F32[4]", "v.w F8_E4M3[4,8]"),
+            ("fc.weight F8_E4M3[4,8] __scale_inv__.fc.weight F32[4]", "v.weight F8_E4M3[4,8]"),
+            ("a.q.weight F8_E4M3[4,8] a.k.weight F8_E4M3[4,8] a.qk_weight_scale F32[]", "a.q.bias F32[4]"),
+            ("", "fc.weight BF16[4,8] fc.weight_scale F32[] mask U8[4,4]"),
             ("", "weight BF16[4,8] small F8_E4M3[4,8] scale F32[]"),
         ]:
             with self.subTest(kept):
@@ -96,6 +105,35 @@ class Quantized(CommandTest):
         self.assert_conversion("model", {**weight, **scale}, rest)
         self.assert_conversion(first, weight, rest)
         self.assert_conversion(second, scale, {})
+
+    def test_each_slice_gets_the_scales_of_its_codes(self):
+        for dimension, whole, cut in [
+            (
+                0,
+                "w.weight F8_E4M3[4,8] w.weight_scale F32[1] w.input_scale F32[] a.k_scale F32[1]",
+                "2,8 1 - 1",
+            ),
+            (0, "w.weight F8_E4M3[4,8] w.scale F32[4,1] w.bias F32[1]", "2,8 2,1 0"),
+            (1, "w.weight I8[4,8] w.scale F32[4,1] w.weight_zp I8[4,1]", "4,4 4,1 4,1"),
+            (0, "w.weight F8_E4M3[8,8] w.weight_scale_inv F32[2,2]", "4,8 1,2"),
+            (0, "w.weight F8_E4M3[1,8] w.weight_scale F32[1,1]", "0,8 1,1"),
+            (0, "w.weight U8[16,1] w.weight.absmax F32[2] w.weight.quant_map F32[16]", "8,1 1 16"),
+            (0, "w.weight F32[4,8] w.scale F32[1]", "2,8 0"),
+        ]:
+            with self.subTest(whole):
+                tensors = tensors_of(whole)
+                path = self.write("model", encode(tensors))
+                got, _ = self.round_trip(path, "--shard", "1/2", "--shard-dim", str(dimension))
+                self.assertEqual(
+                    " ".join(",".join(map(str, got[name].shape)) or "-" for name in tensors), cut
+                )
+
+    def test_a_cut_through_a_block_of_codes_is_refused(self):
+        for rows, blocks in [(12, 3), (14, 4)]:
+            text = f"w.weight F8_E4M3[{rows},8] w.weight_scale_inv F32[{blocks},2]"
+            path = self.write("model", encode(tensors_of(text)))
+            self.assert_fails(["load", path, "--shard", "0/2"], '"w.weight_scale_inv"', "would not match")
+            self.round_trip(path, "--shard", "0/2", "--shard-dim", "1")
 
     def test_the_report_counts_what_keeps_its_type(self):
         path = self.write("model", encode(tensors_of(EXPORTS["compressed-tensors"] + " fc.bias F16[4]")))

@@ -76,8 +76,9 @@ typedef struct mqy_checkpoint_load_desc {
     /* With a slice_count above 1, each tensor is cut along that dimension into so many slices, and only the
      * one with slice_index is read. Where they cannot be equal, the first ones are longer by one, as with
      * numpy.array_split. A tensor that lacks the dimension is loaded whole, but if all of the checkpoint's
-     * do, that is MQY_ERROR_INVALID_ARGUMENT. MQY_ERROR_UNSUPPORTED is for a slice that would split a byte of
-     * F4 or F6, and a file-backed one that is not contiguous. */
+     * do, that is MQY_ERROR_INVALID_ARGUMENT. A scale that all slices of a quantized weight share is whole
+     * too. MQY_ERROR_UNSUPPORTED is for a slice that would split a byte of F4 or F6 or a scale's block, and a
+     * file-backed one that is not contiguous. */
     size_t slice_index, slice_count, slice_dimension;
     /* Optional, as in mqy_file_transfer_desc. Once it has cancelled, it must go on doing so, since a load is
      * several commands. */

@@ -10,7 +10,8 @@ static size_t count_whole_tensors(const loaded_checkpoint *loaded)
 {
     size_t count = 0;
     for (size_t i = 0; i < loaded->info.tensor_count; i++)
-        count += loaded->tensors[i].rank <= loaded->desc.slice_dimension;
+        count += loaded->desc.slice_count > 1 ? !loaded_is_cut(loaded, i)
+                                              : loaded->tensors[i].rank <= loaded->desc.slice_dimension;
     return count;
 }
 
@@ -39,7 +40,8 @@ static void print_shard(const options *given, const loaded_checkpoint *loaded)
            given->shard_count, given->shard_dimension);
     if (whole > 0)
         printf("; %zu %s", whole,
-               whole == 1 ? "tensor lacks it, and is whole" : "tensors lack it, and are whole");
+               whole == 1 ? "tensor lacks it or is a shared scale, and is whole"
+                          : "tensors lack it or are shared scales, and are whole");
     putchar('\n');
 }
 

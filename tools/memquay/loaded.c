@@ -58,6 +58,13 @@ mqy_result loaded_create(const target *device, const char *path, const mqy_check
     return mqy_checkpoint_describe(loaded->checkpoint, &loaded->info);
 }
 
+bool loaded_is_cut(const loaded_checkpoint *loaded, size_t index)
+{
+    mqy_tensor_info whole = {.struct_size = sizeof whole};
+    return mqy_checkpoint_tensor(loaded->checkpoint, index, &whole) == MQY_OK &&
+           loaded->tensors[index].shape != whole.shape; /* only a slice has a shape of its own */
+}
+
 void loaded_release(loaded_checkpoint *loaded)
 {
     for (size_t i = 0; loaded->buffers && i < loaded->info.tensor_count; i++)

@@ -24,6 +24,7 @@ typedef struct loaded_checkpoint {
  * followed shows its progress on a terminal, and stops at a signal. */
 mqy_result loaded_create(const target *device, const char *path, const mqy_checkpoint_load_desc *desc,
                          bool is_followed, loaded_checkpoint *loaded);
+bool loaded_is_cut(const loaded_checkpoint *loaded, size_t index);
 void loaded_release(loaded_checkpoint *loaded);
 
 #endif

@@ -131,7 +131,7 @@ static mqy_result verify_tensor(const loaded_checkpoint *loaded, size_t index)
                            .file_size = whole.file_size,
                            .file_type = whole.type,
                            .buffer_type = loaded->tensors[index].type};
-    if (loaded->desc.slice_count > 1 && loaded->desc.slice_dimension < whole.rank && whole.file_size > 0)
+    if (loaded_is_cut(loaded, index) && whole.file_size > 0)
         narrow_to_slice(&whole, &loaded->desc, &segment);
     uint64_t size = size_on_device(&segment, segment.file_size);
     if (mqy_buffer_size(segment.buffer) != size)
