@@ -6,11 +6,30 @@
 #include "handshake.h"
 #include "search.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 enum {
     FIRST_MINOR_WITH_RETRIES = 1 /* an older adapter is promised that it starts only once */
 };
+
+static _Thread_local adapter_record *starting;
+
+void adapter_record_log(mqy_log_level level, const char *format, ...)
+{
+    bool is_trouble = starting && level == MQY_LOG_ERROR;
+    if (!is_trouble && !log_wants(level))
+        return;
+    char line[2048];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    if (is_trouble)
+        snprintf(starting->trouble, sizeof starting->trouble, "%.*s", (int)sizeof starting->trouble - 1,
+                 line);
+    log_line(level, "%s", line);
+}
 
 mqy_result adapter_record_create(const char *path, const mqy_adapter_table *defaults, adapter_record **made)
 {
@@ -107,7 +126,9 @@ static adapter_state state_after(const adapter_record *self, mqy_result result)
 
 void adapter_record_load(adapter_record *self, const adapter_record *all, const mqy_services *services)
 {
+    starting = self;
     self->state = state_after(self, load(self, all, services));
+    starting = NULL;
     if (self->state == ADAPTER_LOADED) {
         log_line(MQY_LOG_INFO, "adapter %s: %u device(s), from %s", self->name, self->device_count,
                  self->path);

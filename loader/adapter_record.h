@@ -20,6 +20,7 @@ typedef struct adapter_record {
     char name[LONGEST_ADAPTER_NAME + 1];
     adapter_state state;
     char *reasons[ADAPTER_STATE_COUNT]; /* one a state, since a caller may keep that of an earlier try */
+    char trouble[256];                  /* the error that it logged while it started; or empty */
     bool is_attached, is_reported;
     const mqy_adapter *adapter;
     mqy_adapter_table table;
@@ -30,6 +31,9 @@ typedef struct adapter_record {
 
 /* The adapter is sent its own copy of defaults. */
 mqy_result adapter_record_create(const char *path, const mqy_adapter_table *defaults, adapter_record **made);
+
+/* The log service. An adapter that logs an error as it starts has had to leave out a driver's devices. */
+void adapter_record_log(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
 
 /* Loads it, or goes on from where it ran short of memory, and sets its state. */
 void adapter_record_load(adapter_record *self, const adapter_record *all, const mqy_services *services);

@@ -20,7 +20,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_started;
 static adapter_record *records;
 static const mqy_adapter_table *default_table;
-static const mqy_services *offered_services;
+static mqy_services offered_services;
 
 /* ---- Loading ---- */
 
@@ -32,7 +32,7 @@ static mqy_result try_adapter(const char *path)
             return MQY_OK;
     }
     TRY(adapter_record_create(path, default_table, link));
-    adapter_record_load(*link, records, offered_services);
+    adapter_record_load(*link, records, &offered_services);
     return MQY_OK;
 }
 
@@ -63,7 +63,8 @@ static mqy_result check_default_selector(void)
 static mqy_result start(const mqy_adapter_table *defaults, const mqy_services *services)
 {
     default_table = defaults;
-    offered_services = services;
+    offered_services = *services;
+    offered_services.log = adapter_record_log;
     mqy_result searched = search_adapters(try_adapter);
     process_watch_exit();
     TRY(searched);
@@ -85,7 +86,7 @@ static void retry_if_short_of_memory(adapter_record *record)
 {
     if (record->state != ADAPTER_SHORT_OF_MEMORY)
         return;
-    adapter_record_load(record, records, offered_services);
+    adapter_record_load(record, records, &offered_services);
     if (record->state == ADAPTER_LOADED)
         process_watch_exit(); /* again, so that it runs before this driver's own exit handler */
 }
@@ -123,6 +124,21 @@ static void report_if_broken(adapter_record *record)
                record->name, adapter_record_skip_reason(record), record->name);
 }
 
+/* Which devices such a driver has is not known, so it is named only where a GPU may be what is missing. */
+static void report_drivers_left_out(const device_selector *selector)
+{
+    for (adapter_record *record = records; record; record = record->next) {
+        if (!record->trouble[0] || record->is_reported ||
+            !selector_wants_adapter(selector, record->name, MQY_DEVICE_GPU))
+            continue;
+        record->is_reported = true;
+        log_always("warning",
+                   "no GPU is used, perhaps because %s. Repair or remove that driver, or ask for a CPU with "
+                   "MQY_DEVICES=cpu",
+                   record->trouble);
+    }
+}
+
 /* An accelerator comes last, since it is often an emulator that a toolkit has brought along. */
 static unsigned rank_of(const mqy_device *device)
 {
@@ -156,7 +172,10 @@ static mqy_result list_selected(const device_selector *selector, mqy_device **de
             report_if_broken(record);
         }
     }
-    for (unsigned rank = 0; rank < 3; rank++)
+    *count = list_rank(selector, 0, devices, capacity, 0);
+    if (*count == 0)
+        report_drivers_left_out(selector);
+    for (unsigned rank = 1; rank < 3; rank++)
         *count = list_rank(selector, rank, devices, capacity, *count);
     return MQY_OK;
 }

@@ -54,7 +54,7 @@ mqy_result level_zero_find_devices(void)
     if (entry_count == 0)
         return level_zero_result("zeDeviceGet", failure);
     if (failure != ZE_RESULT_SUCCESS)
-        services->log(MQY_LOG_WARNING,
+        services->log(MQY_LOG_ERROR,
                       "a Level Zero driver is left out: it cannot list its devices (error 0x%x)",
                       (unsigned)failure);
     return MQY_OK;

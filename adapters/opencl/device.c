@@ -89,7 +89,7 @@ static mqy_result find_devices(void)
     if (trouble[0] && id_count == 0)
         return REFUSE(MQY_ERROR_DRIVER, "%s", trouble);
     if (trouble[0])
-        services->log(MQY_LOG_WARNING, "%s", trouble);
+        services->log(MQY_LOG_ERROR, "%s", trouble);
     return MQY_OK;
 }
 

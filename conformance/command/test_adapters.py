@@ -196,6 +196,17 @@ class OpenCl(AdapterTest):
         kinds = {device["selector"]: device["kind"] for device in self.report("info", env=env)["devices"]}
         self.assertEqual(kinds, {"opencl:0": "accelerator", "opencl:1": "cpu", "opencl:2": "gpu"})
 
+    def test_a_broken_platform_is_reported_where_a_cpu_takes_its_place(self):
+        for platforms, selector, warnings in [
+            ("bc", "", 1),
+            ("bc", "gpu", 1),
+            ("bc", "cpu", 0),
+            ("nc", "", 0),
+        ]:
+            env = {**STANDIN_OPENCL, "MEMQUAY_OPENCL_PLATFORMS": platforms, "MQY_DEVICES": selector}
+            said = self.memquay("info", env=env).stderr
+            self.assertEqual(said.count("clGetDeviceIDs gave error -5"), warnings, (platforms, selector))
+
     def test_an_absent_device_is_told_from_a_broken_driver(self):
         for platforms, words, is_broken in [
             ("", "no OpenCL platform", False),
