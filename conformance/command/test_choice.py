@@ -123,6 +123,10 @@ class Choice(CommandTest):
             inner = [unicodedata.normalize(stored, "été/1.safetensors")]
             self.assert_gives(self.fill(inner, {INDEX: [unicodedata.normalize(typed, inner[0])]}), inner)
 
+    def test_a_name_that_mixes_normal_forms_is_found(self):
+        stored = ["\u00e9te\u0301.safetensors"]
+        self.assert_gives(f"{self.fill(stored)}/\u00e9t\u00e9.safetensors", stored)
+
     def test_the_exact_spelling_comes_first(self):
         files = [unicodedata.normalize(form, "é.safetensors") for form in ("NFC", "NFD")]
         folder = self.fill(files)
