@@ -16,6 +16,8 @@ static const char *const known[] = {"cuda", "host",       "level_zero",     "ope
 
 bool adapter_name_is_spelt(const char *name, const char *word)
 {
+    if (*word == '-' && *name != '-') /* "-cuda" is meant to exclude it */
+        return false;
     for (;; name++, word++) {
         name += strspn(name, IGNORED);
         word += strspn(word, IGNORED);

@@ -3,9 +3,8 @@
 
 #include "base/home_path.h"
 #include "base/text.h"
-#include "checkpoint/index.h"
-#include "checkpoint/numbering.h"
 #include "checkpoint/spelling.h"
+#include "checkpoint/survey.h"
 
 #define NO_WEIGHTS "%s: the folder has no " WEIGHTS_PATTERN " or " WEIGHTS_PATTERN ".index.json file"
 
@@ -105,6 +104,11 @@ mqy_result layout_add_index(mqy_checkpoint *checkpoint, const char *path)
     mqy_result result = index_read(path, &index);
     if (result == MQY_OK)
         result = index_add(checkpoint, &index);
+    if (result == MQY_OK) {
+        mqy_result numbering = survey_check_index(&index);
+        checkpoint->is_partial = numbering == MQY_ERROR_NOT_FOUND;
+        result = checkpoint->is_partial ? MQY_OK : numbering;
+    }
     index_free(&index);
     return result;
 }

@@ -50,7 +50,7 @@ struct mqy_checkpoint {
     size_t tensors_read; /* with those that an index takes from another file */
     uint64_t size;
     size_t highest_rank;
-    bool is_partial;        /* it is one shard of several */
+    bool is_partial;        /* its files' numbering shows that there are more */
     json_t *numbers;        /* of the tensors, by name */
     json_t *normal_numbers; /* by the name in NFC, where that differs */
     json_t *metadata;

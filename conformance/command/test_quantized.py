@@ -1,5 +1,6 @@
 """memquay load --dtype, on quantized models as their exporters write them."""
 
+import json
 import math
 import re
 
@@ -105,6 +106,8 @@ class Quantized(CommandTest):
         self.assert_conversion("model", {**weight, **scale}, rest)
         self.assert_conversion(first, weight, rest)
         self.assert_conversion(second, scale, {})
+        index = self.write("model/first.json", json.dumps({"weight_map": {"fc.weight": first.name}}).encode())
+        self.assert_conversion(index, weight, rest)
 
     def test_each_slice_gets_the_scales_of_its_codes(self):
         for dimension, whole, cut in [
@@ -114,7 +117,7 @@ class Quantized(CommandTest):
                 "2,8 1 - 1",
             ),
             (0, "w.weight F8_E4M3[4,8] w.scale F32[4,1] w.bias F32[1]", "2,8 2,1 0"),
-            (1, "w.weight I8[4,8] w.scale F32[4,1] w.weight_zp I8[4,1]", "4,4 4,1 4,1"),
+            (1, "w.weight I8[4,8] w.weight_scale F32[4,1] w.weight_zp I8[4,1]", "4,4 4,1 4,1"),
             (0, "w.weight F8_E4M3[8,8] w.weight_scale_inv F32[2,2]", "4,8 1,2"),
             (0, "w.weight F8_E4M3[1,8] w.weight_scale F32[1,1]", "0,8 1,1"),
             (0, "w.weight U8[16,1] w.weight.absmax F32[2] w.weight.quant_map F32[16]", "8,1 1 16"),

@@ -95,6 +95,7 @@ class Selection(CommandTest):
             ("host:first", '"first" is not an index'),
             ("!cdua:*", "Did you mean cuda?"),
             ("cdua:0;host:*", "Did you mean cuda?"),
+            ("-cuda", "no adapter is named"),
             ("nvidia", "Use cuda, level_zero"),
             ("host:-1", "is not an index"),
             (f"host:{2**64}", "is not an index"),
