@@ -118,6 +118,7 @@ static int refuse_until_closed(int folder, const char *path, int flags, mode_t m
 TEST(a_file_opens_when_another_thread_has_made_the_room)
 {
     const char *path = put_file("late", 0, "late", 4);
+    open_many_others();
     mqy_file *idle;
     OK(mqy_file_open(the.context, path, MQY_FILE_READ, &idle));
     last_idle = idle;
