@@ -306,7 +306,7 @@ TEST(an_eviction_writes_down_only_behind_the_work_that_is_stalled)
     mqy_result result = mqy_buffer_fill(the.second_queue, newcomer, 0, BLOCK, "2", 1);
     pthread_join(thread, NULL);
     OK(result);
-    ASSERT_SOON(stats_now().device_bytes == BLOCK);
+    ASSERT_SOON(!is_on_device(victim));
     assert_contents(the.second_queue, victim, 0, BLOCK, memset(zero_bytes(BLOCK), '1', BLOCK));
     assert_contents(the.queue, newcomer, 0, BLOCK, memset(zero_bytes(BLOCK), '2', BLOCK));
 }
