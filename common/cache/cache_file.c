@@ -29,7 +29,7 @@ mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use)
 mqy_result cache_file_end_write(cache_file *self, const file_use *use, mqy_result result)
 {
     /* A network file system may tell only now that the disk is full. */
-    if (SYSTEM_CALL(close, use->descriptor) == 0)
+    if (!use->must_close || SYSTEM_CALL(close, use->descriptor) == 0)
         return result;
     cache_file_doubt(self);
     return result == MQY_OK ? fail_errno(use->path.text, "write") : result;
