@@ -6,7 +6,17 @@ import shutil
 from installed import EXAMPLE, UserTest, build_project, cached, need, run
 from support import SOURCE
 
-PARTS = ["adapters", "cmake", "common", "conformance", "examples", "include", "loader", "tools"]
+PARTS = [
+    "adapters",
+    "cmake",
+    "common",
+    "conformance",
+    "examples",
+    "include",
+    "loader",
+    "third_party",
+    "tools",
+]
 PROJECT = """
 cmake_minimum_required(VERSION 3.21)
 project(user C)
