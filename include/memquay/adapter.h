@@ -509,7 +509,9 @@ typedef struct mqy_services {
     size_t struct_size;
     /* Words the calling thread's failure, for mqy_last_error. */
     void (*set_error)(const char *format, ...) MQY_PRINTF(1, 2);
-    /* Writes one line, if MQY_LOG asks for that level. */
+    /* Writes one line, if MQY_LOG asks for that level. An MQY_LOG_ERROR line from an attach that succeeds
+     * says why a driver's devices are left out, and a user who then gets no GPU is shown it whatever MQY_LOG
+     * is. */
     void (*log)(mqy_log_level level, const char *format, ...) MQY_PRINTF(2, 3);
     /* The value of a numeric or boolean setting, by its MQY_* name. It knows only Memquay's own, and
      * gives MQY_ERROR_NOT_FOUND for others. */
