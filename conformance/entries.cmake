@@ -116,6 +116,8 @@ if(MEMQUAY_HAS_OPENCL)
   endif()
   add_conformance(pocl opencl:cpu WITH opencl:cpu host:0 ENVIRONMENT ${pocl} MQY_ADAPTERS=opencl,host
     TOPICS ${topics} interop)
+  add_conformance(pocl-early opencl:cpu WITH opencl:cpu host:0
+    ENVIRONMENT ${pocl} MQY_ADAPTERS=opencl,host ${test_path}/early TOPICS queues acquiring events interop)
 endif()
 
 if(MEMQUAY_HAS_LEVEL_ZERO AND MEMQUAY_HAS_OPENCL)

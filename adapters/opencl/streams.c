@@ -6,6 +6,7 @@
 
 typedef struct opencl_event {
     cl_event native;
+    cl_event resumption; /* the user event that a paused stream waits for, or NULL */
     event_list commands; /* those whose failure it reports */
     bool is_timed;
     bool may_be_stalled;
@@ -202,9 +203,38 @@ static mqy_result event_destroy(mqy_port *port, void *event)
 {
     (void)port;
     replace_event(&((opencl_event *)event)->native, NULL);
+    replace_event(&((opencl_event *)event)->resumption, NULL);
     event_list_free(&((opencl_event *)event)->commands);
     free(event);
     return MQY_OK;
+}
+
+static mqy_result enqueue_pause(const mqy_port *port, opencl_stream *stream, opencl_event *pause)
+{
+    cl_int status;
+    cl_event barrier;
+    pause->resumption = cl.clCreateUserEvent(port->native_context, &status);
+    TRY(opencl_result("clCreateUserEvent", status));
+    TRY(OPENCL(clEnqueueMarkerWithWaitList, stream->queue, 0, NULL, &pause->native));
+    TRY(OPENCL(clFlush, stream->queue));
+    TRY(OPENCL(clEnqueueBarrierWithWaitList, stream->queue, 1, &pause->resumption, &barrier));
+    replace_event(&stream->newest, barrier);
+    return MQY_OK;
+}
+
+static mqy_result stream_pause(mqy_port *port, void *stream, void **event)
+{
+    TRY(event_create(port, event));
+    mqy_result result = enqueue_pause(port, stream, *event);
+    if (result != MQY_OK)
+        event_destroy(port, *event);
+    return result;
+}
+
+static mqy_result stream_resume(mqy_port *port, void *event)
+{
+    (void)port;
+    return OPENCL(clSetUserEventStatus, ((opencl_event *)event)->resumption, CL_COMPLETE);
 }
 
 /* The newest command's own event will do, unless the caller may have put work behind it. */
@@ -292,4 +322,8 @@ void opencl_attach_streams(mqy_adapter_table *table)
     table->event_time = event_time;
     table->disown = disown;
     table->lend = lend;
+    if (MQY_HAS_MEMBER(mqy_adapter_table, table, stream_resume)) {
+        table->stream_pause = stream_pause;
+        table->stream_resume = stream_resume;
+    }
 }

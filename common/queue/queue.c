@@ -137,6 +137,7 @@ static void free_storage(object *storage)
     failure_release(queue->stream_failure);
     pthread_cond_destroy(&queue->thread_progressed);
     pthread_cond_destroy(&queue->thread_has_work);
+    pthread_mutex_destroy(&queue->calls.lock);
     pthread_mutex_destroy(&queue->lock);
     free(queue);
 }
@@ -150,6 +151,7 @@ mqy_queue *queue_allocate(object *owner, void (*last_release)(object *))
     object_init(&queue->storage, free_storage);
     queue->owner = owner;
     pthread_mutex_init(&queue->lock, NULL);
+    pthread_mutex_init(&queue->calls.lock, NULL);
     pthread_cond_init(&queue->thread_has_work, NULL);
     pthread_cond_init(&queue->thread_progressed, NULL);
     return queue;

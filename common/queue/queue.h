@@ -9,6 +9,7 @@
 #include "base/watch.h"
 #include "queue/command.h"
 #include "queue/engine.h"
+#include "queue/stream_calls.h"
 
 #include <memquay/native.h>
 #include <memquay/queue.h>
@@ -59,6 +60,8 @@ struct mqy_queue {
     pthread_t capturing_thread;      /* that made the latest command that awaits a capture */
     command *stream_user;            /* the held command that is being put on a borrowed stream, or NULL */
     struct stream_change *departure; /* from a borrowed stream; or NULL */
+
+    stream_calls calls; /* its lock may be taken under the queue's */
 
     latch spares_lock;
     command *spares;

@@ -159,6 +159,16 @@ static mqy_result default_stream_call(mqy_port *port, void *stream, void (*funct
     return lacks("host functions on its streams");
 }
 
+static mqy_result default_stream_pause(mqy_port *port, void *stream, void **event)
+{
+    return lacks("a way to pause its streams");
+}
+
+static mqy_result default_stream_resume(mqy_port *port, void *event)
+{
+    return MQY_OK;
+}
+
 static mqy_result default_storage_open(mqy_port *port, int descriptor, void **storage)
 {
     return lacks("file I/O of its own");
@@ -278,4 +288,6 @@ const mqy_adapter_table default_table = {
     .surface_create = default_surface_create,
     .surface_destroy = default_surface_destroy,
     .stream_call = default_stream_call,
+    .stream_pause = default_stream_pause,
+    .stream_resume = default_stream_resume,
 };

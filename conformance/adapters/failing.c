@@ -103,6 +103,7 @@ MAKES(adopt, RESOURCE_MEMORY, kind == MQY_NATIVE_OWNED_MEMORY,
 MAKES(stream_create, RESOURCE_STREAM, 1, (const mqy_stream_desc *desc, void **stream), (desc, stream))
 MAKES(event_create, RESOURCE_EVENT, 1, (void **event), (event))
 MAKES(event_create_timed, RESOURCE_EVENT, 1, (void **event), (event))
+MAKES(stream_pause, RESOURCE_EVENT, 1, (void *stream, void **event), (stream, event))
 MAKES(pin, RESOURCE_PIN, *pin != NULL, (void *host, uint64_t size, void **pin), (host, size, pin))
 /* The default calls pin, which counts it. */
 MAKES(pin_file, RESOURCE_PIN, *pin && failing.inner.pin_file != defaults.pin_file,
@@ -118,6 +119,7 @@ DESTROYS(deallocate, RESOURCE_MEMORY, 1, (void *memory, uint64_t size), (memory,
 DESTROYS(deallocate_pinned, RESOURCE_MEMORY, 1, (void *host, void *pin), (host, pin))
 DESTROYS(unimport_host, RESOURCE_MEMORY, 1, (void *memory), (memory))
 DESTROYS(disown, RESOURCE_STREAM, 0, (mqy_native_kind kind, void *handle), (kind, handle))
+DESTROYS(stream_resume, RESOURCE_EVENT, 0, (void *event), (event))
 DESTROYS(unpin, RESOURCE_PIN, 1, (void *host, void *pin), (host, pin))
 DESTROYS(storage_close, RESOURCE_STORAGE, 1, (void *storage), (storage))
 DESTROYS(image_destroy, RESOURCE_IMAGE, info != NULL, (const mqy_image_info *info, void *image), (info, image))

@@ -100,6 +100,8 @@ typedef struct mqy_engine {
 #define MQY_PORT_WRITES_IN_ORDER 4096u
 /* The stream_call slot works. */
 #define MQY_PORT_CALLS_HOST 8192u
+/* The stream_pause and stream_resume slots work. */
+#define MQY_PORT_PAUSES_STREAMS 16384u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {
@@ -476,6 +478,13 @@ struct mqy_adapter_table {
      * memory, so that a small write can follow the caller's work without being held in software.
      * Default: MQY_ERROR_UNSUPPORTED. */
     mqy_result (*stream_call)(mqy_port *port, void *stream, void (*function)(void *), void *argument);
+    /* With MQY_PORT_PAUSES_STREAMS, which serves in place of stream_call: later work on the stream waits for
+     * stream_resume. The new event is not ready until the stream has reached the pause. It goes only to
+     * event_query, stream_resume and event_destroy, and takes no failure from the next record.
+     * Default: MQY_ERROR_UNSUPPORTED. */
+    mqy_result (*stream_pause)(mqy_port *port, void *stream, void **event);
+    /* Called once for each pause, on any thread, also while another uses the stream. Default: MQY_OK. */
+    mqy_result (*stream_resume)(mqy_port *port, void *event);
 };
 
 /* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,

@@ -167,14 +167,15 @@ static void pack_source(void *argument)
 
 /* The driver would take the bytes now. The stream takes them itself, into pinned memory, when it gets there.
  */
-static mqy_result write_behind_stream(mqy_queue *queue, const move *work)
+static mqy_result write_behind_stream(command *self, const move *work)
 {
+    mqy_queue *queue = self->queue;
     move hop = {work->to, packed_in_scratch(work), .extent = work->extent};
-    TRY(PORT_CALL(stream_call, queue->port, queue->stream, pack_source, (move *)work));
+    TRY(command_call_on_stream(self, pack_source, (move *)work));
     return move_on_stream(queue->port, queue->stream, engine_for_move(queue, &hop, true), &hop);
 }
 
-static mqy_result do_move(const command *self, const transfer *plan)
+static mqy_result do_move(command *self, const transfer *plan)
 {
     const move *work = &plan->work;
     mqy_port *port = move_port(work);
@@ -185,7 +186,7 @@ static mqy_result do_move(const command *self, const transfer *plan)
     if (plan->is_staged)
         return do_staged_move(self, work);
     if (plan->follows_caller && stream_query(port, self->queue->stream) != MQY_OK)
-        return write_behind_stream(self->queue, work);
+        return write_behind_stream(self, work);
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
     if (self->mode == RUN_ON_HOST)
         return staged_stream_run(port, engine, work);
@@ -322,7 +323,7 @@ static void take_pinned_scratch(command *self, pool_block **scratch)
     mqy_queue *queue = self->queue;
     transfer *plan = command_arguments(self);
     pool_request request = {move_size(&plan->work), scratch, queue, .never_waits = true};
-    if ((queue->port->flags & MQY_PORT_CALLS_HOST) &&
+    if (port_can_call_host(queue->port) &&
         pool_allocate(&space_of(queue)->pinned_pool, &request, 1) == MQY_OK &&
         (end_of_host_block(*scratch).devices & plan->work.to.devices)) {
         plan->work.scratch = end_of_host_block(*scratch).at;

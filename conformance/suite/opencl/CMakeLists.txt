@@ -2,6 +2,12 @@ target_sources(memquay-conformance PRIVATE handles.c image_kernels.c images.c sa
                                            sharing.c support.c)
 target_link_libraries(memquay-conformance PRIVATE memquay-opencl-headers)
 
+# It has the real adapter's name, and so a folder of its own.
+memquay_adapter(early-opencl early_adapter.c)
+target_link_libraries(memquay-adapter-early-opencl PRIVATE memquay-opencl-parts)
+set_target_properties(memquay-adapter-early-opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${test_adapters}/early
+                                                              OUTPUT_NAME memquay-adapter-opencl)
+
 if(MEMQUAY_HAS_LEVEL_ZERO)
   memquay_adapter(spirv spirv_adapter.c)
   add_dependencies(memquay-adapter-spirv memquay-spirv)

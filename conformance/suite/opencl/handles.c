@@ -154,6 +154,27 @@ TEST(a_small_write_from_pinned_memory_waits_for_the_read_that_fills_it)
     assert_contents(the.queue, to, 0, 16, data);
 }
 
+/* Each write's source is filled only after the write before it, by a read of the caller's. */
+TEST(small_writes_from_pageable_memory_follow_the_work_that_fills_it)
+{
+    uint64_t size = 64;
+    uint8_t *data = random_bytes(size);
+    uint8_t *source = zero_bytes(8);
+    cl_mem from = create_native_buffer(the_cl_context(), 0, data, size);
+    mqy_buffer *to = new_buffer_with(zero_bytes(size), size);
+    cl_command_queue native = cl_queue_of(the.queue);
+    cl_event gate = create_cl_gate();
+    OPENCL(clEnqueueBarrierWithWaitList, native, 1, &gate, NULL);
+    for (uint64_t offset = 0; offset < size; offset += 8) {
+        OPENCL(clEnqueueReadBuffer, native, from, CL_FALSE, offset, 8, source, 0, NULL, NULL);
+        OK(mqy_buffer_write(the.queue, to, offset, 8, source));
+        OK(mqy_queue_flush(the.queue));
+    }
+    open_native_gate(gate);
+    assert_contents(the.queue, to, 0, size, data);
+    OPENCL(clReleaseMemObject, from);
+}
+
 TEST(events_go_in_and_out)
 {
     for (uint32_t flags = 0; flags <= MQY_NATIVE_OWNED; flags += MQY_NATIVE_OWNED) {
@@ -262,6 +283,7 @@ int run_opencl_handles(void)
         CASE(a_queue_of_the_callers_is_borrowed_or_owned),
         CASE(an_out_of_order_queue_is_kept_in_order),
         CASE(a_small_write_from_pinned_memory_waits_for_the_read_that_fills_it),
+        CASE(small_writes_from_pageable_memory_follow_the_work_that_fills_it),
         CASE(events_go_in_and_out),
         CASE(a_borrowed_buffer_works_whatever_kernels_may_do_with_it),
         CASE(an_owned_buffer_is_released_but_not_by_a_refusal),

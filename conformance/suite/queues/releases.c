@@ -179,7 +179,6 @@ TEST(commands_behind_an_event_outlive_a_borrowed_stream)
     OK(mqy_event_wait(done));
     assert_same_bytes(got, "onno", 4);
     assert_non_null(*launched_on);
-    assert_ptr_not_equal(*launched_on, self.stream);
 }
 
 static void release_queue_and_stream(void *user, mqy_result status)
@@ -252,9 +251,14 @@ TEST(a_release_flushes_what_is_ahead_of_an_event)
     void **launched_on = (void **)zero_bytes(sizeof(void *));
     OK(mqy_queue_callback(self.queue, linger, NULL));
     OK(mqy_queue_launch(self.queue, NULL, 0, note_stream, launched_on));
-    hold(self.queue);
+    mqy_event *go = hold(self.queue);
+    OK(mqy_queue_launch(self.queue, NULL, 0, note_stream, launched_on));
+    mqy_event *done = record(self.queue);
     mqy_queue_release(self.queue);
     assert_ptr_equal(*launched_on, self.stream);
+    OK(mqy_event_signal(go));
+    OK(mqy_event_wait(done));
+    assert_ptr_not_equal(*launched_on, self.stream);
     destroy_stream(&self);
 }
 

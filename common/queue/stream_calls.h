@@ -1,0 +1,25 @@
+/* Short host functions as work on a stream. Where the adapter has none, it pauses the stream, and a thread
+ * of ours calls the function when the stream has arrived. Either way, nothing is held in software. */
+#ifndef MEMQUAY_QUEUE_STREAM_CALLS_H
+#define MEMQUAY_QUEUE_STREAM_CALLS_H
+
+#include "queue/command.h"
+
+#include <pthread.h>
+
+/* A queue's calls that its stream has yet to reach. */
+typedef struct stream_calls {
+    pthread_mutex_t lock;
+    struct stream_call *first, *last;
+    bool has_thread;
+} stream_calls;
+
+static inline bool port_can_call_host(const mqy_port *port)
+{
+    return (port->flags & (MQY_PORT_CALLS_HOST | MQY_PORT_PAUSES_STREAMS)) != 0;
+}
+
+/* For the run function of a command that keeps nothing. The function is not called after it has completed. */
+mqy_result command_call_on_stream(command *self, void (*function)(void *), void *argument);
+
+#endif
