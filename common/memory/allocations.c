@@ -81,8 +81,14 @@ static bool retain_if_it_has_foreign(memory_space *space, void *search)
 
 bool allocation_exists_at(memory_space *space, uintptr_t address)
 {
-    return live_count > 0 &&
-           (find_in(space, address, false) || spaces_find(has_foreign, &(foreign_search){space, address}));
+    if (live_count == 0)
+        return false;
+    range_entry entry;
+    latch_lock(&space->pointers_lock);
+    bool is_own = range_map_find(&space->pointers, address, address + 1, &entry);
+    bool others_have_any = live_count > space->pointers.count;
+    latch_unlock(&space->pointers_lock);
+    return is_own || (others_have_any && spaces_find(has_foreign, &(foreign_search){space, address}));
 }
 
 static bool release_on_reaper(reaper_job *job)
