@@ -31,11 +31,6 @@ mqy_result mqy_queue_native(mqy_queue *queue, void **stream)
 
 /* ---- Waiting for the stream ---- */
 
-static bool is_captured_locked(const mqy_queue *queue)
-{
-    return queue_check_stream(queue) == MQY_ERROR_UNSUPPORTED;
-}
-
 capture queue_capture(mqy_queue *queue)
 {
     if (!queue->stream_is_lent)
@@ -44,7 +39,7 @@ capture queue_capture(mqy_queue *queue)
     const command *first = queue->first_held;
     capture found = NOT_CAPTURED;
     if (first && !(first->mode == RUN_UNLOCKED && queue->held_by_caller_from_ns > 0) &&
-        is_captured_locked(queue))
+        queue_stream_is_captured(queue))
         found = queue->newest->awaits_capture && !pthread_equal(queue->capturing_thread, pthread_self())
                     ? CAPTURED_ELSEWHERE
                     : CAPTURED_HERE;
@@ -76,7 +71,8 @@ static mqy_result query_or_fence(command *self, bool *is_fenced)
 {
     mqy_queue *queue = self->queue;
     pthread_mutex_lock(&queue->lock);
-    mqy_result result = is_captured_locked(queue) ? MQY_NOT_READY : stream_query(queue->port, queue->stream);
+    mqy_result result =
+        queue_stream_is_captured(queue) ? MQY_NOT_READY : stream_query(queue->port, queue->stream);
     *is_fenced = result == MQY_ERROR_UNSUPPORTED && queue->stream_is_lent;
     if (*is_fenced)
         result = fence_arm(queue->port, &self->done, queue->stream);
@@ -105,7 +101,7 @@ static void change_stream(mqy_queue *queue)
     mqy_port *port = queue->port;
     if (!change || change->is_done)
         return;
-    if (is_captured_locked(queue)) {
+    if (queue_stream_is_captured(queue)) {
         if (!(port->flags & MQY_PORT_UNPIN_WAITS))
             return; /* nothing but this stream can tell when the caller's work has ended */
         change->must_await_device = true;

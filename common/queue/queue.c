@@ -101,7 +101,7 @@ void queue_drain_and_close(mqy_queue *queue)
 static void follow_unseen_work(mqy_queue *queue)
 {
     command *last = NULL;
-    if (!queue_drain(queue, false) || queue_check_stream(queue) == MQY_ERROR_UNSUPPORTED ||
+    if (!queue_drain(queue, false) || queue_stream_is_captured(queue) ||
         (!queue->port->borrowed_context &&
          PORT_CALL(stream_query, queue->port, queue->stream) == MQY_ERROR_UNSUPPORTED))
         (void)queue_mark(queue, &last);
@@ -244,7 +244,7 @@ static bool needs_flush(const mqy_queue *queue)
         if (!held->awaits_capture)
             return true;
     }
-    return queue->first_held && queue_check_stream(queue) != MQY_ERROR_UNSUPPORTED;
+    return queue->first_held && !queue_stream_is_captured(queue);
 }
 
 mqy_result mqy_queue_flush(mqy_queue *queue)

@@ -140,6 +140,12 @@ static inline mqy_result queue_check_stream(const mqy_queue *queue)
     return queue->stream_is_lent ? PORT_CALL(check, queue->port, queue->stream) : MQY_OK;
 }
 
+/* After the last release it needs the lock, since the stream may change. */
+static inline bool queue_stream_is_captured(const mqy_queue *queue)
+{
+    return queue_check_stream(queue) == MQY_ERROR_UNSUPPORTED;
+}
+
 /* Starts every public command. */
 #define REQUIRE_QUEUE(queue)  \
     do {                      \

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/workers.h"
+#include "kernels/general_copy.h"
 #include "queue/command_trace.h"
 
 /* A kernel beats the driver's copies for this many segments, if they are that small on average. */
@@ -103,7 +104,7 @@ mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts)
 mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts)
 {
     move hop = {*end, *end, .extent = work->extent};
-    hop.from.pitches = (mqy_pitches){work->extent.width, work->extent.width * work->extent.height};
+    hop.from.pitches = packed_pitches(work->extent);
     move_simplify(&hop);
     engine_task task = {OPERATION_COPY, FAR_END_PINNED,
                         end->is_image ? linear_extent(move_size(work)) : hop.extent,

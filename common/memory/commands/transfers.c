@@ -1,5 +1,6 @@
 #include "memory/commands/transfers.h"
 
+#include "kernels/general_copy.h"
 #include "kernels/kernel_jobs.h"
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
@@ -154,9 +155,8 @@ static mqy_result load_file_range(mqy_queue *queue, const move *work)
 
 static move_end packed_in_scratch(const move *work)
 {
-    move_end end = {.at = work->scratch, .devices = work->to.devices};
-    end.pitches = (mqy_pitches){work->extent.width, work->extent.width * work->extent.height};
-    return end;
+    return (move_end){
+        .at = work->scratch, .pitches = packed_pitches(work->extent), .devices = work->to.devices};
 }
 
 static void pack_source(void *argument)
