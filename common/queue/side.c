@@ -24,7 +24,7 @@ bool queue_waits_for_others(mqy_queue *queue)
 
 bool queue_sources_may_be_late(mqy_queue *queue)
 {
-    if (queue->sources_are_ready || (queue->port->flags & MQY_PORT_WRITES_IN_ORDER))
+    if (queue->sources_are_ready)
         return false;
     return queue->stream_is_lent || (queue->has_waited_for_event && queue_waits_for_others(queue));
 }

@@ -14,11 +14,6 @@ typedef struct stream_calls {
     bool has_thread;
 } stream_calls;
 
-static inline bool port_can_call_host(const mqy_port *port)
-{
-    return (port->flags & (MQY_PORT_CALLS_HOST | MQY_PORT_PAUSES_STREAMS)) != 0;
-}
-
 /* For the run function of a command that keeps nothing. The function is not called after it has completed. */
 mqy_result command_call_on_stream(command *self, void (*function)(void *), void *argument);
 

@@ -1,4 +1,5 @@
 /* Fills and rects, for an adapter that has only linear copies. */
+#include "adapter_support/doubling.h"
 #include "queue/port.h"
 #include "transfer/defaults.h"
 
@@ -18,12 +19,7 @@ mqy_result default_fill(mqy_port *port, void *stream, const mqy_fill_segment *se
                                   min_u64(MQY_SMALL_TRANSFER, segment->pattern_size - done), segment->engine};
         TRY(PORT_CALL(write, port, stream, &piece, 1));
     }
-    for (uint64_t done = segment->pattern_size; done < segment->size; done *= 2) {
-        mqy_copy_segment doubling = {moved_by(segment->to, done), segment->to,
-                                     min_u64(done, segment->size - done), segment->engine};
-        TRY(PORT_CALL(copy, port, stream, &doubling, 1));
-    }
-    return MQY_OK;
+    return fill_by_doubling(port, stream, segment);
 }
 
 static uint64_t row_offset(uint64_t row, mqy_extent extent, mqy_pitches pitches)

@@ -26,14 +26,7 @@ static const mqy_image_info *either_info(const move *work)
 
 uint64_t image_move_scratch_size(const move *work)
 {
-    const move_end *memory = work->to.is_image ? &work->from : &work->to;
-    if (!move_has_image(work))
-        return 0;
-    if (memory->is_image)
-        return memory->is_same_array ? min_u64(move_size(work), LARGEST_SCRATCH) : 0;
-    bool needs_packing = work->to.port == work->from.port && end_has_gaps(memory, work->extent) &&
-                         (memory->port->flags & MQY_PORT_PACKED_IMAGE_COPIES);
-    return work->pattern || needs_packing ? min_u64(move_size(work), LARGEST_SCRATCH) : 0;
+    return min_u64(move_size(work), LARGEST_SCRATCH);
 }
 
 static mqy_image_end describe_end(const move_end *end, mqy_extent extent)
@@ -124,7 +117,7 @@ static mqy_result put_through_scratch(const image_stream *on, const move *part)
 mqy_result image_move_on_stream(mqy_port *port, void *stream, mqy_engine engine, const move *work)
 {
     image_stream on = {port, stream, engine};
-    uint64_t scratch_size = image_move_scratch_size(work);
+    uint64_t scratch_size = work->scratch.memory ? image_move_scratch_size(work) : 0;
     if (work->pattern)
         TRY(PORT_CALL(
             fill, port, stream,

@@ -4,8 +4,7 @@
 
 #include "transfer/move.h"
 
-/* The device memory that the move passes through, or 0. Drivers have no exact fill for images, some
- * copy to them only from packed memory, and NVIDIA's may skip a copy between the layers of one array. */
+/* The device memory that a move on ROUTE_SCRATCH needs. */
 uint64_t image_move_scratch_size(const move *work);
 
 /* As move_on_stream. Two images are of the one port. */

@@ -32,7 +32,7 @@ typedef struct move {
     size_t piece_count;
     const void *pattern; /* if not NULL, it is a fill, and has no source */
     uint64_t pattern_size;
-    mqy_location scratch; /* see image_move_scratch_size; for a small write, pinned memory of its size */
+    mqy_location scratch; /* for ROUTE_SCRATCH and ROUTE_BOUNCED; else zeroed */
 } move;
 
 static inline mqy_extent linear_extent(uint64_t size)
@@ -59,6 +59,12 @@ static inline uint64_t move_size(const move *self)
 static inline mqy_port *move_port(const move *self)
 {
     return self->to.port ? self->to.port : self->from.port;
+}
+
+/* For one with the host at one end: whether that is pinned for the device at the other. */
+static inline bool move_is_pinned(const move *self)
+{
+    return (self->to.devices & self->from.devices) != 0;
 }
 
 static inline bool move_has_image(const move *self)

@@ -1,5 +1,6 @@
 #include "transfer/staged_copy.h"
 
+#include "adapter_support/doubling.h"
 #include "base/eager_lock.h"
 #include "base/workers.h"
 #include "transfer/host_move.h"
@@ -107,7 +108,7 @@ static uint64_t chunk_size_for(const move *work, const mqy_port *port)
     return work->extent.height > 1 && width <= size ? size - size % width : size;
 }
 
-mqy_result staged_copy_run(const move *work, staged_route route)
+static mqy_result run_in_chunks(const move *work, staged_route route)
 {
     staged_copy copy = {.work = work, .port = move_port(work), .route = route};
     copy.chunk_size = chunk_size_for(work, copy.port);
@@ -122,6 +123,25 @@ mqy_result staged_copy_run(const move *work, staged_route route)
         steps.drain = slot_to_destination;
     }
     return pipeline_run(copy.port, &steps);
+}
+
+static mqy_result repeat_pattern(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    const staged_copy *copy = argument;
+    const move *work = copy->work;
+    (void)chunk;
+    mqy_fill_segment rest = {work->to.at, move_size(work), NULL, work->pattern_size, copy->route.to_engine};
+    return PROCESS_GUARD(fill_by_doubling(copy->port, slot->stream, &rest));
+}
+
+mqy_result staged_copy_run(const move *work, staged_route route)
+{
+    if (!work->pattern)
+        return run_in_chunks(work, route);
+    move first = {work->to, host_end(work->pattern), .extent = linear_extent(work->pattern_size)};
+    TRY(run_in_chunks(&first, route));
+    staged_copy fill = {.work = work, .port = work->to.port, .route = route};
+    return pipeline_run(fill.port, &(mqy_pipeline){sizeof(mqy_pipeline), &fill, 1, .submit = repeat_pattern});
 }
 
 static mqy_result put_whole(void *argument, uint64_t chunk, const mqy_slot *slot)

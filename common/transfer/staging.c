@@ -4,6 +4,7 @@
 #include "base/machine.h"
 #include "base/workers.h"
 #include "pool/host_memory.h"
+#include "transfer/copy_path.h"
 
 #include <sys/mman.h>
 
@@ -34,10 +35,16 @@ static mqy_result open_stream(mqy_port *port, staging_stream *stream)
 static mqy_result map_and_pin(mqy_port *port, char **pages, void **pin)
 {
     TRY(host_pages_map(lane_size(port), staged_port_of(port)->memory_node, pages));
-    if (PORT_CALL(pin, port, *pages, lane_size(port), pin) != MQY_OK) {
-        log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
+    mqy_result result = PORT_CALL(pin, port, *pages, lane_size(port), pin);
+    if (result != MQY_OK)
         *pin = NULL;
+    if (!*pin && !copy_path_allows_pageable(port)) {
+        munmap(*pages, lane_size(port));
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "the driver cannot pin %" PRIu64 " bytes for staging slots",
+                    lane_size(port));
     }
+    if (result != MQY_OK)
+        log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
     return MQY_OK;
 }
 

@@ -102,6 +102,9 @@ typedef struct mqy_engine {
 #define MQY_PORT_CALLS_HOST 8192u
 /* The stream_pause and stream_resume slots work. */
 #define MQY_PORT_PAUSES_STREAMS 16384u
+/* No slot is given pageable memory to copy, or a fill with a pattern of over 128 bytes. Those are staged, so
+ * allocate_pinned or pin has to work. */
+#define MQY_PORT_PINNED_ONLY 32768u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {

@@ -16,7 +16,7 @@ typedef struct staged_view {
  * has the next one, and so shows a failure. Returns false if the copy must wait its turn. */
 static bool put_on_stream(mqy_queue *queue, const move *work)
 {
-    if (move_size(work) > MQY_SMALL_TRANSFER || !(work->to.devices & work->from.devices))
+    if (move_size(work) > MQY_SMALL_TRANSFER || !move_is_pinned(work))
         return false;
     pthread_mutex_lock(&queue->lock);
     bool is_put = !queue->first_held && move_on_stream(queue->port, queue->stream,

@@ -41,27 +41,39 @@ static bool is_image(copy_side side)
     return side.buffer && side.buffer->root->image;
 }
 
-/* With any_pointer, it asks what a pointer is even where that would not make the copy faster. If the side
- * lies in a plain allocation, *held gets that with a reference. */
-static mqy_result find_end(const char *what, mqy_queue *queue, copy_side side, const footprint *bytes,
-                           bool any_pointer, move_end *end, allocation **held)
+static mqy_result describe_end(const char *what, mqy_queue *queue, copy_side side, const footprint *bytes,
+                               move_end *end)
 {
     mqy_pitches pitches = end->pitches;
-    uint64_t span = bytes->end - bytes->begin;
     if (side.buffer)
         *end = end_on_device(space_of(queue), queue->device, (mqy_location){0});
     else if (side.file)
         *end = (move_end){.at = {&side.file->store, bytes->begin}, .is_store = true};
-    else if (!side.host)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the host pointer for %" PRIu64 " bytes is NULL", what,
-                    span);
-    else if (span <= MQY_SMALL_TRANSFER && !any_pointer &&
-             !allocation_exists_at(space_of(queue), (uintptr_t)side.host + bytes->begin))
-        *end = host_end((const char *)side.host + bytes->begin);
+    else if (side.host)
+        *end = host_end((const void *)((uintptr_t)side.host + bytes->begin));
     else
-        TRY(pointer_find_end(what, space_of(queue), (uintptr_t)side.host + bytes->begin, span, end, held));
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the host pointer for %" PRIu64 " bytes is NULL", what,
+                    bytes->end - bytes->begin);
     end->pitches = pitches;
     end->is_image = is_image(side);
+    return MQY_OK;
+}
+
+/* Finds what the host's end is, which has counted as pageable so far. If it lies in a plain allocation,
+ * *held gets that with a reference. */
+static mqy_result identify_host_end(const char *what, mqy_queue *queue, checked_rect *rect, bool is_source,
+                                    allocation **held)
+{
+    move_end *end = is_source ? &rect->shape.from : &rect->shape.to;
+    const footprint *bytes = is_source ? &rect->from : &rect->to;
+    uintptr_t address = (uintptr_t)move_address(end);
+    uint64_t span = bytes->end - bytes->begin;
+    if (span <= MQY_SMALL_TRANSFER && transfer_path(queue, &rect->shape).trusts_pointer &&
+        !allocation_exists_at(space_of(queue), address))
+        return MQY_OK;
+    mqy_pitches pitches = end->pitches;
+    TRY(pointer_find_end(what, space_of(queue), address, span, end, held));
+    end->pitches = pitches;
     return MQY_OK;
 }
 
@@ -99,16 +111,15 @@ static mqy_result check_and_submit(const char *what, mqy_queue *queue, copy_side
         uses[count++] = use_of_bytes(queue, to.buffer, rect->to, true);
     if (count == 2)
         TRY(plan_refuse_overlap(what, &uses[0], &uses[1]));
-    bool any_pointer = is_image(to) || is_image(from) || (queue->port->flags & MQY_PORT_WRITES_BLOCK) ||
-                       (from.host && queue_sources_may_be_late(queue));
-    TRY(find_end(what, queue, to, &rect->to, any_pointer, &rect->shape.to, host));
-    TRY(find_end(what, queue, from, &rect->from, any_pointer, &rect->shape.from, host));
+    TRY(describe_end(what, queue, to, &rect->to, &rect->shape.to));
+    TRY(describe_end(what, queue, from, &rect->from, &rect->shape.from));
+    if (to.host || from.host)
+        TRY(identify_host_end(what, queue, rect, from.host != NULL, host));
     rect->shape.from.is_same_array =
         to.buffer == from.buffer && is_image(to) && image_has_layers(to.buffer->root->image);
 
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
-    self->takes_more = !from.buffer && self->mode == RUN_ON_STREAM && rect->shape.extent.height == 1;
     if (from.file) {
         self->run = image_load_run;
         self->kept = object_retain(&from.file->object);
@@ -128,7 +139,7 @@ mqy_result copy_submit(const char *what, mqy_queue *queue, copy_side to, copy_si
 
 mqy_result copy_fill(const char *what, mqy_queue *queue, mqy_buffer *to, checked_rect *rect)
 {
-    TRY(find_end(what, queue, (copy_side){.buffer = to}, &rect->to, false, &rect->shape.to, NULL));
+    TRY(describe_end(what, queue, (copy_side){.buffer = to}, &rect->to, &rect->shape.to));
     command *self;
     TRY(transfer_create(queue, ROLE_WORK, &rect->shape, &self));
     buffer_use use = use_of_bytes(queue, to, rect->to, true);

@@ -5,14 +5,6 @@
 #include "kernels/general_copy.h"
 #include "queue/command_trace.h"
 
-/* A kernel beats the driver's copies for this many segments, if they are that small on average. */
-#define FEWEST_SCATTERED 8
-#define LARGEST_SCATTERED (512 * KIB)
-/* A shorter request gains too little from having the device to itself. */
-#define SMALLEST_ALONE (64 * MIB)
-/* Fewer cannot keep even the copy engine busy. */
-#define FEWEST_WORKERS_TO_SHARE 8
-
 static const char *name_of(const engine_task *task)
 {
     static const char *const copies[] = {[FAR_END_DEVICE] = "copy on the device",
@@ -69,7 +61,7 @@ static void add_rows(engine_task *task, const move_end *end)
 static far_end far_end_of(const move *work)
 {
     if (!work->to.port || !work->from.port)
-        return work->to.devices & work->from.devices ? FAR_END_PINNED : FAR_END_PAGEABLE;
+        return move_is_pinned(work) ? FAR_END_PINNED : FAR_END_PAGEABLE;
     if (work->to.port != work->from.port)
         return FAR_END_PEER;
     return work->to.is_shared || work->from.is_shared ? FAR_END_PINNED : FAR_END_DEVICE;
@@ -127,14 +119,6 @@ mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
     return engine;
 }
 
-static bool may_scatter(const mqy_queue *queue, unsigned device)
-{
-    const mqy_port *port = space_of(queue)->ports[device];
-    bool must_copy =
-        queue->engines.host_copies == MQY_ENGINE_COPY && !(port->engines.flags & MQY_ENGINES_DRIVER_PICKS);
-    return (port->flags & MQY_PORT_SCATTERS) && port->engines.compute_count > 0 && !must_copy;
-}
-
 void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer)
 {
     mqy_file_request *request = &transfer->request;
@@ -147,14 +131,15 @@ void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer
         (is_copy ? &copy : &convert)->extent.width += segment->file_size;
         copy_count += is_copy;
     }
-    transfer->scatters = !transfer->writes && copy_count >= FEWEST_SCATTERED &&
-                         copy.extent.width / copy_count <= LARGEST_SCATTERED && may_scatter(queue, device);
-    transfer->has_device_alone =
-        !transfer->is_fetch && copy.extent.width >= SMALLEST_ALONE && queues_with_lent_streams == 0;
-    transfer->shares_link = !transfer->writes && transfer->has_device_alone &&
-                            workers_count() >= FEWEST_WORKERS_TO_SHARE && may_scatter(queue, device) &&
-                            (space_of(queue)->ports[device]->flags & MQY_PORT_KERNELS_READ_SLOTS);
-    if (transfer->scatters || transfer->shares_link)
+    file_task task = {transfer->writes,
+                      request->flags,
+                      copy_count,
+                      copy.extent.width,
+                      .expects_kernels = transfer->is_fetch || queues_with_lent_streams > 0,
+                      .wants_copy_engine = queue->engines.host_copies == MQY_ENGINE_COPY,
+                      .workers = workers_count()};
+    transfer->path = file_path_choose(&task, space_of(queue)->ports[device]);
+    if (transfer->path.scatters || transfer->path.shares_link)
         convert.extent.width += copy.extent.width;
     bool counts = !transfer->is_fetch;
     bool converts = convert.extent.width > 0;

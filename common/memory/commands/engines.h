@@ -13,7 +13,8 @@ mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts);
 mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts);
 /* With the queue's lock held. */
 mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size);
-/* For a request that has its segments, in that device's memory. It counts unless it is a fetch. */
+/* For a request that has its segments, in that device's memory. It sets the transfer's path too, and counts
+ * unless it is a fetch. */
 void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer);
 
 #endif

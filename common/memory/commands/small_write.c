@@ -41,8 +41,7 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
 
 bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
 {
-    if (queue->stream_is_lent || (queue->port->flags & MQY_PORT_WRITES_BLOCK) || trace_is_on ||
-        allocation_exists_at(space_of(queue), (uintptr_t)from))
+    if (queue->stream_is_lent || trace_is_on || allocation_exists_at(space_of(queue), (uintptr_t)from))
         return false;
     bool joined = false;
     latch_lock(&use->root->lock);

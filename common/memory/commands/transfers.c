@@ -1,7 +1,6 @@
 #include "memory/commands/transfers.h"
 
 #include "kernels/general_copy.h"
-#include "kernels/kernel_jobs.h"
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
 #include "queue/command_trace.h"
@@ -10,20 +9,13 @@
 #include "transfer/image_move.h"
 #include "transfer/staged_copy.h"
 
-/* The driver copies this much pageable memory in the time that the workers take to get going. */
-#define LARGEST_UNSTAGED (4 * MIB)
-/* About the longest that such a read takes. A sleep would be much of its time. */
+/* About the longest that an unstaged read takes. A sleep would be much of its time. */
 #define UNSTAGED_READ_NS UINT64_C(1000000)
-/* Drivers copy row by row, so more rows than these go faster packed in a slot. */
-#define MOST_UNSTAGED_ROWS 32768
-/* These take about the time of a few calls. */
-#define LARGEST_BRIEF_ON_LINK MIB
-#define LARGEST_BRIEF_ON_DEVICE (32 * MIB)
 
 typedef struct transfer {
     move work;
-    bool is_staged, is_migration;
-    bool follows_caller; /* a small write whose pageable source the work ahead of it may have yet to fill */
+    copy_route route;
+    bool settles, is_migration;
     char short_pattern[32];
 } transfer;
 
@@ -54,22 +46,10 @@ mqy_result end_address(const move_end *end, void **address)
     return MQY_OK;
 }
 
-static bool crosses_link(const move *work)
-{
-    return !work->pattern && !work->to.port != !work->from.port;
-}
-
-static bool is_pinned(const move *work)
-{
-    return (work->to.devices & work->from.devices) != 0;
-}
-
 /* The stream was idle, so this takes no longer than a driver that blocks by itself. */
-static mqy_result settle_pageable_read(mqy_port *port, void *stream, const move *work)
+static mqy_result settle_read(const mqy_queue *queue)
 {
-    if (!(port->flags & MQY_PORT_WRITES_EARLY) || work->to.port || is_pinned(work))
-        return MQY_OK;
-    mqy_result result = stream_await(port, stream, (backoff){.eager_ns = UNSTAGED_READ_NS});
+    mqy_result result = stream_await(queue->port, queue->stream, (backoff){.eager_ns = UNSTAGED_READ_NS});
     return result == MQY_ERROR_UNSUPPORTED ? MQY_OK : result;
 }
 
@@ -165,13 +145,15 @@ static void pack_source(void *argument)
     move_on_host(&(move){packed_in_scratch(work), work->from, .extent = work->extent});
 }
 
-/* The driver would take the bytes now. The stream takes them itself, into pinned memory, when it gets there.
- */
-static mqy_result write_behind_stream(command *self, const move *work)
+/* A busy stream takes the bytes itself, when it gets there. */
+static mqy_result do_bounced_write(command *self, const move *work)
 {
     mqy_queue *queue = self->queue;
     move hop = {work->to, packed_in_scratch(work), .extent = work->extent};
-    TRY(command_call_on_stream(self, pack_source, (move *)work));
+    if (self->mode == RUN_WHEN_IDLE || stream_query(queue->port, queue->stream) == MQY_OK)
+        pack_source((move *)work);
+    else
+        TRY(command_call_on_stream(self, pack_source, (move *)work));
     return move_on_stream(queue->port, queue->stream, engine_for_move(queue, &hop, true), &hop);
 }
 
@@ -179,19 +161,19 @@ static mqy_result do_move(command *self, const transfer *plan)
 {
     const move *work = &plan->work;
     mqy_port *port = move_port(work);
-    if (!port)
+    if (plan->route == ROUTE_HOST)
         return host_move_run(work);
     if (port == self->queue->port && file_range_file(work))
         return load_file_range(self->queue, work);
-    if (plan->is_staged)
+    if (plan->route == ROUTE_STAGED)
         return do_staged_move(self, work);
-    if (plan->follows_caller && stream_query(port, self->queue->stream) != MQY_OK)
-        return write_behind_stream(self, work);
+    if (plan->route == ROUTE_BOUNCED)
+        return do_bounced_write(self, work);
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
     if (self->mode == RUN_ON_HOST)
         return staged_stream_run(port, engine, work);
     TRY(move_on_stream(port, self->queue->stream, engine, work));
-    return settle_pageable_read(port, self->queue->stream, work);
+    return plan->settles ? settle_read(self->queue) : MQY_OK;
 }
 
 static const char *range_name(const transfer *plan)
@@ -222,52 +204,6 @@ mqy_result transfer_run(command *self)
     return MQY_OK;
 }
 
-static bool needs_staging(const mqy_queue *queue, const move *work)
-{
-    if (work->to.port && work->from.port && work->to.port != work->from.port)
-        return work->to.port != queue->port || !(queue->reach & work->from.devices) ||
-               work->extent.height > 1 || move_has_image(work);
-    if (!crosses_link(work))
-        return false;
-    uint32_t flags = move_port(work)->flags;
-    bool has_gaps = end_has_gaps(work->to.port ? &work->from : &work->to, work->extent);
-    if (move_has_store(work) || (has_gaps && move_has_image(work) && (flags & MQY_PORT_PACKED_IMAGE_COPIES)))
-        return true;
-    if (is_pinned(work))
-        return false;
-    if (has_gaps && (flags & MQY_PORT_PACKED_PAGEABLE_RECTS))
-        return true;
-    return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * queue->port->slot_size) ||
-           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS || move_port(work) != queue->port;
-}
-
-/* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
-static command_mode mode_of(const mqy_queue *queue, const transfer *plan)
-{
-    const move *work = &plan->work;
-    bool is_small = move_size(work) <= MQY_SMALL_TRANSFER && !move_has_image(work);
-    if (move_size(work) == 0)
-        return RUN_ON_STREAM;
-    if (!move_port(work))
-        return is_small && !move_has_store(work) ? RUN_WHEN_IDLE : RUN_ON_HOST;
-    if (plan->is_staged || move_port(work) != queue->port)
-        return RUN_ON_HOST;
-    bool writes_block = (queue->port->flags & MQY_PORT_WRITES_BLOCK) != 0;
-    if (crosses_link(work) && !is_pinned(work))
-        return !work->to.port || writes_block ? RUN_WHEN_IDLE : is_small ? RUN_ON_STREAM : RUN_WHEN_CALM;
-    /* A pattern that no kernel takes is written from pageable memory. */
-    return work->pattern_size > (writes_block ? LONGEST_JOB_PATTERN : MQY_SMALL_TRANSFER) ? RUN_WHEN_IDLE
-                                                                                          : RUN_ON_STREAM;
-}
-
-/* A pageable copy has spent most of its time when its call returns. */
-static bool is_brief(const move *work)
-{
-    if (crosses_link(work))
-        return !is_pinned(work) || move_size(work) <= LARGEST_BRIEF_ON_LINK;
-    return move_size(work) <= LARGEST_BRIEF_ON_DEVICE;
-}
-
 static mqy_result keep_pattern(command *self, transfer *plan)
 {
     char *copy = plan->short_pattern;
@@ -283,17 +219,35 @@ static mqy_result keep_pattern(command *self, transfer *plan)
     return MQY_OK;
 }
 
-static bool may_read_early(command *self)
+static copy_path path_on(const mqy_queue *queue, const move *work, source_timing source, bool can_bounce)
 {
-    const move *work = transfer_move(self);
-    return self->mode == RUN_ON_STREAM && work->to.port && crosses_link(work) && !is_pinned(work) &&
-           !(self->queue->port->flags & MQY_PORT_WRITES_IN_ORDER);
+    return copy_path_choose(work, &(copy_site){queue->port, queue->reach, source, can_bounce});
+}
+
+static void follow(command *self, copy_path path)
+{
+    transfer *plan = command_arguments(self);
+    plan->route = path.route;
+    plan->settles = path.settles;
+    self->mode = path.mode;
+    /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
+    self->is_brief = path.is_brief && self->role != ROLE_FETCH;
+}
+
+static bool is_write(const move *work)
+{
+    return work->to.port && !work->from.port && !work->pattern;
+}
+
+copy_path transfer_path(mqy_queue *queue, const move *work)
+{
+    bool is_late = is_write(work) && queue_sources_may_be_late(queue);
+    return path_on(queue, work, is_late ? SOURCE_AFTER_STREAM : SOURCE_READY, true);
 }
 
 void transfer_expect_late_source(command *self)
 {
-    if (may_read_early(self))
-        self->mode = RUN_WHEN_CALM;
+    follow(self, path_on(self->queue, transfer_move(self), SOURCE_AFTER_DEPENDENCIES, false));
 }
 
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
@@ -303,11 +257,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     transfer *plan = command_arguments(self);
     plan->work = *work;
     plan->is_migration = work->pieces && !work->pattern;
-    plan->is_staged = needs_staging(queue, work);
-    self->mode = mode_of(queue, plan);
-    plan->follows_caller = false;
-    /* Commands that share a fence fail together, and a fetch's failure must lose nothing. */
-    self->is_brief = role != ROLE_FETCH && is_brief(work);
+    follow(self, path_on(queue, work, SOURCE_READY, false));
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)
@@ -317,37 +267,36 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     return result;
 }
 
-/* Without a host function or pinned memory, the write is held until the stream is idle. */
-static void take_pinned_scratch(command *self, pool_block **scratch)
+/* Without pinned memory, the write takes a slower path. */
+static void settle_callers_write(command *self, pool_block **bounce)
 {
     mqy_queue *queue = self->queue;
-    transfer *plan = command_arguments(self);
-    pool_request request = {move_size(&plan->work), scratch, queue, .never_waits = true};
-    if (port_can_call_host(queue->port) &&
-        pool_allocate(&space_of(queue)->pinned_pool, &request, 1) == MQY_OK &&
-        (end_of_host_block(*scratch).devices & plan->work.to.devices)) {
-        plan->work.scratch = end_of_host_block(*scratch).at;
-        plan->follows_caller = true;
-    } else {
-        self->mode = RUN_WHEN_IDLE;
+    move *work = transfer_move(self);
+    copy_path path = transfer_path(queue, work);
+    if (path.route == ROUTE_BOUNCED) {
+        pool_request request = {move_size(work), bounce, queue, .never_waits = true};
+        if (pool_allocate(&space_of(queue)->pinned_pool, &request, 1) == MQY_OK &&
+            (end_of_host_block(*bounce).devices & work->to.devices))
+            work->scratch = end_of_host_block(*bounce).at;
+        else
+            path = path_on(queue, work, SOURCE_AFTER_STREAM, false);
     }
-    self->takes_more = false;
+    follow(self, path);
+    self->takes_more = path.takes_more;
 }
 
 mqy_result transfer_take_scratch(command *self, pool_block **scratch)
 {
     mqy_queue *queue = self->queue;
-    move *work = transfer_move(self);
+    transfer *plan = command_arguments(self);
     *scratch = NULL;
-    if (self->role == ROLE_WORK && may_read_early(self) && queue_sources_may_be_late(queue)) {
-        take_pinned_scratch(self, scratch);
+    if (self->role == ROLE_WORK && is_write(&plan->work))
+        settle_callers_write(self, scratch);
+    if (plan->route != ROUTE_SCRATCH)
         return MQY_OK;
-    }
-    pool_request request = {image_move_scratch_size(work), scratch, .queue = queue};
-    if (request.size == 0)
-        return MQY_OK;
+    pool_request request = {image_move_scratch_size(&plan->work), scratch, .queue = queue};
     TRY(pool_allocate(&space_of(queue)->pools[queue->device], &request, 1));
-    work->scratch = (*scratch)->location;
+    plan->work.scratch = (*scratch)->location;
     return MQY_OK;
 }
 

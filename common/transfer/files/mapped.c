@@ -138,11 +138,11 @@ static mqy_result move_batch(mapped_job *job, size_t count)
 {
     mqy_pipeline steps = {sizeof steps, job, count, prepare_part, copy_part, finish_part, .most_workers = 1};
     mqy_result result = pipeline_run(job->port, &steps);
-    bool may_give_up = (job->port->flags & MQY_PORT_UNPIN_WAITS) && !job->transfer->request.flags;
     for (size_t i = 0; i < count; i++) {
         uint64_t start_ns = process_now_ns();
         unpin_and_unmap(job, &job->pages[i]);
-        if (may_give_up && (process_now_ns() - start_ns > LONGEST_UNPIN_NS || queues_with_lent_streams > 0))
+        if (job->transfer->path.watches_unpinning &&
+            (process_now_ns() - start_ns > LONGEST_UNPIN_NS || queues_with_lent_streams > 0))
             job->has_given_up = true;
     }
     return result;

@@ -1,7 +1,6 @@
 #include "transfer/files/routes.h"
 
 #include "base/regular_file.h"
-#include "base/workers.h"
 #include "transfer/files/runs.h"
 #include "transfer/staging.h"
 
@@ -11,11 +10,6 @@
 /* Smaller transfers gain more from read-ahead and delayed writing than they could by passing the cache. */
 #define SMALLEST_DIRECT_READ MIB
 #define SMALLEST_DIRECT_WRITE (8 * MIB)
-
-enum {
-    /* Pinning is serial in the kernel and the driver, so more workers than these copy faster. */
-    MOST_WORKERS_FOR_MAPPING = 4
-};
 
 /* A route that spares the CPU its copy, and takes only plain bytes. */
 typedef struct shortcut {
@@ -180,24 +174,6 @@ static mqy_result try_shortcut(file_job *job, const shortcut *way)
     return result;
 }
 
-static bool wants_storage(const file_job *job)
-{
-    return !job->transfer->file->refuses_storage &&
-           (is_forced(job, MQY_FILE_ROUTE_DRIVER) ||
-            (is_forced(job, 0) && (job->port->flags & MQY_PORT_HAS_STORAGE)));
-}
-
-static bool wants_mapping(const file_job *job)
-{
-    uint32_t flags = job->port->flags;
-    if (job->transfer->writes || !(flags & MQY_PORT_PINS_FILES) ||
-        staged_port_of(job->port)->file_pinning_failed)
-        return false;
-    bool may_unpin = !(flags & MQY_PORT_UNPIN_WAITS) || job->transfer->has_device_alone;
-    return is_forced(job, MQY_FILE_ROUTE_MAPPED) ||
-           (is_forced(job, 0) && workers_count() <= MOST_WORKERS_FOR_MAPPING && may_unpin);
-}
-
 /* ---- The choice ---- */
 
 static mqy_result take_routes(file_job *job)
@@ -206,9 +182,9 @@ static mqy_result take_routes(file_job *job)
         return file_route_compare(job);
     if (!job->port)
         return file_route_in_place(job);
-    if (wants_storage(job))
+    if (job->transfer->path.tries_storage && !job->transfer->file->refuses_storage)
         TRY(try_shortcut(job, &by_storage));
-    if (wants_mapping(job))
+    if (job->transfer->path.tries_mapping && !staged_port_of(job->port)->file_pinning_failed)
         TRY(try_shortcut(job, &by_mapping));
     return job->count > 0 ? file_route_staged(job) : MQY_OK;
 }

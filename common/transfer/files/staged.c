@@ -92,9 +92,9 @@ static void leave_copies_to_kernel(slot_work *work, const mqy_slot *slot, mqy_en
 static bool suits_kernel(const file_job *job, const slot_work *work)
 {
     const file_transfer *transfer = job->transfer;
-    if (transfer->scatters && (work->copy_count > MOST_SEPARATE_COPIES || work->conversion_count > 0))
+    if (transfer->path.scatters && (work->copy_count > MOST_SEPARATE_COPIES || work->conversion_count > 0))
         return true;
-    return transfer->shares_link && !staging_is_first_stream(job->port);
+    return transfer->path.shares_link && !staging_is_first_stream(job->port);
 }
 
 static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot *slot)
@@ -141,8 +141,8 @@ static mqy_result slot_to_file(void *argument, uint64_t chunk, const mqy_slot *s
 static bool uses_kernels(const file_job *job)
 {
     const file_transfer *transfer = job->transfer;
-    return !transfer->writes &&
-           (transfer->scatters || transfer->shares_link || file_segments_convert(job->segments, job->count));
+    return !transfer->writes && (transfer->path.scatters || transfer->path.shares_link ||
+                                 file_segments_convert(job->segments, job->count));
 }
 
 static bool is_plain_buffered_write(const file_job *job)
@@ -154,7 +154,7 @@ static bool is_plain_buffered_write(const file_job *job)
 static uint64_t chunk_size_for(const file_job *job)
 {
     uint64_t size = staging_chunk_size(job->port, file_segments_size(job->segments, job->count));
-    bool is_scattered = job->transfer->scatters && (job->port->flags & MQY_PORT_KERNELS_READ_SLOTS) &&
+    bool is_scattered = job->transfer->path.scatters && job->transfer->path.kernels_read_slots &&
                         !file_job_is_direct(job, job->segments);
     return is_scattered || is_plain_buffered_write(job) ? min_u64(size, SHORT_CHUNK_SIZE) : size;
 }

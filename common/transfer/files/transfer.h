@@ -3,6 +3,7 @@
 #define MEMQUAY_TRANSFER_FILES_TRANSFER_H
 
 #include "transfer/files/file.h"
+#include "transfer/files/file_path.h"
 
 typedef struct file_transfer {
     mqy_file_request request; /* the caller sets the segments and the engines of each */
@@ -13,10 +14,7 @@ typedef struct file_transfer {
     bool compares;
     /* For an object that the file backs. It is never cancelled, and is likely to be read again. */
     bool is_fetch;
-    /* The request is long, and no kernel of the caller's is expected meanwhile. */
-    bool has_device_alone;
-    /* Whether the convert slot, on its engine, takes copies too: small ones, or a share of all. */
-    bool scatters, shares_link;
+    file_path path;   /* for a request on a port */
     uint64_t cancels; /* the file's count when the command was queued */
     atomic_bool is_cancelled;
     atomic_uint_least64_t arrived_bytes;

@@ -78,6 +78,21 @@ TEST(a_small_write_follows_the_work_before_an_event_that_it_waits_for)
     assert_filled(buffer, 8);
 }
 
+TEST(a_small_write_behind_a_pinned_one_follows_that_work_too)
+{
+    mqy_buffer *buffer = new_buffer_with(zero_bytes(8), 8);
+    uint8_t *source = zero_bytes(8);
+    void *pinned;
+    OK(mqy_pointer_allocate(the.context, the.device, MQY_POINTER_PINNED, 4, &pinned));
+    memset(pinned, 'n', 4);
+    fill_later(the.second_queue, source, 8);
+    OK(mqy_queue_wait(the.queue, record(the.second_queue)));
+    OK(mqy_buffer_write(the.queue, buffer, 0, 4, pinned));
+    OK(mqy_buffer_write(the.queue, buffer, 4, 4, source));
+    let_streams_go();
+    assert_filled(buffer, 8);
+}
+
 TEST(a_fetch_follows_the_work_that_fills_a_mapping)
 {
     mqy_wrap_desc desc = {sizeof desc, .memory = zero_bytes(8), .size = 8};
@@ -114,6 +129,7 @@ int run_cuda_late_sources(void)
         CASE(a_write_of_any_size_follows_the_work_on_its_stream),
         CASE(small_writes_follow_it_and_hold_up_no_flush),
         CASE(a_small_write_follows_the_work_before_an_event_that_it_waits_for),
+        CASE(a_small_write_behind_a_pinned_one_follows_that_work_too),
         CASE(a_fetch_follows_the_work_that_fills_a_mapping),
         CASE(a_queue_whose_sources_are_ready_leaves_them_to_the_driver),
     };

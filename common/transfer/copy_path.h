@@ -1,0 +1,46 @@
+/* The path of a copy or a fill. What a port's flags mean for one is decided here, and nowhere else. */
+#ifndef MEMQUAY_TRANSFER_COPY_PATH_H
+#define MEMQUAY_TRANSFER_COPY_PATH_H
+
+#include "queue/command.h"
+#include "transfer/move.h"
+
+typedef enum copy_route {
+    ROUTE_HOST,    /* no device is at either end */
+    ROUTE_DIRECT,  /* the adapter gets the ends as they are */
+    ROUTE_STAGED,  /* the workers take it through their slots */
+    ROUTE_BOUNCED, /* a small write is packed into pinned memory of its own, in the stream's order */
+    ROUTE_SCRATCH  /* pixels pass through device memory */
+} copy_route;
+
+/* Whether a source in host memory holds its bytes when the command is launched. */
+typedef enum source_timing {
+    SOURCE_READY,
+    SOURCE_AFTER_DEPENDENCIES, /* only once the commands that it depends on have completed */
+    SOURCE_AFTER_STREAM        /* only once the stream has reached it */
+} source_timing;
+
+typedef struct copy_site {
+    const mqy_port *port; /* the queue's */
+    uint32_t reach;       /* likewise */
+    source_timing source;
+    bool can_bounce; /* pinned memory is to be had */
+} copy_site;
+
+typedef struct copy_path {
+    copy_route route;
+    command_mode mode;
+    bool is_brief, takes_more; /* as in a command */
+    /* A later write may take the bytes during its call, so the launch waits for this read. */
+    bool settles;
+    /* Asking the driver whether the host's end is pinned would cost more than it could gain. */
+    bool trusts_pointer;
+} copy_path;
+
+/* A pure function. Of the ports it reads only the flags and the slot size. */
+copy_path copy_path_choose(const move *work, const copy_site *site);
+
+/* Whether the port's copies can use staging slots that it could not pin. */
+bool copy_path_allows_pageable(const mqy_port *port);
+
+#endif
