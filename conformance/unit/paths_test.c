@@ -48,7 +48,7 @@ typedef struct copy_case {
     unsigned circumstances;
     copy_route route;
     command_mode mode;
-    unsigned marks;
+    int marks;
 } copy_case;
 
 /* clang-format off */
@@ -176,10 +176,10 @@ static void each_copy_takes_its_path(void **state)
     for (size_t i = 0; i < COUNT_OF(copy_cases); i++) {
         const copy_case *expected = &copy_cases[i];
         copy_path path = path_of(expected, 2 * MIB);
-        unsigned marks = BRIEF * path.is_brief + MORE * path.takes_more + SETTLES * path.settles +
-                         TRUSTS * path.trusts_pointer;
+        int marks = BRIEF * path.is_brief + MORE * path.takes_more + SETTLES * path.settles +
+                    TRUSTS * path.trusts_pointer;
         if (path.route != expected->route || path.mode != expected->mode || marks != expected->marks)
-            fail_msg("case %zu: route %d, mode %d, marks %u", i, path.route, path.mode, marks);
+            fail_msg("case %zu: route %d, mode %d, marks %d", i, path.route, path.mode, marks);
     }
 }
 
@@ -222,7 +222,7 @@ enum { /* a file's path */
 
 static const struct {
     uint32_t flags;
-    unsigned path;
+    int path;
     file_task task;
 } file_cases[] = {
     {0, 0, {ONE_READ(GIB)}},
@@ -254,11 +254,11 @@ static void each_file_transfer_takes_its_path(void **state)
     for (size_t i = 0; i < COUNT_OF(file_cases); i++) {
         mqy_port port = {.flags = file_cases[i].flags, .engines.compute_count = 1};
         file_path path = file_path_choose(&file_cases[i].task, &port);
-        unsigned found = STORAGE * path.tries_storage + MAPPING * path.tries_mapping +
-                         WATCHES * path.watches_unpinning + SCATTERS * path.scatters +
-                         SHARES * path.shares_link + READS_SLOTS * path.kernels_read_slots;
+        int found = STORAGE * path.tries_storage + MAPPING * path.tries_mapping +
+                    WATCHES * path.watches_unpinning + SCATTERS * path.scatters + SHARES * path.shares_link +
+                    READS_SLOTS * path.kernels_read_slots;
         if (found != file_cases[i].path)
-            fail_msg("case %zu: path %u", i, found);
+            fail_msg("case %zu: path %d", i, found);
     }
 }
 
