@@ -1,9 +1,9 @@
 #include "stream.h"
 
+#include "base/signal_mask.h"
 #include "host.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,13 +50,7 @@ host_stream *host_stream_create(void)
     if (!stream)
         return NULL;
     *stream = (host_stream){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* the program's signals are for its own threads */
-    int error = pthread_create(&stream->thread, NULL, stream_main, stream);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error == 0)
+    if (thread_create_masked(&stream->thread, stream_main, stream) == 0)
         return stream;
     free(stream);
     return NULL;

@@ -1,10 +1,10 @@
 #include "base/process.h"
 
 #include "base/machine.h"
+#include "base/signal_mask.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
@@ -169,13 +169,8 @@ mqy_result process_start_thread(const char *name, void (*run)(void *), void *arg
         return FAIL_NO_MEMORY("a thread");
     *start = (thread_start){name, run, argument};
 
-    sigset_t all;
-    sigset_t before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, thread_main, start);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_create_masked(&thread, thread_main, start);
     if (error != 0) {
         free(start);
         errno = error;

@@ -47,7 +47,8 @@ mqy_result process_leave_driver(mqy_result result);
 bool process_begin_teardown(void);
 void process_end_teardown(void);
 
-/* Starts a detached thread that takes no signals and may run on all of the process's CPUs. */
+/* Starts a detached thread that takes no signals but its own faults, and may run on all of the process's
+ * CPUs. */
 mqy_result process_start_thread(const char *name, void (*run)(void *), void *argument);
 
 /* By the monotonic clock. */
