@@ -192,8 +192,10 @@ void mqy_event_release(mqy_event *event)
     }
     mqy_queue *queue = command_of(event)->queue;
     object *owner = queue->owner;
-    if (queue->belongs_to_event)
+    if (queue->belongs_to_event && !object_release_unless_last(&queue->object)) {
+        event_leave_native(event);
         mqy_queue_release(queue);
+    }
     command_release(command_of(event));
     object_release(owner);
 }

@@ -17,5 +17,7 @@ static inline bool event_is_hosts(mqy_event *event)
 
 mqy_result event_create_for_host(object *owner, mqy_event **event);
 mqy_result event_wrap(const queue_site *site, void *native, bool owned, mqy_event **event);
+/* Before an event's last release. If it wraps a borrowed one that has completed, that is free after this. */
+void event_leave_native(mqy_event *event);
 
 #endif

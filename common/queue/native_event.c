@@ -1,12 +1,16 @@
 /* Native events, in and out. */
+#include "base/log.h"
 #include "queue/callers_code.h"
 #include "queue/event.h"
+
+/* The wait may be behind others' work on its engine, which may be waiting for the caller in turn. */
+#define PASSING_PATIENCE_NS UINT64_C(10000000000)
 
 typedef struct wrapped_event {
     object object;
     mqy_port *port;
     void *handle;
-    atomic_bool owned;
+    atomic_bool owned, is_awaited;
 } wrapped_event;
 
 static void wrapped_event_destroy(object *self)
@@ -19,9 +23,19 @@ static void wrapped_event_destroy(object *self)
     free(wrapped);
 }
 
+/* Whether its owner may take it for finished with, though a wait would still use it. */
+static bool is_signalled_and_fragile(const wrapped_event *wrapped)
+{
+    return (wrapped->port->flags & MQY_PORT_WAITS_USE_EVENTS) &&
+           PORT_CALL(event_query, wrapped->port, wrapped->handle) == MQY_OK;
+}
+
 static mqy_result wait_for_native(command *self)
 {
-    const wrapped_event *wrapped = (const wrapped_event *)self->kept;
+    wrapped_event *wrapped = (wrapped_event *)self->kept;
+    if (is_signalled_and_fragile(wrapped))
+        return MQY_OK;
+    wrapped->is_awaited = true;
     return PORT_CALL(stream_wait, wrapped->port, self->queue->stream, wrapped->handle);
 }
 
@@ -66,6 +80,30 @@ mqy_result event_wrap(const queue_site *site, void *native, bool owned, mqy_even
     if (result != MQY_OK)
         mqy_queue_release(queue);
     return result;
+}
+
+/* The command keeps the native event's handle until it completes. */
+static bool is_about_to_pass(command *wrapper)
+{
+    pthread_mutex_lock(&wrapper->queue->lock);
+    const wrapped_event *wrapped = (const wrapped_event *)wrapper->kept;
+    bool is = wrapped && wrapped->is_awaited && !wrapped->owned && is_signalled_and_fragile(wrapped);
+    pthread_mutex_unlock(&wrapper->queue->lock);
+    return is;
+}
+
+void event_leave_native(mqy_event *event)
+{
+    command *wrapper = command_of(event);
+    if (wrapper->run != wait_for_native || command_poll(wrapper) || !is_about_to_pass(wrapper))
+        return;
+    for (backoff wait = {0}; !command_poll(wrapper);) {
+        if (backoff_pause(&wait) > PASSING_PATIENCE_NS) {
+            log_line(MQY_LOG_WARNING, "a wrapped event is released, but its engine is stalled and has yet to "
+                                      "pass the wait for it");
+            return;
+        }
+    }
 }
 
 mqy_result mqy_event_native(mqy_event *event, void **native)

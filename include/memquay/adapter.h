@@ -105,6 +105,9 @@ typedef struct mqy_engine {
 /* No slot is given pageable memory to copy, or a fill with a pattern of over 128 bytes. Those are staged, so
  * allocate_pinned or pin has to work. */
 #define MQY_PORT_PINNED_ONLY 32768u
+/* A wait uses its native event until the stream has passed it. event_query also takes adopted events, and may
+ * say MQY_NOT_READY of one that the host cannot see. */
+#define MQY_PORT_WAITS_USE_EVENTS 65536u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {

@@ -43,8 +43,9 @@ MQY_API mqy_result mqy_context_native(mqy_context *context, mqy_device *device, 
 MQY_API mqy_result mqy_queue_native(mqy_queue *queue, void **stream);
 
 /* Makes an event, which the caller releases. It completes with a native event of the device, as that is
- * recorded now. Keep a borrowed one until then. A native stream waits for it, so it must not depend on later
- * work on the device. flags is 0 or MQY_NATIVE_OWNED. */
+ * recorded now. Once that has completed and this event is released, a borrowed one is free to destroy; if
+ * this is released earlier, keep it until the work that waited has completed. A native stream waits for it,
+ * so it must not depend on later work on the device. flags is 0 or MQY_NATIVE_OWNED. */
 MQY_API mqy_result mqy_event_wrap(mqy_context *context, mqy_device *device, void *native, uint32_t flags,
                                   mqy_event **event);
 /* Flushes up to the event, and lends a recorded native event for as long as the event lives; on Level
