@@ -6,7 +6,6 @@
 
 #include <dlpack/dlpack.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define SIZE (4 * MIB)
@@ -128,7 +127,7 @@ TEST(a_queue_that_is_released_under_capture_leaves_a_borrowed_stream_at_once)
     mqy_buffer *buffer = create_buffer(the.context, SIZE, NULL);
     mqy_view *view = fill_in_view(queue, buffer);
     CUDA(cuStreamSynchronize, stream);
-    bool is_real = !getenv("MEMQUAY_CUDA_PROFILE");
+    bool is_real = !is_standin();
     CUdeviceptr address = (uintptr_t)mqy_view_address(view);
     for (int i = 0; is_real && i < 5000; i++)
         CUDA(cuMemsetD8Async, address, i < 4999 ? 'x' : 'v', SIZE, stream);

@@ -41,10 +41,17 @@ CUstream native_stream(mqy_queue *queue)
     return stream;
 }
 
+bool is_standin(void)
+{
+    void (*own_function)(void) = NULL;
+    symbol_table_load(CUDA_DRIVER_FILE, (const char *[]){"cuda_standin_fail", NULL}, &own_function);
+    return own_function != NULL;
+}
+
 FILE *follow_record(void)
 {
     const char *path = getenv("MEMQUAY_DRIVER_RECORD");
-    FILE *lines = path ? fopen(path, "re") : NULL;
+    FILE *lines = path && is_standin() ? fopen(path, "re") : NULL;
     if (lines)
         fseek(lines, 0, SEEK_END);
     return lines;

@@ -25,6 +25,7 @@ CUstream native_stream(mqy_queue *queue);
 void hold_stream(CUstream stream);
 void let_streams_go(void);
 
+bool is_standin(void);
 /* The stand-in's record, from its present end on. NULL where there is none, as on hardware. */
 FILE *follow_record(void);
 

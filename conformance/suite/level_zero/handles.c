@@ -154,7 +154,7 @@ int hang_the_device(void)
 
 TEST(a_hang_of_the_device_is_device_loss)
 {
-    if (!getenv("ZE_ENABLE_ALT_DRIVERS"))
+    if (!is_software_driver())
         UNSUPPORTED("only the software driver can be told to hang");
     assert_scenario_succeeds("hang-the-device");
 }

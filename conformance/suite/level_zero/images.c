@@ -1,7 +1,6 @@
 /* The caller's own Level Zero images, and our images and samplers in the caller's hands. */
 #include "support.h"
 
-#include "drivers/level_zero/census.h"
 #include "suite/images/support.h"
 
 #include <memquay/pool.h>
@@ -24,12 +23,9 @@ static bool has_images(void)
 /* Only the software driver has one. A test that asks comes to an end on any other. */
 static census take_census(void)
 {
-    ze_driver_handle_t driver;
-    take_census_function *take = NULL;
-    ZE(zeDriverGet, &(uint32_t){1}, &driver);
-    if (ze.zeDriverGetExtensionFunctionAddress(driver, TAKE_CENSUS_NAME, (void **)&take) != ZE_RESULT_SUCCESS)
+    if (!is_software_driver())
         UNSUPPORTED("only the software driver counts its objects");
-    return take();
+    return find_census()();
 }
 
 /* The pool keeps idle images for reuse. */

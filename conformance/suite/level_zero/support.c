@@ -6,6 +6,20 @@
 
 level_zero_driver ze;
 
+take_census_function *find_census(void)
+{
+    ze_driver_handle_t driver;
+    take_census_function *take = NULL;
+    ZE(zeDriverGet, &(uint32_t){1}, &driver);
+    ze_result_t result = ze.zeDriverGetExtensionFunctionAddress(driver, TAKE_CENSUS_NAME, (void **)&take);
+    return result == ZE_RESULT_SUCCESS ? take : NULL;
+}
+
+bool is_software_driver(void)
+{
+    return find_census() != NULL;
+}
+
 ze_context_handle_t ze_context_in_use(void)
 {
     void *native;

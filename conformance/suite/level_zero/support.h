@@ -2,12 +2,17 @@
 #ifndef MEMQUAY_CONFORMANCE_SUITE_LEVEL_ZERO_SUPPORT_H
 #define MEMQUAY_CONFORMANCE_SUITE_LEVEL_ZERO_SUPPORT_H
 
+#include "drivers/level_zero/census.h"
 #include "level_zero/driver.h"
 #include "suite/support/fixture.h"
 
 #define ZE(function, ...) assert_int_equal(ze.function(__VA_ARGS__), ZE_RESULT_SUCCESS)
 
 extern level_zero_driver ze;
+
+/* NULL on any driver but the software one. */
+take_census_function *find_census(void);
+bool is_software_driver(void);
 
 ze_context_handle_t ze_context_in_use(void);
 /* Of the first driver, and so of the device under test. */
