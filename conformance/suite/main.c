@@ -66,6 +66,7 @@ static int run_here(const char *name)
         return chosen->run();
     print_heading(name, the.partner != NULL);
     mqy_context *keeps_device_open = open_context();
+    note_fault_handler(keeps_device_open);
     int failed = chosen->run();
     mqy_context_release(keeps_device_open);
     return failed > 0;

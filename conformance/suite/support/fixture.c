@@ -159,6 +159,7 @@ int fixture_set_up(void **state)
 int fixture_tear_down(void **state)
 {
     (void)state;
+    restore_fault_handler(); /* for the work that is still pending */
     uint64_t leaked = close_context_and_queues();
     release_everything(true);
     remove_folder(folder);

@@ -3,6 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_SUPPORT_FIXTURE_H
 
 #include "base/support.h"
+#include "fault_handler.h"
 #include "system_hooks.h"
 
 #include <memquay/checkpoint.h>
@@ -23,7 +24,14 @@
 #define OVERWRITE (MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD)
 
 /* A test gets a new context, and whatever the functions below make for it is released after it. */
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#define TEST(name)                                         \
+    static void name##_body(void);                         \
+    static void name(void **state __attribute__((unused))) \
+    {                                                      \
+        restore_fault_handler();                           \
+        name##_body();                                     \
+    }                                                      \
+    static void name##_body(void)
 #define CASE(name) cmocka_unit_test_setup_teardown(name, fixture_set_up, fixture_tear_down)
 
 typedef struct fixture {
