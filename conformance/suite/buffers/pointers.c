@@ -91,6 +91,24 @@ TEST(the_host_and_the_device_see_each_others_writes_to_shared_memory)
     assert_same_bytes(shared, "hddh", 4);
 }
 
+static void copy_first_byte(void *bytes, mqy_result status)
+{
+    (void)status;
+    ((uint8_t *)bytes)[1] = ((uint8_t *)bytes)[0];
+}
+
+/* A driver may bring the page back in a handler of SIGSEGV, so the callback's thread must not block that. */
+TEST(a_callback_may_touch_shared_memory_that_the_device_wrote)
+{
+    uint8_t *shared = allocate(the.device, MQY_POINTER_SHARED, 2);
+    mqy_event *go = hold(the.queue);
+    OK(mqy_pointer_fill(the.queue, shared, 1, "d", 1));
+    OK(mqy_queue_callback(the.queue, copy_first_byte, shared));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.queue));
+    assert_same_bytes(shared, "dd", 2);
+}
+
 /* A run, a rect and a fill, each in a third of the destination. */
 static void check_commands(mqy_queue *queue, uint8_t *to, uint8_t *from, uint64_t third, const uint8_t *data,
                            uint8_t *scratch)
@@ -241,6 +259,7 @@ int run_pointers(void)
         CASE(shared_memory_is_described_and_freed_once),
         CASE(other_memory_is_pageable_and_not_ours_to_free),
         CASE(the_host_and_the_device_see_each_others_writes_to_shared_memory),
+        CASE(a_callback_may_touch_shared_memory_that_the_device_wrote),
         CASE(commands_go_between_the_hosts_kinds),
         CASE(commands_go_between_all_kinds_and_both_devices),
         CASE(a_buffer_takes_and_gives_bytes_in_pinned_memory),
