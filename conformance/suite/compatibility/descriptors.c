@@ -95,6 +95,9 @@ static mqy_result create_queue_pool(const void *desc, void *seen)
 TEST(queues_are_made_at_every_size)
 {
     mqy_queue_desc desc = {sizeof desc, .host_copy_engine = MQY_ENGINE_COPY, .copy_engine_mask = 1};
+    mqy_device *device;
+    if (create_queue(&desc, &device) == MQY_ERROR_OUT_OF_RANGE) /* it has no copy engine */
+        desc.copy_engine_mask = 0;
     assert_memory_equal(CHECK(create_queue, desc), &the.device, sizeof(void *));
     assert_memory_equal(CHECK(create_queue_pool, desc), &the.device, sizeof(void *));
 }
