@@ -6,12 +6,18 @@
 
 level_zero_driver ze;
 
-take_census_function *find_census(void)
+static ze_driver_handle_t first_driver(void)
 {
     ze_driver_handle_t driver;
-    take_census_function *take = NULL;
     ZE(zeDriverGet, &(uint32_t){1}, &driver);
-    ze_result_t result = ze.zeDriverGetExtensionFunctionAddress(driver, TAKE_CENSUS_NAME, (void **)&take);
+    return driver;
+}
+
+take_census_function *find_census(void)
+{
+    take_census_function *take = NULL;
+    ze_result_t result =
+        ze.zeDriverGetExtensionFunctionAddress(first_driver(), TAKE_CENSUS_NAME, (void **)&take);
     return result == ZE_RESULT_SUCCESS ? take : NULL;
 }
 
@@ -29,10 +35,9 @@ ze_context_handle_t ze_context_in_use(void)
 
 ze_context_handle_t create_ze_context(void)
 {
-    ze_driver_handle_t driver;
     ze_context_handle_t context;
-    ZE(zeDriverGet, &(uint32_t){1}, &driver);
-    ZE(zeContextCreate, driver, &(ze_context_desc_t){.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC}, &context);
+    ZE(zeContextCreate, first_driver(), &(ze_context_desc_t){.stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC},
+       &context);
     return context;
 }
 
@@ -44,8 +49,19 @@ char *allocate_ze_device_memory(ze_context_handle_t context, uint64_t size)
     return memory;
 }
 
+/* Before its release 22.49, Intel's driver for an integrated device finishes each command in its append. */
+static bool appends_wait(void)
+{
+    const uint32_t release_22_49 = 0x01030000 + 25018;
+    ze_driver_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    ZE(zeDriverGetProperties, first_driver(), &properties);
+    return properties.driverVersion < release_22_49 && device_is_integrated() && !is_software_driver();
+}
+
 native_gate create_gate(void)
 {
+    if (appends_wait())
+        UNSUPPORTED("the driver's appends wait for the device, so a list cannot be stalled");
     ze_event_pool_desc_t pool_desc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
                                       ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
     ze_event_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC, .signal = ZE_EVENT_SCOPE_FLAG_HOST};
@@ -96,6 +112,8 @@ static void let_list_go(void)
 int run_level_zero(void)
 {
     assert_null(level_zero_driver_open(&ze));
+    /* Intel's driver runs all lists of an engine in one sequence. */
+    stall_method method = {stop_list, let_list_go, .is_native = true, .stops_engine = !is_software_driver()};
     return run_level_zero_handles() + run_level_zero_memory() + run_level_zero_images() +
-           run_with_stalls(&(stall_method){stop_list, let_list_go, true});
+           run_with_stalls(&method);
 }

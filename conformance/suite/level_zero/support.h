@@ -26,6 +26,7 @@ typedef struct native_gate {
     ze_event_handle_t event;
 } native_gate;
 
+/* Skips the test where the driver cannot be stalled. */
 native_gate create_gate(void);
 void destroy_gate(native_gate gate);
 ze_command_list_handle_t native_list(mqy_queue *queue);

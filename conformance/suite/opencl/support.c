@@ -141,7 +141,7 @@ int run_opencl(void)
 {
     assert_null(opencl_driver_open(&cl));
     int failures = run_opencl_handles() + run_opencl_sharing() +
-                   run_with_stalls(&(stall_method){stop_stream, let_stream_go, true});
+                   run_with_stalls(&(stall_method){stop_stream, let_stream_go, .is_native = true});
     if (device_info(the.device).flags & MQY_DEVICE_IMAGES) {
         failures += run_opencl_images();
         failures += run_opencl_samplers();

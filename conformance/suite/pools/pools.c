@@ -347,6 +347,6 @@ int run_pools(void)
         CASE(a_full_pool_prefers_a_block_that_will_soon_be_idle_to_a_held_one),
         CASE(a_broken_allocator_is_named),
     };
-    static const stall_method in_software = {stop_in_software, go_in_software, false};
+    static const stall_method in_software = {stop_in_software, go_in_software, .is_native = false};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_with_stalls(&in_software);
 }

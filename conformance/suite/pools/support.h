@@ -39,7 +39,8 @@ uint64_t framework_lent_bytes(framework *self);
 typedef struct stall_method {
     void (*stop)(mqy_context *context, mqy_queue *queue);
     void (*go)(void);
-    bool is_native; /* else the commands behind it are held in software */
+    bool is_native;    /* else the commands behind it are held in software */
+    bool stops_engine; /* with every queue that uses it */
 } stall_method;
 
 /* The tests of pools and stagers that stop a queue. Returns how many failed. */
