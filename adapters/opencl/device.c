@@ -151,8 +151,7 @@ static mqy_result create_context(opencl_device *device)
     return opencl_result("clCreateContext", status);
 }
 
-/* The specification does not promise it, so it holds only for a driver on which the suite has shown it. */
-static bool queues_share_memory(cl_device_id id)
+static bool has_nvidias_driver(cl_device_id id)
 {
     cl_platform_id platform;
     char name[64] = "";
@@ -168,7 +167,11 @@ static mqy_result set_up(const mqy_port *port, opencl_device *device)
     TRY(OPENCL_INFO(clGetDeviceInfo, device->id, CL_DEVICE_GLOBAL_MEM_SIZE, &device->memory_size));
     TRY(OPENCL_INFO(clGetDeviceInfo, device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &device->largest_allocation));
     device->is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0;
-    device->queues_share_memory = queues_share_memory(device->id);
+    bool is_nvidia = has_nvidias_driver(device->id);
+    device->refuses_1d_arrays = is_nvidia;
+    /* The specification does not promise it, so it holds only for a driver on which the suite has shown it.
+     */
+    device->queues_share_memory = is_nvidia;
     TRY(port->borrowed_context ? check_borrowed_context(port) : create_context(device));
     cl_int status;
     device->service_queue = cl.clCreateCommandQueue(device->context, device->id, 0, &status);

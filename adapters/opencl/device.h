@@ -30,6 +30,7 @@ typedef struct opencl_device {
     uint64_t memory_size, largest_allocation;
     atomic_uint_least64_t allocated_bytes;
     bool is_cpu;
+    bool refuses_1d_arrays;   /* in copies to and from a buffer */
     bool queues_share_memory; /* several may use one cl_mem at once, in different bytes */
     pending_uses uses;        /* where they may not */
 

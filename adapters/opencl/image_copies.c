@@ -1,4 +1,5 @@
 /* Copies with images. An end in memory is packed. */
+#include "adapter_support/image_pieces.h"
 #include "device.h"
 
 /* OpenCL has a 1D array's layers along y. */
@@ -76,14 +77,16 @@ static mqy_result copy_through_2d_image(opencl_stream *stream, const mqy_image_t
     return result;
 }
 
-/* NVIDIA's driver refuses to copy between a 1D array and a buffer. */
-static mqy_result copy_by_driver(opencl_stream *stream, const mqy_image_transfer *copy)
+/* Trying the plain copy first would not do: behind a user event, the refusal comes only when the copy runs.
+ */
+static mqy_result copy_by_driver(const mqy_port *port, opencl_stream *stream, const mqy_image_transfer *copy)
 {
-    mqy_result result = enqueue_copy(stream, copy);
+    const opencl_device *device = port->state;
     const mqy_image_end *image = copy->to.image ? &copy->to : &copy->from;
     const mqy_image_end *other = copy->to.image ? &copy->from : &copy->to;
     bool has_detour = has_layers_along_y(image) && !other->image && !other->is_host;
-    return result == MQY_ERROR_DRIVER && has_detour ? copy_through_2d_image(stream, copy) : result;
+    return device->refuses_1d_arrays && has_detour ? copy_through_2d_image(stream, copy)
+                                                   : enqueue_copy(stream, copy);
 }
 
 static mqy_result fill_scratch(opencl_stream *stream, const mqy_image_end *from, uint64_t size)
@@ -108,43 +111,24 @@ static mqy_result drain_scratch(opencl_stream *stream, const mqy_image_end *to, 
     return MQY_OK;
 }
 
-static mqy_result copy_piece_through_scratch(opencl_stream *stream, const mqy_image_transfer *piece,
-                                             uint64_t pixel_size)
+static mqy_result copy_piece_through_scratch(const mqy_port *port, opencl_stream *stream,
+                                             const mqy_image_transfer *piece, uint64_t size)
 {
-    uint64_t size = piece->width * piece->height * piece->depth * pixel_size;
     bool writes = piece->to.image != NULL;
     mqy_image_transfer aligned = *piece;
     *(writes ? &aligned.from : &aligned.to) = (mqy_image_end){.at = {stream->scratch, 0}};
     if (writes)
         TRY(fill_scratch(stream, &piece->from, size));
-    TRY(copy_by_driver(stream, &aligned));
+    TRY(copy_by_driver(port, stream, &aligned));
     return writes ? MQY_OK : drain_scratch(stream, &piece->to, size);
 }
 
-/* A piece is whole slices, whole rows or a part of a row, and so is one stretch of the memory. */
 static mqy_result copy_through_scratch(const mqy_port *port, opencl_stream *stream,
-                                       const mqy_image_transfer *copy, uint64_t pixel_size)
+                                       const mqy_image_transfer *copy)
 {
     TRY(opencl_find_scratch(port, stream));
-    uint64_t room = port->slot_size / pixel_size;
-    uint64_t slice = copy->width * copy->height;
-    for (uint64_t done = 0; done < slice * copy->depth;) {
-        uint64_t x = done % copy->width;
-        uint64_t y = done % slice / copy->width;
-        uint64_t z = done / slice;
-        mqy_image_transfer piece = *copy;
-        piece.width = min_u64(copy->width - x, room);
-        piece.height = min_u64(copy->height - y, max_u64(room / copy->width, 1));
-        piece.depth = min_u64(copy->depth - z, max_u64(room / slice, 1));
-        mqy_image_end *image = copy->to.image ? &piece.to : &piece.from;
-        mqy_image_end *memory = copy->to.image ? &piece.from : &piece.to;
-        image->x += x;
-        image->y += y;
-        image->z += z;
-        memory->at.offset += done * pixel_size;
-        TRY(copy_piece_through_scratch(stream, &piece, pixel_size));
-        done += piece.width * piece.height * piece.depth;
-    }
+    for (image_cursor at = {0}; image_next_piece(copy, port->slot_size, &at);)
+        TRY(copy_piece_through_scratch(port, stream, &at.piece, at.size));
     return MQY_OK;
 }
 
@@ -152,10 +136,10 @@ static mqy_result copy_through_scratch(const mqy_port *port, opencl_stream *stre
 mqy_result opencl_copy_image(mqy_port *port, void *stream, const mqy_image_transfer *copy)
 {
     if (copy->to.image && copy->from.image)
-        return copy_by_driver(stream, copy);
+        return copy_by_driver(port, stream, copy);
     const mqy_image_end *memory = copy->to.image ? &copy->from : &copy->to;
     uint64_t pixel_size = (copy->to.image ? copy->to.image : copy->from.image)->pixel_size;
     uint64_t start = memory->is_host ? (uintptr_t)host_address(memory) : memory->at.offset;
-    return start % pixel_size == 0 ? copy_by_driver(stream, copy)
-                                   : copy_through_scratch(port, stream, copy, pixel_size);
+    return start % pixel_size == 0 ? copy_by_driver(port, stream, copy)
+                                   : copy_through_scratch(port, stream, copy);
 }

@@ -1,4 +1,5 @@
-/* The OpenCL adapter, ordering small writes as it does on a GPU, so that a CPU's runtime runs that too. */
+/* The OpenCL adapter, ordering small writes and copying 1D arrays as it does on a GPU, so that a CPU's
+ * runtime runs that too. */
 #include "opencl/device.h"
 
 static mqy_adapter_table plain;
@@ -7,6 +8,7 @@ static mqy_result open_as_gpu(mqy_port *port)
 {
     TRY(plain.open(port));
     port->flags = (port->flags & ~MQY_PORT_WRITES_IN_ORDER) | MQY_PORT_WRITES_EARLY;
+    ((opencl_device *)port->state)->refuses_1d_arrays = true;
     return MQY_OK;
 }
 

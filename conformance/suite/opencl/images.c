@@ -256,6 +256,30 @@ TEST(memory_that_is_not_aligned_to_a_pixel_is_copied_in_pieces)
     check_unaligned(MQY_IMAGE_1D_ARRAY, (mqy_image_region){1, 0, 2, 5000, 1, 27});
 }
 
+/* There, a driver may refuse a command only when it comes to run. */
+TEST(each_type_is_copied_to_and_from_a_buffer_behind_a_user_event)
+{
+    need_images();
+    for (mqy_image_type type = MQY_IMAGE_1D; type <= MQY_IMAGE_2D_ARRAY; type++) {
+        mqy_image_desc desc = small_image(type, (mqy_image_format){MQY_CHANNEL_UINT8, 4}, MQY_IMAGE_SAMPLED);
+        uint64_t size = 4 * pixels_in(&desc);
+        uint8_t *pixels = random_bytes(size);
+        mqy_buffer *from = new_buffer_with(pixels, size);
+        mqy_buffer *to = new_buffer(size);
+        mqy_image *image;
+        OK_FOR(&desc, mqy_image_create(the.context, &desc, &image));
+        OK(mqy_buffer_prefetch(the.queue, from, 0, size));
+        OK(mqy_queue_finish(the.queue));
+        cl_event gate = create_cl_gate();
+        OPENCL(clEnqueueBarrierWithWaitList, cl_queue_of(the.queue), 1, &gate, NULL);
+        OK_FOR(&desc, mqy_image_copy_from_buffer(the.queue, image, NULL, from, 0, 0, 0));
+        OK_FOR(&desc, mqy_image_copy_to_buffer(the.queue, image, NULL, to, 0, 0, 0));
+        open_native_gate(gate);
+        assert_contents(the.queue, to, 0, size, pixels);
+        mqy_image_release(image);
+    }
+}
+
 static void use_and_release(mqy_queue *queue, mqy_image *image)
 {
     mqy_view *view;
@@ -323,6 +347,7 @@ int run_opencl_images(void)
         CASE(what_memquay_or_kernels_could_not_use_is_refused),
         CASE(layers_keep_their_places_in_copies_between_any_two_types),
         CASE(memory_that_is_not_aligned_to_a_pixel_is_copied_in_pieces),
+        CASE(each_type_is_copied_to_and_from_a_buffer_behind_a_user_event),
         CASE(images_and_samplers_leave_nothing_in_a_context_of_the_callers),
         CASE(an_image_too_large_for_the_device_is_out_of_memory),
     };
