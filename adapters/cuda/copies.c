@@ -3,7 +3,7 @@
 #include "device.h"
 #include "kernels.h"
 
-#define DRIVER_LIMITS ((box_limits){INT32_MAX, false})
+#define DRIVER_LIMITS ((box_limits){.span = INT32_MAX})
 
 enum {
     MOST_TILED_UNITS = 128 /* in a row on the device; wider ones go faster a warp to a row */

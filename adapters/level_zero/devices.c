@@ -11,6 +11,7 @@ enum {
 
 static platform platforms[MOST_PLATFORMS];
 static device_entry entries[MOST_ENTRIES];
+static holdings all_holdings[MOST_ENTRIES];
 static uint32_t entry_count;
 
 static ze_result_t list_devices(const platform *owner, uint32_t parent_number, uint32_t *count,
@@ -29,7 +30,7 @@ static ze_result_t add_devices(platform *owner, uint32_t parent_number)
     if (result == ZE_RESULT_SUCCESS && count > 0)
         result = list_devices(owner, parent_number, &count, handles);
     for (uint32_t i = 0; result == ZE_RESULT_SUCCESS && i < count; i++)
-        entries[entry_count++] = (device_entry){owner, handles[i], parent_number};
+        entries[entry_count++] = (device_entry){owner, handles[i], .parent_number = parent_number};
     return result;
 }
 
@@ -63,6 +64,11 @@ mqy_result level_zero_find_devices(void)
 const device_entry *level_zero_entry(uint32_t index)
 {
     return &entries[index];
+}
+
+holdings *level_zero_holdings(uint32_t index)
+{
+    return &all_holdings[index];
 }
 
 uint32_t level_zero_owner_of(ze_device_handle_t handle, uint32_t own)
@@ -107,7 +113,7 @@ static void find_pci_address(ze_device_handle_t handle, mqy_device_traits *trait
 
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
-    const device_entry *entry = &entries[index];
+    device_entry *entry = &entries[index];
     ze_device_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     TRY(ZE(zeDeviceGetProperties, entry->handle, &properties));
     snprintf(traits->name, sizeof traits->name, "%.*s", (int)sizeof traits->name - 1, properties.name);
@@ -119,10 +125,13 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->native = entry->handle;
     traits->parent_number = entry->parent_number;
     find_pci_address(entry->handle, traits);
+    memcpy(entry->pci_address, traits->pci_address, sizeof entry->pci_address);
     /* Each command of a stream waits for the one before, and another stream fills that gap. */
     traits->copy_streams = 2;
     traits->convert_streams = 4;
-    return add_up_memory(entry->handle, &traits->memory_size);
+    TRY(add_up_memory(entry->handle, &traits->memory_size));
+    all_holdings[index] = (holdings){PTHREAD_MUTEX_INITIALIZER, .room = traits->memory_size};
+    return MQY_OK;
 }
 
 void level_zero_attach_devices(mqy_adapter_table *table)

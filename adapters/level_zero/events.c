@@ -3,10 +3,7 @@
 #include "streams.h"
 
 #include <stdlib.h>
-#include <time.h>
 
-#define SECOND_NS 1000000000
-#define HEALTH_INTERVAL_NS 100000000
 /* The first timestamp that is asked for. Events may lie before it too. */
 #define CLOCK_START (UINT64_C(1) << 60)
 
@@ -46,13 +43,6 @@ static mqy_result event_destroy(mqy_port *port, void *handle)
     return event.native && !event.held ? ZE(zeEventDestroy, event.native) : MQY_OK;
 }
 
-static uint64_t host_time(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
-
 static mqy_result event_record(mqy_port *port, void *handle, void *stream)
 {
     level_zero_event *event = handle;
@@ -70,46 +60,10 @@ static mqy_result stream_wait(mqy_port *port, void *stream, void *event)
     return stream_wait_for(port, stream, ((level_zero_event *)event)->native);
 }
 
-/* An event of a device that has hung only stays unsignalled. Asking the device is a system call. */
-static mqy_result check_health(level_zero_device *device)
+static mqy_result event_query(mqy_port *port, void *handle)
 {
-    uint64_t now = host_time();
-    uint64_t due = device->next_health_check;
-    if (now >= due &&
-        atomic_compare_exchange_strong(&device->next_health_check, &due, now + HEALTH_INTERVAL_NS) &&
-        ze.zeDeviceGetStatus(device->entry->handle) == ZE_RESULT_ERROR_DEVICE_LOST)
-        device->is_lost = true;
-    return device->is_lost ? REFUSE(MQY_ERROR_DEVICE_LOST, "the Level Zero device has hung, or was reset")
-                           : MQY_OK;
-}
-
-static mqy_result await_for(level_zero_device *device, ze_event_handle_t event, uint64_t nanoseconds)
-{
-    mqy_result result =
-        nanoseconds ? ZE(zeEventHostSynchronize, event, nanoseconds) : ZE(zeEventQueryStatus, event);
-    if (result == MQY_ERROR_DEVICE_LOST)
-        device->is_lost = true;
-    if (result == MQY_NOT_READY)
-        TRY(check_health(device));
-    return result;
-}
-
-mqy_result level_zero_query(level_zero_device *device, ze_event_handle_t event)
-{
-    return await_for(device, event, 0);
-}
-
-mqy_result level_zero_wait(level_zero_device *device, ze_event_handle_t event)
-{
-    mqy_result result;
-    while ((result = await_for(device, event, HEALTH_INTERVAL_NS)) == MQY_NOT_READY)
-        continue;
-    return result;
-}
-
-static mqy_result event_query(mqy_port *port, void *event)
-{
-    return level_zero_query(port->state, ((level_zero_event *)event)->native);
+    const level_zero_event *event = handle;
+    return event->held ? level_zero_query(port->state, event->held) : ZE(zeEventQueryStatus, event->native);
 }
 
 static mqy_result event_wait(mqy_port *port, void *event)
@@ -120,7 +74,7 @@ static mqy_result event_wait(mqy_port *port, void *event)
 static mqy_result check(mqy_port *port, void *stream)
 {
     (void)stream;
-    return check_health(port->state);
+    return level_zero_check(port->state);
 }
 
 /* The device's counter wraps, on some within an hour. The host's clock tells how often it has. */

@@ -1,17 +1,40 @@
-/* Fills, conversions and scattering. Where our kernels cannot do them, the table's defaults do. */
+/* Fills, conversions and scattering. Where our kernels cannot convert, the table's default does. */
+#include "adapter_support/doubling.h"
+#include "reach.h"
 #include "streams.h"
 
 static mqy_adapter_table defaults;
 
+static char *start_of(const mqy_fill_segment *segment)
+{
+    return (char *)segment->to.memory + segment->to.offset;
+}
+
 static mqy_result append_fill(append_point *point, const void *work)
 {
     const mqy_fill_segment *segment = work;
-    return APPEND(zeCommandListAppendMemoryFill, point, (char *)segment->to.memory + segment->to.offset,
-                  segment->pattern, segment->pattern_size, segment->size);
+    return APPEND(zeCommandListAppendMemoryFill, point, start_of(segment), segment->pattern,
+                  segment->pattern_size, segment->size);
 }
 
-/* The default would write the pattern from pageable memory, which blocks the caller behind the stream's work.
- */
+/* The pattern's size is a power of two. */
+static mqy_result fill_by_driver(mqy_port *port, void *stream, const mqy_fill_segment *segment)
+{
+    mqy_fill_segment run = *segment;
+    if (run.engine.kind == MQY_ENGINE_COMPUTE && !driver_kernels_reach(port, start_of(segment))) {
+        if (port->engines.copy_count == 0)
+            return REFUSE_OUT_OF_REACH();
+        run.engine = MAIN_COPY_ENGINE;
+    }
+    for (uint64_t done = 0; done < segment->size; done += run.size) {
+        run.to.offset = segment->to.offset + done;
+        run.size = min_u64(segment->size - done, LONGEST_RUN);
+        TRY(stream_put(port, stream, run.engine, append_fill, &run));
+    }
+    return MQY_OK;
+}
+
+/* The default would write the pattern from pageable memory. */
 static mqy_result fill_without_kernel(mqy_port *port, void *stream, const mqy_fill_segment *segment)
 {
     for (uint64_t i = 0; i < segment->pattern_size; i++) {
@@ -20,26 +43,19 @@ static mqy_result fill_without_kernel(mqy_port *port, void *stream, const mqy_fi
                                  (const char *)segment->pattern + i,
                                  1,
                                  segment->engine};
-        TRY(stream_put(port, stream, segment->engine, append_fill, &byte));
+        TRY(fill_by_driver(port, stream, &byte));
     }
-    for (uint64_t done = segment->pattern_size; done < segment->size; done *= 2) {
-        mqy_copy_segment doubling = {{segment->to.memory, segment->to.offset + done},
-                                     segment->to,
-                                     min_u64(done, segment->size - done),
-                                     segment->engine};
-        TRY(port->table->copy(port, stream, &doubling, 1));
-    }
-    return MQY_OK;
+    return fill_by_doubling(port, stream, segment);
 }
 
-/* For a longer pattern on a compute engine, the driver keeps memory until the list is destroyed. */
+/* For a longer pattern than a byte on a compute engine, the driver keeps memory until the list is destroyed.
+ */
 static mqy_result fill(mqy_port *port, void *stream, const mqy_fill_segment *segment)
 {
-    if (segment->engine.kind == MQY_ENGINE_COPY || segment->pattern_size == 1)
-        return stream_put(port, stream, segment->engine, append_fill, segment);
-    if (segment->pattern_size > LONGEST_JOB_PATTERN)
-        return defaults.fill(port, stream, segment);
-    if (!level_zero_has_kernels(port->state))
+    if (segment->engine.kind == MQY_ENGINE_COPY ||
+        (segment->pattern_size == 1 && driver_kernels_reach(port, start_of(segment))))
+        return fill_by_driver(port, stream, segment);
+    if (segment->pattern_size > LONGEST_JOB_PATTERN || !level_zero_has_kernels(port->state))
         return fill_without_kernel(port, stream, segment);
     portable_launch launch = launch_of_fill(kernel_location(segment->to), segment);
     return level_zero_launch(port, stream, segment->engine, &launch);
@@ -49,7 +65,7 @@ static mqy_result fill(mqy_port *port, void *stream, const mqy_fill_segment *seg
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
 {
-    if (!level_zero_has_kernels(port->state))
+    if (!our_kernels_reach(port, slot->host, 1) || !level_zero_has_kernels(port->state))
         return defaults.convert(port, slot, segments, count);
     for (const mqy_convert_segment *next = segments; next < segments + count;) {
         mqy_engine engine = next->engine;
@@ -62,7 +78,6 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
 
 void level_zero_attach_fill_and_convert(mqy_adapter_table *table)
 {
-    defaults.fill = table->fill;
     defaults.convert = table->convert;
     table->fill = fill;
     table->convert = convert;

@@ -1,11 +1,6 @@
 /* Images and textures. An image handle is the native image, and a texture is a sampler. */
 #include "base/image_shape.h"
-#include "streams.h"
-
-/* The driver versions of the first releases of Intel's that are free of a fault. */
-#define INTEL_BUILD(number) (0x01030000u + (number))
-#define MAPS_ALL_LAYERS INTEL_BUILD(29377) /* 24.17; before, only an array's first, in pageable memory */
-#define BLITS_IMAGES INTEL_BUILD(35563)    /* 25.40; before, a copy engine drops waits or pointer offsets */
+#include "device.h"
 
 /* No query tells formats apart. Intel's driver has all of ours, for any use. */
 static ze_image_format_t format_of(mqy_image_format format)
@@ -93,34 +88,36 @@ static mqy_result image_limits(mqy_port *port, mqy_image_info *kind)
                                                                                    : MQY_ERROR_UNSUPPORTED;
 }
 
-/* As with memory, the driver would commit it too late to make room. */
-static mqy_result create_resident(const level_zero_device *device, const ze_image_desc_t *desc, void **image)
+static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
 {
+    (void)info;
+    holdings_remove(((level_zero_device *)port->state)->holdings, image);
+    return ZE(zeImageDestroy, image);
+}
+
+static mqy_result create_and_commit(mqy_port *port, const mqy_image_info *info, void **image)
+{
+    const level_zero_device *device = port->state;
+    ze_image_desc_t desc = desc_of(info);
     ze_image_handle_t created;
-    TRY(ZE(zeImageCreate, device->context, device->entry->handle, desc, &created));
-    mqy_result result = ZE(zeContextMakeImageResident, device->context, device->entry->handle, created);
+    TRY(ZE(zeImageCreate, device->context, device->entry->handle, &desc, &created));
+    mqy_result result = holdings_add(device->holdings, created, image_size(info));
+    if (result == MQY_OK && device->can_make_resident)
+        result = ZE(zeContextMakeImageResident, device->context, device->entry->handle, created);
     if (result == MQY_OK)
         *image = created;
     else
-        ze.zeImageDestroy(created);
+        (void)image_destroy(port, info, created);
     return result;
 }
 
 static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void **image)
 {
-    ze_image_desc_t desc = desc_of(info);
-    mqy_result result = create_resident(port->state, &desc, image);
+    mqy_result result = create_and_commit(port, info, image);
     if (result == MQY_ERROR_OUT_OF_MEMORY)
         services->set_error("the Level Zero device has no room for an image of %" PRIu64 " bytes",
                             image_size(info));
     return result;
-}
-
-static mqy_result image_destroy(mqy_port *port, const mqy_image_info *info, void *image)
-{
-    (void)port;
-    (void)info;
-    return ZE(zeImageDestroy, image);
 }
 
 /* An image cannot be asked what it is, or whose. */
@@ -129,75 +126,6 @@ static mqy_result image_adopt(mqy_port *port, const mqy_image_info *info, void *
     (void)port;
     (void)info;
     return image ? MQY_OK : REFUSE(MQY_ERROR_INVALID_ARGUMENT, "Level Zero has no null image");
-}
-
-static char *address_of(const mqy_image_end *end)
-{
-    return (char *)end->at.memory + end->at.offset;
-}
-
-/* Level Zero has the layers of a 1D array along y. */
-static ze_image_region_t region_of(const mqy_image_transfer *copy, const mqy_image_end *end)
-{
-    bool turns = end->image->type == MQY_IMAGE_1D_ARRAY;
-    return (ze_image_region_t){.originX = (uint32_t)end->x,
-                               .originY = (uint32_t)(turns ? end->z : end->y),
-                               .originZ = turns ? 0 : (uint32_t)end->z,
-                               .width = (uint32_t)copy->width,
-                               .height = (uint32_t)(turns ? copy->depth : copy->height),
-                               .depth = turns ? 1 : (uint32_t)copy->depth};
-}
-
-static mqy_result append_copy(append_point *point, const void *work)
-{
-    const mqy_image_transfer *copy = work;
-    ze_image_region_t region = region_of(copy, copy->to.image ? &copy->to : &copy->from);
-    if (!copy->to.image)
-        return APPEND(zeCommandListAppendImageCopyToMemory, point, address_of(&copy->to),
-                      copy->from.at.memory, &region);
-    if (!copy->from.image)
-        return APPEND(zeCommandListAppendImageCopyFromMemory, point, copy->to.at.memory,
-                      address_of(&copy->from), &region);
-    ze_image_region_t from_region = region_of(copy, &copy->from);
-    return APPEND(zeCommandListAppendImageCopyRegion, point, copy->to.at.memory, copy->from.at.memory,
-                  &region, &from_region);
-}
-
-/* The driver checks none of this. Some copy engines cannot take the tiling of 3D images, a 1D array's layers
- * may be moved to z at both ends, and only the driver's kernels provide for unaligned pixels. */
-static bool suits_copy_engine(const mqy_image_end *end, const mqy_image_end *other)
-{
-    if (!end->image)
-        return (uintptr_t)address_of(end) % other->image->pixel_size == 0;
-    if (end->image->type == MQY_IMAGE_1D_ARRAY)
-        return !other->image || other->image->type == MQY_IMAGE_1D_ARRAY;
-    return end->image->type != MQY_IMAGE_3D;
-}
-
-static mqy_engine engine_for(const mqy_image_transfer *copy, uint32_t driver_version)
-{
-    bool is_able = copy->engine.kind == MQY_ENGINE_COMPUTE ||
-                   (driver_version >= BLITS_IMAGES && suits_copy_engine(&copy->to, &copy->from) &&
-                    suits_copy_engine(&copy->from, &copy->to));
-    return is_able ? copy->engine : (mqy_engine){MQY_ENGINE_COMPUTE, 0};
-}
-
-static mqy_result image_copy(mqy_port *port, void *stream, const mqy_image_transfer *copy)
-{
-    uint32_t driver_version = ((const level_zero_device *)port->state)->driver_version;
-    mqy_engine engine = engine_for(copy, driver_version);
-    mqy_image_transfer layer = *copy;
-    mqy_image_end *image = layer.to.image ? &layer.to : &layer.from;
-    mqy_image_end *other = layer.to.image ? &layer.from : &layer.to;
-    if (driver_version >= MAPS_ALL_LAYERS || !other->is_host || !image_has_layers(image->image))
-        return stream_put(port, stream, engine, append_copy, copy);
-    layer.depth = 1;
-    for (uint64_t i = 0; i < copy->depth; i++) {
-        TRY(stream_put(port, stream, engine, append_copy, &layer));
-        image->z++;
-        other->at.offset += layer.width * layer.height * image->image->pixel_size;
-    }
-    return MQY_OK;
 }
 
 static mqy_result texture_create(mqy_port *port, const mqy_image_info *info, void *image,
@@ -236,7 +164,7 @@ void level_zero_attach_images(mqy_adapter_table *table)
     table->image_create = image_create;
     table->image_destroy = image_destroy;
     table->image_adopt = image_adopt;
-    table->image_copy = image_copy;
+    table->image_copy = level_zero_copy_image;
     table->texture_create = texture_create;
     table->texture_destroy = texture_destroy;
 }

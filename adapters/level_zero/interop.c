@@ -24,7 +24,8 @@ mqy_result level_zero_identify(mqy_port *port, const void *pointer, mqy_pointer_
 static mqy_result check_memory(mqy_port *port, void *memory, uint64_t size, bool owned)
 {
     const level_zero_device *device = port->state;
-    if (device->is_integrated && !owned && imports_cover(&device->entry->platform->imports, memory, size))
+    if (device->is_integrated && !device->faults.kernels_miss_imports && !owned &&
+        imports_cover(&device->entry->platform->imports, memory, size))
         return MQY_OK;
     mqy_pointer_traits traits = {0};
     TRY(level_zero_identify(port, memory, &traits));
@@ -43,7 +44,7 @@ static mqy_result adopt(mqy_port *port, mqy_native_kind kind, void *native, uint
         return event_adopt(native, handle);
     if (kind != MQY_NATIVE_STREAM)
         return check_memory(port, native, size, kind == MQY_NATIVE_OWNED_MEMORY);
-    return native ? stream_adopt(native, handle)
+    return native ? stream_adopt(port, native, handle)
                   : REFUSE(MQY_ERROR_INVALID_ARGUMENT, "Level Zero has no null stream");
 }
 

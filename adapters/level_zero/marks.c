@@ -26,8 +26,10 @@ void marks_init(mark_pool *pool, ze_context_handle_t context)
 
 static void destroy_batch(const mark_pool *pool, mark_batch *batch)
 {
-    for (uint32_t i = 0; i < batch->count; i++)
-        ze.zeEventDestroy(batch->marks[i].event);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        if (batch->marks[i].event)
+            ze.zeEventDestroy(batch->marks[i].event);
+    }
     if (batch->events)
         ze.zeEventPoolDestroy(batch->events);
     if (batch->ticks)
@@ -67,17 +69,28 @@ static mqy_result add_batch(mark_pool *pool)
     return MQY_OK;
 }
 
+/* With the lock held, since an event pool takes one thread at a time. */
+static mqy_result create_event(mark *self)
+{
+    ze_event_desc_t desc = {ZE_STRUCTURE_TYPE_EVENT_DESC, NULL, (uint32_t)(self - self->batch->marks),
+                            EVERY_SCOPE, EVERY_SCOPE};
+    ze_event_handle_t created;
+    TRY(ZE(zeEventCreate, self->batch->events, &desc, &created));
+    self->event = created;
+    self->next = self->pool->free_marks;
+    self->pool->free_marks = self;
+    return MQY_OK;
+}
+
 static mqy_result add_mark(mark_pool *pool)
 {
     if (!pool->newest_batch || pool->newest_batch->count == MARKS_PER_BATCH)
         TRY(add_batch(pool));
     mark_batch *batch = pool->newest_batch;
     mark *added = &batch->marks[batch->count];
-    ze_event_desc_t desc = {ZE_STRUCTURE_TYPE_EVENT_DESC, NULL, batch->count, EVERY_SCOPE, EVERY_SCOPE};
-    TRY(ZE(zeEventCreate, batch->events, &desc, &added->event));
-    added->ticks = &batch->ticks[batch->count++];
-    added->pool = pool;
-    pool->free_marks = added;
+    *added = (mark){.ticks = &batch->ticks[batch->count], .batch = batch, .pool = pool};
+    TRY(create_event(added));
+    batch->count++;
     return MQY_OK;
 }
 
@@ -90,6 +103,7 @@ mqy_result mark_take(mark_pool *pool, mark **taken)
         pool->free_marks = (*taken)->next;
         (*taken)->next = NULL;
         (*taken)->references = 1;
+        (*taken)->pending_since = 0;
     }
     pthread_mutex_unlock(&pool->lock);
     return result;
@@ -105,4 +119,13 @@ void mark_release(mark *self)
     self->next = pool->free_marks;
     pool->free_marks = self;
     pthread_mutex_unlock(&pool->lock);
+}
+
+void mark_renew(mark *self)
+{
+    pthread_mutex_lock(&self->pool->lock);
+    ze.zeEventDestroy(self->event);
+    self->event = NULL;
+    (void)create_event(self);
+    pthread_mutex_unlock(&self->pool->lock);
 }

@@ -12,7 +12,11 @@
 typedef struct mark {
     atomic_uint references;
     ze_event_handle_t event;
-    uint64_t *ticks; /* host memory of the driver's, for a timestamp */
+    uint64_t *ticks;                     /* host memory of the driver's, for a timestamp */
+    atomic_uint_least64_t pending_since; /* by the host's clock: when it was first found so; or 0 */
+    bool is_fragile;                     /* see streams.h */
+    struct engine_list *worn_list;       /* to be destroyed once it has passed, or NULL */
+    struct mark_batch *batch;
     struct mark_pool *pool;
     struct mark *next; /* on its stream, or among the free ones */
 } mark;
@@ -31,5 +35,7 @@ void marks_destroy(mark_pool *pool);
 mqy_result mark_take(mark_pool *pool, mark **taken);
 /* Accepts NULL. */
 void mark_release(mark *self);
+/* For the last reference to one that must not be reset: it gets a new event. */
+void mark_renew(mark *self);
 
 #endif

@@ -1,6 +1,8 @@
 /* Opening a device: its context, engines and peers. */
 #include "device.h"
 
+#include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -9,6 +11,8 @@ enum {
 };
 
 typedef ze_command_queue_group_properties_t engine_group;
+
+const char *level_zero_sysfs = "/sys";
 
 static bool only_copies(const engine_group *group)
 {
@@ -70,6 +74,9 @@ static mqy_result read_properties(level_zero_device *device)
     ze_device_properties_t properties = {.stype = gives_frequency ? ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2
                                                                   : ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES};
     TRY(ZE(zeDeviceGetProperties, device->entry->handle, &properties));
+    ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    TRY(ZE(zeDriverGetProperties, device->entry->platform->handle, &driver));
+    device->faults = driver_faults_of(properties.vendorId, driver.driverVersion, version);
     device->is_integrated = (properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0;
     device->largest_plain_allocation = properties.maxMemAllocSize;
     uint64_t resolution = max_u64(properties.timerResolution, 1);
@@ -78,12 +85,23 @@ static mqy_result read_properties(level_zero_device *device)
     return MQY_OK;
 }
 
-static mqy_result read_driver_version(level_zero_device *device)
+static bool sysfs_has(const char *folder, const char *pci_address, const char *pattern)
 {
-    ze_driver_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
-    TRY(ZE(zeDriverGetProperties, device->entry->platform->handle, &properties));
-    device->driver_version = properties.driverVersion;
-    return MQY_OK;
+    char path[PATH_MAX];
+    glob_t found;
+    snprintf(path, sizeof path, "%s/bus/pci/%s/%s%s", level_zero_sysfs, folder, pci_address, pattern);
+    bool has = pci_address[0] && glob(path, 0, NULL, &found) == 0;
+    if (has)
+        globfree(&found);
+    return has;
+}
+
+/* xe does, and so does Intel's own build of i915 for discrete devices. Linux's i915 does not. */
+static bool kernel_binds_memory(const level_zero_device *device)
+{
+    const char *address = device->entry->pci_address;
+    return sysfs_has("drivers/xe", address, "") ||
+           (!device->is_integrated && sysfs_has("devices", address, "/drm/card*/prelim_uapi_version"));
 }
 
 static mqy_result share_context(platform *owner, ze_context_handle_t *context)
@@ -109,10 +127,11 @@ static mqy_result leave_context(platform *owner)
 static mqy_result set_up(mqy_port *port, level_zero_device *device)
 {
     TRY(read_properties(device));
-    TRY(read_driver_version(device));
+    device->can_make_resident = kernel_binds_memory(device);
     TRY(find_engines(device, &port->engines));
     if (!port->borrowed_context)
         TRY(share_context(device->entry->platform, &device->context));
+    lists_init(&device->lists, device->context, device->entry->handle);
     marks_init(&device->marks, device->context);
     return MQY_OK;
 }
@@ -123,6 +142,7 @@ static mqy_result open_device(mqy_port *port)
     if (!device)
         return REFUSE_NO_MEMORY("a device");
     *device = (level_zero_device){.entry = level_zero_entry(port->device_index),
+                                  .holdings = level_zero_holdings(port->device_index),
                                   .context = port->borrowed_context,
                                   .clock_lock = PTHREAD_MUTEX_INITIALIZER,
                                   .kernels_lock = PTHREAD_MUTEX_INITIALIZER};
@@ -133,11 +153,10 @@ static mqy_result open_device(mqy_port *port)
     }
     port->state = device;
     port->native_context = device->context;
-    /* Before its release 26.01, Intel's driver maps too little of a pageable rect with gaps. On a discrete
-     * device it does small pageable writes on the CPU, and waits for their events first. Only an extension
-     * gives pitches to an image copy. */
-    port->flags = MQY_PORT_PACKED_PAGEABLE_RECTS | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS |
-                  (device->is_integrated ? MQY_PORT_WRITES_IN_ORDER : MQY_PORT_WRITES_BLOCK) |
+    /* With pageable memory, Intel's driver shifts the bytes of read-only pages, frees a mapping that another
+     * thread is using, and blocks. Only an extension gives pitches to an image copy. */
+    port->flags = MQY_PORT_PINNED_ONLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS |
+                  MQY_PORT_WAITS_USE_EVENTS |
                   (imports_are_offered(&device->entry->platform->imports) ? MQY_PORT_PINS_FILES : 0);
     return MQY_OK;
 }
@@ -146,6 +165,7 @@ static mqy_result close_device(mqy_port *port)
 {
     level_zero_device *device = port->state;
     level_zero_release_kernels(device);
+    lists_destroy(&device->lists);
     marks_destroy(&device->marks);
     mqy_result result = port->borrowed_context ? MQY_OK : leave_context(device->entry->platform);
     pthread_mutex_destroy(&device->kernels_lock);

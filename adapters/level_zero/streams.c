@@ -2,71 +2,85 @@
 
 #include <stdlib.h>
 
+enum {
+    /* For a driver that replays a list. Even runs of the longest kind then stay well within its MiB. */
+    MOST_COMMANDS_ON_COPY_LIST = 256
+};
+
 typedef struct stream {
-    pthread_mutex_t lock; /* guards the rest, and the lists */
-    ze_command_list_handle_t compute_lists[MOST_COMPUTE_ENGINES], copy_lists[MOST_COPY_ENGINES];
-    /* The caller's own list. Its engine cannot be asked for, so it gets nothing but barriers and timestamps.
-     */
+    pthread_mutex_t lock;             /* guards the rest, and the lists */
+    engine_list *lists[MOST_ENGINES]; /* those of compute engines first */
+    /* The caller's own list. It may be of any engine, so it gets nothing but barriers. */
     ze_command_list_handle_t adopted_list;
-    uint32_t compute_index; /* of the native list, where that is ours */
+    mqy_engine native_engine; /* of the native list; a guess, if that is adopted and cannot be asked */
+    void *scratch;
     mark *oldest, *newest;
     /* Lists share their engine, so a wait goes with the next command, and holds up only the engine of that.
      */
     ze_event_handle_t deferred_waits[MOST_DEFERRED_WAITS];
     uint32_t deferred_count;
     bool is_lent;
-    bool native_list_waits; /* the newest command is a barrier there */
+    bool native_list_waits; /* for all of the stream's work */
 } stream;
 
-static mqy_result find_list(const mqy_port *port, stream *self, mqy_engine engine,
-                            ze_command_list_handle_t *list)
+static engine_list **place_of_list(stream *self, mqy_engine engine)
 {
-    const level_zero_device *device = port->state;
-    bool copies = engine.kind == MQY_ENGINE_COPY;
-    ze_command_list_handle_t *kept =
-        copies ? &self->copy_lists[engine.index] : &self->compute_lists[engine.index];
-    if (!*kept) {
-        engine_address address = copies ? device->copy_engines[engine.index]
-                                        : (engine_address){device->compute_ordinal, engine.index};
-        ze_command_queue_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                                        .ordinal = address.ordinal,
-                                        .index = address.index,
-                                        .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
-        TRY(ZE(zeCommandListCreateImmediate, device->context, device->entry->handle, &desc, list));
-        *kept = *list;
-    }
+    return &self->lists[engine.index + (engine.kind == MQY_ENGINE_COPY ? MOST_COMPUTE_ENGINES : 0)];
+}
+
+static mqy_result find_list(const mqy_port *port, stream *self, mqy_engine engine, engine_list **list)
+{
+    level_zero_device *device = port->state;
+    engine_list **kept = place_of_list(self, engine);
+    if (!*kept)
+        TRY(list_take(&device->lists,
+                      engine.kind == MQY_ENGINE_COPY
+                          ? device->copy_engines[engine.index]
+                          : (engine_address){device->compute_ordinal, engine.index},
+                      kept));
     *list = *kept;
     return MQY_OK;
 }
 
-static mqy_result find_native_list(const mqy_port *port, stream *self, ze_command_list_handle_t *list)
+static mqy_result find_native_list(const mqy_port *port, stream *self, ze_command_list_handle_t *handle)
 {
-    *list = self->adopted_list;
-    return *list ? MQY_OK
-                 : find_list(port, self, (mqy_engine){MQY_ENGINE_COMPUTE, self->compute_index}, list);
+    engine_list *list = NULL;
+    if (!self->adopted_list)
+        TRY(find_list(port, self, self->native_engine, &list));
+    *handle = list ? list->handle : self->adopted_list;
+    return MQY_OK;
+}
+
+/* The query makes its event forget the list. */
+static void release_oldest_mark(stream *self)
+{
+    mark *passed = self->oldest;
+    self->oldest = passed->next;
+    ze.zeEventQueryStatus(passed->event);
+    list_destroy(passed->worn_list);
+    mark_release(passed);
 }
 
 /* A mark's one waiter on this stream is the command after it. */
 static void release_passed_marks(stream *self)
 {
     while (self->oldest != self->newest &&
-           ze.zeEventQueryStatus(self->oldest->next->event) == ZE_RESULT_SUCCESS) {
-        mark *passed = self->oldest;
-        self->oldest = passed->next;
-        mark_release(passed);
-    }
+           ze.zeEventQueryStatus(self->oldest->next->event) == ZE_RESULT_SUCCESS)
+        release_oldest_mark(self);
 }
 
 static mqy_result extend(const mqy_port *port, stream *self, append_point point, appender *append,
                          const void *work)
 {
-    release_passed_marks(self);
-    TRY(mark_take(&((level_zero_device *)port->state)->marks, &point.signal));
+    level_zero_device *device = port->state;
+    TRY(mark_take(&device->marks, &point.signal));
     mqy_result result = append(&point, work);
     if (result != MQY_OK) {
         mark_release(point.signal);
         return result;
     }
+    point.signal->is_fragile = device->faults.events_touch_lists && point.list == self->adopted_list;
+    point.signal->worn_list = NULL;
     *(self->newest ? &self->newest->next : &self->oldest) = point.signal;
     self->newest = point.signal;
     self->native_list_waits = false;
@@ -81,6 +95,22 @@ static append_point behind_newest(const stream *self, ze_command_list_handle_t l
     if (self->newest)
         point.waits[point.wait_count++] = self->newest->event;
     return point;
+}
+
+/* On a list of ours, behind the newest command. */
+static mqy_result extend_on(const mqy_port *port, stream *self, mqy_engine engine, appender *append,
+                            const void *work)
+{
+    const level_zero_device *device = port->state;
+    engine_list *list;
+    TRY(find_list(port, self, engine, &list));
+    TRY(extend(port, self, behind_newest(self, list->handle), append, work));
+    if (++list->commands >= MOST_COMMANDS_ON_COPY_LIST && engine.kind == MQY_ENGINE_COPY &&
+        device->faults.replays_copy_lists) {
+        self->newest->worn_list = list;
+        *place_of_list(self, engine) = NULL;
+    }
+    return MQY_OK;
 }
 
 static mqy_result append_barrier(append_point *point, const void *work)
@@ -133,10 +163,9 @@ static mqy_result follow_caller(const mqy_port *port, stream *self)
 static mqy_result put_locked(const mqy_port *port, stream *self, mqy_engine engine, appender *append,
                              const void *work)
 {
-    ze_command_list_handle_t list;
-    TRY(find_list(port, self, engine, &list));
+    release_passed_marks(self);
     TRY(follow_caller(port, self));
-    TRY(extend(port, self, behind_newest(self, list), append, work));
+    TRY(extend_on(port, self, engine, append, work));
     return lead_caller(port, self);
 }
 
@@ -149,15 +178,25 @@ mqy_result stream_put(mqy_port *port, void *handle, mqy_engine engine, appender 
     return result;
 }
 
+/* It adds no work, so the native list need not wait for it. */
+static mqy_result relay_if_fragile(const mqy_port *port, stream *self)
+{
+    if (!self->newest || !self->newest->is_fragile)
+        return MQY_OK;
+    TRY(extend_on(port, self, self->native_engine, append_barrier, NULL));
+    self->native_list_waits = true;
+    return MQY_OK;
+}
+
 static mqy_result mark_locked(const mqy_port *port, stream *self, bool is_timed)
 {
+    release_passed_marks(self);
     TRY(follow_caller(port, self));
-    if (!is_timed)
-        return self->newest ? put_deferred_waits(port, self)
-                            : bar_native_list(port, self, behind_newest(self, NULL));
-    ze_command_list_handle_t list;
-    TRY(find_native_list(port, self, &list));
-    return extend(port, self, behind_newest(self, list), append_timestamp, NULL);
+    if (is_timed)
+        return extend_on(port, self, self->native_engine, append_timestamp, NULL);
+    TRY(self->newest ? put_deferred_waits(port, self)
+                     : bar_native_list(port, self, behind_newest(self, NULL)));
+    return relay_if_fragile(port, self);
 }
 
 mqy_result stream_mark(mqy_port *port, void *handle, bool is_timed, mark **reached)
@@ -190,14 +229,25 @@ mqy_result stream_wait_for(mqy_port *port, void *handle, ze_event_handle_t event
     return result;
 }
 
-static mqy_result create(uint32_t compute_index, ze_command_list_handle_t adopted_list, void **handle)
+mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch)
+{
+    stream *self = handle;
+    if (!self->scratch) {
+        TRY(port->table->allocate(port, SCRATCH_SIZE, scratch));
+        self->scratch = *scratch;
+    }
+    *scratch = self->scratch;
+    return MQY_OK;
+}
+
+static mqy_result create(mqy_engine native_engine, ze_command_list_handle_t adopted_list, void **handle)
 {
     stream *self = malloc(sizeof *self);
     if (!self)
         return REFUSE_NO_MEMORY("a stream");
     *self = (stream){.lock = PTHREAD_MUTEX_INITIALIZER,
                      .adopted_list = adopted_list,
-                     .compute_index = compute_index,
+                     .native_engine = native_engine,
                      .is_lent = adopted_list != NULL};
     *handle = self;
     return MQY_OK;
@@ -206,12 +256,27 @@ static mqy_result create(uint32_t compute_index, ze_command_list_handle_t adopte
 static mqy_result stream_create(mqy_port *port, const mqy_stream_desc *desc, void **handle)
 {
     (void)port;
-    return create(desc->compute_index, NULL, handle);
+    return create((mqy_engine){MQY_ENGINE_COMPUTE, desc->compute_index}, NULL, handle);
 }
 
-mqy_result stream_adopt(ze_command_list_handle_t list, void **handle)
+/* A relay there holds up nothing that the list itself does not. */
+static mqy_engine engine_of(const mqy_port *port, ze_command_list_handle_t list)
 {
-    return create(0, list, handle);
+    const level_zero_device *device = port->state;
+    engine_address found;
+    if (!list_find_engine(list, &found))
+        return FIRST_COMPUTE_ENGINE;
+    for (uint32_t i = 0; i < port->engines.copy_count; i++) {
+        if (engines_are_same(device->copy_engines[i], found))
+            return (mqy_engine){MQY_ENGINE_COPY, i};
+    }
+    bool is_ours = found.ordinal == device->compute_ordinal && found.index < port->engines.compute_count;
+    return (mqy_engine){MQY_ENGINE_COMPUTE, is_ours ? found.index : 0};
+}
+
+mqy_result stream_adopt(const mqy_port *port, ze_command_list_handle_t list, void **handle)
+{
+    return create(engine_of(port, list), list, handle);
 }
 
 mqy_result stream_lend(mqy_port *port, void *handle, ze_command_list_handle_t *list)
@@ -229,38 +294,56 @@ mqy_result stream_lend(mqy_port *port, void *handle, ze_command_list_handle_t *l
     return result;
 }
 
-static void destroy_lists(ze_command_list_handle_t *lists, size_t count)
+/* Nothing follows a relay, so the newest mark does not answer for all. */
+static mqy_result await_all_marks(const mqy_port *port, stream *self)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (lists[i])
-            ze.zeCommandListDestroy(lists[i]);
+    TRY(relay_if_fragile(port, self));
+    for (const mark *each = self->oldest; each; each = each->next) {
+        if (!each->is_fragile)
+            TRY(level_zero_wait(port->state, each->event));
+    }
+    return MQY_OK;
+}
+
+static void release_all_marks(stream *self)
+{
+    while (self->oldest) {
+        mark *passed = self->oldest;
+        if (passed->is_fragile) {
+            self->oldest = passed->next;
+            mark_renew(passed);
+        } else {
+            release_oldest_mark(self);
+        }
     }
 }
 
+/* Where the work cannot be seen to end, its marks are never used again. */
 void stream_disown(mqy_port *port, void *handle)
 {
+    level_zero_device *device = port->state;
     stream *self = handle;
-    if (self->newest)
-        level_zero_wait(port->state, self->newest->event);
-    destroy_lists(self->compute_lists, COUNT_OF(self->compute_lists));
-    destroy_lists(self->copy_lists, COUNT_OF(self->copy_lists));
-    while (self->oldest) {
-        mark *passed = self->oldest;
-        self->oldest = passed->next;
-        mark_release(passed);
-    }
+    if (await_all_marks(port, self) == MQY_OK)
+        release_all_marks(self);
+    for (const mark *left = self->oldest; left; left = left->next)
+        list_give_back(&device->lists, left->worn_list);
+    for (size_t i = 0; i < COUNT_OF(self->lists); i++)
+        list_give_back(&device->lists, self->lists[i]);
+    if (self->scratch)
+        (void)port->table->deallocate(port, self->scratch, SCRATCH_SIZE);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
-/* A list must be idle when it is destroyed, so this waits for the caller's work on it too. */
+/* A list must be idle when it is destroyed or reused, so this waits for the caller's work on it too. */
 static mqy_result stream_destroy(mqy_port *port, void *handle)
 {
     stream *self = handle;
     ze_command_list_handle_t adopted_list = self->adopted_list;
     mqy_result result = follow_caller(port, self);
     stream_disown(port, self);
-    destroy_lists(&adopted_list, 1);
+    if (adopted_list)
+        ze.zeCommandListDestroy(adopted_list);
     return result;
 }
 
@@ -268,7 +351,7 @@ static mqy_result query_locked(const mqy_port *port, stream *self)
 {
     TRY(put_deferred_waits(port, self));
     if (self->newest)
-        TRY(level_zero_query(port->state, self->newest->event));
+        TRY(level_zero_query(port->state, self->newest));
     return self->is_lent ? MQY_ERROR_UNSUPPORTED : MQY_OK;
 }
 

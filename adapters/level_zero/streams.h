@@ -1,9 +1,16 @@
 /* A stream is an immediate command list on each engine that it has used. Commands only start in order, so
- * each signals a mark, and waits for the mark before it, on whichever list that was. */
+ * each signals a mark, and waits for the mark before it, on whichever list that was.
+ *
+ * The caller may destroy its own list as soon as that is idle, which we may notice later. Where events touch
+ * their lists, a mark of such a list is fragile: it is asked and reset only while work is being put on the
+ * stream, and a list of ours relays it to whoever else wants to know. */
 #ifndef MEMQUAY_ADAPTERS_LEVEL_ZERO_STREAMS_H
 #define MEMQUAY_ADAPTERS_LEVEL_ZERO_STREAMS_H
 
 #include "device.h"
+
+/* Above what the driver takes from its pools, so that it starts an allocation. */
+#define SCRATCH_SIZE (4 * MIB)
 
 enum {
     MOST_DEFERRED_WAITS = 7
@@ -28,8 +35,10 @@ mqy_result stream_put(mqy_port *port, void *handle, mqy_engine engine, appender 
 /* A mark behind all of the stream's work, with a reference. With is_timed, it gets the device's ticks. */
 mqy_result stream_mark(mqy_port *port, void *handle, bool is_timed, mark **reached);
 mqy_result stream_wait_for(mqy_port *port, void *handle, ze_event_handle_t event);
+/* Device memory for the stream's own use, made when it is first needed. */
+mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch);
 
-mqy_result stream_adopt(ze_command_list_handle_t list, void **handle);
+mqy_result stream_adopt(const mqy_port *port, ze_command_list_handle_t list, void **handle);
 void stream_disown(mqy_port *port, void *handle);
 mqy_result stream_lend(mqy_port *port, void *handle, ze_command_list_handle_t *list);
 

@@ -3,7 +3,7 @@
 #include "device.h"
 
 /* OpenCL sets no limit, but its drivers keep pitches in 32 bits. */
-#define DRIVER_LIMITS ((box_limits){INT32_MAX, false})
+#define DRIVER_LIMITS ((box_limits){.span = INT32_MAX})
 
 static mqy_result copy_row_by_driver(opencl_stream *stream, const general_copy *row)
 {
@@ -47,7 +47,7 @@ static mqy_result copy_box_by_driver(opencl_stream *stream, const general_copy *
 /* Within one cl_mem, the driver refuses rects whose pitches differ, or that only might overlap. */
 static mqy_result copy_by_driver(opencl_stream *stream, const general_copy *copy)
 {
-    box_limits limits = copy->to.at.memory == copy->from.at.memory ? (box_limits){0, false} : DRIVER_LIMITS;
+    box_limits limits = copy->to.at.memory == copy->from.at.memory ? (box_limits){0} : DRIVER_LIMITS;
     for (box_cursor at = {0}; copy_next_box(copy, limits, &at);)
         TRY(copy_is_linear(&at.box) ? copy_row_by_driver(stream, &at.box)
                                     : copy_box_by_driver(stream, &at.box));
@@ -89,8 +89,8 @@ static mqy_result copy_through_scratch(const mqy_port *port, opencl_stream *stre
     copy_end *device_end = copy->from.is_host ? &by_host.to : &by_host.from;
     const copy_end device = *device_end;
     *device_end = copy->from.is_host ? copy->from : copy->to;
-    for (box_cursor at = {0}, start = {0}; copy_next_box(&by_host, (box_limits){port->slot_size, true}, &at);
-         start = at) {
+    for (box_cursor at = {0}, start = {0};
+         copy_next_box(&by_host, (box_limits){port->slot_size, .has_any_slice = true}, &at); start = at) {
         general_copy box = at.box;
         copy_end *end = copy->from.is_host ? &box.to : &box.from;
         *end = device;

@@ -21,7 +21,7 @@ enum {
 };
 
 /* Some devices count work-items in 32 bits. */
-#define PORTABLE_RECT_LIMITS ((box_limits){INT32_MAX, true})
+#define PORTABLE_RECT_LIMITS ((box_limits){INT32_MAX, .has_any_slice = true})
 
 typedef struct portable_launch {
     portable_kernel kernel;

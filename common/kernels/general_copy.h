@@ -23,6 +23,7 @@ typedef struct general_copy {
 typedef struct box_limits {
     uint64_t span;      /* from the first byte to the last, on either side. One row is never cut */
     bool has_any_slice; /* else a slice pitch must be a multiple of its row pitch */
+    uint64_t most_rows, most_slices; /* 0: any number */
 } box_limits;
 
 /* Start it zeroed. */
@@ -52,17 +53,24 @@ static inline bool copy_is_linear(const general_copy *copy)
     return copy->extent.height == 1 && copy->extent.depth == 1;
 }
 
+static inline uint64_t at_most(uint64_t count, uint64_t limit)
+{
+    return limit ? min_u64(count, limit) : count;
+}
+
 static inline mqy_extent box_extent(const general_copy *copy, box_limits limits, const box_cursor *at)
 {
     mqy_pitches to = copy->to.pitches;
     mqy_pitches from = copy->from.pitches;
     mqy_extent whole = copy->extent;
     bool takes_slices = limits.has_any_slice || (to.slice % to.row == 0 && from.slice % from.row == 0);
-    uint64_t slices = at->y == 0 && takes_slices ? limits.span / max_u64(to.slice, from.slice) : 0;
+    bool starts_slice = at->y == 0 && at_most(whole.height, limits.most_rows) == whole.height;
+    uint64_t slices = starts_slice && takes_slices ? limits.span / max_u64(to.slice, from.slice) : 0;
     if (slices > 0)
-        return (mqy_extent){whole.width, whole.height, min_u64(slices, whole.depth - at->z)};
+        return (mqy_extent){whole.width, whole.height,
+                            at_most(min_u64(slices, whole.depth - at->z), limits.most_slices)};
     uint64_t rows = max_u64(limits.span / max_u64(to.row, from.row), 1);
-    return (mqy_extent){whole.width, min_u64(rows, whole.height - at->y), 1};
+    return (mqy_extent){whole.width, at_most(min_u64(rows, whole.height - at->y), limits.most_rows), 1};
 }
 
 static inline void shift_to_box(copy_end *end, const box_cursor *at)
