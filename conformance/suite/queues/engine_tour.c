@@ -41,7 +41,7 @@ static void tour(mqy_queue *queue, mqy_buffer *buffer)
     OK(mqy_buffer_fill(queue, buffer, 1, 100016, "four", 4));
     OK(mqy_buffer_fill(queue, buffer, 0, 100032, random_bytes(32), 32));
     OK(mqy_buffer_write_rect(queue, buffer, pinned,
-                             &(mqy_rect){sizeof(mqy_rect), 4, 25010, 1, .to.row_pitch = 8}));
+                             &(mqy_rect){sizeof(mqy_rect), 8, 12505, 1, .to.row_pitch = 16}));
     OK(mqy_buffer_write_rect(queue, buffer, pinned,
                              &(mqy_rect){sizeof(mqy_rect), 1001, 100, 1, .to.row_pitch = 1024}));
     read_file(queue, file, buffer, 0, 0, 100200);
