@@ -300,8 +300,8 @@ struct mqy_adapter_table {
 
     /* ---- Required: streams ---- */
 
-    /* A stream runs its work in order, and independently of other streams. Each queue has one, and Memquay
-     * makes more for staging and migration. */
+    /* A stream runs its work in order, and as independently of other streams as the driver allows. Each queue
+     * has one, and Memquay makes more for staging and migration. */
     mqy_result (*stream_create)(mqy_port *port, const mqy_stream_desc *desc, void **stream);
     /* Memquay's work on it is done. It also gets adopted streams that the caller has handed over. */
     mqy_result (*stream_destroy)(mqy_port *port, void *stream);
