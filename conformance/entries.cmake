@@ -91,6 +91,24 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${profile_topics})
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics})
+  add_conformance(ze-new-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated@39122 TOPICS wrapping interop)
+  add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
+    TOPICS interop)
+  if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.
+    add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS poll-a-hung-device)
+  endif()
+
+  # Kernel drivers that bind memory, as sysfs shows them. Intel's own i915 does so only for a discrete device.
+  set(sysfs ${PROJECT_BINARY_DIR}/ze-sysfs)
+  file(WRITE ${sysfs}/xe/bus/pci/drivers/xe/fffe:3b:00.0 "")
+  file(WRITE ${sysfs}/i915/bus/pci/devices/fffe:3b:00.0/drm/card1/prelim_uapi_version "")
+  set(on_sysfs ENVIRONMENT ${software_ze} MQY_ADAPTERS=sysfs,host ${test_path})
+  foreach(kernel IN ITEMS xe i915)
+    add_conformance(ze-${kernel} sysfs:0 ${on_sysfs} MEMQUAY_ZE_SYSFS=${sysfs}/${kernel} MEMQUAY_ZE_BINDS_MEMORY=1
+      TOPICS residency)
+  endforeach()
+  add_conformance(ze-i915-integrated sysfs:0 ${on_sysfs} MEMQUAY_ZE_SYSFS=${sysfs}/i915 MEMQUAY_ZE_PROFILE=integrated
+    TOPICS textures)
 
   add_test(NAME spirv.valid COMMAND spirv-val --target-env opencl1.2 ${MEMQUAY_SPIRV})
   foreach(gpu IN ITEMS dg2 pvc tgllp)

@@ -76,6 +76,8 @@ const topic topics[] = {
 #ifdef HAVE_LEVEL_ZERO
     {"interop", run_level_zero, ONE_DEVICE, "level_zero"},
     {"hang-the-device", hang_the_device, SCENARIO, "level_zero"},
+    {"poll-a-hung-device", poll_a_hung_device, SCENARIO, "level_zero"},
+    {"residency", run_level_zero_residency, ONE_DEVICE, "sysfs"},
 #endif
 #ifdef HAVE_OPENCL
     {"interop", run_opencl, ONE_DEVICE, "opencl"},

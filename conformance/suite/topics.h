@@ -56,6 +56,7 @@ int run_cuda(void);
 int run_cuda_storage(void);
 int run_cuda_ranges(void);
 int run_level_zero(void);
+int run_level_zero_residency(void);
 int run_opencl(void);
 
 /* These are parts of topics. */
@@ -75,6 +76,7 @@ int reset_primary_context(void);
 int delete_tensors_at_exit(void);
 int reset_under_cufile(void);
 int hang_the_device(void);
+int poll_a_hung_device(void);
 int tour_engines(void);
 int evict_behind_stalls(void);
 int follow_tier_settings(void);

@@ -28,13 +28,18 @@ static void add_slots(void)
         slots[slot_count] = (slot){.next_vacant = slot_count + 1};
 }
 
-static slot *slot_of(const handle_type *type, const void *handle)
+bool handle_is_live(const handle_type *type, const void *handle)
 {
     uint32_t index = (uint32_t)(uintptr_t)handle;
-    if (index >= slot_count || slots[index].type != type ||
-        slots[index].generation != (uintptr_t)handle >> 32)
+    return index < slot_count && slots[index].type == type &&
+           slots[index].generation == (uintptr_t)handle >> 32;
+}
+
+static slot *slot_of(const handle_type *type, const void *handle)
+{
+    if (!handle_is_live(type, handle))
         violation("stale-handle", "%p is no live %s", handle, type->name);
-    return &slots[index];
+    return &slots[(uint32_t)(uintptr_t)handle];
 }
 
 static slot *unclaimed_slot_of(const handle_type *type, const void *handle)

@@ -17,6 +17,8 @@ void handle_destroy(const handle_type *type, const void *handle);
 
 void *handle_object(const handle_type *type, const void *handle) __attribute__((returns_nonnull));
 
+bool handle_is_live(const handle_type *type, const void *handle);
+
 /* Brackets a call that only one thread at a time may make on the object. Claiming drops the lock for a
  * moment, to let a rival show itself. */
 void *handle_claim(const handle_type *type, const void *handle) __attribute__((returns_nonnull));

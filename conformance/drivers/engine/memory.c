@@ -48,6 +48,21 @@ static bool can_afford(const memory_budget *budget, uint64_t size)
     return !budget || (size <= budget->size - budget->used && can_afford(budget->whole, size));
 }
 
+static void spend(memory_budget *budget, uint64_t size)
+{
+    for (; budget; budget = budget->whole)
+        budget->used += size;
+}
+
+bool memory_charge(allocation *memory, memory_budget *budget)
+{
+    if (!memory->budget && can_afford(budget, memory->size)) {
+        memory->budget = budget;
+        spend(budget, memory->size);
+    }
+    return memory->budget != NULL;
+}
+
 /* At the address, if there is one. NULL on failure. */
 static void *map_lazily(uintptr_t address, uint64_t size, int protection)
 {
@@ -73,8 +88,7 @@ allocation *memory_allocate(memory_kind kind, uint64_t size, uint64_t alignment,
     }
     madvise(bytes, size, MADV_HUGEPAGE); /* page faults are most of the cost of a large copy */
     memset(bytes, GARBAGE_BYTE, min_u64(size, GARBAGE_SIZE));
-    for (memory_budget *charged = budget; charged; charged = charged->whole)
-        charged->used += size;
+    spend(budget, size);
     return enter((allocation){.address = address,
                               .size = size,
                               .bytes = bytes,

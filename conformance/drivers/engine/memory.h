@@ -25,9 +25,9 @@ typedef struct allocation {
     unsigned char *bytes;
     memory_kind kind;
     uint64_t id;
-    size_t users;           /* pending operations */
-    void *context, *device; /* the driver's to set */
-    bool is_read_only;      /* likewise */
+    size_t users;                   /* pending operations */
+    void *context, *device;         /* the driver's to set */
+    bool is_read_only, is_resident; /* likewise */
 
     /* The engine's own. */
     memory_budget *budget;
@@ -36,6 +36,9 @@ typedef struct allocation {
 
 /* The alignment is zero or a power of two. NULL when the budget or the machine has too little. */
 allocation *memory_allocate(memory_kind kind, uint64_t size, uint64_t alignment, memory_budget *budget);
+
+/* For one that was allocated without a budget. It is charged once. False when the budget has too little. */
+bool memory_charge(allocation *memory, memory_budget *budget);
 
 /* NULL if a byte of the range is unmapped, or is already known. */
 allocation *memory_import(void *pointer, uint64_t size);

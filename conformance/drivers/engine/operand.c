@@ -1,6 +1,9 @@
 #include "engine/operand.h"
 
+#include <sys/mman.h>
+
 #define FILL_STEP (64 * KIB) /* small enough to be read from the cache */
+#define DROP_STEP (2 * MIB)  /* a multiple of any page */
 
 static bool holds(const allocation *memory, uintptr_t address, uint64_t size)
 {
@@ -40,8 +43,29 @@ void operand_copy(const operand *to, const operand *from)
     }
 }
 
+/* Pages that are dropped read as zeros, so a test can fill many GiB at no cost. */
+static void clear(unsigned char *bytes, uint64_t size)
+{
+    uint64_t head = round_up((uintptr_t)bytes, DROP_STEP) - (uintptr_t)bytes;
+    uint64_t body = (size - head) / DROP_STEP * DROP_STEP;
+    memset(bytes, 0, head);
+    if (madvise(bytes + head, body, MADV_DONTNEED) != 0)
+        engine_give_up("drop pages");
+    memset(bytes + head + body, 0, size - head - body);
+}
+
+static bool clears_much(const operand *to, const unsigned char *pattern, size_t pattern_size)
+{
+    return to->kind == MEMORY_DEVICE && extent_rows(&to->area) == 1 && to->area.width > DROP_STEP &&
+           pattern_size == 1 && *pattern == 0;
+}
+
 void operand_fill(const operand *to, const void *pattern, size_t pattern_size)
 {
+    if (clears_much(to, pattern, pattern_size)) {
+        clear(to->bytes, to->area.width);
+        return;
+    }
     uint64_t width = to->area.width;
     for (uint64_t row = 0; row < extent_rows(&to->area); row++) {
         unsigned char *bytes = to->bytes + extent_row_offset(&to->area, row);

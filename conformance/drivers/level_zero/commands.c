@@ -1,5 +1,5 @@
 /* Copies, region copies, fills and timestamps. */
-#include "level_zero/lists.h"
+#include "level_zero/faults.h"
 
 typedef struct fill_command {
     command base;
@@ -12,48 +12,28 @@ static void run_copy(operation *work)
     operand_copy(&work->to, &work->from);
 }
 
-/* Two faults of Intel's driver, which the specification does not hint at. */
-static void check_region_end(const command_list *list, const operand *end)
+static command *new_copy(const command_list *list, const char *name, void *to, extent to_area,
+                         const void *from, extent from_area)
 {
-    if (!end->memory && extent_span(&end->area) != end->area.width * end->area.height * end->area.depth)
-        violation("pageable-gaps", "a region in pageable memory is not packed");
-    if (end->memory && !list->group->computes &&
-        end->area.address - end->memory->address + extent_span(&end->area) > UINT32_MAX)
-        violation("region-overflow", "a region on a copy engine ends beyond 32 bits of its allocation");
-}
-
-/* Intel's driver does these on the CPU, in the call. */
-static bool blocks_for_events(const operation *copy)
-{
-    return !the_driver.profile->is_integrated && copy->from.kind == MEMORY_PAGEABLE &&
-           copy->to.kind == MEMORY_DEVICE && copy->to.area.width <= 4 * MIB;
-}
-
-static ze_result_t append_any_copy(ze_command_list_handle_t handle, const char *name, void *to,
-                                   extent to_area, const void *from, extent from_area, command_events events)
-{
-    LOCK_ENGINE_UNTIL_RETURN();
-    command_list *list = list_claim(handle);
     command *copy = engine_new(sizeof *copy);
     copy->work.run = run_copy;
     copy->work.name = name;
     copy->work.to = reach_memory(list->owner, list->device, to, to_area);
     copy->work.from = reach_memory(list->owner, list->device, from, from_area);
-    if (strcmp(name, "region") == 0) {
-        check_region_end(list, &copy->work.to);
-        check_region_end(list, &copy->work.from);
-    } else if (blocks_for_events(&copy->work)) {
-        events_await(list, events);
-    }
-    return list_append(list, copy, events);
+    check_transfer_end(list, &copy->work.to);
+    check_transfer_end(list, &copy->work.from);
+    check_copy_source(&copy->work.from);
+    return copy;
 }
 
 static ze_result_t append_copy(ze_command_list_handle_t handle, void *to, const void *from, size_t size,
                                ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits)
 {
-    return append_any_copy(handle, "copy", to, extent_of_range((uintptr_t)to, size), from,
-                           extent_of_range((uintptr_t)from, size),
-                           (command_events){signal, wait_count, waits});
+    LOCK_ENGINE_UNTIL_RETURN();
+    command_list *list = list_claim(handle);
+    command *copy = new_copy(list, "copy", to, extent_of_range((uintptr_t)to, size), from,
+                             extent_of_range((uintptr_t)from, size));
+    return list_append(list, copy, (command_events){signal, wait_count, waits});
 }
 
 static void check_pitches(const ze_copy_region_t *region, uint32_t row_pitch, uint32_t slice_pitch)
@@ -100,10 +80,19 @@ static ze_result_t append_region(ze_command_list_handle_t handle, void *to, cons
     if (to_region->width != from_region->width || to_region->height != from_region->height ||
         to_region->depth != from_region->depth)
         violation("region-shape", "the source and the destination differ in width, height or depth");
-    return append_any_copy(handle, "region", to,
-                           extent_of_region(to, to_region, to_row_pitch, to_slice_pitch), from,
-                           extent_of_region(from, from_region, from_row_pitch, from_slice_pitch),
-                           (command_events){signal, wait_count, waits});
+    LOCK_ENGINE_UNTIL_RETURN();
+    command_list *list = list_claim(handle);
+    command *copy =
+        new_copy(list, "region", to, extent_of_region(to, to_region, to_row_pitch, to_slice_pitch), from,
+                 extent_of_region(from, from_region, from_row_pitch, from_slice_pitch));
+    check_32_bit_offset(&copy->work.to);
+    check_32_bit_offset(&copy->work.from);
+    if (!list->group->computes) {
+        check_blit_pointer(&copy->work.to, to);
+        check_blit_pointer(&copy->work.from, from);
+        copy->blits = check_blits(&copy->work.to, &copy->work.from, to_region->depth == 0);
+    }
+    return list_append(list, copy, (command_events){signal, wait_count, waits});
 }
 
 static void run_fill(operation *work)
@@ -121,6 +110,8 @@ static void check_fill(const queue_group *group, const void *to, size_t pattern_
                   group->engine, group->longest_pattern);
     if (size % pattern_size != 0)
         violation("fill-size", "a pattern of %zu bytes does not divide %zu", pattern_size, size);
+    if (the_driver.release >= RELEASE_26_18 && group->computes && pattern_size == 1 && size >= 4 * GIB)
+        violation("fill-tail", "a compute engine would miss the last of %zu bytes", size);
     if ((uintptr_t)to % pattern_size != 0)
         violation("alignment", "%p is not aligned to its pattern of %zu bytes", to, pattern_size);
 }
@@ -136,6 +127,7 @@ static ze_result_t append_fill(ze_command_list_handle_t handle, void *to, const 
     fill->base.work.run = run_fill;
     fill->base.work.name = "fill";
     fill->base.work.to = reach_known_memory(list, to, extent_of_range((uintptr_t)to, size), "fill");
+    check_transfer_end(list, &fill->base.work.to);
     fill->pattern_size = pattern_size;
     memcpy(fill->pattern, pattern, pattern_size);
     return list_append(list, &fill->base, (command_events){signal, wait_count, waits});

@@ -1,6 +1,8 @@
 /* Contexts, and which memory a device may use in one. */
 #include "level_zero/images.h"
 
+#include <stdlib.h>
+
 static const handle_type context_type = {"context"};
 
 context *context_of(ze_context_handle_t handle)
@@ -75,21 +77,54 @@ static ze_result_t get_status(ze_context_handle_t handle)
     return ZE_RESULT_SUCCESS;
 }
 
+/* As xe does, and Linux's i915 does not. */
+static bool kernel_binds_memory(void)
+{
+    return getenv("MEMQUAY_ZE_BINDS_MEMORY") != NULL;
+}
+
+static bool fits_its_device(allocation *memory)
+{
+    return memory->kind != MEMORY_DEVICE || memory_charge(memory, &((device *)memory->device)->memory);
+}
+
+void commit_memory(allocation *memory)
+{
+    if (memory && !fits_its_device(memory))
+        violation("device-full", "work needs %" PRIu64 " bytes that device %s promised, but does not have",
+                  memory->size, ((const device *)memory->device)->name);
+}
+
+/* Unless the kernel binds it, resident memory is a part of every thread's submissions. */
+void release_memory(allocation *memory)
+{
+    if (memory->is_resident && !kernel_binds_memory())
+        violation("resident-free", "memory that was made resident is freed, and the kernel does not bind it");
+    memory_release(memory);
+}
+
+static ze_result_t keep_resident(allocation *memory)
+{
+    if (kernel_binds_memory() && !fits_its_device(memory))
+        return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+    memory->is_resident = true;
+    return ZE_RESULT_SUCCESS;
+}
+
 static ze_result_t make_resident(ze_context_handle_t handle, ze_device_handle_t user, void *pointer,
                                  size_t size)
 {
     LOCK_ENGINE_UNTIL_RETURN();
     operand reached =
         reach_memory(context_of(handle), device_of(user), pointer, extent_of_range((uintptr_t)pointer, size));
-    return reached.memory ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    return reached.memory ? keep_resident(reached.memory) : ZE_RESULT_ERROR_INVALID_ARGUMENT;
 }
 
 static ze_result_t make_image_resident(ze_context_handle_t handle, ze_device_handle_t user,
                                        ze_image_handle_t resident)
 {
     LOCK_ENGINE_UNTIL_RETURN();
-    reach_image(context_of(handle), device_of(user), resident);
-    return ZE_RESULT_SUCCESS;
+    return keep_resident(reach_image(context_of(handle), device_of(user), resident)->pixels);
 }
 
 void enter_context_functions(ze_context_dditable_t *table)

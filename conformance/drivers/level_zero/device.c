@@ -175,13 +175,19 @@ static ze_result_t can_access_peer(ze_device_handle_t handle, ze_device_handle_t
     return ZE_RESULT_SUCCESS;
 }
 
-/* As in Intel's driver, nothing else tells of a hang. */
+bool device_has_hung(void)
+{
+    const char *sign = getenv("MEMQUAY_ZE_HANG_FILE");
+    return sign && access(sign, F_OK) == 0;
+}
+
 static ze_result_t get_status(ze_device_handle_t handle)
 {
     LOCK_ENGINE_UNTIL_RETURN();
     device_of(handle);
-    const char *sign = getenv("MEMQUAY_ZE_HANG_FILE");
-    return sign && access(sign, F_OK) == 0 ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
+    if (the_driver.release < RELEASE_23_30)
+        return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+    return device_has_hung() ? ZE_RESULT_ERROR_DEVICE_LOST : ZE_RESULT_SUCCESS;
 }
 
 static ze_result_t get_pci_properties(ze_device_handle_t handle, ze_pci_ext_properties_t *properties)

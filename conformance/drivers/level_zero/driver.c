@@ -50,7 +50,7 @@ static device *add_device(device *parent, uint32_t index)
 
 static void start_driver(void)
 {
-    the_driver.profile = profile_from_environment();
+    the_driver.profile = profile_from_environment(&the_driver.release);
     the_driver.start_time = engine_now();
     for (uint32_t i = 0; the_driver.profile && i < the_driver.profile->devices; i++) {
         device *root = add_device(NULL, i);
@@ -90,7 +90,7 @@ static ze_result_t get_properties(ze_driver_handle_t handle, ze_driver_propertie
     check_driver(handle);
     check_structure(properties->stype, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
     properties->uuid = (ze_driver_uuid_t){"software driver"};
-    properties->driverVersion = 0x01030000 + (the_driver.profile->is_old ? 24595 : 35563);
+    properties->driverVersion = 0x01030000 + the_driver.release;
     return ZE_RESULT_SUCCESS;
 }
 

@@ -14,6 +14,19 @@ enum {
     LARGEST_WORK_GROUP = 1024
 };
 
+/* The build numbers of Intel's releases. */
+enum {
+    RELEASE_22_43 = 24595,
+    RELEASE_22_49 = 25018,
+    RELEASE_23_17 = 26241,
+    RELEASE_23_30 = 26918,
+    RELEASE_24_22 = 29735,
+    RELEASE_25_40 = 35563,
+    RELEASE_26_01 = 36711,
+    RELEASE_26_18 = 38308,
+    RELEASE_26_27 = 39122
+};
+
 typedef struct queue_group {
     const char *engine; /* as in the record */
     bool computes;
@@ -27,7 +40,8 @@ typedef struct profile {
     queue_group groups[MOST_GROUPS]; /* those unused have no queues */
     uint64_t largest_allocation;
     bool is_integrated, has_images, has_imports, has_peer_access;
-    bool is_old; /* it has the version of Intel's release 22.43, and its faults with images; else of 25.40 */
+    bool imports_read_only_pages; /* which Intel's driver does not */
+    uint32_t release;
 } profile;
 
 /* A set of devices, a bit for each. */
@@ -40,18 +54,21 @@ typedef struct device {
     device_set self;
     device_set family;      /* with its sub-devices */
     device_set peers_asked; /* the roots that zeDeviceCanAccessPeer was asked about, for a root */
-    memory_budget memory;
+    memory_budget memory;   /* charged at an allocation's first use */
 } device;
 
 typedef struct context {
     size_t allocations, lists, pools, modules, images, samplers;
     uint64_t commands;        /* how many were appended, which numbers them from one */
     uint64_t last_host_flush; /* the number of the last that signals with host scope */
+    uint32_t queriers;        /* the threads that have asked about its events: 0, 1, or 2 for more */
+    pthread_t querier;        /* the first of them */
 } context;
 
 /* The driver's handle is its address, and so is a device's. zeInit fills it in. */
 typedef struct driver {
     const profile *profile;
+    uint32_t release; /* whose version and faults it has */
     device devices[MOST_DEVICES];
     uint32_t device_count;
     uint64_t start_time;
@@ -60,7 +77,7 @@ typedef struct driver {
 extern driver the_driver;
 
 /* The one that MEMQUAY_ZE_PROFILE names. Otherwise it explains, and returns NULL. */
-const profile *profile_from_environment(void);
+const profile *profile_from_environment(uint32_t *release);
 uint32_t profile_group_count(const profile *hardware);
 
 /* Each of these is a violation unless the handle is live. */
@@ -75,11 +92,17 @@ void check_no_children(const char *parent, size_t count, const char *children);
 /* The API's way to list things: sets the count, and returns how many items to store. */
 uint32_t items_to_store(uint32_t *count, const void *items, uint32_t available);
 
-/* Needs no lock. */
+/* These two need no lock. */
 uint64_t device_timestamp(void);
+bool device_has_hung(void);
 
 /* Memory as work on the device sees it, after every check that the device may use it. */
 operand reach_memory(const context *owner, const device *user, const void *pointer, extent area);
+
+/* Work needs the memory, so device memory must now fit. Accepts NULL. */
+void commit_memory(allocation *memory);
+/* Frees an allocation, or an image's pixels. */
+void release_memory(allocation *memory);
 
 /* An import function by its name, or NULL. */
 void *import_function(const char *name);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define HANG_CHECK_NANOSECONDS (NANOSECONDS_PER_SECOND / 2)
+
 typedef struct event_pool {
     context *owner;
     device_set devices;
@@ -21,7 +23,8 @@ struct event {
     size_t blocked_hosts; /* those that wait without a timeout */
     struct event_state {  /* what a reset clears */
         milestone signalled;
-        const device *signaller; /* set when the signal is appended */
+        const device *signaller;       /* set when the signal is appended */
+        ze_command_list_handle_t list; /* the signaller's, until the host has seen the signal */
         device_set waiters;
         uint64_t last_host_write; /* that of the command that signals */
     } state;
@@ -99,11 +102,20 @@ static ze_result_t destroy_event(ze_event_handle_t handle)
     return ZE_RESULT_SUCCESS;
 }
 
+static void leave_list(event *self, const char *action)
+{
+    if (the_driver.release >= RELEASE_26_18 && self->state.list && !list_is_live(self->state.list))
+        violation("event-list", "event %" PRIu32 " is %s, which writes to its destroyed list", self->index,
+                  action);
+    self->state.list = NULL;
+}
+
 static ze_result_t reset_event(ze_event_handle_t handle)
 {
     LOCK_ENGINE_UNTIL_RETURN();
     event *self = handle_object(&event_type, handle);
     check_unused(self, self->blocked_hosts, "reset");
+    leave_list(self, "reset");
     self->state = (struct event_state){.signalled.watchers = self->state.signalled.watchers};
     return ZE_RESULT_SUCCESS;
 }
@@ -132,15 +144,39 @@ static ze_result_t signal_from_host(ze_event_handle_t handle)
     return ZE_RESULT_SUCCESS;
 }
 
+static void note_querier(context *owner)
+{
+    if (owner->queriers == 0) {
+        owner->querier = pthread_self();
+        owner->queriers = 1;
+    } else if (!pthread_equal(owner->querier, pthread_self())) {
+        owner->queriers = 2;
+    }
+}
+
+/* Intel's driver looks for a hang each time that one call has waited for long enough. */
+static ze_result_t await_signal(event *self, uint64_t timeout)
+{
+    for (; timeout > HANG_CHECK_NANOSECONDS; timeout -= HANG_CHECK_NANOSECONDS) {
+        if (milestone_wait(&self->state.signalled, HANG_CHECK_NANOSECONDS))
+            return ZE_RESULT_SUCCESS;
+        if (device_has_hung())
+            return ZE_RESULT_ERROR_DEVICE_LOST;
+    }
+    return milestone_wait(&self->state.signalled, timeout) ? ZE_RESULT_SUCCESS : ZE_RESULT_NOT_READY;
+}
+
 static ze_result_t synchronize(ze_event_handle_t handle, uint64_t timeout)
 {
     LOCK_ENGINE_UNTIL_RETURN();
     event *self = event_for_host(handle);
+    note_querier(self->pool->owner);
     self->blocked_hosts += timeout == FOREVER;
-    bool is_signalled = milestone_wait(&self->state.signalled, timeout);
+    ze_result_t result = await_signal(self, timeout);
     self->blocked_hosts -= timeout == FOREVER;
-    if (!is_signalled)
-        return ZE_RESULT_NOT_READY;
+    if (result != ZE_RESULT_SUCCESS)
+        return result;
+    leave_list(self, "first seen signalled");
     /* Any later signal with host scope excuses this one, since the host may mean to wait for that too. */
     if (self->state.last_host_write > self->pool->owner->last_host_flush)
         violation("host-scope",
@@ -150,9 +186,15 @@ static ze_result_t synchronize(ze_event_handle_t handle, uint64_t timeout)
     return ZE_RESULT_SUCCESS;
 }
 
+static bool is_host_visible(ze_event_handle_t handle)
+{
+    LOCK_ENGINE_UNTIL_RETURN();
+    return ((const event *)handle_object(&event_type, handle))->pool->is_host_visible;
+}
+
 static ze_result_t query_status(ze_event_handle_t handle)
 {
-    return synchronize(handle, 0);
+    return is_host_visible(handle) ? synchronize(handle, 0) : ZE_RESULT_NOT_READY;
 }
 
 static event *event_for_list(const command_list *list, ze_event_handle_t handle)
@@ -163,12 +205,6 @@ static event *event_for_list(const command_list *list, ze_event_handle_t handle)
         violation("pool-devices", "the pool of event %" PRIu32 " does not cover device %s", self->index,
                   list->device->name);
     return self;
-}
-
-void events_await(const command_list *list, command_events events)
-{
-    for (uint32_t i = 0; i < events.wait_count; i++)
-        milestone_wait(&event_for_list(list, events.waits[i])->state.signalled, FOREVER);
 }
 
 /* The wait or the signal may be appended first. */
@@ -198,6 +234,7 @@ static void attach_signal(const command *added, event *signal)
 {
     check_unsignalled(signal);
     signal->state.signaller = added->list->device;
+    signal->state.list = added->list->handle;
     signal->state.last_host_write = added->last_host_write;
     check_device_scope(signal);
     if (signal->signal_scope & ZE_EVENT_SCOPE_FLAG_HOST)

@@ -1,6 +1,6 @@
 /* Copies between images, and between an image and packed memory. */
+#include "level_zero/faults.h"
 #include "level_zero/images.h"
-#include "level_zero/lists.h"
 
 static void check_span(const char *axis, uint64_t origin, uint64_t size, uint64_t limit)
 {
@@ -24,9 +24,13 @@ static operand pixels_in(const image *self, const ze_image_region_t *region)
                                     region->height, region->depth, row, slice});
 }
 
-static bool is_array(const image *self)
+static void check_kernel_pointer(const operand *end, uint64_t pixel_size)
 {
-    return self->type == ZE_IMAGE_TYPE_1DARRAY || self->type == ZE_IMAGE_TYPE_2DARRAY;
+    check_32_bit_offset(end);
+    if (the_driver.release >= RELEASE_26_01 && pixel_size == 16 && end->area.address % 16 == 0 &&
+        end->memory && end->area.address != end->memory->address)
+        violation("image-pointer", "pixels of 16 bytes at %#" PRIxPTR " do not start their allocation",
+                  end->area.address);
 }
 
 /* The memory end of a copy of those pixels. */
@@ -35,10 +39,9 @@ static operand memory_for(const command_list *list, const void *pointer, const i
     extent packed = {(uintptr_t)pointer, pixels.width, pixels.height,
                      pixels.depth,       pixels.width, pixels.width * pixels.height};
     operand reached = reach_memory(list->owner, list->device, pointer, packed);
-    uint64_t layers = self->type == ZE_IMAGE_TYPE_1DARRAY ? pixels.height : pixels.depth;
-    if (the_driver.profile->is_old && reached.kind == MEMORY_PAGEABLE && is_array(self) && layers > 1)
-        violation("pageable-layers", "%" PRIu64 " layers are in pageable memory, and this release maps one",
-                  layers);
+    check_transfer_end(list, &reached);
+    if (list->group->computes)
+        check_kernel_pointer(&reached, self->pixel_size);
     if (!list->group->computes && (uintptr_t)pointer % self->pixel_size != 0)
         violation("alignment", "on a copy engine, %p is not aligned to its pixels of %" PRIu64 " bytes",
                   pointer, self->pixel_size);
@@ -50,12 +53,14 @@ static void check_engine(const command_list *list, const image *to, const image 
 {
     if (list->group->computes)
         return;
-    if (the_driver.profile->is_old)
+    if (the_driver.release < RELEASE_25_40)
         violation("image-engine", "this release drops an image copy's waits and offset on a copy engine");
     if (to->type == ZE_IMAGE_TYPE_3D || from->type == ZE_IMAGE_TYPE_3D)
         violation("image-engine", "a copy engine is given a 3D image");
     if ((to->type == ZE_IMAGE_TYPE_1DARRAY) != (from->type == ZE_IMAGE_TYPE_1DARRAY))
         violation("image-engine", "a copy engine is given a 1D array and an image of another type");
+    if (to->has_zero_side || from->has_zero_side)
+        violation("image-zero", "a copy engine is given an image that was made with a height or depth of 0");
 }
 
 static void run_copy(operation *work)
@@ -65,6 +70,7 @@ static void run_copy(operation *work)
 
 static ze_result_t append(command_list *list, operand to, operand from, command_events events)
 {
+    check_copy_source(&from);
     command *copy = engine_new(sizeof *copy);
     copy->work.run = run_copy;
     copy->work.name = "image";

@@ -63,6 +63,7 @@ static void set_sizes(image *self, const ze_image_desc_t *description)
     self->depth = checked_size("depth", description->depth, is_volume, side);
     *(is_line ? &self->height : &self->depth) *=
         checked_size("arraylevels", description->arraylevels, is_array, MOST_LAYERS);
+    self->has_zero_side = description->height == 0 || description->depth == 0;
     if (description->miplevels != 0)
         violation("image-size", "miplevels is %" PRIu32 ", and must be 0", description->miplevels);
 }
@@ -83,9 +84,10 @@ static ze_result_t create_image(ze_context_handle_t context_handle, ze_device_ha
     set_sizes(&described, description);
     described.pixel_size = (uint64_t)shape.channels * shape.channel_size;
     uint64_t size = described.width * described.height * described.depth * described.pixel_size;
-    described.pixels = memory_allocate(MEMORY_DEVICE, size, 0, &holder->memory);
+    described.pixels = size <= holder->memory.size ? memory_allocate(MEMORY_DEVICE, size, 0, NULL) : NULL;
     if (!described.pixels)
         return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+    described.pixels->device = holder;
     image *created = engine_new(sizeof *created);
     *created = described;
     created->owner->images++;
@@ -101,7 +103,7 @@ static ze_result_t destroy_image(ze_image_handle_t handle)
     image *self = handle_object(&image_type, handle);
     if (self->pixels->users > 0)
         violation("image-in-use", "an image is destroyed with %zu uses pending", self->pixels->users);
-    memory_release(self->pixels);
+    release_memory(self->pixels);
     self->owner->images--;
     the_census.images--;
     handle_destroy(&image_type, handle);

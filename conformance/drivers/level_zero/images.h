@@ -18,6 +18,7 @@ typedef struct image {
     ze_image_format_t format;
     uint64_t pixel_size;
     uint64_t width, height, depth; /* as regions count them: layers are the last dimension that it has */
+    bool has_zero_side;            /* in its description, for a dimension that it lacks */
     allocation *pixels;            /* packed, at an address that the program never learns */
 } image;
 

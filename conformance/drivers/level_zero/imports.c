@@ -18,6 +18,8 @@ static ze_result_t import_pointer(ze_driver_handle_t handle, void *pointer, size
         return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
     if (!pointer || size == 0)
         return ZE_RESULT_ERROR_INVALID_ARGUMENT;
+    if (!the_driver.profile->imports_read_only_pages && memory_is_write_protected((uintptr_t)pointer))
+        return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
     const allocation *around = import_at(pointer);
     if (around && size <= around->address + around->size - (uintptr_t)pointer)
         return ZE_RESULT_SUCCESS;

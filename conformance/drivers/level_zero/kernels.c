@@ -113,6 +113,9 @@ static unsigned char *translate_argument(const command_list *list, const kernel 
         violation("alignment", "argument %d of %s, %p, is not aligned to %d bytes", index, self->code->name,
                   pointer, ITEM_SIZE);
     operand first = reach_known_memory(list, pointer, extent_of_range((uintptr_t)pointer, 1), "kernel");
+    if (first.kind == MEMORY_IMPORTED && the_driver.release >= RELEASE_23_30)
+        violation("kernel-import", "%s would get the host's address of the import at %p", self->code->name,
+                  pointer);
     if (first.memory->size > 4 * GIB && !self->parent->takes_large_buffers)
         violation("large-buffer", "%s uses an allocation of %" PRIu64 " bytes, but was built without %s",
                   self->code->name, first.memory->size, LARGE_BUFFER_FLAG);

@@ -1,7 +1,14 @@
 /* Immediate command lists. Their commands start in order, and only barriers make one wait for another. */
-#include "level_zero/lists.h"
+#include "level_zero/faults.h"
 
 static const handle_type list_type = {"command list"};
+static command_list *all_lists;
+
+/* What the host waits for until an engine has done the work that it has now. */
+typedef struct drain {
+    operation work;
+    milestone *done;
+} drain;
 
 static ze_result_t create_list(ze_context_handle_t owner, ze_device_handle_t device_handle,
                                const ze_command_queue_desc_t *description, ze_command_list_handle_t *handle)
@@ -23,9 +30,30 @@ static ze_result_t create_list(ze_context_handle_t owner, ze_device_handle_t dev
     list->device = device_of(device_handle);
     list->group = group;
     list->index = description->index;
+    list->next = all_lists;
+    all_lists = list;
     list->owner->lists++;
     *handle = list->handle;
     return ZE_RESULT_SUCCESS;
+}
+
+static void retire_drain(operation *work)
+{
+    milestone_reach(((drain *)work)->done);
+}
+
+static void await_engine(const command_list *of)
+{
+    milestone done = {0};
+    drain *waiter = engine_new(sizeof *waiter);
+    *waiter = (drain){.work.retire = retire_drain, .done = &done};
+    for (const command_list *list = all_lists; list; list = list->next) {
+        bool shares = list->device == of->device && list->group == of->group && list->index == of->index;
+        for (command *each = shares ? list->newest : NULL; each; each = each->older)
+            operation_await(&waiter->work, &each->work.finished);
+    }
+    operation_submit(&waiter->work);
+    milestone_wait(&done, FOREVER);
 }
 
 static ze_result_t destroy_list(ze_command_list_handle_t handle)
@@ -35,6 +63,12 @@ static ze_result_t destroy_list(ze_command_list_handle_t handle)
     if (list->newest)
         violation("list-in-use", "a list on the %s engine of device %s is destroyed with work pending",
                   list->group->engine, list->device->name);
+    if (list->group->computes || the_driver.release >= RELEASE_22_49)
+        await_engine(list);
+    command_list **link = &all_lists;
+    while (*link != list)
+        link = &(*link)->next;
+    *link = list->next;
     list->owner->lists--;
     handle_destroy(&list_type, handle);
     return ZE_RESULT_SUCCESS;
@@ -43,6 +77,11 @@ static ze_result_t destroy_list(ze_command_list_handle_t handle)
 command_list *list_claim(ze_command_list_handle_t handle)
 {
     return handle_claim(&list_type, handle);
+}
+
+bool list_is_live(ze_command_list_handle_t handle)
+{
+    return handle_is_live(&list_type, handle);
 }
 
 operand reach_known_memory(const command_list *list, const void *pointer, extent area, const char *user)
@@ -96,6 +135,9 @@ static bool host_can_read(memory_kind kind)
 
 ze_result_t list_append(command_list *list, command *added, command_events events)
 {
+    check_list_length(list, added);
+    commit_memory(added->work.to.memory);
+    commit_memory(added->work.from.memory);
     uint64_t number = ++list->owner->commands;
     added->list = list;
     added->work.retire = retire_command;

@@ -12,7 +12,9 @@ typedef struct command_list {
     const device *device;
     const queue_group *group;
     uint32_t index;
-    struct command *newest; /* of those pending */
+    struct command_list *next; /* among all lists */
+    uint64_t length;           /* in bytes, of all commands that it has had */
+    struct command *newest;    /* of those pending */
     /* The numbers of the last command that writes memory which the host can read, and of the last such
      * command that a barrier follows. */
     uint64_t last_host_write, last_fenced_host_write;
@@ -28,6 +30,7 @@ typedef enum barrier_kind {
 typedef struct command {
     operation work;
     barrier_kind barrier;
+    uint64_t blits;          /* of a region on a copy engine */
     size_t *kernel_launches; /* a count to lower when it retires, or NULL */
 
     /* list_append sets the rest. */
@@ -50,13 +53,13 @@ typedef struct command_events {
 command_list *list_claim(ze_command_list_handle_t handle) __attribute__((returns_nonnull));
 ze_result_t list_append(command_list *list, command *added, command_events events);
 
+bool list_is_live(ze_command_list_handle_t handle);
+
 /* For work that, unlike a copy, cannot use pageable memory. */
 operand reach_known_memory(const command_list *list, const void *pointer, extent area, const char *user);
 
 /* Checks the events, and ties the command to them until it retires. */
 void events_attach(command *added, command_events events);
-/* Blocks until the wait events are signalled. */
-void events_await(const command_list *list, command_events events);
 void events_detach(command *done);
 
 #endif

@@ -1,7 +1,7 @@
 /* Device, host and shared allocations. */
 #include "level_zero/driver.h"
 
-static memory_budget host_memory = {.size = 64 * GIB};
+#include <unistd.h>
 
 static bool relaxes_limits(const void *extensions)
 {
@@ -21,7 +21,9 @@ static ze_result_t allocate(ze_context_handle_t context_handle, device *holder, 
         return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
     if (alignment & (alignment - 1))
         return ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT;
-    allocation *memory = memory_allocate(kind, size, alignment, holder ? &holder->memory : &host_memory);
+    if (kind != MEMORY_HOST && size > (holder ? holder : the_driver.devices)->memory.size)
+        return ZE_RESULT_ERROR_UNSUPPORTED_SIZE;
+    allocation *memory = memory_allocate(kind, size, alignment, NULL);
     if (!memory)
         return holder ? ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY : ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
     memory->context = owner;
@@ -49,6 +51,10 @@ static ze_result_t allocate_host(ze_context_handle_t owner, const ze_host_mem_al
                                  size_t size, size_t alignment, void **pointer)
 {
     check_structure(description->stype, ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC);
+    if (relaxes_limits(description->pNext) &&
+        size > (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE))
+        violation("host-size", "%zu bytes are more than the machine has, on which Intel's driver aborts",
+                  size);
     return allocate(owner, NULL, MEMORY_HOST, description->pNext, size, alignment, pointer);
 }
 
@@ -71,7 +77,7 @@ static ze_result_t free_memory(ze_context_handle_t context_handle, void *pointer
     if (!memory || memory->kind == MEMORY_IMPORTED || memory->address != (uintptr_t)pointer)
         violation("bad-free", "%p is not the start of a live allocation", pointer);
     check_same_context(owner, memory->context, "memory");
-    memory_release(memory);
+    release_memory(memory);
     owner->allocations--;
     return ZE_RESULT_SUCCESS;
 }

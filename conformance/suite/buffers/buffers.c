@@ -1,6 +1,9 @@
 #include "suite/support/fixture.h"
 #include "suite/topics.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+
 TEST(writes_of_any_size_and_alignment_leave_their_neighbours)
 {
     const uint64_t sizes[] = {1, 3, 255, 4096, 65535, 65536, 65537, 2 * MIB - 1, 2 * MIB + 1, 13 * MIB + 7};
@@ -13,6 +16,64 @@ TEST(writes_of_any_size_and_alignment_leave_their_neighbours)
         memcpy(expected + 2 * i + 1, data + 3, sizes[i]);
         assert_contents(the.queue, buffer, 0, total, expected);
         assert_contents(the.queue, buffer, 5, sizes[i], expected + 5);
+    }
+}
+
+/* A driver cannot pin such pages, and so may take another path. */
+TEST(writes_come_from_read_only_pages_at_each_alignment)
+{
+    const uint64_t sizes[] = {5, 100000};
+    uint64_t total = 128 * KIB;
+    uint8_t *pages = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(pages != MAP_FAILED);
+    assert_int_equal(mprotect(memcpy(pages, random_bytes(total), total), total, PROT_READ), 0);
+    mqy_buffer *buffer = new_buffer(total);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (size_t offset = 0; offset <= 4; offset++) {
+            OK(mqy_buffer_write(the.queue, buffer, 0, sizes[i], pages + offset));
+            assert_contents(the.queue, buffer, 0, sizes[i], pages + offset);
+        }
+    }
+    munmap(pages, total);
+}
+
+typedef struct copier {
+    pthread_t thread;
+    mqy_queue *queue;
+    mqy_buffer *buffer;
+    const uint8_t *data;
+    uint8_t *got;
+    mqy_result result;
+} copier;
+
+/* Word by word, there and back. */
+static void *copy_words(void *argument)
+{
+    copier *self = argument;
+    for (uint64_t at = 0; at < mqy_buffer_size(self->buffer) && self->result == MQY_OK; at += 8) {
+        self->result = mqy_buffer_write(self->queue, self->buffer, at, 8, self->data + at);
+        if (self->result == MQY_OK)
+            self->result = mqy_buffer_read(self->queue, self->buffer, at, 8, self->got + at);
+    }
+    return NULL;
+}
+
+TEST(threads_copy_from_and_to_pageable_memory_at_once)
+{
+    uint64_t size = 400;
+    copier copiers[4];
+    for (copier *each = copiers; each < copiers + COUNT_OF(copiers); each++) {
+        *each = (copier){.buffer = new_buffer(size), .data = random_bytes(size), .got = zero_bytes(size)};
+        OK(mqy_queue_create(the.context, the.device, NULL, &each->queue));
+        assert_int_equal(pthread_create(&each->thread, NULL, copy_words, each), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(copiers); i++)
+        pthread_join(copiers[i].thread, NULL);
+    for (const copier *each = copiers; each < copiers + COUNT_OF(copiers); each++) {
+        OK(each->result);
+        OK(mqy_queue_finish(each->queue));
+        mqy_queue_release(each->queue);
+        assert_same_bytes(each->got, each->data, size);
     }
 }
 
@@ -198,6 +259,8 @@ int run_buffers(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(writes_of_any_size_and_alignment_leave_their_neighbours),
+        CASE(writes_come_from_read_only_pages_at_each_alignment),
+        CASE(threads_copy_from_and_to_pageable_memory_at_once),
         CASE(unwritten_bytes_are_zero_whatever_the_pool_held),
         CASE(initial_data_is_copied_before_the_call_returns),
         CASE(copies_go_between_buffers_and_within_one),

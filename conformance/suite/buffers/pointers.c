@@ -3,7 +3,10 @@
 #include "suite/support/shape_reference.h"
 #include "suite/topics.h"
 
+#include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Skips the test where the device lacks the kind. The context frees what is left. */
 static uint8_t *allocate(mqy_device *device, mqy_pointer_kind kind, uint64_t size)
@@ -107,6 +110,59 @@ TEST(a_callback_may_touch_shared_memory_that_the_device_wrote)
     OK(mqy_event_signal(go));
     OK(mqy_queue_finish(the.queue));
     assert_same_bytes(shared, "dd", 2);
+}
+
+static void note_mask(void *mask, mqy_result status)
+{
+    (void)status;
+    pthread_sigmask(SIG_BLOCK, NULL, mask);
+}
+
+TEST(a_callbacks_thread_leaves_faults_open)
+{
+    sigset_t *blocked = (sigset_t *)zero_bytes(sizeof *blocked);
+    sigfillset(blocked);
+    mqy_event *go = hold(the.queue);
+    OK(mqy_queue_callback(the.queue, note_mask, blocked));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.queue));
+    assert_false(sigismember(blocked, SIGSEGV));
+    assert_false(sigismember(blocked, SIGBUS));
+}
+
+static void open_page(int number, siginfo_t *fault, void *unused)
+{
+    (void)number, (void)unused;
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    mprotect((void *)((uintptr_t)fault->si_addr / page_size * page_size), 1, PROT_READ | PROT_WRITE);
+}
+
+/* As another device's driver does with its shared memory. */
+TEST(a_host_devices_stream_may_touch_a_page_that_a_handler_brings_back)
+{
+    if (!is_host_device(the.device))
+        UNSUPPORTED("the device's streams are not threads");
+    uint8_t *data = random_bytes(2 * MIB);
+    uint8_t *pinned = memcpy(pinned_bytes(2 * MIB), data, 2 * MIB);
+    mqy_buffer *buffer = new_buffer(2 * MIB);
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = open_page, .sa_flags = SA_SIGINFO}, &before);
+    assert_int_equal(mprotect((void *)round_up((uintptr_t)pinned, MIB), 1, PROT_NONE), 0);
+    OK(mqy_buffer_write(the.queue, buffer, 0, 2 * MIB, pinned));
+    assert_completes(record(the.queue));
+    sigaction(SIGSEGV, &before, NULL);
+    assert_contents(the.queue, buffer, 0, 2 * MIB, data);
+}
+
+TEST(more_than_any_machine_has_is_refused)
+{
+    for (mqy_pointer_kind kind = MQY_POINTER_PINNED; kind <= MQY_POINTER_SHARED; kind++) {
+        void *pointer;
+        mqy_result result = mqy_pointer_allocate(the.context, the.device, kind, UINT64_C(1) << 50, &pointer);
+        if (result != MQY_ERROR_UNSUPPORTED || kind == MQY_POINTER_PINNED)
+            FAILS(result, MQY_ERROR_OUT_OF_MEMORY, "");
+        assert_null(pointer);
+    }
 }
 
 /* A run, a rect and a fill, each in a third of the destination. */
@@ -260,6 +316,9 @@ int run_pointers(void)
         CASE(other_memory_is_pageable_and_not_ours_to_free),
         CASE(the_host_and_the_device_see_each_others_writes_to_shared_memory),
         CASE(a_callback_may_touch_shared_memory_that_the_device_wrote),
+        CASE(a_callbacks_thread_leaves_faults_open),
+        CASE(a_host_devices_stream_may_touch_a_page_that_a_handler_brings_back),
+        CASE(more_than_any_machine_has_is_refused),
         CASE(commands_go_between_the_hosts_kinds),
         CASE(commands_go_between_all_kinds_and_both_devices),
         CASE(a_buffer_takes_and_gives_bytes_in_pinned_memory),

@@ -183,6 +183,23 @@ TEST(staging_slots_may_end_inside_rows_and_slices)
     check_all(rects, COUNT_OF(rects));
 }
 
+/* Copy engines have fields of few bits, and drivers cut such rects into pieces. */
+TEST(copy_engines_take_wide_rows_large_pitches_and_many_rows_and_slices)
+{
+    const mqy_rect rects[] = {
+        RECT(32770, 3, 1, {0, 0, 0, 32772, 0}, {0}),
+        RECT(100002, 2, 2, {2, 0, 0, 100004, 300012}, {0, 0, 0, 100006, 0}),
+        RECT(256 * KIB + 16, 3, 1, {0, 0, 0, 257 * KIB, 0}, {16, 0, 0, 0, 0}),
+        RECT(100, 3, 1, {0}, {1, 0, 0, 256 * KIB, 0}),
+        RECT(100, 44, 1, {1, 0, 0, 256 * KIB, 0}, {0}),
+        RECT(2, 30000, 1, {0, 0, 0, 3, 0}, {0}),
+        RECT(2, 513, 50, {0, 0, 0, 3, 3 * 514}, {0}),
+        RECT(2, 2, 12000, {0, 0, 0, 3, 9}, {0}),
+    };
+    use_engines(MQY_ENGINE_COPY);
+    check_all(rects, COUNT_OF(rects));
+}
+
 static uint64_t below(uint64_t *seed, uint64_t limit)
 {
     return next_random(seed) % limit;
@@ -398,6 +415,7 @@ int run_rects(void)
         CASE(shapes_that_collapse_into_fewer_dimensions_keep_their_bytes),
         CASE(rects_go_on_both_sides_of_every_change_of_route),
         CASE(staging_slots_may_end_inside_rows_and_slices),
+        CASE(copy_engines_take_wide_rows_large_pitches_and_many_rows_and_slices),
         CASE(random_shapes_match_the_reference),
         CASE(a_copy_within_a_buffer_is_refused_exactly_when_its_sides_share_a_byte),
         CASE(columns_of_one_buffer_may_interleave),

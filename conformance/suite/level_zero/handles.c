@@ -3,9 +3,6 @@
 
 #include "suite/topics.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #define SIZE (256 * KIB)
 
 /* The software driver refuses to destroy a context that still has anything in it. */
@@ -76,16 +73,6 @@ TEST(native_work_on_a_lent_list_is_in_order_with_commands)
     check_order_with_native_work(the.queue);
 }
 
-static ze_command_list_handle_t create_list(uint32_t ordinal)
-{
-    ze_command_queue_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                                    .ordinal = ordinal,
-                                    .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
-    ze_command_list_handle_t list;
-    ZE(zeCommandListCreateImmediate, ze_context_in_use(), device_info(the.device).native, &desc, &list);
-    return list;
-}
-
 TEST(a_list_of_the_callers_on_any_engine_is_borrowed_or_owned)
 {
     uint32_t groups = 0;
@@ -132,24 +119,6 @@ TEST(neither_a_small_write_nor_the_last_release_waits_for_the_callers_work)
     assert_contents(the.queue, buffer, 0, 3, "new");
     OK(mqy_event_wait(passed));
     destroy_gate(gate);
-}
-
-/* Nothing is released, since the stalled work never ends. */
-int hang_the_device(void)
-{
-    alarm(100);
-    fixture_set_up(NULL);
-    setenv("MEMQUAY_ZE_HANG_FILE", path_of("hung"), 1);
-    assert_null(level_zero_driver_open(&ze));
-    mqy_buffer *buffer = new_buffer_with("abc", 3);
-    ZE(zeCommandListAppendBarrier, native_list(the.queue), NULL, 1,
-       (ze_event_handle_t[]){create_gate().event});
-    OK(mqy_buffer_fill(the.queue, buffer, 0, 3, "x", 1));
-    OK(mqy_buffer_read(the.second_queue, buffer, 0, 3, zero_bytes(3)));
-    put_file("hung", 0, "", 0);
-    FAILS(mqy_queue_finish(the.second_queue), MQY_ERROR_DEVICE_LOST, "hung");
-    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DEVICE_LOST, "hung");
-    _exit(0);
 }
 
 TEST(a_hang_of_the_device_is_device_loss)
@@ -200,6 +169,18 @@ TEST(a_long_backlog_on_a_stalled_list_runs_in_order)
     destroy_gate(gate);
 }
 
+/* An old release of Intel's driver runs a copy list's commands again, once it has had some thousands. */
+TEST(thousands_of_commands_on_a_copy_engine_run_once_each)
+{
+    use_engines(MQY_ENGINE_COPY);
+    mqy_buffer *buffer = new_buffer(2);
+    for (uint32_t i = 1; i <= 3000; i++) {
+        OK(mqy_buffer_copy(the.queue, buffer, 1, buffer, 0, 1));
+        OK(mqy_buffer_fill(the.queue, buffer, 0, 1, &(uint8_t){(uint8_t)i}, 1));
+    }
+    assert_contents(the.queue, buffer, 0, 2, (uint8_t[]){3000 % 256, 2999 % 256});
+}
+
 /* It is the topic's first test, since the software driver's counter wraps soon after its start. */
 TEST(timestamps_go_on_where_the_counter_wraps)
 {
@@ -229,6 +210,7 @@ int run_level_zero_handles(void)
         CASE(a_hang_of_the_device_is_device_loss),
         CASE(events_go_in_and_out),
         CASE(a_long_backlog_on_a_stalled_list_runs_in_order),
+        CASE(thousands_of_commands_on_a_copy_engine_run_once_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -89,6 +89,13 @@ static void assert_native_pixels(ze_image_handle_t native, ze_image_region_t reg
     assert_same_bytes(got, wanted, size);
 }
 
+/* The driver's pageable copies are not safe beside Memquay's threads. */
+static const uint8_t *pinned_copy(const uint8_t *pixels, uint64_t size)
+{
+    return memcpy(pinned_bytes(size), pixels, size);
+}
+
+/* Its depth is 0, which the specification allows. */
 static ze_image_handle_t create_native_image(const uint8_t *pixels)
 {
     ze_image_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_IMAGE_DESC,
@@ -101,8 +108,8 @@ static ze_image_handle_t create_native_image(const uint8_t *pixels)
                             .height = ROWS};
     ze_image_handle_t native;
     ZE(zeImageCreate, ze_context_in_use(), device_info(the.device).native, &desc, &native);
-    ZE(zeCommandListAppendImageCopyFromMemory, native_list(the.queue), native, pixels, &all_rows, NULL, 0,
-       NULL);
+    ZE(zeCommandListAppendImageCopyFromMemory, native_list(the.queue), native, pinned_copy(pixels, SIZE),
+       &all_rows, NULL, 0, NULL);
     OK(mqy_event_wait(record(the.queue)));
     return native;
 }
@@ -148,6 +155,7 @@ TEST(a_borrowed_image_is_used_in_place_and_left_up_to_date)
     uint8_t *pixels = random_bytes(SIZE);
     ze_image_handle_t native = create_native_image(pixels);
     mqy_image *image;
+    use_engines(MQY_ENGINE_COPY);
     FAILS(wrap_image(NULL, NULL, &image), MQY_ERROR_INVALID_ARGUMENT, "");
     OK(wrap_image(native, NULL, &image));
     assert_pixels(the.queue, image, pixels);
@@ -199,8 +207,8 @@ TEST(the_driver_reads_and_writes_a_views_image)
         assert_int_equal(surface, (uintptr_t)native_image(view));
         assert_native_pixels(native_image(view), cases[i].last_row, last_row);
         memset(last_row, '-', SIZE / ROWS);
-        ZE(zeCommandListAppendImageCopyFromMemory, native_list(the.queue), native_image(view), last_row,
-           &cases[i].last_row, NULL, 0, NULL);
+        ZE(zeCommandListAppendImageCopyFromMemory, native_list(the.queue), native_image(view),
+           pinned_copy(last_row, SIZE / ROWS), &cases[i].last_row, NULL, 0, NULL);
         OK(mqy_view_end(view));
         assert_pixels(the.second_queue, image, pixels);
         mqy_image_release(image);

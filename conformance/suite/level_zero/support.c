@@ -58,23 +58,37 @@ static bool appends_wait(void)
     return properties.driverVersion < release_22_49 && device_is_integrated() && !is_software_driver();
 }
 
-native_gate create_gate(void)
+native_gate create_event_with(ze_event_pool_flags_t flags, ze_event_scope_flags_t signal_scope)
 {
-    if (appends_wait())
-        UNSUPPORTED("the driver's appends wait for the device, so a list cannot be stalled");
-    ze_event_pool_desc_t pool_desc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
-                                      ZE_EVENT_POOL_FLAG_HOST_VISIBLE, 1};
-    ze_event_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC, .signal = ZE_EVENT_SCOPE_FLAG_HOST};
+    ze_event_pool_desc_t pool_desc = {ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL, flags, 1};
+    ze_event_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_EVENT_DESC, .signal = signal_scope};
     native_gate gate;
     ZE(zeEventPoolCreate, ze_context_in_use(), &pool_desc, 0, NULL, &gate.pool);
     ZE(zeEventCreate, gate.pool, &desc, &gate.event);
     return gate;
 }
 
+native_gate create_gate(void)
+{
+    if (appends_wait())
+        UNSUPPORTED("the driver's appends wait for the device, so a list cannot be stalled");
+    return create_event_with(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, ZE_EVENT_SCOPE_FLAG_HOST);
+}
+
 void destroy_gate(native_gate gate)
 {
     ZE(zeEventDestroy, gate.event);
     ZE(zeEventPoolDestroy, gate.pool);
+}
+
+ze_command_list_handle_t create_list(uint32_t ordinal)
+{
+    ze_command_queue_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                    .ordinal = ordinal,
+                                    .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
+    ze_command_list_handle_t list;
+    ZE(zeCommandListCreateImmediate, ze_context_in_use(), device_info(the.device).native, &desc, &list);
+    return list;
 }
 
 ze_command_list_handle_t native_list(mqy_queue *queue)
@@ -114,6 +128,6 @@ int run_level_zero(void)
     assert_null(level_zero_driver_open(&ze));
     /* Intel's driver runs all lists of an engine in one sequence. */
     stall_method method = {stop_list, let_list_go, .is_native = true, .stops_engine = !is_software_driver()};
-    return run_level_zero_handles() + run_level_zero_memory() + run_level_zero_images() +
-           run_with_stalls(&method);
+    return run_level_zero_handles() + run_level_zero_events() + run_level_zero_memory() +
+           run_level_zero_images() + run_level_zero_large() + run_with_stalls(&method);
 }

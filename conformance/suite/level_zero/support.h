@@ -6,7 +6,15 @@
 #include "level_zero/driver.h"
 #include "suite/support/fixture.h"
 
+#include <unistd.h>
+
 #define ZE(function, ...) assert_int_equal(ze.function(__VA_ARGS__), ZE_RESULT_SUCCESS)
+
+/* For alarm: a call that must not block, and a whole program. */
+enum {
+    BLOCKED_SECONDS = 8,
+    HANG_SECONDS = 60
+};
 
 extern level_zero_driver ze;
 
@@ -28,13 +36,18 @@ typedef struct native_gate {
 
 /* Skips the test where the driver cannot be stalled. */
 native_gate create_gate(void);
+native_gate create_event_with(ze_event_pool_flags_t flags, ze_event_scope_flags_t signal_scope);
 void destroy_gate(native_gate gate);
+/* The caller destroys it. */
+ze_command_list_handle_t create_list(uint32_t ordinal);
 ze_command_list_handle_t native_list(mqy_queue *queue);
 /* An mqy_release_function, whose user is an event to signal. */
 void signal_release(void *event, mqy_result result);
 
+int run_level_zero_events(void);
 int run_level_zero_handles(void);
 int run_level_zero_images(void);
+int run_level_zero_large(void);
 int run_level_zero_memory(void);
 
 #endif

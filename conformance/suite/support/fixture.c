@@ -145,6 +145,15 @@ void reopen_context(mqy_context_desc desc)
     open_context_and_queues(desc);
 }
 
+void use_engines(mqy_engine_kind kind)
+{
+    mqy_queue_desc desc = {sizeof desc, .host_copy_engine = kind, .device_copy_engine = kind,
+                           .fill_engine = kind};
+    OK(mqy_queue_finish(the.queue));
+    mqy_queue_release(the.queue);
+    OK(mqy_queue_create(the.context, the.device, &desc, &the.queue));
+}
+
 int fixture_set_up(void **state)
 {
     (void)state;

@@ -62,6 +62,9 @@ void expect_result(mqy_result got, mqy_result wanted, const char *words, const c
 /* Releases the.context with all that was made in it, and opens another. The devices need not be given. */
 void reopen_context(mqy_context_desc desc);
 
+/* Replaces the.queue with one that asks for that kind of engine for every copy and fill. */
+void use_engines(mqy_engine_kind kind);
+
 /* The caller releases these three. */
 mqy_context *open_context(void);
 mqy_context *open_context_with(mqy_context_desc desc);

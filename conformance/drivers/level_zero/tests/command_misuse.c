@@ -77,25 +77,6 @@ static void span_beyond_32_bits(void)
     copy_region((ze_copy_region_t){.width = 8, .height = 3}, 1U << 31, 0);
 }
 
-static void copy_two_rows(void *to, const void *from)
-{
-    ze_copy_region_t rows = {.width = 4, .height = 2};
-    zeCommandListAppendMemoryCopyRegion(new_list(MAIN_GROUP, 0), to, &rows, 8, 0, from, &rows, 8, 0,
-                                        NO_EVENTS);
-}
-
-static void region_beyond_32_bits_of_its_allocation(void)
-{
-    void *large;
-    OK(allocate_on_device(5 * GIB, true, &large));
-    copy_two_rows((char *)large + 4 * GIB, rig.on_host);
-}
-
-static void pageable_region_with_gaps(void)
-{
-    copy_two_rows(rig.on_device, "abcd....efgh");
-}
-
 static void empty_region(void)
 {
     copy_region((ze_copy_region_t){.width = 8}, 8, 0);
@@ -207,8 +188,6 @@ const scenario command_misuse[] = {
     BREAKS("region-pitch", slices_that_overlap, "dg2"),
     BREAKS("region-overflow", origin_beyond_32_bits, "dg2"),
     BREAKS("region-overflow", span_beyond_32_bits, "dg2"),
-    BREAKS("region-overflow", region_beyond_32_bits_of_its_allocation, "dg2"),
-    BREAKS("pageable-gaps", pageable_region_with_gaps, "dg2"),
     BREAKS("region-shape", empty_region, "dg2"),
     BREAKS("region-shape", regions_that_differ, "dg2"),
     BREAKS("out-of-bounds", region_past_the_end, "dg2"),

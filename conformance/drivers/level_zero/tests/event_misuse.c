@@ -18,11 +18,6 @@ static void wait_on_a_hidden_pool(void)
     wait_for(event_in(new_pool(0, 1, NULL), 0, ZE_EVENT_SCOPE_FLAG_HOST));
 }
 
-static void query_on_a_hidden_pool(void)
-{
-    zeEventQueryStatus(event_in(new_pool(0, 1, NULL), 0, ZE_EVENT_SCOPE_FLAG_HOST));
-}
-
 static void download_seen_without_host_scope(void)
 {
     ze_event_handle_t done = new_event(ZE_EVENT_SCOPE_FLAG_DEVICE);
@@ -122,7 +117,6 @@ const scenario event_misuse[] = {
     BREAKS("event-index", index_beyond_the_pool, "dg2"),
     BREAKS("event-index", index_used_twice, "dg2"),
     BREAKS("host-visible", wait_on_a_hidden_pool, "dg2"),
-    BREAKS("host-visible", query_on_a_hidden_pool, "dg2"),
     BREAKS("host-scope", download_seen_without_host_scope, "dg2"),
     BREAKS("host-scope", download_seen_through_barriers_without_host_scope, "dg2"),
     BREAKS("device-scope", peer_waits_after_a_local_signal, "peers"),

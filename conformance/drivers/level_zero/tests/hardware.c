@@ -89,8 +89,7 @@ static void allocations_meet_limits(void)
     assert_int_equal(allocate_on_device(4 * GIB - 8 * KIB + 1, false, &refused),
                      ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
     OK(allocate_on_device(13 * GIB, true, &large));
-    assert_int_equal(allocate_on_device(4 * GIB, true, &refused), ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
-    OK(zeMemFree(rig.context, large));
+    assert_int_equal(allocate_on_device(17 * GIB, true, &refused), ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
     OK(allocate_on_device(4 * GIB - 8 * KIB, false, &large));
 }
 
@@ -189,6 +188,7 @@ const scenario hardware[] = {
     PASSES(has_link_engines_and_sub_devices_only, "pvc"),
     PASSES(is_integrated, "integrated"),
     {"an_unknown_profile_is_refused", NULL, "dg3", "is \"dg3\", but the profiles are: dg2 pvc"},
+    {"a_release_must_be_a_number", NULL, "dg2@new", "is \"dg2@new\", but the profiles are"},
     PASSES(host_cannot_read_device_memory, "dg2"),
     PASSES(host_cannot_read_device_memory, "integrated"),
     PASSES(fresh_memory_is_not_zero, "dg2"),

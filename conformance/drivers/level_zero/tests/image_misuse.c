@@ -101,12 +101,6 @@ static void image_read_that_nothing_orders_after_a_write(void)
     finish(rig.list);
 }
 
-static void two_layers_in_pageable_memory(void)
-{
-    static uint32_t pageable[2];
-    write_image(new_image(ZE_IMAGE_TYPE_2DARRAY), REGION(0, 0, 0, 1, 1, 2), pageable);
-}
-
 static void image_on_an_old_copy_engine(void)
 {
     rig.list = new_list(MAIN_GROUP, 0);
@@ -203,7 +197,6 @@ const scenario image_misuse[] = {
     BREAKS("overlap", copy_of_pixels_onto_themselves, "dg2"),
     BREAKS("out-of-bounds", pixels_past_the_end_of_memory, "dg2"),
     BREAKS("race", image_read_that_nothing_orders_after_a_write, "dg2"),
-    BREAKS("pageable-layers", two_layers_in_pageable_memory, "integrated"),
     BREAKS("image-engine", image_on_an_old_copy_engine, "strangers"),
     BREAKS("image-engine", volume_on_a_copy_engine, "dg2"),
     BREAKS("image-engine", array_of_lines_to_a_plane_on_a_copy_engine, "dg2"),

@@ -8,8 +8,8 @@ ze_image_desc_t describe_image(ze_image_type_t type, uint32_t side)
         .format = {ZE_IMAGE_FORMAT_LAYOUT_32, ZE_IMAGE_FORMAT_TYPE_UINT, ZE_IMAGE_FORMAT_SWIZZLE_R,
                    ZE_IMAGE_FORMAT_SWIZZLE_0, ZE_IMAGE_FORMAT_SWIZZLE_0, ZE_IMAGE_FORMAT_SWIZZLE_1},
         .width = side,
-        .height = type >= ZE_IMAGE_TYPE_2D ? side : 0,
-        .depth = type == ZE_IMAGE_TYPE_3D ? side : 0,
+        .height = type >= ZE_IMAGE_TYPE_2D ? side : 1,
+        .depth = type == ZE_IMAGE_TYPE_3D ? side : 1,
         .arraylevels = type == ZE_IMAGE_TYPE_1DARRAY || type == ZE_IMAGE_TYPE_2DARRAY ? side : 0};
 }
 

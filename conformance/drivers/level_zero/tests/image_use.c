@@ -54,17 +54,6 @@ static void a_fresh_image_is_not_zero(void)
     assert_null(memchr(pageable + 1, 0, 64));
 }
 
-static void images_take_device_memory(void)
-{
-    ze_image_desc_t one_gib = describe_image(ZE_IMAGE_TYPE_2D, 16384);
-    ze_image_handle_t image;
-    device_memory(14 * GIB);
-    OK(create_image(one_gib, &image));
-    assert_int_equal(create_image(one_gib, &(ze_image_handle_t){NULL}), ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
-    OK(zeImageDestroy(image));
-    device_memory(GIB);
-}
-
 static void has_neither_images_nor_samplers(void)
 {
     assert_int_equal(create_image(describe_image(ZE_IMAGE_TYPE_2D, 4), &(ze_image_handle_t){NULL}),
@@ -97,7 +86,6 @@ const scenario image_use[] = {
     PASSES(layers_of_a_1d_array_lie_along_y, "dg2"),
     PASSES(images_copy_across_types_and_within_one, "integrated"),
     PASSES(a_fresh_image_is_not_zero, "dg2"),
-    PASSES(images_take_device_memory, "dg2"),
     PASSES(has_neither_images_nor_samplers, "pvc"),
     PASSES(the_census_counts_what_is_alive, "dg2"),
     {0},

@@ -124,7 +124,7 @@ const scenario memory_misuse[] = {
     BREAKS("memory-in-use", release_of_an_import_in_use, "dg2"),
     BREAKS("pageable-memory", fill_of_pageable_memory, "dg2"),
     BREAKS("pageable-memory", kernel_on_pageable_memory, "dg2"),
-    BREAKS("pageable-memory", kernel_past_the_end_of_an_import, "dg2"),
+    BREAKS("pageable-memory", kernel_past_the_end_of_an_import, "integrated"),
     BREAKS("peer-unasked", copy_to_second_device, "peers"),
     BREAKS("peer-access", copy_to_a_peer_that_was_refused, "strangers"),
     BREAKS("race", read_that_nothing_orders_after_a_write, "dg2"),

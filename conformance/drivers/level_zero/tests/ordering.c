@@ -32,7 +32,7 @@ static bool can_overtake(void (*append)(ze_event_handle_t signal))
 
 static void append_copy(ze_event_handle_t signal)
 {
-    OK(zeCommandListAppendMemoryCopy(rig.list, rig.on_device + 1, "b", 1, SIGNALLING(signal)));
+    OK(zeCommandListAppendMemoryCopy(rig.list, rig.on_device + 1, rig.on_host, 1, SIGNALLING(signal)));
 }
 
 static void append_barrier_for_an_event(ze_event_handle_t signal)
@@ -151,7 +151,6 @@ static void a_context_outlives_its_children(void)
     ze_command_list_handle_t list = new_list(COMPUTE_GROUP, 0);
     ze_module_handle_t module = new_module("");
     void *memory = device_memory(8);
-    OK(zeContextMakeMemoryResident(rig.context, rig.device, memory, 8));
     fill(list, memory, 1, 8);
     finish(list);
     OK(zeKernelDestroy(kernel_in(module, "fill")));
@@ -178,6 +177,14 @@ static void a_process_and_its_fork_exit_with_work_pending(void)
     assert_int_equal(status, 0);
 }
 
+static void an_event_that_the_host_cannot_see_is_never_ready(void)
+{
+    ze_event_handle_t hidden = event_in(new_pool(0, 1, NULL), 0, 0);
+    OK(zeCommandListAppendSignalEvent(rig.list, hidden));
+    finish(rig.list);
+    assert_int_equal(zeEventQueryStatus(hidden), ZE_RESULT_NOT_READY);
+}
+
 const scenario ordering[] = {
     PASSES(only_a_barrier_without_events_waits_for_earlier_commands, "dg2"),
     PASSES(a_waiting_command_holds_back_later_ones, "dg2"),
@@ -187,5 +194,6 @@ const scenario ordering[] = {
     PASSES(whoever_sees_the_event_may_release_everything, "dg2"),
     PASSES(a_context_outlives_its_children, "dg2"),
     PASSES(a_process_and_its_fork_exit_with_work_pending, "dg2"),
+    PASSES(an_event_that_the_host_cannot_see_is_never_ready, "dg2"),
     {0},
 };

@@ -31,6 +31,17 @@ static void fills_repeat_their_pattern_and_stop(void)
     }
 }
 
+static void a_large_fill_of_zeros_stops_at_its_ends(void)
+{
+    unsigned char *bytes = device_memory(8 * MIB);
+    fill(rig.list, bytes, 1, 8 * MIB);
+    finish(rig.list);
+    OK(zeCommandListAppendMemoryFill(rig.list, bytes + 1, "", 1, 8 * MIB - 2, NO_EVENTS));
+    expect_on_device(bytes, "\1", 2);
+    expect_on_device(bytes + 4 * MIB, "", 1);
+    expect_on_device(bytes + 8 * MIB - 2, "\0\1", 2);
+}
+
 static void regions_follow_origins_and_pitches(void)
 {
     char *to = memcpy(rig.on_host, "............", 13);
@@ -45,7 +56,7 @@ static void regions_follow_origins_and_pitches(void)
 
 static void interleaved_rows_neither_overlap_nor_race(void)
 {
-    copy(rig.list, rig.on_device, "ab..cd..", 8);
+    copy(rig.list, rig.on_device, memcpy(rig.on_host, "ab..cd..", 9), 8);
     finish(rig.list);
     close_gate();
     ze_copy_region_t column = {.width = 1, .height = 2};
@@ -118,17 +129,17 @@ static void the_record_names_engines_and_sub_devices(void)
                     "device=0 engine=compute index=0 op=kernel:fill from=none to=shared bytes=40\n");
     rig.device = sub_device(1);
     ze_command_list_handle_t list = new_list(LINK_GROUP, 6);
-    copy(list, rig.on_device, "abc", 3);
+    copy(list, rig.on_device, (char[]){"abc"}, 3);
     expect_recorded(list, "device=0.1 engine=link index=6 op=copy from=pageable to=device bytes=3\n");
     list = new_list(MAIN_GROUP, 0);
     fill(list, rig.on_host, 1, 5);
     expect_recorded(list, "device=0.1 engine=main index=0 op=fill from=none to=host bytes=5\n");
 }
 
-static void a_read_only_file_reaches_a_peer(void)
+static void a_mapped_file_reaches_a_peer(void)
 {
     start_record();
-    void *mapped = mmap(NULL, 64, PROT_READ, MAP_SHARED, open(SPIRV_PATH, O_RDONLY), 0);
+    void *mapped = mmap(NULL, 64, PROT_READ | PROT_WRITE, MAP_PRIVATE, open(SPIRV_PATH, O_RDONLY), 0);
     OK(rig.import(rig.unwrapped_driver, mapped, 64));
     ze_bool_t can_access = false;
     OK(zeDeviceCanAccessPeer(rig.device, rig.second_device, &can_access));
@@ -142,12 +153,13 @@ static void a_read_only_file_reaches_a_peer(void)
 
 const scenario transfers[] = {
     PASSES(fills_repeat_their_pattern_and_stop, "dg2"),
+    PASSES(a_large_fill_of_zeros_stops_at_its_ends, "dg2"),
     PASSES(regions_follow_origins_and_pitches, "dg2"),
     PASSES(interleaved_rows_neither_overlap_nor_race, "dg2"),
     PASSES(the_fill_kernel_reaches_beyond_4_gib, "dg2"),
     PASSES(the_convert_kernel_reads_an_import, "integrated"),
     PASSES(a_launch_keeps_the_arguments_that_it_was_given, "dg2"),
     PASSES(the_record_names_engines_and_sub_devices, "pvc"),
-    PASSES(a_read_only_file_reaches_a_peer, "peers"),
+    PASSES(a_mapped_file_reaches_a_peer, "peers"),
     {0},
 };

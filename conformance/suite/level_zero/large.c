@@ -1,0 +1,158 @@
+/* Allocations of several GiB, and devices that they fill. Few of their pages are touched. */
+#include "support.h"
+
+#include "suite/spilling/support.h"
+
+#include <sys/mman.h>
+
+#define FAR (4 * GIB + 4 * MIB)
+
+static void need_free_pages(void)
+{
+    if (!is_software_driver())
+        UNSUPPORTED("only on the software driver do untouched pages cost nothing");
+}
+
+static void need_memory_of_its_own(void)
+{
+    need_free_pages();
+    if (device_is_integrated())
+        UNSUPPORTED("an integrated device has the host's memory");
+}
+
+static mqy_buffer *new_marked_buffer(uint64_t size)
+{
+    mqy_buffer *buffer = new_buffer(size);
+    mqy_result result = mqy_buffer_fill(the.queue, buffer, 0, 1, "m", 1);
+    if (result == MQY_ERROR_OUT_OF_MEMORY && device_is_integrated())
+        UNSUPPORTED("the host has no room for a buffer of several GiB");
+    OK(result);
+    OK(mqy_queue_finish(the.queue));
+    return buffer;
+}
+
+static mqy_image *new_small_image(const void *pixels)
+{
+    mqy_image_desc desc = {sizeof desc, MQY_IMAGE_2D, MQY_IMAGE_SAMPLED, RGBA8, 2, 1, .depth = 1};
+    mqy_image *image = new_image(&desc);
+    OK(mqy_image_write(the.queue, image, NULL, pixels, 0, 0));
+    return image;
+}
+
+/* It is run without our kernels too. */
+TEST(compute_engines_reach_the_far_end_of_a_large_allocation)
+{
+    need_free_pages();
+    use_engines(MQY_ENGINE_COMPUTE);
+    mqy_buffer *buffer = new_marked_buffer(FAR + MIB);
+    mqy_rect columns = {
+        sizeof columns, 1, 2, 1, .to = {FAR + 4, .row_pitch = 3}, .from = {FAR, .row_pitch = 2}};
+    OK(mqy_buffer_fill(the.queue, buffer, FAR, 8, ".", 1));
+    OK(mqy_buffer_fill(the.queue, buffer, FAR + 1, 3, "abc", 3));
+    OK(mqy_buffer_copy(the.queue, buffer, FAR, buffer, 0, 1));
+    OK(mqy_buffer_copy_rect(the.queue, buffer, buffer, &columns));
+    assert_contents(the.queue, buffer, FAR, 8, "mabcm..b");
+}
+
+TEST(pixels_go_to_and_from_both_ends_of_a_large_allocation)
+{
+    need_free_pages();
+    need_images();
+    use_engines(MQY_ENGINE_COMPUTE);
+    mqy_buffer *buffer = new_marked_buffer(FAR + MIB);
+    for (uint64_t offset = 0; offset <= FAR; offset += FAR) {
+        mqy_image *image = new_small_image("01234567");
+        OK(mqy_image_copy_to_buffer(the.queue, image, NULL, buffer, offset, 0, 0));
+        OK(mqy_buffer_write(the.queue, buffer, offset + 2, 2, "--"));
+        OK(mqy_image_copy_from_buffer(the.queue, image, NULL, buffer, offset, 0, 0));
+        assert_pixels(the.queue, image, "01--4567");
+    }
+}
+
+/* The software driver fills device memory with zeros by dropping its pages. */
+TEST(a_fill_of_more_than_4_gib_reaches_its_last_byte)
+{
+    need_memory_of_its_own();
+    use_engines(MQY_ENGINE_COMPUTE);
+    char *memory;
+    OK(mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, FAR + 2, (void **)&memory));
+    uint8_t *got = zero_bytes(2);
+    OK(mqy_pointer_fill(the.queue, memory + FAR, 2, "x", 1));
+    OK(mqy_pointer_fill(the.queue, memory, FAR + 1, "", 1));
+    OK(mqy_pointer_copy(the.queue, got, memory + FAR, 2));
+    OK(mqy_queue_finish(the.queue));
+    assert_same_bytes(got, "\0x", 2);
+}
+
+TEST(a_copy_reaches_the_far_end_of_wrapped_host_memory)
+{
+    need_memory_of_its_own();
+    use_engines(MQY_ENGINE_COMPUTE);
+    char *memory =
+        mmap(NULL, FAR + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(memory != MAP_FAILED);
+    memory[FAR] = 'w';
+    mqy_buffer *wrapped;
+    mqy_buffer *copy = new_buffer(1);
+    OK(mqy_buffer_wrap(the.context,
+                       &(mqy_wrap_desc){sizeof(mqy_wrap_desc), .memory = memory, .size = FAR + 1}, &wrapped));
+    OK(mqy_buffer_copy(the.queue, copy, 0, wrapped, FAR, 1));
+    assert_contents(the.queue, copy, 0, 1, "w");
+    mqy_buffer_release(wrapped);
+    munmap(memory, FAR + 1);
+}
+
+/* The room holds four buffers exactly. A fifth, and then an image, must each push one out. */
+static void check_overfilling(uint64_t room)
+{
+    mqy_buffer *buffers[5];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffers[i] = new_marked_buffer(room / 4);
+    assert_int_equal(stats_now().device_bytes, room);
+    assert_pixels(the.queue, new_small_image("01234567"), "01234567");
+    assert_true(stats_now().device_bytes < room);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        assert_contents(the.queue, buffers[i], 0, 1, "m");
+}
+
+TEST(room_is_made_though_the_driver_promises_more_than_it_has)
+{
+    need_memory_of_its_own();
+    need_images();
+    check_overfilling(device_info(the.device).memory_size);
+}
+
+int run_level_zero_large(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(compute_engines_reach_the_far_end_of_a_large_allocation),
+        CASE(pixels_go_to_and_from_both_ends_of_a_large_allocation),
+        CASE(a_fill_of_more_than_4_gib_reaches_its_last_byte),
+        CASE(a_copy_reaches_the_far_end_of_wrapped_host_memory),
+        CASE(room_is_made_though_the_driver_promises_more_than_it_has),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+TEST(room_is_made_on_a_device_that_the_caller_has_filled)
+{
+    need_memory_of_its_own();
+    mqy_device_info info = device_info(the.device);
+    uint64_t eighth = info.memory_size / 8;
+    char *theirs[7];
+    for (size_t i = 0; i < COUNT_OF(theirs); i++) {
+        theirs[i] = allocate_ze_device_memory(ze_context_in_use(), eighth);
+        ZE(zeContextMakeMemoryResident, ze_context_in_use(), info.native, theirs[i], eighth);
+    }
+    check_overfilling(eighth);
+    for (size_t i = 0; i < COUNT_OF(theirs); i++)
+        ZE(zeMemFree, ze_context_in_use(), theirs[i]);
+}
+
+/* For a kernel driver that binds memory. */
+int run_level_zero_residency(void)
+{
+    assert_null(level_zero_driver_open(&ze));
+    const struct CMUnitTest tests[] = {CASE(room_is_made_on_a_device_that_the_caller_has_filled)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
