@@ -14,6 +14,7 @@ target_link_libraries(memquay-driver-harness PUBLIC cmocka::cmocka)
 
 if(MEMQUAY_HAS_LEVEL_ZERO)
   add_subdirectory(level_zero)
+  add_subdirectory(intel)
 endif()
 if(MEMQUAY_HAS_CUDA)
   add_subdirectory(cuda)

@@ -1,0 +1,106 @@
+"""Runs topics of the suite, each in a process of its own, and reads what became of their tests."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MARK = re.compile(r"\[ *(RUN|OK|FAILED|ERROR|SKIPPED|REASON) *\] (.*)")
+VIOLATION = re.compile(r"violation: .*")
+NOT_RUN = 77  # the suite's status where the device is absent
+
+
+@dataclass
+class Outcome:
+    seconds: float = 0
+    passed: int = 0
+    unsupported: list[str] = field(default_factory=list)  # the reason of each
+    failed: list[str] = field(default_factory=list)  # their names
+    open_test: str = ""
+    mishap: str = ""  # what went wrong with the process itself
+    has_no_device: bool = False
+
+
+def list_topics(suite: Path) -> list[str]:
+    listed = subprocess.run([suite, "--list"], check=True, stdout=subprocess.PIPE, text=True).stdout
+    return re.findall(r"^(\S+)(?: \(only for the adapter level_zero\))?$", listed, re.MULTILINE)
+
+
+def read_tests(output: str) -> Outcome:
+    """Tests that start within another are a scenario's, and count as part of it."""
+    outcome = Outcome()
+    reason = ""
+    for mark, text in MARK.findall(output):
+        if mark == "RUN" and not outcome.open_test:
+            outcome.open_test, reason = text, "no reason was given"
+        elif mark == "REASON":
+            reason = text
+        elif mark != "RUN" and text == outcome.open_test:
+            outcome.open_test = ""
+            if mark == "OK":
+                outcome.passed += 1
+            elif mark == "SKIPPED":
+                outcome.unsupported.append(reason)
+            else:
+                outcome.failed.append(text)
+    return outcome
+
+
+def find_mishap(outcome: Outcome, output: str, status: int | None) -> str:
+    # A violation counts even in a child whose end no test looks at.
+    violation = VIOLATION.search(output)
+    if violation:
+        return violation.group()
+    if status is None:
+        return "passed the time limit"
+    if status < 0:
+        return f"died of signal {-status} ({signal.strsignal(-status)})"
+    if outcome.open_test or status != bool(outcome.failed):
+        return f"exited with status {status}"
+    return "" if outcome.passed or outcome.unsupported or outcome.failed else "ran no test"
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def await_exit(process: subprocess.Popen[bytes], deadline: float, stop: threading.Event) -> int | None:
+    """Its status, or None if it is late. It is reaped last, so that its group's number stays its own."""
+    has_exited = False
+    while not has_exited and time.monotonic() < deadline and not stop.wait(0.02):
+        has_exited = os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+    kill_group(process.pid)
+    status = process.wait()
+    return status if has_exited else None
+
+
+def run_topic(
+    suite: Path, topic: str, environment: dict[str, str], log: Path, seconds: int, stop: threading.Event
+) -> Outcome:
+    start = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="memquay-topic-") as folder, open(log, "wb") as output:
+        os.chmod(folder, 0o711)  # a test that root runs enters it as another user
+        process = subprocess.Popen(
+            [suite, "--device", "level_zero:0", topic],
+            env={**environment, "TMPDIR": folder, "CMOCKA_MESSAGE_OUTPUT": "stdout"},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+        status = await_exit(process, start + seconds, stop)
+    text = log.read_text(errors="replace")
+    outcome = read_tests(text)
+    outcome.seconds = time.monotonic() - start
+    outcome.mishap = find_mishap(outcome, text, status)
+    outcome.has_no_device = status == NOT_RUN
+    return outcome
