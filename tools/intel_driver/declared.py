@@ -56,7 +56,7 @@ def refusal_of(entries: list[Entry], target: str) -> str | None:
 
 def find_surprises(entries: list[Entry], target: str, topic: str, outcome: Outcome) -> list[str]:
     if refusal_of(entries, target):
-        return [] if outcome.has_no_device else ["stale entry: the driver does not refuse this profile"]
+        return [] if outcome.is_refused else ["stale entry: the driver does not refuse this profile"]
 
     def declared(kind: str) -> set[str]:
         return {each.text for each in entries if each.kind == kind and each.is_for(target) and topic in each.topics}

@@ -16,6 +16,7 @@ from pathlib import Path
 MARK = re.compile(r"\[ *(RUN|OK|FAILED|ERROR|SKIPPED|REASON) *\] (.*)")
 VIOLATION = re.compile(r"violation: .*")
 NOT_RUN = 77  # the suite's status where the device is absent
+DRIVER_ABORT = "Abort was called"
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Outcome:
     failed: list[str] = field(default_factory=list)  # their names
     open_test: str = ""
     mishap: str = ""  # what went wrong with the process itself
-    has_no_device: bool = False
+    is_refused: bool = False  # the driver has no device, or gave up before the suite began
 
 
 def list_topics(suite: Path) -> list[str]:
@@ -102,5 +103,5 @@ def run_topic(
     outcome = read_tests(text)
     outcome.seconds = time.monotonic() - start
     outcome.mishap = find_mishap(outcome, text, status)
-    outcome.has_no_device = status == NOT_RUN
+    outcome.is_refused = status == NOT_RUN or text.startswith(DRIVER_ABORT)
     return outcome

@@ -68,14 +68,29 @@ void batch_destroy(batch *self)
     free(self);
 }
 
+static unsigned char *bytes_in(const object *memory, uint64_t offset, uint64_t size)
+{
+    return offset < memory->size && size <= memory->size - offset ? memory->bytes + offset : NULL;
+}
+
 unsigned char *batch_find(const batch *self, uint64_t address, uint64_t size)
 {
-    for (const binding *each = self->bindings; each < self->bindings + self->binding_count; each++) {
-        uint64_t offset = (address & GPU_ADDRESS_MASK) - each->address;
-        if (offset < each->memory->size && size <= each->memory->size - offset)
-            return each->memory->bytes + offset;
+    unsigned char *found = NULL;
+    for (size_t i = 0; i < self->binding_count && !found; i++)
+        found = bytes_in(self->bindings[i].memory, (address & GPU_ADDRESS_MASK) - self->bindings[i].address,
+                         size);
+    return found;
+}
+
+unsigned char *batch_find_pages(const batch *self, uintptr_t pointer, uint64_t size)
+{
+    unsigned char *found = NULL;
+    for (size_t i = 0; i < self->binding_count && !found; i++) {
+        const object *memory = self->bindings[i].memory;
+        if (memory->kind == OBJECT_OF_USER_PAGES)
+            found = bytes_in(memory, pointer - (uintptr_t)memory->bytes, size);
     }
-    return NULL;
+    return found;
 }
 
 operand batch_reach(const batch *self, extent area, const char *user)

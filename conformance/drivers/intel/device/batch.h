@@ -49,7 +49,10 @@ void effect_end(void);
 /* Where the bytes at a GPU address live, or NULL unless one object of the batch holds them all. */
 unsigned char *batch_find(const batch *self, uint64_t address, uint64_t size);
 
-/* The same, but a miss is a GPU fault. The user is named in its message. */
+/* The same for a host pointer into user pages, which have another address on the GPU. */
+unsigned char *batch_find_pages(const batch *self, uintptr_t pointer, uint64_t size);
+
+/* Like batch_find, but a miss is a GPU fault. The user is named in its message. */
 operand batch_reach(const batch *self, extent area, const char *user);
 
 #endif

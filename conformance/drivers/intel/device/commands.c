@@ -138,7 +138,8 @@ static bool changes_nothing(uint32_t opcode)
                                        STATE_CONTEXT_DATA_BASE_ADDRESS,
                                        PIPELINE_SELECT,
                                        CFE_STATE,
-                                       BINDING_TABLE_POOL_ALLOC};
+                                       BINDING_TABLE_POOL_ALLOC,
+                                       RESOURCE_BARRIER};
     for (size_t i = 0; i < COUNT_OF(opcodes); i++)
         if (opcodes[i] == opcode)
             return true;

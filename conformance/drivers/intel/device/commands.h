@@ -8,13 +8,17 @@
 enum {
     CLIENT_STREAMER = 0,
     CLIENT_BLITTER = 2,
-    CLIENT_PIPELINE = 3
+    CLIENT_PIPELINE = 3,
+    CLIENT_BARRIER = 5
 };
 
 /* A command's opcode is its header without flags or length. */
 #define STREAMER(number) ((number) << 23)
 #define BLITTER(number) (CLIENT_BLITTER << 29 | (number) << 22)
 #define PIPELINE(unit, group, number) (CLIENT_PIPELINE << 29 | (unit) << 27 | (group) << 24 | (number) << 16)
+
+/* This one does not fit an enum. */
+#define RESOURCE_BARRIER ((uint32_t)CLIENT_BARRIER << 29 | 3U << 26)
 
 /* The names are those of Intel's manuals. */
 enum {

@@ -20,6 +20,8 @@ uint32_t opcode_of(uint32_t header)
         return bits(header, 22, 31) << 22;
     case CLIENT_PIPELINE:
         return bits(header, 16, 31) << 16;
+    case CLIENT_BARRIER:
+        return bits(header, 26, 31) << 26;
     default:
         violation("unknown-command", "a command starts with %#010" PRIx32, header);
     }

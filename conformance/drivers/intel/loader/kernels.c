@@ -30,8 +30,9 @@ static unsigned char *translate(const batch *within, const kernel *state, int ar
     if (extent_span(&touched) == 0)
         return NULL;
     uint64_t reach = touched.address + extent_span(&touched) + padding;
-    return batch_reach(within, extent_of_range(state->pointers[argument], reach), state->code->name_in_record)
-        .bytes;
+    extent all = extent_of_range(state->pointers[argument], reach);
+    unsigned char *imported = batch_find_pages(within, all.address, all.width);
+    return imported ? imported : batch_reach(within, all, state->code->name_in_record).bytes;
 }
 
 static void run_launch(const effect *base, const batch *within)

@@ -12,7 +12,8 @@ static void *tree;
 
 static int compare_handles(const void *a, const void *b)
 {
-    return compare_u64((uintptr_t)((const known_handle *)a)->handle, (uintptr_t)((const known_handle *)b)->handle);
+    return compare_u64((uintptr_t)((const known_handle *)a)->handle,
+                       (uintptr_t)((const known_handle *)b)->handle);
 }
 
 static known_handle *look_up(const void *handle)
