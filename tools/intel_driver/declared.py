@@ -30,7 +30,9 @@ def parse_entry(paragraph: str, targets: list[str], topics: list[str]) -> Entry:
     kind, text = pairs[0]
     needed = [kind, "on"] if kind == "refused" else [kind, "on", "topics", "why"]
     if kind not in KINDS or [key for key, value in pairs if value] != needed:
-        raise ValueError(f"it must start with one of {', '.join(sorted(KINDS))}, and have {', '.join(needed[1:])}")
+        raise ValueError(
+            f"it must start with one of {', '.join(sorted(KINDS))}, and have {', '.join(needed[1:])}"
+        )
     entry = Entry(kind, text, tuple(fields["on"].split()), tuple(fields.get("topics", "").split()))
     unknown = [each for each in entry.topics if each not in topics]
     unknown += [each for each in entry.targets if not any(fnmatchcase(target, each) for target in targets)]
@@ -59,13 +61,21 @@ def find_surprises(entries: list[Entry], target: str, topic: str, outcome: Outco
         return [] if outcome.is_refused else ["stale entry: the driver does not refuse this profile"]
 
     def declared(kind: str) -> set[str]:
-        return {each.text for each in entries if each.kind == kind and each.is_for(target) and topic in each.topics}
+        return {
+            each.text
+            for each in entries
+            if each.kind == kind and each.is_for(target) and topic in each.topics
+        }
 
     skips, failures = set(outcome.unsupported), set(outcome.failed)
     surprises = [f"failed: {test}" for test in outcome.failed if test not in declared("fails")]
-    surprises += [f"undeclared skip: {each}" for each in sorted(skips - declared("unsupported") - declared("optional"))]
+    surprises += [
+        f"undeclared skip: {each}" for each in sorted(skips - declared("unsupported") - declared("optional"))
+    ]
     # A process that ends early hides its later tests, so no entry excuses it, and none can be called stale.
     if outcome.mishap:
         return [*surprises, outcome.mishap + (f", in {outcome.open_test}" if outcome.open_test else "")]
-    surprises += [f"stale entry: no test is unsupported for: {each}" for each in sorted(declared("unsupported") - skips)]
+    surprises += [
+        f"stale entry: no test is unsupported for: {each}" for each in sorted(declared("unsupported") - skips)
+    ]
     return surprises + [f"stale entry: {test} does not fail" for test in sorted(declared("fails") - failures)]

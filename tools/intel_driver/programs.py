@@ -10,10 +10,6 @@ from .packages import Driver, Trouble, output_of
 
 # As in conformance/drivers/intel/device/settings.c.
 PROFILES = ["dg2", "bmg", "pvc", "mtl"]
-# Each key takes the driver away from what users have, so each needs a reason.
-DEBUG_KEYS: dict[str, str] = {
-    "RegisterPageFaultHandlerOnMigration": "1",  # cmocka displaces the SIGSEGV handler of shared memory
-}
 
 
 def required_library(driver: Driver, name: str) -> Path:
@@ -52,6 +48,7 @@ def prepare(program: Path, simulator: Path, driver: Driver, folder: Path) -> Pat
 
 
 def environment_for(driver: Driver, profile: str) -> dict[str, str]:
+    """It has none of the driver's debug keys, so that the driver behaves as it does for users."""
     # Without a cache, every process would compile the driver's kernels and ours.
     cache = driver.folder / "kernels"
     cache.mkdir(exist_ok=True)
@@ -59,7 +56,6 @@ def environment_for(driver: Driver, profile: str) -> dict[str, str]:
         "MQY_ADAPTERS": "level_zero,host",
         "NEO_CACHE_DIR": str(cache),
         "l0_cache_dir": str(cache),  # its name in release 22.43
-        **({"NEOReadDebugKeys": "1", **DEBUG_KEYS} if DEBUG_KEYS else {}),
         **os.environ,
         "MEMQUAY_I915_PROFILE": profile,
         "ZE_ENABLE_ALT_DRIVERS": str(required_library(driver, "libze_intel_gpu.so.1")),
