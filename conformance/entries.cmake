@@ -91,7 +91,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${profile_topics})
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics})
-  add_conformance(ze-new-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated@39122 TOPICS wrapping interop)
+  add_conformance(ze-new-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated@39122 TOPICS interop)
   add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
     TOPICS interop)
   if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.

@@ -4,6 +4,7 @@
 
 #include "engine/handles.h"
 #include "engine/operation.h"
+#include "level_zero/releases.h"
 
 #include <level_zero/ze_ddi.h>
 
@@ -12,19 +13,6 @@ enum {
     MOST_GROUPS = 3,
     LONGEST_PATTERN = 128,
     LARGEST_WORK_GROUP = 1024
-};
-
-/* The build numbers of Intel's releases. */
-enum {
-    RELEASE_22_43 = 24595,
-    RELEASE_22_49 = 25018,
-    RELEASE_23_17 = 26241,
-    RELEASE_23_30 = 26918,
-    RELEASE_24_22 = 29735,
-    RELEASE_25_40 = 35563,
-    RELEASE_26_01 = 36711,
-    RELEASE_26_18 = 38308,
-    RELEASE_26_27 = 39122
 };
 
 typedef struct queue_group {

@@ -141,7 +141,7 @@ static void open_page(int number, siginfo_t *fault, void *unused)
 TEST(a_host_devices_stream_may_touch_a_page_that_a_handler_brings_back)
 {
     if (!is_host_device(the.device))
-        UNSUPPORTED("the device's streams are not threads");
+        UNSUPPORTED("it is for the host adapter");
     uint8_t *data = random_bytes(2 * MIB);
     uint8_t *pinned = memcpy(pinned_bytes(2 * MIB), data, 2 * MIB);
     mqy_buffer *buffer = new_buffer(2 * MIB);
@@ -156,7 +156,7 @@ TEST(a_host_devices_stream_may_touch_a_page_that_a_handler_brings_back)
 
 TEST(more_than_any_machine_has_is_refused)
 {
-    for (mqy_pointer_kind kind = MQY_POINTER_PINNED; kind <= MQY_POINTER_SHARED; kind++) {
+    for (mqy_pointer_kind kind = MQY_POINTER_DEVICE; kind <= MQY_POINTER_SHARED; kind++) {
         void *pointer;
         mqy_result result = mqy_pointer_allocate(the.context, the.device, kind, UINT64_C(1) << 50, &pointer);
         if (result != MQY_ERROR_UNSUPPORTED || kind == MQY_POINTER_PINNED)

@@ -73,6 +73,8 @@ TEST(pixels_go_to_and_from_both_ends_of_a_large_allocation)
 TEST(a_fill_of_more_than_4_gib_reaches_its_last_byte)
 {
     need_memory_of_its_own();
+    if (driver_build() < RELEASE_24_22)
+        UNSUPPORTED("on this release the fill would touch every page");
     use_engines(MQY_ENGINE_COMPUTE);
     char *memory;
     OK(mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, FAR + 2, (void **)&memory));

@@ -105,6 +105,23 @@ TEST(wrapped_ranges_may_share_pages_and_go_in_any_order)
     }
 }
 
+TEST(an_integrated_device_works_in_wrapped_memory_only_where_kernels_reach_it)
+{
+    static _Alignas(256) char memory[8];
+    mqy_wrap_desc desc = {sizeof desc, .memory = memset(memory, '.', 8), .size = 8};
+    mqy_buffer *buffer;
+    mqy_view *view;
+    OK(mqy_buffer_wrap(the.context, &desc, &buffer));
+    OK(mqy_buffer_fill(the.queue, buffer, 1, 6, "abc", 3));
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 8, MQY_ACCESS_READ, &view));
+    bool is_in_place = mqy_view_address(view) == memory;
+    OK(mqy_view_end(view));
+    mqy_buffer_release(buffer);
+    assert_same_bytes(memory, ".abcabc.", 8);
+    if (is_software_driver())
+        assert_int_equal(is_in_place, device_is_integrated() && driver_build() < RELEASE_23_30);
+}
+
 int run_level_zero_memory(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +129,7 @@ int run_level_zero_memory(void)
         CASE(wrapped_device_memory_is_mapped_and_read_into),
         CASE(owned_memory_is_freed_and_strange_memory_is_refused),
         CASE(wrapped_ranges_may_share_pages_and_go_in_any_order),
+        CASE(an_integrated_device_works_in_wrapped_memory_only_where_kernels_reach_it),
         CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,13 +49,17 @@ char *allocate_ze_device_memory(ze_context_handle_t context, uint64_t size)
     return memory;
 }
 
+uint32_t driver_build(void)
+{
+    ze_driver_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    ZE(zeDriverGetProperties, first_driver(), &properties);
+    return properties.driverVersion - 0x01030000;
+}
+
 /* Before its release 22.49, Intel's driver for an integrated device finishes each command in its append. */
 static bool appends_wait(void)
 {
-    const uint32_t release_22_49 = 0x01030000 + 25018;
-    ze_driver_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
-    ZE(zeDriverGetProperties, first_driver(), &properties);
-    return properties.driverVersion < release_22_49 && device_is_integrated() && !is_software_driver();
+    return driver_build() < RELEASE_22_49 && device_is_integrated() && !is_software_driver();
 }
 
 native_gate create_event_with(ze_event_pool_flags_t flags, ze_event_scope_flags_t signal_scope)

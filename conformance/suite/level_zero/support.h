@@ -3,6 +3,7 @@
 #define MEMQUAY_CONFORMANCE_SUITE_LEVEL_ZERO_SUPPORT_H
 
 #include "drivers/level_zero/census.h"
+#include "drivers/level_zero/releases.h"
 #include "level_zero/driver.h"
 #include "suite/support/fixture.h"
 
@@ -21,6 +22,8 @@ extern level_zero_driver ze;
 /* NULL on any driver but the software one. */
 take_census_function *find_census(void);
 bool is_software_driver(void);
+/* As Intel's driver numbers them. */
+uint32_t driver_build(void);
 
 ze_context_handle_t ze_context_in_use(void);
 /* Of the first driver, and so of the device under test. */

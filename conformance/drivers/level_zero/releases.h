@@ -1,0 +1,17 @@
+/* The build numbers of Intel's releases. */
+#ifndef MEMQUAY_DRIVERS_LEVEL_ZERO_RELEASES_H
+#define MEMQUAY_DRIVERS_LEVEL_ZERO_RELEASES_H
+
+enum {
+    RELEASE_22_43 = 24595,
+    RELEASE_22_49 = 25018,
+    RELEASE_23_17 = 26241,
+    RELEASE_23_30 = 26918,
+    RELEASE_24_22 = 29735,
+    RELEASE_25_40 = 35563,
+    RELEASE_26_01 = 36711,
+    RELEASE_26_18 = 38308,
+    RELEASE_26_27 = 39122
+};
+
+#endif
