@@ -2,6 +2,7 @@
 #include "level_zero/lists.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #define HANG_CHECK_NANOSECONDS (NANOSECONDS_PER_SECOND / 2)
 
@@ -218,10 +219,25 @@ static void check_device_scope(const event *self)
                   signaller->name, self->index);
 }
 
+static void linger(operation *work)
+{
+    (void)work;
+    usleep(1000);
+}
+
+/* Otherwise a poll or two would run it, and a program would get away with not waiting for it to pass. */
+static void pass_late(command *barrier)
+{
+    barrier->work.run = linger;
+    barrier->work.may_block = true;
+}
+
 static void attach_wait(command *added, event *awaited)
 {
     if (awaited == added->signal)
         violation("event-in-use", "a command waits for event %" PRIu32 ", which it signals", awaited->index);
+    if (added->barrier != NO_BARRIER && !awaited->state.signaller)
+        pass_late(added);
     awaited->pending_waits++;
     awaited->state.waiters |= added->list->device->self;
     check_device_scope(awaited);

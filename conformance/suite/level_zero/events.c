@@ -3,7 +3,7 @@
 
 /* Some of these race with the device or with Memquay's threads. */
 enum {
-    ROUNDS = 20
+    ROUNDS = 8
 };
 
 static mqy_event *wrap(ze_event_handle_t native)

@@ -14,7 +14,7 @@
 /* For alarm: a call that must not block, and a whole program. */
 enum {
     BLOCKED_SECONDS = 8,
-    HANG_SECONDS = 60
+    HANG_SECONDS = 40
 };
 
 extern level_zero_driver ze;

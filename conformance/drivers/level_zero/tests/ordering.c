@@ -48,7 +48,7 @@ static void append_barrier_and_copy(ze_event_handle_t signal)
 
 static void only_a_barrier_without_events_waits_for_earlier_commands(void)
 {
-    OK(zeEventHostSignal(rig.gate));
+    OK(zeCommandListAppendSignalEvent(rig.list, rig.gate));
     assert_true(can_overtake(append_copy));
     assert_true(can_overtake(append_barrier_for_an_event));
     assert_false(can_overtake(append_barrier_and_copy));
