@@ -91,7 +91,6 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     ${wrapped} MQY_FILE_ROUTE=buffered TOPICS ${profile_topics})
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics})
-  add_conformance(ze-new-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated@39122 TOPICS interop)
   add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
     TOPICS interop)
   if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.
@@ -141,5 +140,8 @@ endif()
 if(MEMQUAY_HAS_LEVEL_ZERO AND MEMQUAY_HAS_OPENCL)
   add_conformance(mixed host:0 WITH level_zero:0 opencl:cpu
     ENVIRONMENT ${software_ze} ${pocl} MQY_ADAPTERS=opencl,level_zero,host MQY_HOST_DEVICES=1 TOPICS ${models})
+  # Kernels miss imports on this release, and OpenCL's pinned memory is one.
+  add_conformance(ze-new-integrated level_zero:0 WITH opencl:cpu
+    ENVIRONMENT ${software_ze} ${pocl} MQY_ADAPTERS=opencl,level_zero MEMQUAY_ZE_PROFILE=integrated@39122 TOPICS interop)
 endif()
 include(drivers/cuda/entries.cmake)

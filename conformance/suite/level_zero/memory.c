@@ -122,6 +122,36 @@ TEST(an_integrated_device_works_in_wrapped_memory_only_where_kernels_reach_it)
         assert_int_equal(is_in_place, device_is_integrated() && driver_build() < RELEASE_23_30);
 }
 
+/* A context's pinned memory comes from the first driver that has any, such as OpenCL's, and the others import
+ * it. */
+TEST(another_drivers_pinned_memory_is_kept_from_kernels_that_would_miss_it)
+{
+    mqy_device *devices[2] = {NULL, the.device};
+    if (list_partners(devices, 1) == 0)
+        UNSUPPORTED("there is no other device");
+    mqy_queue_desc on_compute = {sizeof on_compute, .host_copy_engine = MQY_ENGINE_COMPUTE};
+    mqy_context *context;
+    mqy_queue *queue;
+    void *pinned;
+    OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), devices, .device_count = 2},
+                          &context));
+    OK(mqy_queue_create(context, the.device, &on_compute, &queue));
+    OK(mqy_pointer_allocate(context, NULL, MQY_POINTER_PINNED, 6, &pinned));
+    mqy_buffer *buffer = create_buffer(context, 6, NULL);
+    mqy_rect columns = {sizeof columns, 1, 3, 1, .from.row_pitch = 2};
+    OK(mqy_buffer_write_rect(queue, buffer, memcpy(pinned, "a.b.c", 6), &columns));
+    assert_contents(queue, buffer, 0, 3, "abc");
+    mqy_buffer_release(buffer);
+    ze_memory_allocation_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
+    ZE(zeMemGetAllocProperties, ze_context_in_use(), pinned, &properties, NULL);
+    if (properties.type == ZE_MEMORY_TYPE_UNKNOWN && driver_build() >= RELEASE_23_30) {
+        mqy_wrap_desc desc = {sizeof desc, the.device, pinned, .size = 6};
+        FAILS(mqy_buffer_wrap(context, &desc, &buffer), MQY_ERROR_INVALID_ARGUMENT, "not memory of");
+    }
+    mqy_queue_release(queue);
+    mqy_context_release(context);
+}
+
 int run_level_zero_memory(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +160,7 @@ int run_level_zero_memory(void)
         CASE(owned_memory_is_freed_and_strange_memory_is_refused),
         CASE(wrapped_ranges_may_share_pages_and_go_in_any_order),
         CASE(an_integrated_device_works_in_wrapped_memory_only_where_kernels_reach_it),
+        CASE(another_drivers_pinned_memory_is_kept_from_kernels_that_would_miss_it),
         CASE(owned_memory_is_evicted_as_memquays_own_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
