@@ -130,7 +130,8 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->copy_streams = 2;
     traits->convert_streams = 4;
     TRY(add_up_memory(entry->handle, &traits->memory_size));
-    all_holdings[index] = (holdings){PTHREAD_MUTEX_INITIALIZER, .room = traits->memory_size};
+    all_holdings[index] = (holdings){entry->parent_number ? &all_holdings[entry->parent_number - 1] : NULL,
+                                     PTHREAD_MUTEX_INITIALIZER, .room = traits->memory_size};
     return MQY_OK;
 }
 

@@ -21,7 +21,7 @@ static holding *find(holdings *self, void *handle)
     return found ? *found : NULL;
 }
 
-mqy_result holdings_add(holdings *self, void *handle, uint64_t size)
+static mqy_result add(holdings *self, void *handle, uint64_t size)
 {
     holding *added = malloc(sizeof *added);
     if (!added)
@@ -36,7 +36,7 @@ mqy_result holdings_add(holdings *self, void *handle, uint64_t size)
     return fits ? MQY_OK : MQY_ERROR_OUT_OF_MEMORY;
 }
 
-void holdings_remove(holdings *self, void *handle)
+static void remove_handle(holdings *self, void *handle)
 {
     pthread_mutex_lock(&self->lock);
     holding *found = find(self, handle);
@@ -46,6 +46,19 @@ void holdings_remove(holdings *self, void *handle)
     }
     pthread_mutex_unlock(&self->lock);
     free(found);
+}
+
+void holdings_remove(holdings *self, void *handle)
+{
+    for (holdings *each = self; each; each = each->whole)
+        remove_handle(each, handle);
+}
+
+mqy_result holdings_add(holdings *self, void *handle, uint64_t size)
+{
+    for (holdings *each = self; each; each = each->whole)
+        TRY(add(each, handle, size));
+    return MQY_OK;
 }
 
 bool holdings_have(holdings *self, void *handle)

@@ -8,12 +8,13 @@
 #include <pthread.h>
 
 typedef struct holdings {
-    pthread_mutex_t lock; /* guards the rest */
-    uint64_t room;        /* in bytes */
-    void *handles;        /* a tree of search.h's */
+    struct holdings *whole; /* for a sub-device, those of its parent, where they count too */
+    pthread_mutex_t lock;   /* guards the rest */
+    uint64_t room;          /* in bytes */
+    void *handles;          /* a tree of search.h's */
 } holdings;
 
-/* MQY_ERROR_OUT_OF_MEMORY, without words, if it does not fit. */
+/* MQY_ERROR_OUT_OF_MEMORY, without words, if it does not fit. It is then still to be removed. */
 mqy_result holdings_add(holdings *self, void *handle, uint64_t size);
 /* Accepts a handle that is not ours. */
 void holdings_remove(holdings *self, void *handle);

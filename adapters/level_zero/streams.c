@@ -10,7 +10,7 @@ enum {
 typedef struct stream {
     pthread_mutex_t lock;             /* guards the rest, and the lists */
     engine_list *lists[MOST_ENGINES]; /* those of compute engines first */
-    /* The caller's own list. It may be of any engine, so it gets nothing but barriers. */
+    /* The caller's own list. It may be of any engine, so it gets nothing but barriers and timestamps. */
     ze_command_list_handle_t adopted_list;
     mqy_engine native_engine; /* of the native list; a guess, if that is adopted and cannot be asked */
     void *scratch;
@@ -192,6 +192,9 @@ static mqy_result mark_locked(const mqy_port *port, stream *self, bool is_timed)
 {
     release_passed_marks(self);
     TRY(follow_caller(port, self));
+    if (is_timed && self->adopted_list &&
+        !((const level_zero_device *)port->state)->faults.events_touch_lists)
+        return extend(port, self, behind_newest(self, self->adopted_list), append_timestamp, NULL);
     if (is_timed)
         return extend_on(port, self, self->native_engine, append_timestamp, NULL);
     TRY(self->newest ? put_deferred_waits(port, self)
@@ -233,7 +236,9 @@ mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch)
 {
     stream *self = handle;
     if (!self->scratch) {
-        TRY(port->table->allocate(port, SCRATCH_SIZE, scratch));
+        void *pin;
+        if (port->table->allocate(port, SCRATCH_SIZE, scratch) != MQY_OK)
+            TRY(port->table->allocate_pinned(port, SCRATCH_SIZE, scratch, &pin));
         self->scratch = *scratch;
     }
     *scratch = self->scratch;

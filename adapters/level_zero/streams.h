@@ -35,7 +35,8 @@ mqy_result stream_put(mqy_port *port, void *handle, mqy_engine engine, appender 
 /* A mark behind all of the stream's work, with a reference. With is_timed, it gets the device's ticks. */
 mqy_result stream_mark(mqy_port *port, void *handle, bool is_timed, mark **reached);
 mqy_result stream_wait_for(mqy_port *port, void *handle, ze_event_handle_t event);
-/* Device memory for the stream's own use, made when it is first needed. */
+/* Memory for the stream's own use, made when it is first needed. A full device, which may be evicting by way
+ * of it, gets the host's. */
 mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch);
 
 mqy_result stream_adopt(const mqy_port *port, ze_command_list_handle_t list, void **handle);

@@ -40,7 +40,7 @@ typedef struct copy_path {
 /* A pure function. Of the ports it reads only the flags and the slot size. */
 copy_path copy_path_choose(const move *work, const copy_site *site);
 
-/* Whether the port's copies can use staging slots that it could not pin. */
+/* Whether host memory of Memquay's own may stay unpinned for the port's copies. */
 bool copy_path_allows_pageable(const mqy_port *port);
 
 #endif

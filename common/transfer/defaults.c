@@ -2,7 +2,9 @@
 
 #include "kernels/convert_host.h"
 #include "queue/port.h"
+#include "transfer/copy_path.h"
 #include "transfer/files/routes.h"
+#include "transfer/staging.h"
 
 #include <stdlib.h>
 
@@ -224,15 +226,35 @@ static mqy_result convert_through(void *scratch, mqy_port *port, const mqy_slot 
     return MQY_OK;
 }
 
+static mqy_result convert_all_through(void *scratch, mqy_port *port, const mqy_slot *slot,
+                                      const mqy_convert_segment *segments, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(convert_through(scratch, port, slot, &segments[i]));
+    return MQY_OK;
+}
+
+/* Pinning costs more than it saves here, so this is only for a port that takes nothing else. */
+static mqy_result convert_through_pinned(mqy_port *port, const mqy_slot *slot,
+                                         const mqy_convert_segment *segments, size_t count)
+{
+    staging_memory scratch;
+    TRY(staging_memory_allocate(port, CONVERT_SCRATCH_SIZE, &scratch));
+    mqy_result result = convert_all_through(scratch.host, port, slot, segments, count);
+    if (process_is_usable()) /* else the device may still be reading it */
+        staging_memory_free(port, &scratch);
+    return result;
+}
+
 mqy_result default_convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                            size_t count)
 {
+    if (!copy_path_allows_pageable(port))
+        return convert_through_pinned(port, slot, segments, count);
     void *scratch = malloc(CONVERT_SCRATCH_SIZE);
     if (!scratch)
         return FAIL_NO_MEMORY("conversion");
-    mqy_result result = MQY_OK;
-    for (size_t i = 0; i < count && result == MQY_OK; i++)
-        result = convert_through(scratch, port, slot, &segments[i]);
+    mqy_result result = convert_all_through(scratch, port, slot, segments, count);
     if (process_is_usable())
         free(scratch);
     else

@@ -32,35 +32,51 @@ static mqy_result open_stream(mqy_port *port, staging_stream *stream)
     return result;
 }
 
-static mqy_result map_and_pin(mqy_port *port, char **pages, void **pin)
+static mqy_result map_and_pin(mqy_port *port, staging_memory *memory)
 {
-    TRY(host_pages_map(lane_size(port), staged_port_of(port)->memory_node, pages));
-    mqy_result result = PORT_CALL(pin, port, *pages, lane_size(port), pin);
+    TRY(host_pages_map(memory->size, staged_port_of(port)->memory_node, &memory->host));
+    mqy_result result = PORT_CALL(pin, port, memory->host, memory->size, &memory->pin);
     if (result != MQY_OK)
-        *pin = NULL;
-    if (!*pin && !copy_path_allows_pageable(port)) {
-        munmap(*pages, lane_size(port));
-        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "the driver cannot pin %" PRIu64 " bytes for staging slots",
-                    lane_size(port));
+        memory->pin = NULL;
+    if (!memory->pin && !copy_path_allows_pageable(port)) {
+        munmap(memory->host, memory->size);
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY, "the driver cannot pin %" PRIu64 " bytes for staging",
+                    memory->size);
     }
     if (result != MQY_OK)
         log_line(MQY_LOG_WARNING, "staging slots stay unpinned, and slower: %s", mqy_last_error());
     return MQY_OK;
 }
 
+mqy_result staging_memory_allocate(mqy_port *port, uint64_t size, staging_memory *memory)
+{
+    *memory = (staging_memory){.size = size};
+    memory->is_drivers =
+        PORT_CALL(allocate_pinned, port, size, (void **)&memory->host, &memory->pin) == MQY_OK;
+    return memory->is_drivers ? MQY_OK : map_and_pin(port, memory);
+}
+
+void staging_memory_free(mqy_port *port, const staging_memory *memory)
+{
+    if (memory->is_drivers) {
+        (void)PORT_CALL(deallocate_pinned, port, memory->host, memory->pin);
+        return;
+    }
+    if (memory->pin)
+        (void)PORT_CALL(unpin, port, memory->host, memory->pin);
+    munmap(memory->host, memory->size);
+}
+
 static mqy_result make_lane(staged_port *self, staging_lane *lane)
 {
     mqy_port *port = &self->watched.port;
-    char *pages = NULL;
-    void *pin = NULL;
-    lane->is_drivers = PORT_CALL(allocate_pinned, port, lane_size(port), (void **)&pages, &pin) == MQY_OK;
-    if (!lane->is_drivers)
-        TRY(map_and_pin(port, &pages, &pin));
-    if (!pin)
+    TRY(staging_memory_allocate(port, lane_size(port), &lane->memory));
+    if (!lane->memory.pin)
         self->pinning_failed = true;
     for (uint64_t i = 0; i < SLOTS_PER_LANE; i++) {
         uint64_t offset = i * port->slot_size;
-        lane->slots[i] = (mqy_slot){sizeof(mqy_slot), pages + offset, pin, offset, NULL};
+        lane->slots[i] =
+            (mqy_slot){sizeof(mqy_slot), lane->memory.host + offset, lane->memory.pin, offset, NULL};
     }
     self->slot_bytes += lane_size(port);
     return MQY_OK;
@@ -70,14 +86,7 @@ static void destroy_lane(mqy_port *port, staging_lane *lane)
 {
     for (size_t i = 0; i < SLOTS_PER_LANE; i++)
         fence_destroy(port, &lane->flights[i].done);
-    const mqy_slot *first = &lane->slots[0];
-    if (lane->is_drivers) {
-        (void)PORT_CALL(deallocate_pinned, port, first->host, first->pin);
-        return;
-    }
-    if (first->pin)
-        (void)PORT_CALL(unpin, port, first->host, first->pin);
-    munmap(first->host, lane_size(port));
+    staging_memory_free(port, &lane->memory);
 }
 
 mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)

@@ -33,12 +33,20 @@ typedef struct flight {
     fence done;
 } flight;
 
+/* Host memory for one port's copies. It is pinned, unless the port cannot pin and takes pageable memory. */
+typedef struct staging_memory {
+    char *host;
+    void *pin;
+    uint64_t size;
+    bool is_drivers; /* from allocate_pinned */
+} staging_memory;
+
 typedef struct staging_lane {
     mqy_slot slots[SLOTS_PER_LANE];
     flight flights[SLOTS_PER_LANE];
     size_t next_slot;
     staging_stream *stream; /* the one that its slots are on now; NULL until the lane is made */
-    bool is_drivers;        /* its memory is from allocate_pinned */
+    staging_memory memory;
 } staging_lane;
 
 /* Every mqy_port is the first member of one of these. */
@@ -65,6 +73,9 @@ void staged_port_close(staged_port *self);
 
 /* The NUMA node that all the ports are on, or NULL. It lasts as long as the first. */
 const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
+
+mqy_result staging_memory_allocate(mqy_port *port, uint64_t size, staging_memory *memory);
+void staging_memory_free(mqy_port *port, const staging_memory *memory);
 
 /* The calling worker's lane, set to a stream for that kind of work. The worker moves to the port's node. */
 mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
