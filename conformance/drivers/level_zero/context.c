@@ -52,7 +52,9 @@ static ze_result_t create_context(ze_driver_handle_t driver_handle, const ze_con
     LOCK_ENGINE_UNTIL_RETURN();
     check_driver(driver_handle);
     check_structure(description->stype, ZE_STRUCTURE_TYPE_CONTEXT_DESC);
-    *handle = handle_create(&context_type, engine_new(sizeof(context)));
+    context *created = engine_new(sizeof *created);
+    created->handle = handle_create(&context_type, created);
+    *handle = created->handle;
     return ZE_RESULT_SUCCESS;
 }
 

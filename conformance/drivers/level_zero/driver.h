@@ -29,6 +29,7 @@ typedef struct profile {
     uint64_t largest_allocation;
     bool is_integrated, has_images, has_imports, has_peer_access;
     bool imports_read_only_pages; /* which Intel's driver does not */
+    bool has_short_host_blits;    /* of 512 rows */
     uint32_t release;
 } profile;
 
@@ -46,11 +47,10 @@ typedef struct device {
 } device;
 
 typedef struct context {
+    ze_context_handle_t handle;
     size_t allocations, lists, pools, modules, images, samplers;
     uint64_t commands;        /* how many were appended, which numbers them from one */
     uint64_t last_host_flush; /* the number of the last that signals with host scope */
-    uint32_t queriers;        /* the threads that have asked about its events: 0, 1, or 2 for more */
-    pthread_t querier;        /* the first of them */
 } context;
 
 /* The driver's handle is its address, and so is a device's. zeInit fills it in. */

@@ -1,5 +1,5 @@
 /* Event pools and events, with the rules on who may see a signal. */
-#include "level_zero/lists.h"
+#include "level_zero/faults.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -143,16 +143,6 @@ static ze_result_t signal_from_host(ze_event_handle_t handle)
     check_unsignalled(self);
     milestone_reach(&self->state.signalled);
     return ZE_RESULT_SUCCESS;
-}
-
-static void note_querier(context *owner)
-{
-    if (owner->queriers == 0) {
-        owner->querier = pthread_self();
-        owner->queriers = 1;
-    } else if (!pthread_equal(owner->querier, pthread_self())) {
-        owner->queriers = 2;
-    }
 }
 
 /* Intel's driver looks for a hang each time that one call has waited for long enough. */

@@ -1,8 +1,10 @@
 #include "level_zero/faults.h"
 
+#include <stdlib.h>
+
 enum {
     LONGEST_BLIT_SIDE = 16384,
-    MOST_HOST_BLIT_ROWS = 512, /* on PVC */
+    SHORT_BLIT_ROWS = 512,
     LARGEST_BLIT_PITCH = (1 << 18) - 1,
     /* A command buffer, and about what goes into it. */
     BUFFER_BYTES = 1024 * 1024,
@@ -11,18 +13,54 @@ enum {
     SPARE_BYTES = 4096 /* beyond the driver's estimate */
 };
 
+typedef struct querier {
+    ze_context_handle_t context; /* of the event that the thread last asked about */
+    struct querier *next;
+} querier;
+
+static querier *queriers;
+static pthread_key_t querier_key;
+
 static uint64_t offset_of(const operand *end)
 {
     return end->memory ? end->area.address - end->memory->address : 0;
 }
 
+static void forget_querier(void *self)
+{
+    LOCK_ENGINE_UNTIL_RETURN();
+    querier **link = &queriers;
+    while (*link != self)
+        link = &(*link)->next;
+    *link = (*link)->next;
+    free(self);
+}
+
+void note_querier(const context *owner)
+{
+    static bool has_key;
+    if (!has_key && pthread_key_create(&querier_key, forget_querier) != 0)
+        engine_give_up("follow threads");
+    has_key = true;
+    querier *self = pthread_getspecific(querier_key);
+    if (!self) {
+        self = engine_new(sizeof *self);
+        self->next = queriers;
+        queriers = self;
+        pthread_setspecific(querier_key, self);
+    }
+    self->context = owner->handle;
+}
+
 /* A query frees the mappings of all pageable copies that are done, though an append may still be using one.
- * The race cannot be staged, so any other thread that queries counts. */
+ * The race cannot be staged, so any other living thread that queries counts. */
 static void check_pageable(const context *owner)
 {
-    if (owner->queriers > 1 || (owner->queriers == 1 && !pthread_equal(owner->querier, pthread_self())))
-        violation("pageable-threads",
-                  "a copy uses pageable memory, and another thread queries the context's events");
+    for (const querier *each = queriers; each; each = each->next) {
+        if (each->context == owner->handle && each != pthread_getspecific(querier_key))
+            violation("pageable-threads",
+                      "a copy uses pageable memory, and another thread queries the context's events");
+    }
 }
 
 void check_transfer_end(const command_list *list, const operand *end)
@@ -89,7 +127,9 @@ uint64_t check_blits(const operand *to, const operand *from, bool is_flat)
     bool by_rows = the_driver.release < RELEASE_26_18 ? is_flat : pitch > LARGEST_BLIT_PITCH;
     if (!by_rows && pitch > LARGEST_BLIT_PITCH && to->area.height > 1)
         violation("blit-pitch", "this release cuts a pitch of %" PRIu64 " to 18 bits", pitch);
-    uint64_t most_rows = is_on_a_device(to) && is_on_a_device(from) ? LONGEST_BLIT_SIDE : MOST_HOST_BLIT_ROWS;
+    bool are_short =
+        the_driver.profile->has_short_host_blits && !(is_on_a_device(to) && is_on_a_device(from));
+    uint64_t most_rows = are_short ? SHORT_BLIT_ROWS : LONGEST_BLIT_SIDE;
     uint64_t blits = count_blits(&to->area, by_rows ? 1 : most_rows);
     uint64_t room = count_blits(&to->area, LONGEST_BLIT_SIDE) * BLIT_BYTES + SPARE_BYTES;
     if (the_driver.release >= RELEASE_23_30 && blits * BLIT_BYTES > min_u64(room, BUFFER_BYTES))

@@ -4,6 +4,9 @@
 
 #include "level_zero/lists.h"
 
+/* This thread queries or waits for an event of the context. */
+void note_querier(const context *owner);
+
 /* For the memory of any copy or fill that the driver does itself. */
 void check_transfer_end(const command_list *list, const operand *end);
 void check_copy_source(const operand *from);

@@ -17,6 +17,7 @@ static const profile profiles[] = {
      .sub_devices = 2,
      .groups = {{"compute", true, 4, LONGEST_PATTERN}, {"main", false, 1, 1}, {"link", false, 7, 1}},
      .largest_allocation = 8 * GIB,
+     .has_short_host_blits = true,
      .release = RELEASE_26_27},
     {.name = "integrated",
      .devices = 1,

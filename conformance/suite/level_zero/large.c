@@ -104,17 +104,22 @@ TEST(a_copy_reaches_the_far_end_of_wrapped_host_memory)
     munmap(memory, FAR + 1);
 }
 
-/* The room holds four buffers exactly. A fifth, and then an image, must each push one out. */
-static void check_overfilling(uint64_t room)
+/* The room holds four of them exactly, so the fifth must push one out. */
+static void overfill_with_buffers(uint64_t room)
 {
     mqy_buffer *buffers[5];
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffers[i] = new_marked_buffer(room / 4);
-    assert_int_equal(stats_now().device_bytes, room);
-    assert_pixels(the.queue, new_small_image("01234567"), "01234567");
-    assert_true(stats_now().device_bytes < room);
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         assert_contents(the.queue, buffers[i], 0, 1, "m");
+    assert_int_equal(stats_now().device_bytes, room);
+}
+
+static void check_overfilling(uint64_t room)
+{
+    overfill_with_buffers(room);
+    assert_pixels(the.queue, new_small_image("01234567"), "01234567");
+    assert_true(stats_now().device_bytes < room);
 }
 
 TEST(room_is_made_though_the_driver_promises_more_than_it_has)
@@ -122,6 +127,42 @@ TEST(room_is_made_though_the_driver_promises_more_than_it_has)
     need_memory_of_its_own();
     need_images();
     check_overfilling(device_info(the.device).memory_size);
+}
+
+/* Such pixels pass through scratch memory, for which there is then no room. */
+TEST(an_image_of_the_widest_pixels_is_used_on_a_full_device)
+{
+    need_memory_of_its_own();
+    need_images();
+    use_engines(MQY_ENGINE_COMPUTE);
+    uint8_t *pixels = random_bytes(MIB);
+    mqy_image_desc desc = {sizeof desc, MQY_IMAGE_2D, MQY_IMAGE_SAMPLED, {MQY_CHANNEL_FLOAT, 4},
+                           256,         256,          .depth = 1};
+    mqy_image *image = new_image(&desc);
+    for (int i = 0; i < 4; i++)
+        new_marked_buffer(device_info(the.device).memory_size / 4 - (i == 0 ? 2 * MIB : 0));
+    OK(mqy_image_write(the.queue, image, NULL, pixels, 0, 0));
+    assert_pixels(the.queue, image, pixels);
+}
+
+TEST(a_sub_devices_memory_is_its_parents_too)
+{
+    need_memory_of_its_own();
+    mqy_device *tile;
+    if (list_partners(&tile, 1) == 0 || device_info(tile).parent != the.device)
+        UNSUPPORTED("the partner is not a part of the device");
+    mqy_context *context;
+    mqy_queue *queue;
+    OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), &tile, .device_count = 1}, &context));
+    OK(mqy_queue_create(context, tile, NULL, &queue));
+    uint64_t taken = device_info(tile).memory_size;
+    mqy_buffer *buffer = create_buffer(context, taken, NULL);
+    OK(mqy_buffer_fill(queue, buffer, 0, 1, "t", 1));
+    OK(mqy_queue_finish(queue));
+    overfill_with_buffers(device_info(the.device).memory_size - taken);
+    mqy_buffer_release(buffer);
+    mqy_queue_release(queue);
+    mqy_context_release(context);
 }
 
 int run_level_zero_large(void)
@@ -132,6 +173,8 @@ int run_level_zero_large(void)
         CASE(a_fill_of_more_than_4_gib_reaches_its_last_byte),
         CASE(a_copy_reaches_the_far_end_of_wrapped_host_memory),
         CASE(room_is_made_though_the_driver_promises_more_than_it_has),
+        CASE(an_image_of_the_widest_pixels_is_used_on_a_full_device),
+        CASE(a_sub_devices_memory_is_its_parents_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,13 +32,30 @@ static void *query_gate(void *unused)
     return unused;
 }
 
-static void pageable_pixels_beside_another_thread(void)
+static void *read_a_pageable_pixel(void *unused)
 {
     static uint32_t pixel;
-    pthread_t other;
-    assert_int_equal(pthread_create(&other, NULL, query_gate, NULL), 0);
-    pthread_join(other, NULL);
     read_image(new_image(ZE_IMAGE_TYPE_2D), ONE_PIXEL, &pixel);
+    return unused;
+}
+
+static void run_in_a_thread(void *(*run)(void *))
+{
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, run, NULL), 0);
+    pthread_join(other, NULL);
+}
+
+static void pageable_pixels_beside_another_thread(void)
+{
+    query_gate(NULL);
+    run_in_a_thread(read_a_pageable_pixel);
+}
+
+static void pageable_pixels_after_another_thread(void)
+{
+    run_in_a_thread(query_gate);
+    read_a_pageable_pixel(NULL);
 }
 
 static void read_only_pages_are_not_imported(void)
@@ -255,8 +272,9 @@ static void copy_beyond_32_bits_of_an_import(void)
 const scenario known_faults[] = {
     BREAKS("pageable-shift", copy_from_within_a_read_only_word, "dg2"),
     BREAKS("pageable-threads", pageable_pixels_beside_another_thread, "dg2"),
+    PASSES(pageable_pixels_after_another_thread, "dg2"),
     PASSES(read_only_pages_are_not_imported, "peers"),
-    PASSES(blits_at_their_limits, "dg2"),
+    PASSES(blits_at_their_limits, "pvc"),
     BREAKS("blit-width", blit_of_wide_rows, "dg2"),
     BREAKS("blit-pitch", blit_with_a_pitch_of_19_bits, "dg2@38307"),
     PASSES(blit_with_a_pitch_of_19_bits, "dg2@38308"),
@@ -265,6 +283,7 @@ const scenario known_faults[] = {
     PASSES(blit_of_many_rows_without_a_depth, "dg2@26917"),
     PASSES(blit_of_many_rows_without_a_depth, "dg2"),
     BREAKS("blit-count", blit_of_very_many_rows, "pvc"),
+    PASSES(blit_of_very_many_rows, "dg2"),
     BREAKS("blit-count", blit_of_many_slices, "dg2"),
     BREAKS("blit-pointer", blit_inside_an_allocation, "dg2@26240"),
     PASSES(blit_inside_an_allocation, "dg2@26241"),
