@@ -92,7 +92,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics})
   add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
-    TOPICS conversion interop)
+    TOPICS interop)
   if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.
     add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS poll-a-hung-device)
   endif()

@@ -57,6 +57,7 @@ TEST(pitches_and_spans_beyond_32_bits_work_on_each_kind_of_engine)
             check_rows(queue, buffer, (mqy_rect){sizeof(mqy_rect), width, 2, 1, .to.row_pitch = FAR});
             check_rows(queue, buffer, (mqy_rect){sizeof(mqy_rect), width, 3, 1, .to.row_pitch = FAR / 2});
             check_rows(queue, buffer, (mqy_rect){sizeof(mqy_rect), width, 9, 1, .to.row_pitch = FAR / 8});
+            check_rows(queue, buffer, (mqy_rect){sizeof(mqy_rect), width, 50, 1, .to.row_pitch = 300 * KIB});
             check_rows(
                 queue, buffer,
                 (mqy_rect){sizeof(mqy_rect), width, 2, 9, .to = {.row_pitch = 4096, .slice_pitch = FAR / 8}});
