@@ -3,6 +3,8 @@
 
 #include "suite/topics.h"
 
+#include <stdlib.h>
+
 #define SIZE (256 * KIB)
 
 /* The software driver refuses to destroy a context that still has anything in it. */
@@ -123,8 +125,8 @@ TEST(neither_a_small_write_nor_the_last_release_waits_for_the_callers_work)
 
 TEST(a_hang_of_the_device_is_device_loss)
 {
-    if (!is_software_driver())
-        UNSUPPORTED("only the software driver can be told to hang");
+    if (!is_software_driver() && !getenv("MEMQUAY_I915_PROFILE"))
+        UNSUPPORTED("only a simulated device can be told to hang");
     assert_scenario_succeeds("hang-the-device");
 }
 

@@ -1,4 +1,4 @@
-/* A device that hangs, which only the software driver can be told to do. Each of these is a whole program.
+/* A device that hangs, which only a simulated one can be told to do. Each of these is a whole program.
  * Nothing is released, since the stalled work never ends. */
 #include "support.h"
 

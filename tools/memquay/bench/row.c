@@ -38,8 +38,9 @@ static mqy_result measure(const report *out, const row *work, rates *measured)
         if (work->link)
             TRY(work->link(&self, run == runs, &link[run]));
         TRY(work->ours(&self, run == runs, &ours[run]));
-        if (work->baseline)
-            TRY(work->baseline(&self, run == runs, &baseline[run]));
+        mqy_result result = work->baseline ? work->baseline(&self, run == runs, &baseline[run]) : MQY_OK;
+        if (result != MQY_OK)
+            return FAIL(result, "its baseline failed: %s", mqy_last_error());
     }
     measured->ours = median_rate(work->bytes, ours + 1, runs);
     measured->link = work->link ? median_rate(self.copy_size, link + 1, runs) : 0;
