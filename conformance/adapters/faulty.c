@@ -237,6 +237,7 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     faulty.driver = &host;
     table->open = open_port;
     table->allocate = allocate;
+    table->allocate_shared = allocate; /* it goes to deallocate, and so has to be counted */
     table->deallocate = deallocate;
     table->image_create = image_create;
     table->image_destroy = image_destroy;

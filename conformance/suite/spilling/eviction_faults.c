@@ -10,7 +10,7 @@ int behave_and_tear_down(void **state)
     controls()->refuse_next_read = false;
     controls()->drop_next_read = false;
     int result = fixture_tear_down(state);
-    WAIT_UNTIL(controls()->allocated == 0);
+    ASSERT_SOON(controls()->allocated == 0);
     return result;
 }
 
