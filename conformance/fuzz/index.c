@@ -6,6 +6,9 @@
 
 #include <memquay/checkpoint.h>
 
+#include <stdlib.h>
+#include <utf8proc.h>
+
 #define FOLDER "fuzzed/"
 #define PATH FOLDER "index.json"
 #define BYTE_AT(begin, end) "{\"dtype\":\"U8\",\"shape\":[],\"data_offsets\":[" #begin "," #end "]}"
@@ -52,6 +55,28 @@ static int open_file(const char *path)
     return -1;
 }
 
+/* In one normal form, and without needless slashes. The caller frees it. */
+static char *plain_spelling(const char *path)
+{
+    char *plain = (char *)utf8proc_NFC((const utf8proc_uint8_t *)path);
+    CHECK(plain);
+    char *end = plain;
+    for (const char *next = plain; *next; next++) {
+        if (*next != '/' || (next[1] != '/' && next[1] != '\0'))
+            *end++ = *next;
+    }
+    *end = '\0';
+    return plain;
+}
+
+static void check_same_file(const char *opened, const char *named)
+{
+    char *spellings[] = {plain_spelling(opened), plain_spelling(named)};
+    CHECK(strcmp(spellings[0], spellings[1]) == 0);
+    free(spellings[0]);
+    free(spellings[1]);
+}
+
 static void check_opened(const mqy_checkpoint *checkpoint, json_t *weight_map)
 {
     CHECK(json_is_object(weight_map));
@@ -62,7 +87,7 @@ static void check_opened(const mqy_checkpoint *checkpoint, json_t *weight_map)
         mqy_tensor_info tensor = {.struct_size = sizeof tensor};
         CHECK(mqy_checkpoint_find(checkpoint, name, &number) == MQY_OK);
         CHECK(mqy_checkpoint_tensor(checkpoint, number, &tensor) == MQY_OK);
-        CHECK(strcmp(tensor.path + strlen(FOLDER), json_string_value(file)) == 0);
+        check_same_file(tensor.path + strlen(FOLDER), json_string_value(file));
     }
 }
 
