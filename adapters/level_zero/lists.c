@@ -72,7 +72,6 @@ bool list_find_engine(ze_command_list_handle_t list, engine_address *engine)
     static const char *const names[] = {"zeCommandListGetOrdinal", "zeCommandListImmediateGetIndex", NULL};
     ze_result_t (*ask[2])(ze_command_list_handle_t, uint32_t *) = {0};
     symbol_table_load(ZE_LOADER_FILE, names, ask);
-    return ask[0] && ask[1] &&
-           ask[0](list, &engine->ordinal) == ZE_RESULT_SUCCESS &&
+    return ask[0] && ask[1] && ask[0](list, &engine->ordinal) == ZE_RESULT_SUCCESS &&
            ask[1](list, &engine->index) == ZE_RESULT_SUCCESS;
 }
