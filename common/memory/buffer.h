@@ -3,8 +3,8 @@
 #ifndef MEMQUAY_MEMORY_BUFFER_H
 #define MEMQUAY_MEMORY_BUFFER_H
 
+#include "coherence/footprint.h"
 #include "memory/space.h"
-#include "memory/tracking/footprint.h"
 #include "transfer/move.h"
 #include "transfer/store.h"
 

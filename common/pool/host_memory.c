@@ -3,6 +3,7 @@
 #include "base/log.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
 

@@ -174,6 +174,7 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
 static void init_tier(memory_space *space, place where, pool *source, const tier_limits *limits)
 {
     space->tiers[where] = (tier){space, where, source, .limit = limits[where].soft};
+    source->counts.limit_bytes = limits[where].soft;
     source->evict = room_evict_for_pool;
     source->owner = &space->tiers[where];
 }

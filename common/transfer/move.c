@@ -44,12 +44,12 @@ static move part_of_piece(const move *whole, uint64_t begin, uint64_t end)
             low = middle + 1;
     }
     const move_piece *piece = &whole->pieces[low];
-    uint64_t offset = piece->offset + begin - (low > 0 ? piece[-1].packed_end : 0);
+    uint64_t within = begin - (low > 0 ? piece[-1].packed_end : 0);
     move part = *whole;
     part.pieces = NULL;
     part.extent = linear_extent(min_u64(end, piece->packed_end) - begin);
-    part.to.at.offset += offset;
-    part.from.at.offset += offset;
+    part.to.at.offset += piece->to + within;
+    part.from.at.offset += piece->from + within;
     return part;
 }
 

@@ -19,9 +19,9 @@ typedef struct move_end {
     bool is_store;      /* memory is a store. The move then runs on the host, or is staged */
 } move_end;
 
-/* One of several runs that lie at the same offset from both ends. */
+/* One of several runs. */
 typedef struct move_piece {
-    uint64_t offset;
+    uint64_t to, from;   /* its offsets from the ends */
     uint64_t packed_end; /* its size, plus those of the pieces before it */
 } move_piece;
 

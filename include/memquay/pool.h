@@ -31,6 +31,7 @@ typedef struct mqy_pool_info {
     uint64_t peak_held_bytes;
     uint64_t max_cached_bytes;
     uint64_t driver_allocations; /* how often it has had to get more */
+    uint64_t limit_bytes;        /* the soft limit of its tier, or UINT64_MAX without one */
 } mqy_pool_info;
 
 /* Fills in info, whose struct_size the caller has set. */

@@ -35,7 +35,7 @@ static mqy_result create_write_back(mqy_queue *queue, const mapping *self, buffe
     if (!state)
         return FAIL_NO_MEMORY("an unmap");
     uint64_t size = use->bytes.width ? use->bytes.width : use->bytes.end - use->bytes.begin; /* of each run */
-    *state = (write_back){.piece = {0, size}};
+    *state = (write_back){.piece = {0, 0, size}};
     object_init(&state->object, write_back_destroy);
     move work = {0}; /* in place, nothing moves */
     if (self->block && use->root->image)

@@ -1,8 +1,8 @@
 #include "memory/commands/image_load.h"
 
+#include "coherence/footprint.h"
 #include "kernels/general_copy.h"
 #include "memory/commands/transfers.h"
-#include "memory/tracking/footprint.h"
 #include "transfer/files/stamp.h"
 #include "transfer/host_move.h"
 

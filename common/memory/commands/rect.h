@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_MEMORY_COMMANDS_RECT_H
 #define MEMQUAY_MEMORY_COMMANDS_RECT_H
 
-#include "memory/tracking/footprint.h"
+#include "coherence/footprint.h"
 #include "transfer/move.h"
 
 #define TRIPLE "%" PRIu64 ", %" PRIu64 ", %" PRIu64

@@ -21,11 +21,11 @@ static void destroy_clearing(object *self)
 static mqy_result clear_lost_bytes(command *fill)
 {
     clearing *self = (clearing *)fill->kept;
-    uint64_t end = self->piece.offset + self->piece.packed_end;
+    uint64_t end = self->piece.to + self->piece.packed_end;
     if (!command_lost(self->writer, end))
         return MQY_OK;
-    self->piece.offset = max_u64(self->piece.offset, self->writer->intact_below);
-    transfer_move(fill)->extent.width = self->piece.packed_end = end - self->piece.offset;
+    self->piece.to = max_u64(self->piece.to, self->writer->intact_below);
+    transfer_move(fill)->extent.width = self->piece.packed_end = end - self->piece.to;
     return transfer_run(fill);
 }
 
@@ -35,7 +35,7 @@ static mqy_result create_fill(mqy_queue *queue, const buffer_use *run, command *
     clearing *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("clearing a view");
-    *self = (clearing){.piece = {run->bytes.begin, size}};
+    *self = (clearing){.piece = {run->bytes.begin, 0, size}};
     object_init(&self->object, destroy_clearing);
     move work = {root_end(run->root, run->place),
                  host_end(NULL),

@@ -41,7 +41,7 @@ static void list_pieces(const batch *work, move_piece *pieces, move *whole)
         if (end == part->begin)
             continue;
         if (part->begin != previous_end)
-            pieces[whole->piece_count++].offset = part->begin;
+            pieces[whole->piece_count++] = (move_piece){part->begin, part->begin, 0};
         whole->extent.width += end - part->begin;
         pieces[whole->piece_count - 1].packed_end = whole->extent.width;
         previous_end = end;

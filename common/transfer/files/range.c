@@ -123,7 +123,7 @@ const watched_file *file_range_file(const move *work)
         work->to.is_image)
         return NULL;
     for (size_t i = 0; i < work->piece_count; i++) {
-        if ((work->pieces[i].offset | work->pieces[i].packed_end) % mqy_dtype_size(self->to_type) != 0)
+        if ((work->pieces[i].from | work->pieces[i].packed_end) % mqy_dtype_size(self->to_type) != 0)
             return NULL;
     }
     return &self->source;

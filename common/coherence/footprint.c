@@ -1,4 +1,4 @@
-#include "memory/tracking/footprint.h"
+#include "coherence/footprint.h"
 
 #include "transfer/move.h"
 

@@ -1,6 +1,6 @@
 /* The bytes that a use touches: one run, or rows of equal width in slices. */
-#ifndef MEMQUAY_MEMORY_TRACKING_FOOTPRINT_H
-#define MEMQUAY_MEMORY_TRACKING_FOOTPRINT_H
+#ifndef MEMQUAY_COHERENCE_FOOTPRINT_H
+#define MEMQUAY_COHERENCE_FOOTPRINT_H
 
 #include "base/range_map.h"
 

@@ -1,0 +1,34 @@
+/* The lock order, for the whole library. A thread takes a lock only if its rank comes after those of all the
+ * locks that it holds. Builds without NDEBUG check that. */
+#ifndef MEMQUAY_BASE_LOCK_RANK_H
+#define MEMQUAY_BASE_LOCK_RANK_H
+
+typedef enum lock_rank {
+    RANK_LEAF, /* that of a zeroed lock: it comes after all the others */
+
+    RANK_START_UP,
+    RANK_PORTS,
+
+    RANK_WRAPS,
+    RANK_CONTEXTS,
+    RANK_EVICTOR,
+    RANK_BUFFER, /* several may be held, in the order in which they were made */
+    RANK_CATALOG,
+    RANK_ALLOCATIONS,
+    RANK_STAGER,
+    RANK_TIER,
+    RANK_POOL,
+
+    RANK_QUEUE_POOL,
+    RANK_WAITS,
+    RANK_QUEUE,
+
+    RANK_STAGING_STREAM,
+
+    RANK_WATCH,
+    RANK_REAPER,
+
+    RANK_COUNT
+} lock_rank;
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(memquay PRIVATE footprint.c)
