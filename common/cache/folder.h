@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 /* A path from the folder. */
 typedef struct entry_name {
