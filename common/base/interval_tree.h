@@ -10,7 +10,11 @@ typedef struct interval {
     const void *label;
 
     /* The rest is the tree's. */
-    struct interval *left, *right;
+    struct interval *children[2];
+    const void *last_label; /* of the one in this subtree that ends last */
+    uint64_t last_end;      /* where it ends */
+    uint64_t other_end;     /* the last end among the other labels, or 0 */
+    int height;
 } interval;
 
 /* Zeroed, it is empty. */

@@ -55,10 +55,20 @@ static neighbours around(const range_map *map, uint64_t offset)
     return found;
 }
 
-static void retain_value(const range_map *map, uint64_t value)
+static void retain_value(range_map *map, uint64_t value)
 {
-    if (map->ops)
-        map->ops->retain(value);
+    const range_value_ops *ops = value & RANGE_TAG ? map->tagged_ops : map->ops;
+    map->tagged_count += value >= RANGE_TAG;
+    if (ops)
+        ops->retain(value);
+}
+
+static void release_value(range_map *map, uint64_t value)
+{
+    const range_value_ops *ops = value & RANGE_TAG ? map->tagged_ops : map->ops;
+    map->tagged_count -= value >= RANGE_TAG;
+    if (ops)
+        ops->release(value);
 }
 
 /* Takes over one reference to the entry's value. */
@@ -113,12 +123,8 @@ static void erase(range_map *map, range_node *node)
     *link = lower ? lower : higher;
     map->count--;
 
-    if (map->ops)
-        map->ops->release(node->entry.value);
-    if (map->spare_count < SPARES_KEPT)
-        push_spare(map, node);
-    else
-        free(node);
+    release_value(map, node->entry.value);
+    push_spare(map, node);
 }
 
 /* Takes the range out of an entry that overlaps it. */
@@ -170,8 +176,7 @@ void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t val
     range_entry added = {begin, end, value};
     if (value != 0 && first && first->begin == begin && first->end == end &&
         !continues(beside.earlier, added) && !continues(around(map, end).later, added)) {
-        if (map->ops)
-            map->ops->release(first->value);
+        release_value(map, first->value);
         beside.later->entry.value = value;
         return;
     }

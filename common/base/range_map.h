@@ -16,14 +16,17 @@ typedef struct range_value_ops {
     void (*release)(uint64_t value);
 } range_value_ops;
 
+/* Values with this bit are a second kind, with ops and a count of their own. */
+#define RANGE_TAG (UINT64_C(1) << 63)
+
 typedef struct range_node range_node;
 
 /* Zeroed, it is an empty map of plain values. */
 typedef struct range_map {
-    const range_value_ops *ops;
+    const range_value_ops *ops, *tagged_ops;
     range_node *root;
     range_node *spare;
-    size_t count;
+    size_t count, tagged_count;
     size_t spare_count;
     uint64_t changes; /* while it stays the same, so do the entries */
     uint64_t seed;

@@ -1,1 +1,1 @@
-target_sources(memquay PRIVATE footprint.c)
+target_sources(memquay PRIVATE footprint.c stride_edit.c stride_map.c)

@@ -1,22 +1,63 @@
 #include "coherence/footprint.h"
 
-#include "transfer/move.h"
-
 footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitches)
 {
-    move shape = {.to.pitches = pitches, .from.pitches = pitches, .extent = extent};
-    move_simplify(&shape);
-    extent = shape.extent;
-    pitches = shape.to.pitches;
-    uint64_t end =
-        begin + (extent.depth - 1) * pitches.slice + (extent.height - 1) * pitches.row + extent.width;
-    return extent.height == 1 ? footprint_linear(begin, end)
-                              : (footprint){begin, end, extent.width, extent.height, pitches};
+    if (extent.depth == 1 || pitches.slice == extent.height * pitches.row)
+        return footprint_of_rows(begin, extent.width, extent.height * extent.depth, pitches.row);
+    footprint slice = footprint_of_rows(begin, extent.width, extent.height, pitches.row);
+    if (!slice.width)
+        return footprint_of_rows(begin, slice.end - begin, extent.depth, pitches.slice);
+    return (footprint){begin, slice.end + (extent.depth - 1) * pitches.slice, extent.width, extent.height,
+                       pitches};
+}
+
+footprint footprint_of_rows(uint64_t begin, uint64_t width, uint64_t height, uint64_t pitch)
+{
+    uint64_t end = begin + (height - 1) * pitch + width;
+    if (height == 1 || width == pitch)
+        return footprint_linear(begin, end);
+    return (footprint){begin, end, width, height, {.row = pitch, .slice = height * pitch}};
+}
+
+uint64_t footprint_slices(const footprint *self)
+{
+    uint64_t span = self->end - self->begin;
+    return self->width && span > self->pitches.slice ? divide_up(span, self->pitches.slice) : 1;
 }
 
 uint64_t footprint_runs(const footprint *self)
 {
-    return self->width ? divide_up(self->end - self->begin, self->pitches.slice) * self->height : 1;
+    return self->width ? footprint_slices(self) * self->height : 1;
+}
+
+uint64_t footprint_planes(const footprint *self)
+{
+    return self->width ? min_u64(footprint_slices(self), self->height) : 1;
+}
+
+footprint footprint_plane(const footprint *self, uint64_t index)
+{
+    uint64_t slices = footprint_slices(self);
+    mqy_pitches pitches = self->pitches;
+    if (slices == 1)
+        return *self;
+    if (slices > self->height)
+        return footprint_of_rows(self->begin + index * pitches.row, self->width, slices, pitches.slice);
+    return footprint_of_rows(self->begin + index * pitches.slice, self->width, self->height, pitches.row);
+}
+
+size_t footprint_clip(const footprint *plane, uint64_t begin, uint64_t end, footprint parts[3])
+{
+    size_t count = 0;
+    for (range_entry run; footprint_next(plane, begin, &run) && run.begin < end; begin = parts[count++].end) {
+        uint64_t room = min_u64(end, plane->end) - run.begin;
+        uint64_t width = min_u64(run.end - run.begin, room);
+        uint64_t rows = width == plane->width ? (room - width) / plane->pitches.row + 1 : 1;
+        parts[count] = footprint_of_rows(run.begin, width, rows, plane->pitches.row);
+        if (parts[count].end == end)
+            return count + 1;
+    }
+    return count;
 }
 
 /* Where the last row that starts at or before a point of the span starts. */
@@ -74,7 +115,7 @@ static bool slices_overlap(const footprint *shape, uint64_t distance)
            (rows + 1 < shape->height && shape->pitches.row - rest < shape->width);
 }
 
-/* In constant time, since interleaved columns may have millions of rows. */
+/* In constant time, however many planes they have. */
 static bool equal_shapes_overlap(const footprint *a, const footprint *b)
 {
     uint64_t distance = max_u64(a->begin, b->begin) - min_u64(a->begin, b->begin);
@@ -83,19 +124,74 @@ static bool equal_shapes_overlap(const footprint *a, const footprint *b)
     return slices_overlap(a, rest) || (has_next_slice && slices_overlap(a, a->pitches.slice - rest));
 }
 
+/* Whether (start + i * step) % modulus is below the bound for some i below count. The least of those values
+ * come right after the sum wraps around, and form such a series themselves, modulo the step. A step above
+ * half of the modulus is a small one backwards, so the modulus at least halves each time. */
+static bool series_falls_below(uint64_t start, uint64_t step, uint64_t count, uint64_t modulus,
+                               uint64_t bound)
+{
+    start %= modulus;
+    step %= modulus;
+    if (start < bound)
+        return true;
+    uint64_t last = start + (count - 1) * step;
+    if (step > modulus - step)
+        return series_falls_below(last, modulus - step, count, modulus, bound);
+    if (step == 0 || last < modulus)
+        return false;
+    uint64_t next_step = step - modulus % step;
+    return series_falls_below(start + next_step, next_step, last / modulus, step, bound);
+}
+
+/* Of count pieces of that length, one every pitch bytes from begin, those that overlap the other's span. */
+static range_entry pieces_in_span(uint64_t begin, uint64_t length, uint64_t pitch, uint64_t count,
+                                  const footprint *other)
+{
+    uint64_t first = other->begin < begin + length ? 0 : (other->begin - begin - length) / pitch + 1;
+    return (range_entry){first, min_u64(count, divide_up(other->end - begin, pitch)), 0};
+}
+
+/* A row of a in b's span meets a row of b if its last byte lies less than both widths behind that row's
+ * start. */
+static bool planes_overlap(const footprint *a, const footprint *b)
+{
+    range_entry rows = pieces_in_span(a->begin, a->width, a->pitches.row, a->height, b);
+    uint64_t last_byte = a->begin + rows.begin * a->pitches.row + a->width - 1;
+    return rows.begin < rows.end &&
+           series_falls_below(last_byte - b->begin, a->pitches.row, rows.end - rows.begin, b->pitches.row,
+                              a->width + b->width - 1);
+}
+
+static bool some_plane_overlaps(const footprint *a, const footprint *b)
+{
+    footprint first = footprint_plane(a, 0);
+    uint64_t distance = footprint_plane(a, 1).begin - a->begin;
+    range_entry planes = pieces_in_span(a->begin, first.end - first.begin, distance, footprint_planes(a), b);
+    for (uint64_t i = planes.begin; i < planes.end; i++) {
+        footprint plane = footprint_plane(a, i);
+        if (footprints_overlap(b, &plane))
+            return true;
+    }
+    return false;
+}
+
+static bool run_overlaps(const footprint *run, const footprint *other)
+{
+    range_entry next;
+    return footprint_next(other, run->begin, &next) && next.begin < run->end;
+}
+
 bool footprints_overlap(const footprint *a, const footprint *b)
 {
     if (!spans_overlap(a, b))
         return false;
-    if (a->width && have_same_shape(a, b))
+    if (!a->width || !b->width)
+        return a->width ? run_overlaps(b, a) : run_overlaps(a, b);
+    if (have_same_shape(a, b))
         return equal_shapes_overlap(a, b);
-    range_entry ours;
-    range_entry theirs = {0};
-    while (footprint_next(a, theirs.begin, &ours) && footprint_next(b, ours.begin, &theirs)) {
-        if (theirs.begin < ours.end)
-            return true;
-    }
-    return false;
+    if (footprint_slices(a) > 1)
+        return some_plane_overlaps(a, b);
+    return footprint_slices(b) > 1 ? some_plane_overlaps(b, a) : planes_overlap(a, b);
 }
 
 bool footprint_find(const footprint *self, const range_map *map, uint64_t at, range_entry *entry)

@@ -30,7 +30,17 @@ static inline bool spans_overlap(const footprint *a, const footprint *b)
 
 /* The sizes and pitches have been checked. */
 footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitches);
+/* A rect of one slice, or a run if that is what the rows make. */
+footprint footprint_of_rows(uint64_t begin, uint64_t width, uint64_t height, uint64_t pitch);
+uint64_t footprint_slices(const footprint *self);
 uint64_t footprint_runs(const footprint *self);
+/* Planes are footprints of one slice that make up this one: its slices, or if those are more, each of its
+ * rows through all slices. */
+uint64_t footprint_planes(const footprint *self);
+footprint footprint_plane(const footprint *self, uint64_t index);
+/* The bytes of a plane that lie in [begin, end), in order: the rest of a row, whole rows, and the start of a
+ * row. Returns how many of those there are. */
+size_t footprint_clip(const footprint *plane, uint64_t begin, uint64_t end, footprint parts[3]);
 /* What is left from at onwards of the first run that ends after it. Its value is unused. */
 bool footprint_next(const footprint *self, uint64_t at, range_entry *run);
 bool footprints_equal(const footprint *a, const footprint *b);

@@ -9,8 +9,8 @@
 /* Zeroed, it is an empty map of plain values. */
 typedef struct stride_map {
     const range_value_ops *ops; /* set it before the first use, for values that are counted references */
-    range_map runs;
-    size_t strided_count; /* of those entries */
+    range_map runs;             /* the entries whose value varies by column are tagged */
+    struct stride_columns *spare;
 } stride_map;
 
 /* Empties the map and frees all of its memory. */
@@ -24,7 +24,7 @@ static inline bool stride_map_is_empty(const stride_map *map)
 /* Whether all of its parts are runs. */
 static inline bool stride_map_is_linear(const stride_map *map)
 {
-    return map->strided_count == 0;
+    return map->runs.tagged_count == 0;
 }
 
 /* The longest stretch from begin, up to end, that has one value. */
@@ -32,7 +32,7 @@ range_entry stride_map_stretch(const stride_map *map, uint64_t begin, uint64_t e
 
 /* Cuts the bytes into parts of one value each, zero included, and visits them until that gives other than
  * MQY_OK. A part is a run, or a rect of one slice. Runs in a linear map come in order, and are as long as
- * they can be. Bytes that all lie in one entry or gap are one part, or one for each of their slices. The
+ * they can be. Bytes that all lie in one run or gap are one part for each of their planes. The
  * function does not change this map. */
 typedef mqy_result stride_visitor(void *argument, const footprint *part, uint64_t value);
 mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, stride_visitor *visit,
@@ -41,7 +41,7 @@ mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, strid
 bool stride_map_all_are(const stride_map *map, const footprint *bytes, uint64_t value);
 
 /* Sets aside memory for assignments, in place of any earlier reservation: to the rect, unless that is NULL,
- * and after it to that many runs. */
+ * and after it to that many runs. Nothing else may change the map before the rect is assigned. */
 mqy_result stride_map_reserve(stride_map *map, const footprint *rect, size_t runs);
 /* Gives the bytes a value. It needs a reservation, unless it erases from an empty map. */
 void stride_map_assign(stride_map *map, const footprint *bytes, uint64_t value);
