@@ -1,22 +1,53 @@
-/* A treap, ordered by range and balanced by random priorities. */
+/* A B+tree. A leaf's slots are entries. Any other slot has a child as its value, and ends where that does.
+ * A small map is one leaf, which is no larger than it needs to be. */
 #include "base/range_map.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
-    NODES_PER_ASSIGNMENT = 2, /* one for the range, and one for the far part of an entry that it splits */
-    SPARES_KEPT = 4           /* so that a steady use allocates nothing */
+    MOST_SLOTS = 30,
+    LEAST_SLOTS = 8,          /* in any node but the root */
+    SLOTS_PER_ASSIGNMENT = 2, /* one for the range, and one for the far part of an entry that it splits */
+    FULL_CAPACITY = MOST_SLOTS + SLOTS_PER_ASSIGNMENT, /* a node overflows first, and is then split */
+    FIRST_CAPACITY = 4,
+    MOST_LEVELS = 18, /* more than memory can fill */
+    SPARES_KEPT = 2   /* so that a steady use allocates nothing */
 };
 
 struct range_node {
-    range_entry entry;
-    uint64_t priority;
-    range_node *left, *right;
+    uint32_t count, capacity;
+    range_entry slots[];
 };
+
+/* The way to a slot, with the leaf at level 0. */
+typedef struct path {
+    range_node *nodes[MOST_LEVELS];
+    uint32_t indices[MOST_LEVELS];
+} path;
+
+static range_node *child_at(const range_node *node, uint32_t index)
+{
+    return (range_node *)(uintptr_t)node->slots[index].value;
+}
+
+static range_entry slot_for(const range_node *child)
+{
+    return (range_entry){.end = child->slots[child->count - 1].end, .value = (uintptr_t)child};
+}
+
+static range_node *new_node(uint32_t capacity)
+{
+    range_node *node = malloc(sizeof *node + capacity * sizeof node->slots[0]);
+    if (node)
+        *node = (range_node){.capacity = capacity};
+    return node;
+}
 
 static void push_spare(range_map *map, range_node *node)
 {
-    node->right = map->spare;
+    node->count = 0;
+    node->slots[0].value = (uintptr_t)map->spare;
     map->spare = node;
     map->spare_count++;
 }
@@ -24,35 +55,15 @@ static void push_spare(range_map *map, range_node *node)
 static range_node *pop_spare(range_map *map)
 {
     range_node *node = map->spare;
-    map->spare = node->right;
+    map->spare = child_at(node, 0);
     map->spare_count--;
     return node;
 }
 
-static uint64_t next_priority(range_map *map)
+static void trim_spares(range_map *map)
 {
-    map->seed = map->seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return map->seed >> 16;
-}
-
-/* The entries on either side of an offset. One that holds it is the later. */
-typedef struct neighbours {
-    range_node *earlier, *later;
-} neighbours;
-
-static neighbours around(const range_map *map, uint64_t offset)
-{
-    neighbours found = {NULL, NULL};
-    for (range_node *node = map->root; node;) {
-        if (node->entry.end > offset) {
-            found.later = node;
-            node = node->left;
-        } else {
-            found.earlier = node;
-            node = node->right;
-        }
-    }
-    return found;
+    while (map->spare_count > map->spares_reserved + SPARES_KEPT)
+        free(pop_spare(map));
 }
 
 static void retain_value(range_map *map, uint64_t value)
@@ -71,133 +82,242 @@ static void release_value(range_map *map, uint64_t value)
         ops->release(value);
 }
 
-/* Takes over one reference to the entry's value. */
-static void insert(range_map *map, range_entry entry)
+/* How many of the first slots end at or before the offset. It is no binary search, because loads that do not
+ * depend on each other miss the cache together. */
+static inline uint32_t slots_up_to(const range_node *node, uint32_t count, uint64_t offset)
 {
-    range_node *node = pop_spare(map);
-    node->entry = entry;
-    node->priority = next_priority(map);
-
-    range_node **link = &map->root;
-    while (*link && (*link)->priority > node->priority)
-        link = entry.begin < (*link)->entry.begin ? &(*link)->left : &(*link)->right;
-
-    range_node **lower = &node->left;
-    range_node **higher = &node->right;
-    for (range_node *rest = *link; rest;) {
-        if (rest->entry.begin < entry.begin) {
-            *lower = rest;
-            lower = &rest->right;
-            rest = rest->right;
-        } else {
-            *higher = rest;
-            higher = &rest->left;
-            rest = rest->left;
-        }
-    }
-    *lower = NULL;
-    *higher = NULL;
-    *link = node;
-    map->count++;
+    if (count == 0 || node->slots[count - 1].end <= offset)
+        return count;
+    uint32_t passed = 0;
+    for (uint32_t i = 0; i < count - 1; i++)
+        passed += node->slots[i].end <= offset;
+    return passed;
 }
 
-static void erase(range_map *map, range_node *node)
+/* The first entry that ends after the offset. If there is none, the path leads behind the last. */
+static inline range_entry *seek(const range_map *map, uint64_t offset, path *way)
 {
-    range_node **link = &map->root;
-    while (*link != node)
-        link = node->entry.begin < (*link)->entry.begin ? &(*link)->left : &(*link)->right;
-
-    range_node *lower = node->left;
-    range_node *higher = node->right;
-    while (lower && higher) {
-        if (lower->priority > higher->priority) {
-            *link = lower;
-            link = &lower->right;
-            lower = lower->right;
-        } else {
-            *link = higher;
-            link = &higher->left;
-            higher = higher->left;
-        }
+    range_node *node = map->root;
+    for (uint32_t level = map->height; level > 0; level--) {
+        way->nodes[level] = node;
+        way->indices[level] = slots_up_to(node, node->count - 1, offset);
+        node = child_at(node, way->indices[level]);
     }
-    *link = lower ? lower : higher;
-    map->count--;
-
-    release_value(map, node->entry.value);
-    push_spare(map, node);
+    way->nodes[0] = node;
+    way->indices[0] = slots_up_to(node, node->count, offset);
+    return way->indices[0] < node->count ? &node->slots[way->indices[0]] : NULL;
 }
 
-/* Takes the range out of an entry that overlaps it. */
-static void cut(range_map *map, range_node *node, uint64_t begin, uint64_t end)
+static inline void splice(range_node *node, uint32_t at, uint32_t removed, const range_entry *added,
+                          uint32_t count)
 {
-    range_entry old = node->entry;
-    if (old.begin < begin) {
-        node->entry.end = begin;
-        if (old.end > end) {
-            retain_value(map, old.value);
-            insert(map, (range_entry){end, old.end, old.value});
-        }
-    } else if (old.end > end) {
-        node->entry.begin = end;
+    uint32_t behind = node->count - at - removed;
+    assert(at + count + behind <= node->capacity);
+    if (behind > 0 && count != removed)
+        memmove(&node->slots[at + count], &node->slots[at + removed], behind * sizeof *added);
+    for (uint32_t i = 0; i < count; i++)
+        node->slots[at + i] = added[i];
+    node->count = at + count + behind;
+}
+
+/* Evens out a child and the next one, or makes them one if they fit. */
+static void share_slots(range_map *map, range_node *parent, uint32_t index)
+{
+    range_node *left = child_at(parent, index);
+    range_node *right = child_at(parent, index + 1);
+    uint32_t total = left->count + right->count;
+    uint32_t kept = total <= MOST_SLOTS ? total : total / 2;
+    if (kept < left->count) {
+        splice(right, 0, 0, &left->slots[kept], left->count - kept);
+        left->count = kept;
     } else {
-        erase(map, node);
+        uint32_t moved = kept - left->count;
+        splice(left, left->count, 0, right->slots, moved);
+        splice(right, 0, moved, NULL, 0);
+    }
+    parent->slots[index] = slot_for(left);
+    if (right->count > 0) {
+        parent->slots[index + 1] = slot_for(right);
+    } else {
+        splice(parent, index + 1, 1, NULL, 0);
+        push_spare(map, right);
     }
 }
 
-static bool continues(const range_node *node, range_entry entry)
+static void split_child(range_map *map, range_node *parent, uint32_t index)
 {
-    return node && node->entry.value == entry.value &&
-           (node->entry.end == entry.begin || node->entry.begin == entry.end);
+    splice(parent, index + 1, 0, &(range_entry){.value = (uintptr_t)pop_spare(map)}, 1);
+    share_slots(map, parent, index);
 }
 
-/* Takes over one reference to the entry's value. Its range is vacant, and lies between the two. */
-static void insert_or_merge(range_map *map, range_entry entry, neighbours beside)
+/* After a change to the path's leaf. */
+static void rebalance(range_map *map, const path *way)
 {
-    if (continues(beside.earlier, entry)) {
-        entry.begin = beside.earlier->entry.begin;
-        erase(map, beside.earlier);
+    for (uint32_t level = 0; level < map->height; level++) {
+        const range_node *node = way->nodes[level];
+        range_node *parent = way->nodes[level + 1];
+        uint32_t index = way->indices[level + 1];
+        if (node->count > MOST_SLOTS)
+            split_child(map, parent, index);
+        else if (node->count < LEAST_SLOTS)
+            share_slots(map, parent, index > 0 ? index - 1 : 0);
+        else
+            parent->slots[index] = slot_for(node);
     }
-    if (continues(beside.later, entry)) {
-        entry.end = beside.later->entry.end;
-        erase(map, beside.later);
+    range_node *root = map->root;
+    if (root->count > MOST_SLOTS) {
+        map->root = pop_spare(map);
+        map->height++;
+        splice(map->root, 0, 0, &(range_entry){.value = (uintptr_t)root}, 1);
+        split_child(map, map->root, 0);
+    } else if (map->height > 0 && root->count == 1) {
+        map->root = child_at(root, 0);
+        map->height--;
+        push_spare(map, root);
     }
-    insert(map, entry);
+    trim_spares(map);
 }
 
-void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
+/* Puts entries in the place of some in one leaf. The references to their values are the caller's matter. */
+static inline void replace(range_map *map, const path *way, uint32_t removed, const range_entry *added,
+                           uint32_t count)
 {
-    neighbours beside = around(map, begin);
-    const range_entry *first = beside.later ? &beside.later->entry : NULL;
-    if (begin == end || (first && first->value == value && first->begin <= begin && first->end >= end))
+    splice(way->nodes[0], way->indices[0], removed, added, count);
+    map->count = map->count + count - removed;
+    if (map->height > 0 || map->count > MOST_SLOTS)
+        rebalance(map, way);
+}
+
+/* Whether an entry that does not end before the new one overlaps it, or merges with it. */
+static bool is_reached(const range_entry *entry, const range_entry *added)
+{
+    return entry &&
+           (entry->begin < added->end || (entry->begin == added->end && entry->value == added->value));
+}
+
+/* Clears the new entry's range from an offset onwards, and lengthens it by what it merges with. */
+static void clear_from(range_map *map, uint64_t offset, range_entry *added)
+{
+    path way;
+    for (range_entry *next; is_reached(next = seek(map, offset, &way), added);) {
+        uint32_t removed = 0;
+        for (; way.indices[0] + removed < way.nodes[0]->count && is_reached(next, added); next++, removed++) {
+            if (next->end > added->end && next->value != added->value) {
+                next->begin = added->end;
+                break;
+            }
+            added->end = max_u64(added->end, next->end);
+            release_value(map, next->value);
+        }
+        replace(map, &way, removed, NULL, 0);
+    }
+}
+
+/* The new entry takes the slot of the first that it reaches, so replacing whole entries needs no room. */
+static void overwrite(range_map *map, range_entry old, range_entry added, path *way)
+{
+    if (old.end <= added.end) {
+        clear_from(map, old.end, &added);
+        seek(map, old.begin, way);
+    }
+    if (old.value == added.value)
+        added = (range_entry){min_u64(old.begin, added.begin), max_u64(old.end, added.end), added.value};
+    range_entry parts[1 + SLOTS_PER_ASSIGNMENT];
+    uint32_t count = 0;
+    if (old.begin < added.begin)
+        parts[count++] = (range_entry){old.begin, added.begin, old.value};
+    if (added.value != 0)
+        parts[count++] = added;
+    if (old.end > added.end)
+        parts[count++] = (range_entry){added.end, old.end, old.value};
+    replace(map, way, 1, parts, count);
+    if (old.begin < added.begin && old.end > added.end)
+        retain_value(map, old.value);
+    else if (old.begin >= added.begin && old.end <= added.end)
+        release_value(map, old.value);
+}
+
+/* Whether the entry has just the new one's range, and the next, in the same leaf or absent, stays apart. */
+static bool is_same_range(const range_map *map, const path *way, const range_entry *entry,
+                          const range_entry *added)
+{
+    bool has_next = way->indices[0] + 1 < way->nodes[0]->count;
+    return entry->begin == added->begin && entry->end == added->end &&
+           (has_next ? !is_reached(entry + 1, added) : map->height == 0);
+}
+
+static void assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
+{
+    path way;
+    range_entry added = {begin, end, value};
+    range_entry *first = seek(map, begin > 0 ? begin - 1 : 0, &way);
+    if (first && first->end == begin && first->value != value)
+        first = seek(map, begin, &way);
+    bool is_vacant = !is_reached(first, &added);
+    if (is_vacant ? value == 0 : first->value == value && first->begin <= begin && first->end >= end)
         return;
     map->changes++;
     if (value != 0)
         retain_value(map, value);
-    range_entry added = {begin, end, value};
-    if (value != 0 && first && first->begin == begin && first->end == end &&
-        !continues(beside.earlier, added) && !continues(around(map, end).later, added)) {
+    if (is_vacant) {
+        replace(map, &way, 0, &added, 1);
+    } else if (is_same_range(map, &way, first, &added)) {
         release_value(map, first->value);
-        beside.later->entry.value = value;
-        return;
+        if (value != 0)
+            first->value = value;
+        else
+            replace(map, &way, 1, NULL, 0);
+    } else {
+        overwrite(map, *first, added, &way);
     }
-    while (beside.later && beside.later->entry.begin < end) {
-        bool is_last = beside.later->entry.end >= end;
-        cut(map, beside.later, begin, end);
-        if (is_last && value == 0)
-            return;
-        beside = around(map, begin);
-    }
-    if (value != 0)
-        insert_or_merge(map, added, beside);
 }
 
-mqy_result range_map_reserve(range_map *map, size_t assignments)
+void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
 {
-    size_t wanted = assignments * NODES_PER_ASSIGNMENT;
-    while (map->spare_count > wanted + SPARES_KEPT)
-        free(pop_spare(map));
-    while (map->spare_count < wanted) {
-        range_node *node = malloc(sizeof *node);
+    range_entry *only = map->count == 1 ? map->root->slots : NULL;
+    if (only && only->begin == begin && only->end == end && value != 0) {
+        if (only->value == value)
+            return;
+        map->changes++;
+        retain_value(map, value);
+        release_value(map, only->value);
+        only->value = value;
+    } else if (begin < end && (value != 0 || map->count > 0)) {
+        assign(map, begin, end, value);
+    }
+}
+
+/* The root is a leaf. */
+static mqy_result grow_root(range_map *map, size_t slots)
+{
+    uint32_t capacity = FIRST_CAPACITY;
+    while (capacity < slots)
+        capacity *= 2;
+    range_node *grown = new_node(capacity < MOST_SLOTS ? capacity : FULL_CAPACITY);
+    if (!grown)
+        return FAIL_NO_MEMORY("a range map");
+    if (map->root)
+        splice(grown, 0, 0, map->root->slots, map->root->count);
+    free(map->root);
+    map->root = grown;
+    return MQY_OK;
+}
+
+static mqy_result reserve_nodes(range_map *map, size_t assignments)
+{
+    size_t most_entries = map->count + assignments * SLOTS_PER_ASSIGNMENT;
+    size_t root_slots = min_u64(most_entries, MOST_SLOTS);
+    if (root_slots > (map->root ? map->root->capacity : 0))
+        TRY(grow_root(map, root_slots));
+    /* An assignment adds at most one node to a level, and a level has only as many as its slots can fill. */
+    map->spares_reserved = 0;
+    if (most_entries > MOST_SLOTS || map->height > 0) {
+        for (size_t slots = most_entries; slots > 1; slots /= LEAST_SLOTS)
+            map->spares_reserved += min_u64(assignments, divide_up(slots, LEAST_SLOTS));
+    }
+    trim_spares(map);
+    while (map->spare_count < map->spares_reserved) {
+        range_node *node = new_node(FULL_CAPACITY);
         if (!node)
             return FAIL_NO_MEMORY("a range map");
         push_spare(map, node);
@@ -205,29 +325,52 @@ mqy_result range_map_reserve(range_map *map, size_t assignments)
     return MQY_OK;
 }
 
+mqy_result range_map_reserve(range_map *map, size_t assignments)
+{
+    size_t room = map->root && !map->spare ? min_u64(map->root->capacity, MOST_SLOTS) : 0;
+    bool fits_in_root = map->height == 0 && map->count + assignments * SLOTS_PER_ASSIGNMENT <= room;
+    return fits_in_root ? MQY_OK : reserve_nodes(map, assignments);
+}
+
+static inline const range_entry *first_within(const range_map *map, uint64_t begin, uint64_t end)
+{
+    path way;
+    const range_entry *found = begin < end && map->count > 0 ? seek(map, begin, &way) : NULL;
+    return found && found->begin < end ? found : NULL;
+}
+
 bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_entry *entry)
 {
-    const range_node *node = begin < end ? around(map, begin).later : NULL;
-    if (!node || node->entry.begin >= end)
-        return false;
-    *entry = node->entry;
-    return true;
+    const range_entry *found = first_within(map, begin, end);
+    if (found)
+        *entry = *found;
+    return found != NULL;
 }
 
 range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end)
 {
-    range_entry entry;
-    if (!range_map_find(map, begin, end, &entry))
-        return (range_entry){begin, end, 0};
-    if (entry.begin > begin)
-        return (range_entry){begin, entry.begin, 0};
-    return (range_entry){begin, min_u64(entry.end, end), entry.value};
+    const range_entry *found = first_within(map, begin, end);
+    if (!found || found->begin > begin)
+        return (range_entry){begin, found ? found->begin : end, 0};
+    return (range_entry){begin, min_u64(found->end, end), found->value};
+}
+
+static void free_tree(range_map *map, range_node *node, uint32_t level)
+{
+    for (uint32_t i = 0; i < node->count; i++) {
+        if (level > 0)
+            free_tree(map, child_at(node, i), level - 1);
+        else
+            release_value(map, node->slots[i].value);
+    }
+    free(node);
 }
 
 void range_map_clear(range_map *map)
 {
-    while (map->root)
-        erase(map, map->root);
+    if (map->root)
+        free_tree(map, map->root, map->height);
     while (map->spare)
         free(pop_spare(map));
+    *map = (range_map){.ops = map->ops, .tagged_ops = map->tagged_ops, .changes = map->changes + 1};
 }

@@ -27,9 +27,9 @@ typedef struct range_map {
     range_node *root;
     range_node *spare;
     size_t count, tagged_count;
-    size_t spare_count;
+    size_t spare_count, spares_reserved;
     uint64_t changes; /* while it stays the same, so do the entries */
-    uint64_t seed;
+    uint32_t height;  /* the levels above the leaves */
 } range_map;
 
 /* Empties the map and frees all of its memory. */

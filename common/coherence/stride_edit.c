@@ -3,6 +3,7 @@
  * so neither may change what lies ahead of it. */
 #include "coherence/stride_columns.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -186,6 +187,7 @@ static mqy_result reserve_columns(stride_map *map, const footprint *rect, size_t
             ++*assignments;
         }
     }
+    map->changes_when_reserved = map->runs.changes;
     free_spares(*spare ? &(*spare)->next_spare : spare);
     return MQY_OK;
 }
@@ -214,6 +216,7 @@ static void assign_columns(const rect_walk *walk, stride_columns *columns, uint6
 
 static void assign_pieces(stride_map *map, const footprint *rect, uint64_t value)
 {
+    assert(map->changes_when_reserved == map->runs.changes);
     stride_columns **spare = &map->spare;
     for (rect_walk walk = {.map = map, .rect = rect}; next_piece(&walk);) {
         if (!walk.pitch) {

@@ -11,6 +11,7 @@ typedef struct stride_map {
     const range_value_ops *ops; /* set it before the first use, for values that are counted references */
     range_map runs;             /* the entries whose value varies by column are tagged */
     struct stride_columns *spare;
+    uint64_t changes_when_reserved;
 } stride_map;
 
 /* Empties the map and frees all of its memory. */
