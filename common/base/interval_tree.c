@@ -31,7 +31,7 @@ static void summarize(interval *node)
     node->last_label = node->label;
     for (int side = LEFT; side <= RIGHT; side++) {
         const interval *child = node->children[side];
-        if (height_of(child) >= node->height)
+        if (child && child->height >= node->height)
             node->height = child->height + 1;
         if (child && child->last_end > node->last_end) {
             node->last_end = child->last_end;

@@ -105,7 +105,8 @@ static uint64_t choose_pitch(range_entry piece, uint64_t band_pitch)
 
 static bool next_piece(rect_walk *walk)
 {
-    while (!stride_map_next_piece(walk->map, &walk->band, walk->piece.end, walk->band_end, &walk->piece)) {
+    while (walk->next_band == 0 ||
+           !stride_map_next_piece(walk->map, &walk->band, walk->piece.end, walk->band_end, &walk->piece)) {
         if (!enter_next_band(walk))
             return false;
     }

@@ -33,8 +33,8 @@ range_entry stride_map_stretch(const stride_map *map, uint64_t begin, uint64_t e
 
 /* Cuts the bytes into parts of one value each, zero included, and visits them until that gives other than
  * MQY_OK. A part is a run, or a rect of one slice. Runs in a linear map come in order, and are as long as
- * they can be. Bytes that all lie in one run or gap are one part for each of their planes. The
- * function does not change this map. */
+ * they can be. Bytes that all lie in one run or gap are one part for each of their planes. The function does
+ * not change this map. */
 typedef mqy_result stride_visitor(void *argument, const footprint *part, uint64_t value);
 mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, stride_visitor *visit,
                             void *argument);
