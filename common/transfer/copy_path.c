@@ -82,9 +82,9 @@ static copy_path of_small_pageable_write(const move *work, const copy_site *site
         return can_bounce ? by(ROUTE_BOUNCED, RUN_WHEN_IDLE) : STAGED;
     if (has_any(port, MQY_PORT_WRITES_BLOCK))
         return by(ROUTE_DIRECT, RUN_WHEN_IDLE);
-    if (site->source == SOURCE_READY || has_any(port, MQY_PORT_WRITES_IN_ORDER))
+    if (site->source == BYTES_READY || has_any(port, MQY_PORT_WRITES_IN_ORDER))
         return by(ROUTE_DIRECT, RUN_ON_STREAM);
-    if (site->source == SOURCE_AFTER_DEPENDENCIES)
+    if (site->source == BYTES_AFTER_DEPENDENCIES)
         return by(ROUTE_DIRECT, RUN_WHEN_CALM);
     return can_bounce && has_any(port, MQY_PORT_CALLS_HOST | MQY_PORT_PAUSES_STREAMS)
                ? by(ROUTE_BOUNCED, RUN_ON_STREAM)

@@ -15,9 +15,9 @@ typedef enum copy_route {
 
 /* Whether a source in host memory holds its bytes when the command is launched. */
 typedef enum source_timing {
-    SOURCE_READY,
-    SOURCE_AFTER_DEPENDENCIES, /* only once the commands that it depends on have completed */
-    SOURCE_AFTER_STREAM        /* only once the stream has reached it */
+    BYTES_READY,
+    BYTES_AFTER_DEPENDENCIES, /* only once the commands that it depends on have completed */
+    BYTES_AFTER_STREAM        /* only once the stream has reached it */
 } source_timing;
 
 typedef struct copy_site {

@@ -163,9 +163,9 @@ static copy_path path_of(const copy_case *given, uint64_t slot_size)
     mqy_port port = {.flags = given->flags, .slot_size = slot_size};
     mqy_port ports[] = {port, port, port};
     unsigned has = given->circumstances;
-    source_timing source = has & AFTER_STREAM         ? SOURCE_AFTER_STREAM
-                           : has & AFTER_DEPENDENCIES ? SOURCE_AFTER_DEPENDENCIES
-                                                      : SOURCE_READY;
+    source_timing source = has & AFTER_STREAM         ? BYTES_AFTER_STREAM
+                           : has & AFTER_DEPENDENCIES ? BYTES_AFTER_DEPENDENCIES
+                                                      : BYTES_READY;
     move work = move_of(given, ports);
     return copy_path_choose(&work, &(copy_site){ports, 3, source, !(has & NO_BOUNCE)});
 }

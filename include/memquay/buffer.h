@@ -34,8 +34,24 @@ typedef enum mqy_policy {
  * are then lost. It runs on a thread of Memquay's. The memory arrives zeroed. It may call the API, and
  * its waits are treated as those of mqy_queue_callback's function are. */
 typedef mqy_result mqy_produce_function(void *user, void *to, uint64_t size);
+/* The same for the size bytes from offset on, which go to the start of to. It must give the same bytes each
+ * time, and may be running for several ranges at once. A failure fails the commands that need the range, but
+ * loses nothing: the next use asks again. */
+typedef mqy_result mqy_produce_range_function(void *user, uint64_t offset, void *to, uint64_t size);
 
-/* Where first contents come from when they are first used: a file, or a function. */
+/* A part of a source that lies in a file. The fields mean what they do in an mqy_segment. */
+typedef struct mqy_source_segment {
+    size_t struct_size;
+    mqy_file *file;
+    uint64_t buffer_offset; /* in the object; offsets need no alignment */
+    uint64_t file_offset;
+    uint64_t file_size; /* bytes in the file, without what lies between rows */
+    mqy_dtype file_type, buffer_type;
+    uint64_t row_size, row_pitch; /* or both 0 */
+} mqy_source_segment;
+
+/* Where first contents come from when they are first used. It has exactly one of file, produce, segments and
+ * produce_range. */
 typedef struct mqy_source {
     size_t struct_size;
     /* A range that is read whenever it is needed, and so is evicted for free. If its bytes in the file may
@@ -48,6 +64,14 @@ typedef struct mqy_source {
      * last until that command's queue has been finished, or the object is released unused. */
     mqy_produce_function *produce;
     void *user;
+    /* As file, for segments of any files, in any order. The list is copied. Bytes that no segment covers read
+     * as zeros. Segments that overlap in the object are MQY_ERROR_INVALID_ARGUMENT, one that leaves it is
+     * MQY_ERROR_OUT_OF_RANGE, and one that leaves its file is MQY_ERROR_END_OF_FILE. */
+    const mqy_source_segment *segments;
+    size_t segment_count;
+    /* Called only for the ranges that are needed, and again after they have been evicted, so unchanged bytes
+     * are evicted for free. user must last until the object is released and its commands have completed. */
+    mqy_produce_range_function *produce_range;
 } mqy_source;
 
 typedef struct mqy_buffer_desc {
