@@ -242,12 +242,12 @@ static bool is_write(const move *work)
 copy_path transfer_path(mqy_queue *queue, const move *work)
 {
     bool is_late = is_write(work) && queue_sources_may_be_late(queue);
-    return path_on(queue, work, is_late ? SOURCE_AFTER_STREAM : SOURCE_READY, true);
+    return path_on(queue, work, is_late ? BYTES_AFTER_STREAM : BYTES_READY, true);
 }
 
 void transfer_expect_late_source(command *self)
 {
-    follow(self, path_on(self->queue, transfer_move(self), SOURCE_AFTER_DEPENDENCIES, false));
+    follow(self, path_on(self->queue, transfer_move(self), BYTES_AFTER_DEPENDENCIES, false));
 }
 
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
@@ -257,7 +257,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     transfer *plan = command_arguments(self);
     plan->work = *work;
     plan->is_migration = work->pieces && !work->pattern;
-    follow(self, path_on(queue, work, SOURCE_READY, false));
+    follow(self, path_on(queue, work, BYTES_READY, false));
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)
@@ -279,7 +279,7 @@ static void settle_callers_write(command *self, pool_block **bounce)
             (end_of_host_block(*bounce).devices & work->to.devices))
             work->scratch = end_of_host_block(*bounce).at;
         else
-            path = path_on(queue, work, SOURCE_AFTER_STREAM, false);
+            path = path_on(queue, work, BYTES_AFTER_STREAM, false);
     }
     follow(self, path);
     self->takes_more = path.takes_more;
