@@ -27,22 +27,57 @@ static uint64_t read_number(const char *folder, const char *name, int position)
     return number > 0 ? (uint64_t)number : 0;
 }
 
+/* The number behind the key, in a file with a key and a number on each line. */
+static uint64_t read_field(const char *path, const char *key, uint64_t otherwise)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return otherwise;
+    uint64_t number = otherwise;
+    size_t length = strlen(key);
+    char line[128];
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, length) == 0 && line[length] == ' ') {
+            number = strtoull(line + length, NULL, 10);
+            break;
+        }
+    }
+    fclose(file);
+    return number;
+}
+
 /* What one kind of cgroup controller allows. */
 typedef struct controller {
     const char *name;
-    uint64_t (*read_limit)(const char *folder, bool unified); /* 0 where that group sets none */
+    uint64_t (*read_limit)(const char *folder, bool unified); /* UINT64_MAX where that group sets none */
 } controller;
 
 static uint64_t read_cpu_quota(const char *folder, bool unified)
 {
     uint64_t quota = read_number(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
     uint64_t period = read_number(folder, unified ? "cpu.max" : "cpu.cfs_period_us", unified ? 1 : 0);
-    return period ? divide_up(quota, period) : 0;
+    return quota && period ? divide_up(quota, period) : UINT64_MAX;
 }
 
 static uint64_t read_memory_limit(const char *folder, bool unified)
 {
-    return read_number(folder, unified ? "memory.max" : "memory.limit_in_bytes", 0);
+    uint64_t limit = read_number(folder, unified ? "memory.max" : "memory.limit_in_bytes", 0);
+    return limit ? limit : UINT64_MAX;
+}
+
+/* The kernel drops a group's file pages before it kills. Its usage counts them. */
+static uint64_t read_memory_left(const char *folder, bool unified)
+{
+    uint64_t limit = read_memory_limit(folder, unified);
+    if (limit == UINT64_MAX)
+        return limit;
+    char statistics[PATH_MAX + 32];
+    snprintf(statistics, sizeof statistics, "%s/memory.stat", folder);
+    uint64_t reclaimable = read_field(statistics, unified ? "inactive_file" : "total_inactive_file", 0) +
+                           read_field(statistics, unified ? "active_file" : "total_active_file", 0);
+    uint64_t used = read_number(folder, unified ? "memory.current" : "memory.usage_in_bytes", 0);
+    used -= min_u64(used, reclaimable);
+    return limit - min_u64(limit, used);
 }
 
 /* A container sees its own group at the mount's top, so the walk goes on through missing folders. */
@@ -52,9 +87,7 @@ static uint64_t tightest_above(controller kind, const char *root, bool unified, 
     for (;;) {
         char folder[PATH_MAX];
         snprintf(folder, sizeof folder, "%s/%s%s", root, unified ? "" : kind.name, group);
-        uint64_t limit = kind.read_limit(folder, unified);
-        if (limit > 0)
-            tightest = min_u64(tightest, limit);
+        tightest = min_u64(tightest, kind.read_limit(folder, unified));
         char *slash = strrchr(group, '/');
         if (!slash)
             return tightest;
@@ -103,6 +136,15 @@ uint64_t machine_memory_limit(const char *membership, const char *root)
     return tightest_limit((controller){"memory", read_memory_limit}, membership, root);
 }
 
+uint64_t machine_memory_left(const char *meminfo, const char *membership, const char *root)
+{
+    uint64_t left = tightest_limit((controller){"memory", read_memory_left}, membership, root);
+    uint64_t available = read_field(meminfo, "MemAvailable:", UINT64_MAX);
+    if (available == UINT64_MAX)
+        return left;
+    return min_u64(left, (available + read_field(meminfo, "SwapFree:", 0)) * KIB);
+}
+
 bool machine_process_cpus(cpu_set_t *cpus)
 {
     return sched_getaffinity(getpid(), sizeof *cpus, cpus) == 0;
@@ -122,4 +164,9 @@ uint64_t machine_memory_size(void)
 {
     uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     return min_u64(physical, machine_memory_limit(OWN_GROUPS, GROUPS_ROOT));
+}
+
+uint64_t machine_memory_available(void)
+{
+    return machine_memory_left("/proc/meminfo", OWN_GROUPS, GROUPS_ROOT);
 }

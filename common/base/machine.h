@@ -17,8 +17,13 @@ unsigned machine_cpu_count(void);
 unsigned machine_cpu_quota(const char *membership, const char *root);
 /* The same for memory, in bytes. UINT64_MAX where there is none. */
 uint64_t machine_memory_limit(const char *membership, const char *root);
+/* The least that any of those cgroups has left, or the machine by that file (as /proc/meminfo). UINT64_MAX
+ * where none of them tells. */
+uint64_t machine_memory_left(const char *meminfo, const char *membership, const char *root);
 
 /* The machine's memory, or less where a cgroup allows less. */
 uint64_t machine_memory_size(void);
+/* What could be allocated now, before the kernel would kill the process. It reads several files. */
+uint64_t machine_memory_available(void);
 
 #endif

@@ -166,6 +166,45 @@ static void the_tightest_cgroup_memory_limit_counts(void **state)
     assert_int_equal(machine_memory_limit("cgroup/self", "cgroup"), UINT64_MAX);
 }
 
+static uint64_t memory_left(void)
+{
+    return machine_memory_left("left/meminfo", "left/self", "left");
+}
+
+static void the_least_memory_that_is_left_counts(void **state)
+{
+    (void)state;
+    const char *folders[] = {"left", "left/pod", "left/pod/job", "left/memory"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        mkdir(folders[i], 0700);
+    put("left/self", "0::/\n");
+    put("left/meminfo", "MemTotal:  9000 kB\n");
+    assert_int_equal(memory_left(), UINT64_MAX);
+    put("left/meminfo", "MemTotal:  9000 kB\nMemAvailable:  700 kB\nSwapTotal: 500 kB\nSwapFree:  300 kB\n");
+    assert_int_equal(memory_left(), 1000 * KIB);
+
+    /* The parent's limit is the larger, but it has less left. Shared memory counts as "file", and stays. */
+    put("left/self", "0::/pod/job\n");
+    put("left/pod/job/memory.max", "5000\n");
+    put("left/pod/job/memory.current", "1000\n");
+    put("left/pod/memory.max", "9000\n");
+    put("left/pod/memory.current", "8000\n");
+    put("left/pod/memory.stat", "file 2000\nshmem 1680\ninactive_file 300\nactive_file 20\n");
+    assert_int_equal(memory_left(), 1320);
+    put("left/pod/memory.current", "9500\n");
+    assert_int_equal(memory_left(), 0);
+    put("left/pod/memory.max", "max\n");
+    assert_int_equal(memory_left(), 4000);
+
+    put("left/self", "4:memory:/docker/abc\n");
+    put("left/memory/memory.limit_in_bytes", "6000\n");
+    put("left/memory/memory.usage_in_bytes", "5000\n");
+    put("left/memory/memory.stat", "inactive_file 1\ntotal_inactive_file 400\ntotal_active_file 50\n");
+    assert_int_equal(memory_left(), 1450);
+    put("left/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_int_equal(memory_left(), 1000 * KIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_percentage_lies_between_0_and_100),
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
         cmocka_unit_test(the_tightest_cgroup_memory_limit_counts),
+        cmocka_unit_test(the_least_memory_that_is_left_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
