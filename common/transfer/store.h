@@ -1,4 +1,4 @@
-/* Bytes that only the host reaches, through calls: a file, a range of one, or a file of the cache folder. A
+/* Bytes that only the host reaches, through calls: a file, a source, or a file of the cache folder. A
  * store holds no context, so a command on one of the context's own queues may keep it. */
 #ifndef MEMQUAY_TRANSFER_STORE_H
 #define MEMQUAY_TRANSFER_STORE_H

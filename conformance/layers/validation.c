@@ -125,6 +125,9 @@ TEST(handles_inside_descriptors_are_checked)
     mqy_source source = {sizeof source, .file = file};
     mqy_buffer_desc backed = {sizeof backed, 4, .source = &source};
     FINDS(mqy_buffer_create(the.context, &backed, &stale), "the file has had its last release");
+    mqy_source_segment listed = {sizeof listed, file, .file_size = 4};
+    source = (mqy_source){sizeof source, .segments = &listed, .segment_count = 1};
+    FINDS(mqy_buffer_create(the.context, &backed, &stale), "its source's segments[0]");
     mqy_device *no_device = (mqy_device *)&source;
     mqy_context_desc context_desc = {sizeof context_desc, &no_device, .device_count = 1};
     mqy_context *context;

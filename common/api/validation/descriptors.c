@@ -65,6 +65,13 @@ static const mqy_source *take_source(checked_call *self, const mqy_source *sourc
     if (!READ(self, mqy_source, &self->source, source))
         return NULL;
     self->source.file = call_takes(self, self->source.file, HANDLE_FILE, "its source");
+    const mqy_source_segment *segments = self->source.segments;
+    size_t count = self->source.segment_count;
+    mqy_source_segment *ours = allocate_array(self, segments, count, sizeof *ours);
+    for (size_t i = 0; ours && i < count && READ_AT(self, mqy_source_segment, &ours[i], segments, i); i++)
+        ours[i].file = take_member(self, ours[i].file, HANDLE_FILE, "its source's segments", i);
+    if (ours)
+        self->source.segments = ours;
     return &self->source;
 }
 

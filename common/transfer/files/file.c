@@ -19,20 +19,6 @@ mqy_result file_size_now(mqy_file *file, uint64_t *size)
     return result;
 }
 
-mqy_result file_read_plainly(const watched_file *from, uint64_t offset, uint64_t size, void *to)
-{
-    mqy_file *file = from->file;
-    TRY(file_hold(file));
-    mqy_result result = regular_file_read(file->descriptor, file->path, offset, size, to);
-    if (result == MQY_OK && from->watch)
-        result = file_watch_check(from->watch, file,
-                                  &(mqy_file_segment){.file_offset = offset, .file_size = size}, 1);
-    file_let_go(file);
-    TRY(result);
-    file->bytes_read += size;
-    return MQY_OK;
-}
-
 static mqy_file *file_of(store *bytes)
 {
     return (mqy_file *)((char *)bytes - offsetof(mqy_file, store));
@@ -40,8 +26,17 @@ static mqy_file *file_of(store *bytes)
 
 static mqy_result read_store(store *bytes, uint64_t offset, uint64_t size, void *to)
 {
-    watched_file from = file_as_opened(file_of(bytes));
-    return file_read_plainly(&from, offset, size, to);
+    mqy_file *file = file_of(bytes);
+    const file_watch *watch = file_as_opened(file).watch;
+    TRY(file_hold(file));
+    mqy_result result = regular_file_read(file->descriptor, file->path, offset, size, to);
+    if (result == MQY_OK && watch)
+        result =
+            file_watch_check(watch, file, &(mqy_file_segment){.file_offset = offset, .file_size = size}, 1);
+    file_let_go(file);
+    TRY(result);
+    file->bytes_read += size;
+    return MQY_OK;
 }
 
 static void destroy_store(object *self)

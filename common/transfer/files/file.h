@@ -58,8 +58,7 @@ mqy_result file_wrap(object *owner, int descriptor, mqy_file_flags flags, mqy_fi
 /* owner is the context that is to use it. access is MQY_FILE_READ, MQY_FILE_WRITE or 0. */
 mqy_result file_check_use(const mqy_file *file, const object *owner, mqy_file_flags access);
 
-/* These two hold the descriptors by themselves. */
+/* It holds the descriptors by itself. */
 mqy_result file_size_now(mqy_file *file, uint64_t *size);
-mqy_result file_read_plainly(const watched_file *from, uint64_t offset, uint64_t size, void *to);
 
 #endif

@@ -114,6 +114,12 @@ static mqy_result create_buffer_with_source(const void *source, void *seen)
     return create_buffer_from(&(mqy_buffer_desc){sizeof(mqy_buffer_desc), 3, .source = source}, seen);
 }
 
+static mqy_result create_buffer_with_two_segments(const void *segments, void *seen)
+{
+    return create_buffer_with_source(
+        &(mqy_source){sizeof(mqy_source), .segments = segments, .segment_count = 2}, seen);
+}
+
 static mqy_result wrap_buffer(const void *desc, void *seen)
 {
     mqy_buffer *buffer;
@@ -128,6 +134,9 @@ TEST(buffers_are_made_at_every_size)
     mqy_wrap_desc wrap = {sizeof wrap, .memory = copy_of(TEXT, TEXT_SIZE), .size = 4};
     assert_string_equal(CHECK(create_buffer_from, desc), TEXT);
     assert_string_equal(CHECK(create_buffer_with_source, source), "cde");
+    mqy_source_segment segments[] = {{sizeof *segments, source.file, 0, 5, .file_size = 1},
+                                     {sizeof *segments, source.file, 1, 0, 2, .row_size = 1, .row_pitch = 2}};
+    assert_string_equal(check_read_at_every_size(create_buffer_with_two_segments, segments, 2), "fac");
     assert_string_equal(CHECK(wrap_buffer, wrap), "abcd");
 }
 

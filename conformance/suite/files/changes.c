@@ -58,7 +58,7 @@ TEST(a_source_that_another_program_has_written_gives_an_error_by_every_way)
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         sample_file file = new_sample_file(SIZE, routes[i]);
         specimen plain = middle_of(&file);
-        mqy_source widening = {sizeof widening, file.handle, 0, MQY_DTYPE_F16, MQY_DTYPE_F32, NULL, NULL};
+        mqy_source widening = {sizeof widening, file.handle, 0, MQY_DTYPE_F16, .buffer_type = MQY_DTYPE_F32};
         mqy_buffer *converted = new_described((mqy_buffer_desc){.size = SIZE, .source = &widening});
         assert_contents(the.queue, plain.buffer, 0, 100, plain.bytes);
         write_from_outside(file.path, BLOCK + 500);

@@ -3,5 +3,5 @@ target_sources(memquay-conformance PRIVATE
   catalog.c colliding_names.c crashes.c eviction.c eviction_contention.c eviction_contents.c eviction_faults.c
   eviction_residents.c eviction_stalls.c eviction_threads.c file_sources.c file_system_faults.c
   format_reference.c full_disk.c policies.c producers.c read_only_folder.c remote_folder.c support.c
-  tier_settings.c unsure_disk.c)
+  range_producers.c segment_sources.c tier_settings.c unsure_disk.c)
 target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})

@@ -12,7 +12,7 @@ enum {
 
 static mqy_source range_of(mqy_file *file, mqy_dtype file_type, mqy_dtype buffer_type)
 {
-    return (mqy_source){sizeof(mqy_source), file, SKIPPED, file_type, buffer_type, NULL, NULL};
+    return (mqy_source){sizeof(mqy_source), file, SKIPPED, file_type, .buffer_type = buffer_type};
 }
 
 static specimen backed_by(const char *path, uint64_t size)
@@ -252,5 +252,5 @@ int run_sources(void)
         CASE(a_bad_source_is_refused),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
-    return failed + run_producers() + run_adoption();
+    return failed + run_segment_sources() + run_producers() + run_range_producers() + run_adoption();
 }

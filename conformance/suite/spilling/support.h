@@ -29,6 +29,8 @@ int run_eviction_contents(void);
 int run_eviction_stalls(void);
 int run_eviction_threads(void);
 int run_producers(void);
+int run_range_producers(void);
+int run_segment_sources(void);
 int run_adoption(void);
 int run_cache_format(void);
 int run_cache_damage(void);
