@@ -83,8 +83,7 @@ struct root_buffer {
     place home;
     mqy_policy policy;
     bool was_discarded;
-    mqy_produce_function *produce; /* until it is started, or needed no more */
-    void *producers_user;
+    struct source *produce; /* until it is started, or needed no more */
     struct {
         command *copy; /* NULL once an eviction has seen how it went */
         place from, to;

@@ -1,17 +1,14 @@
 #include "memory/contents.h"
 
-#include "base/sized_struct.h"
 #include "memory/tiers/room.h"
 #include "memory/tracking/hazards.h"
 #include "memory/tracking/validity.h"
 #include "pool/host_memory.h"
-#include "queue/callers_code.h"
-#include "transfer/files/range.h"
+#include "source/source.h"
 
 typedef struct production {
-    mqy_produce_function *produce;
-    void *user, *to;
-    uint64_t size;
+    source *from;
+    void *to;
 } production;
 
 /* Contents that never change are not written back, and so would never get into pinned memory. But pinning is
@@ -43,55 +40,37 @@ mqy_result contents_start_on_host(root_buffer *root, char **address)
     return validity_start(root, where);
 }
 
-mqy_result contents_start_in_source(const char *what, root_buffer *root, const mqy_source *source,
+mqy_result contents_start_in_source(const char *what, root_buffer *root, const mqy_source *desc,
                                     bool other_contents)
 {
-    if (!source)
+    if (!desc)
         return MQY_OK;
-    mqy_source ours;
-    TRY(STRUCT_READ(mqy_source, &ours, source));
     if (other_contents)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "%s: a source goes with neither initial data nor MQY_BUFFER_HOST_ALLOCATED", what);
-    if (!ours.file == !ours.produce ||
-        (ours.produce && (ours.file_offset || ours.file_type || ours.buffer_type)))
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                    "%s: a source has either a file, with its offset and types, or a function", what);
-    if (ours.file) {
-        TRY(file_check_use(ours.file, &root->space->object, MQY_FILE_READ));
-        TRY(file_range_create(&ours, root->whole.size, &root->replicas[PLACE_SOURCE].store));
-    }
+    source *created;
+    TRY(source_create(what, desc, &root->space->object, root->whole.size, &created));
+    root->replicas[PLACE_SOURCE].store = &created->store;
     if (root->whole.size == 0)
         return MQY_OK;
-    root->produce = ours.produce;
-    root->producers_user = ours.user;
+    root->produce = source_kind_of(created) == SOURCE_FILES ? NULL : created;
     return validity_start(root, PLACE_SOURCE);
 }
 
 static mqy_result run_producer(command *self)
 {
     const production *call = command_arguments(self);
-    TRY(process_check());
-    memset(call->to, 0, call->size); /* the pool's memory has an earlier object's bytes */
-    mqy_set_last_error("it gave no reason");
-    callers_code frame;
-    callers_code_enter(&frame, self);
-    mqy_result result = call->produce(call->user, call->to, call->size);
-    callers_code_leave(&frame);
-    if (result == MQY_OK)
-        return MQY_OK;
-    return FAIL(result < 0 ? result : MQY_ERROR_INVALID_ARGUMENT, "the produce function returned %s: %s",
-                mqy_result_name(result), mqy_last_error());
+    return source_produce(call->from, self, 0, call->from->size, call->to);
 }
 
 static mqy_result submit_producer(root_buffer *root, place where, command *self)
 {
     pool_block *block = root->replicas[where].block;
-    *(production *)command_arguments(self) =
-        (production){root->produce, root->producers_user, host_block_address(block), root->whole.size};
+    *(production *)command_arguments(self) = (production){root->produce, host_block_address(block)};
     self->mode = RUN_ON_HOST;
     self->may_stall = true;
     self->run = run_producer;
+    self->kept = object_retain(&root->produce->store.object);
     TRY(range_map_reserve(&root->validity, 1));
     TRY(hazards_reserve(root, self->queue, 0, where, 1));
     TRY(command_list_reserve(&block->users));

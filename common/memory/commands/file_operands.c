@@ -3,66 +3,9 @@
 #include "base/sized_struct.h"
 #include "memory/commands/transfers.h"
 #include "memory/tracking/plan.h"
-#include "transfer/dtype.h"
-#include "transfer/files/range.h"
+#include "source/source.h"
 #include "transfer/files/segments.h"
-
-/* It keeps sizes from overflowing when they are converted. */
-#define LARGEST_SEGMENT ((uint64_t)INT64_MAX / 8)
-
-static mqy_result check_rows(const mqy_segment *segment, bool writes)
-{
-    uint64_t row = segment->row_size;
-    if (row == 0 && segment->row_pitch == 0)
-        return MQY_OK;
-    if (writes)
-        return FAIL(MQY_ERROR_UNSUPPORTED, "a write cannot be strided; give a segment for each row");
-    if (row == 0 || segment->row_pitch < row)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                    "row_size is %" PRIu64 " and row_pitch %" PRIu64
-                    "; give a size up to the pitch, or neither",
-                    row, segment->row_pitch);
-    if (row % mqy_dtype_size(segment->file_type) != 0)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "a row of %" PRIu64 " bytes is not whole %s elements", row,
-                    dtype_name(segment->file_type));
-    if (segment->file_size % row != 0)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%" PRIu64 " bytes are not whole rows of %" PRIu64,
-                    segment->file_size, row);
-    return MQY_OK;
-}
-
-static bool is_strided(const mqy_segment *segment)
-{
-    return segment->row_size < segment->row_pitch && segment->row_size < segment->file_size;
-}
-
-static bool fits_a_file(const mqy_segment *segment)
-{
-    uint64_t span = segment->file_size;
-    if (span > LARGEST_SEGMENT)
-        return false;
-    if (is_strided(segment) &&
-        (__builtin_mul_overflow(span / segment->row_size - 1, segment->row_pitch, &span) ||
-         __builtin_add_overflow(span, segment->row_size, &span)))
-        return false;
-    return span <= INT64_MAX && segment->file_offset <= INT64_MAX - span;
-}
-
-static mqy_result check_shape(const mqy_segment *segment, bool writes)
-{
-    TRY(writes ? dtype_check_pair(segment->buffer_type, segment->file_type)
-               : dtype_check_pair(segment->file_type, segment->buffer_type));
-    if (segment->file_size % mqy_dtype_size(segment->file_type) != 0)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%" PRIu64 " bytes are not whole %s elements",
-                    segment->file_size, dtype_name(segment->file_type));
-    TRY(check_rows(segment, writes));
-    if (!fits_a_file(segment))
-        return FAIL(MQY_ERROR_OUT_OF_RANGE, "%" PRIu64 " bytes at offset %" PRIu64 " are beyond any file",
-                    segment->file_size, segment->file_offset);
-    if (segment->buffer && segment->pointer)
-        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "it has both a buffer and a pointer");
-    return MQY_OK;
-}
+#include "transfer/files/shape.h"
 
 static const char *role_of_memory(const file_command *work)
 {
@@ -127,23 +70,19 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
 static watch_id watch_spared_by(const mqy_segment *segment, const file_entry *entry)
 {
     const mqy_buffer *from = segment->buffer;
-    return from ? file_range_spared_by(from->root->replicas[PLACE_SOURCE].store,
-                                       from->offset + segment->buffer_offset, &entry->segment)
+    return from ? source_spared_by((const source *)from->root->replicas[PLACE_SOURCE].store,
+                                   from->offset + segment->buffer_offset, &entry->segment)
                 : (watch_id){0};
 }
 
 static mqy_result add_segment(const mqy_queue *queue, file_command *work, const mqy_segment *segment,
                               file_operands *operands)
 {
-    TRY(check_shape(segment, work->writes));
     file_entry *entry = &work->entries[work->count];
-    *entry = (file_entry){{.file_offset = segment->file_offset,
-                           .file_size = segment->file_size,
-                           .file_type = segment->file_type,
-                           .device_type = segment->buffer_type,
-                           .row_size = is_strided(segment) ? segment->row_size : 0,
-                           .row_pitch = is_strided(segment) ? segment->row_pitch : 0},
-                          .transferred = segment->transferred};
+    *entry = (file_entry){.transferred = segment->transferred};
+    TRY(file_segment_check(segment, work->writes, &entry->segment));
+    if (segment->buffer && segment->pointer)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "it has both a buffer and a pointer");
     TRY((segment->pointer ? add_pointer : add_buffer)(queue, work, segment, entry, operands));
     if (segment->file_size == 0)
         return MQY_OK;

@@ -4,7 +4,7 @@
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
 #include "queue/command_trace.h"
-#include "transfer/files/range.h"
+#include "source/source.h"
 #include "transfer/host_move.h"
 #include "transfer/image_move.h"
 #include "transfer/staged_copy.h"
@@ -119,18 +119,14 @@ mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transf
 }
 
 /* By the adapter's own route, which converts on the device. */
-static mqy_result load_file_range(mqy_queue *queue, const move *work)
+static mqy_result load_segments(void *argument, const watched_file *file, mqy_file_segment *segments,
+                                size_t count)
 {
-    mqy_file_segment *segments = calloc(work->piece_count, sizeof *segments);
-    if (!segments)
-        return FAIL_NO_MEMORY("a file read's segments");
-    file_range_segments(work, segments);
+    mqy_queue *queue = argument;
     file_transfer fetch;
-    file_transfer_init(&fetch, file_range_file(work), false);
+    file_transfer_init(&fetch, file, false);
     fetch.is_fetch = true;
-    mqy_result result = transfer_file_segments(queue, queue->device, &fetch, segments, work->piece_count);
-    free(segments);
-    return result;
+    return transfer_file_segments(queue, queue->device, &fetch, segments, count);
 }
 
 static move_end packed_in_scratch(const move *work)
@@ -163,8 +159,8 @@ static mqy_result do_move(command *self, const transfer *plan)
     mqy_port *port = move_port(work);
     if (plan->route == ROUTE_HOST)
         return host_move_run(work);
-    if (port == self->queue->port && file_range_file(work))
-        return load_file_range(self->queue, work);
+    if (port == self->queue->port && source_suits_device(work))
+        return source_load(work, load_segments, self->queue);
     if (plan->route == ROUTE_STAGED)
         return do_staged_move(self, work);
     if (plan->route == ROUTE_BOUNCED)
@@ -219,9 +215,9 @@ static mqy_result keep_pattern(command *self, transfer *plan)
     return MQY_OK;
 }
 
-static copy_path path_on(const mqy_queue *queue, const move *work, source_timing source, bool can_bounce)
+static copy_path path_on(const mqy_queue *queue, const move *work, source_timing timing, bool can_bounce)
 {
-    return copy_path_choose(work, &(copy_site){queue->port, queue->reach, source, can_bounce});
+    return copy_path_choose(work, &(copy_site){queue->port, queue->reach, timing, can_bounce});
 }
 
 static void follow(command *self, copy_path path)
