@@ -8,6 +8,10 @@
  * tensors that are widened. More reads would gain nothing: the link idles between two. */
 #define FIRST_READ_SIZE (256 * MIB)
 #define READ_GROWTH 8
+/* All of a read's buffers are on the device at once. In a load that does not fit, a read takes this share of
+ * the room, so that earlier ones can be evicted while it runs. */
+#define READS_IN_ROOM 4
+#define DEVICE_ALIGNMENT 256
 
 typedef struct choice {
     size_t tensor;
@@ -44,19 +48,49 @@ static const shard *shard_of(const load_plan *plan, size_t index)
     return &plan->checkpoint->shards[plan->checkpoint->tensors[plan->choices[index].tensor].shard];
 }
 
+static uint64_t buffer_size_of(const load_plan *plan, size_t index)
+{
+    const mqy_segment *segment = &plan->segments[index];
+    return segment->file_size / mqy_dtype_size(segment->file_type) * mqy_dtype_size(segment->buffer_type);
+}
+
 static mqy_result create_buffer(const load_plan *plan, size_t index)
 {
     mqy_segment *segment = &plan->segments[index];
-    mqy_source backing = {.struct_size = sizeof backing,
-                          .file = shard_of(plan, index)->file,
-                          .file_offset = segment->file_offset,
-                          .file_type = segment->file_type,
-                          .buffer_type = segment->buffer_type};
-    uint64_t elements = segment->file_size / mqy_dtype_size(segment->file_type);
+    mqy_source_segment in_file = {.struct_size = sizeof in_file,
+                                  .file = shard_of(plan, index)->file,
+                                  .file_offset = segment->file_offset,
+                                  .file_size = segment->file_size,
+                                  .file_type = segment->file_type,
+                                  .buffer_type = segment->buffer_type,
+                                  .row_size = segment->row_size,
+                                  .row_pitch = segment->row_pitch};
+    mqy_source backing = {.struct_size = sizeof backing, .segments = &in_file, .segment_count = 1};
     mqy_buffer_desc desc = {.struct_size = sizeof desc,
-                            .size = elements * mqy_dtype_size(segment->buffer_type),
+                            .size = buffer_size_of(plan, index),
                             .source = plan->desc.flags & MQY_CHECKPOINT_FILE_BACKED ? &backing : NULL};
     return mqy_buffer_create(plan->checkpoint->context, &desc, &segment->buffer);
+}
+
+static uint64_t device_bytes_of(const load_plan *plan, size_t index)
+{
+    return round_up(buffer_size_of(plan, index), DEVICE_ALIGNMENT);
+}
+
+/* How much of the device one read may take. UINT64_MAX if the whole load fits. */
+static mqy_result find_largest_read(mqy_queue *queue, const load_plan *plan, uint64_t *largest)
+{
+    mqy_device *device = mqy_queue_device(queue);
+    mqy_device_info about = {.struct_size = sizeof about};
+    mqy_pool_info pool = {.struct_size = sizeof pool};
+    TRY(mqy_device_describe(device, &about));
+    TRY(mqy_pool_describe(plan->checkpoint->context, device, MQY_POINTER_DEVICE, &pool));
+    uint64_t room = min_u64(pool.limit_bytes, about.memory_size ? about.memory_size : UINT64_MAX);
+    uint64_t total = 0;
+    for (size_t i = 0; i < plan->count && total <= room; i++)
+        total += device_bytes_of(plan, i);
+    *largest = total <= room ? UINT64_MAX : room / READS_IN_ROOM;
+    return MQY_OK;
 }
 
 static mqy_result queue_read(mqy_queue *queue, const load_plan *plan, size_t first, size_t end)
@@ -76,18 +110,24 @@ static mqy_result queue_read(mqy_queue *queue, const load_plan *plan, size_t fir
 
 static mqy_result queue_reads(mqy_queue *queue, const load_plan *plan)
 {
+    uint64_t largest;
+    TRY(find_largest_read(queue, plan, &largest));
     uint64_t queued = 0;
     uint64_t gathered = 0;
+    uint64_t on_device = 0;
     size_t first = 0;
     for (size_t i = 0; i < plan->count; i++) {
         TRY(create_buffer(plan, i));
         gathered += plan->segments[i].file_size;
+        on_device += device_bytes_of(plan, i);
         bool ends_file = i + 1 == plan->count || shard_of(plan, i + 1) != shard_of(plan, i);
-        if (!ends_file && gathered < max_u64(FIRST_READ_SIZE, READ_GROWTH * queued))
+        bool is_full = !ends_file && on_device + device_bytes_of(plan, i + 1) > largest;
+        if (!ends_file && !is_full && gathered < max_u64(FIRST_READ_SIZE, READ_GROWTH * queued))
             continue;
         TRY(queue_read(queue, plan, first, i + 1));
         queued += gathered;
         gathered = 0;
+        on_device = 0;
         first = i + 1;
     }
     return MQY_OK;

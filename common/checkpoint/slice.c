@@ -118,12 +118,6 @@ mqy_result slice_segment(const mqy_checkpoint *checkpoint, size_t index, const m
                              .buffer_type = to};
     if (source->size > 0 && is_cut(source, desc))
         TRY(narrow(path, source, desc, segment));
-    if (segment->row_size > 0 && (desc->flags & MQY_CHECKPOINT_FILE_BACKED))
-        return FAIL_ESCAPED(
-            MQY_ERROR_UNSUPPORTED,
-            "%s: a slice of tensor \"%.200s\" along dimension %zu is not contiguous, so the file cannot "
-            "back it. Slice along dimension 0, or load without MQY_CHECKPOINT_FILE_BACKED",
-            path, source->name, desc->slice_dimension);
     return MQY_OK;
 }
 

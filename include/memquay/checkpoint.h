@@ -61,8 +61,8 @@ MQY_API mqy_result mqy_checkpoint_find(const mqy_checkpoint *checkpoint, const c
 MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, size_t index, const char **key,
                                            const char **value);
 
-/* Reads nothing yet: each buffer has its tensor's range of the file as its source (see mqy_source). So a
- * model larger than the device streams through it. */
+/* Reads nothing yet: each buffer has its tensor, or its slice, in the file as its source (see mqy_source). So
+ * a model larger than the device streams through it. */
 #define MQY_CHECKPOINT_FILE_BACKED 1u
 
 typedef struct mqy_checkpoint_load_desc {
@@ -77,8 +77,7 @@ typedef struct mqy_checkpoint_load_desc {
      * one with slice_index is read. Where they cannot be equal, the first ones are longer by one, as with
      * numpy.array_split. A tensor that lacks the dimension is loaded whole, but if all of the checkpoint's
      * do, that is MQY_ERROR_INVALID_ARGUMENT. A scale that all slices of a quantized weight share is whole
-     * too. MQY_ERROR_UNSUPPORTED is for a slice that would split a byte of F4 or F6 or a scale's block, and a
-     * file-backed one that is not contiguous. */
+     * too. MQY_ERROR_UNSUPPORTED is for a slice that would split a byte of F4 or F6 or a scale's block. */
     size_t slice_index, slice_count, slice_dimension;
     /* Optional, as in mqy_file_transfer_desc. Once it has cancelled, it must go on doing so, since a load is
      * several commands. */
@@ -89,7 +88,9 @@ typedef struct mqy_checkpoint_load_desc {
 /* Makes a buffer for each chosen tensor, and queues the reads. A NULL desc loads all, unconverted.
  * buffers has room for one a tensor, and the caller releases them. They may be used at once, and
  * mqy_queue_finish tells whether the reads succeeded. On failure, no buffer is returned; reads that
- * were queued before it still run, and call progress until the queue has been finished. */
+ * were queued before it still run, and call progress until the queue has been finished. A load that is larger
+ * than the device or its limit evicts earlier tensors as it goes, so the call then waits for most of the
+ * reads. */
 MQY_API mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
                                        const mqy_checkpoint_load_desc *desc, mqy_buffer **buffers);
 

@@ -1,2 +1,2 @@
 target_sources(memquay-conformance PRIVATE
-  checkpoints.c dlpack.c overwriting.c slices.c support.c)
+  checkpoints.c dlpack.c limits.c overwriting.c slices.c support.c)

@@ -308,5 +308,5 @@ int run_checkpoints(void)
         CASE(a_model_four_times_the_device_limit_streams_through_with_nothing_written_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_checkpoint_overwriting() +
-           run_checkpoint_slices() + run_dlpack();
+           run_checkpoint_slices() + run_checkpoint_limits() + run_dlpack();
 }

@@ -46,6 +46,8 @@ static void assert_slice(mqy_checkpoint *checkpoint, const uint16_t *all, size_t
     assert_int_equal(checkpoint_bytes_read(checkpoint) - before, 2 * count);
     desc.type = MQY_DTYPE_F32;
     assert_loads(checkpoint, desc, wide, 4 * count);
+    desc.flags = MQY_CHECKPOINT_FILE_BACKED;
+    assert_loads(checkpoint, desc, wide, 4 * count);
 
     uint64_t wanted[] = {2, 7, 5};
     wanted[dimension] = edges[dimension][index + 1] - edges[dimension][index];
@@ -130,7 +132,7 @@ TEST(a_type_below_a_byte_is_cut_only_between_bytes)
     mqy_checkpoint_release(checkpoint);
 }
 
-TEST(a_file_backs_only_contiguous_slices)
+TEST(a_file_backed_column_slice_is_read_when_it_is_used)
 {
     mqy_checkpoint *checkpoint = open_one_tensor("U8", "[1,3,2]", "abcdef", 6);
     mqy_checkpoint_load_desc desc = slice(1, 2, 1);
@@ -138,8 +140,11 @@ TEST(a_file_backs_only_contiguous_slices)
     assert_loads(checkpoint, desc, "ef", 2);
     desc.slice_dimension = 2;
     mqy_buffer *buffer;
-    FAILS(mqy_checkpoint_load(the.queue, checkpoint, &desc, &buffer), MQY_ERROR_UNSUPPORTED,
-          "tensor \"t\" along dimension 2 is not contiguous");
+    OK(mqy_checkpoint_load(the.queue, checkpoint, &desc, &buffer));
+    OK(mqy_queue_finish(the.queue));
+    assert_int_equal(checkpoint_bytes_read(checkpoint), 2);
+    assert_contents(the.queue, keep_buffer(buffer), 0, 3, "bdf");
+    assert_int_equal(checkpoint_bytes_read(checkpoint), 5);
     mqy_checkpoint_release(checkpoint);
 }
 
@@ -230,7 +235,7 @@ int run_checkpoint_slices(void)
         CASE(a_slice_that_does_not_exist_or_has_no_room_for_its_shape_is_refused),
         CASE(a_chosen_tensor_is_whole_if_only_others_have_the_dimension),
         CASE(a_type_below_a_byte_is_cut_only_between_bytes),
-        CASE(a_file_backs_only_contiguous_slices),
+        CASE(a_file_backed_column_slice_is_read_when_it_is_used),
         CASE(progress_counts_the_bytes_of_the_slice_and_may_cancel),
         CASE(a_long_file_is_read_by_a_short_command_and_then_a_longer_one),
         CASE(a_load_whose_second_command_does_not_fit_returns_no_buffer),

@@ -12,6 +12,7 @@ mqy_checkpoint *open_one_tensor(const char *type, const char *shape, const void 
 uint64_t checkpoint_bytes_read(const mqy_checkpoint *checkpoint);
 
 /* Parts of the topic "checkpoints". */
+int run_checkpoint_limits(void);
 int run_checkpoint_overwriting(void);
 int run_checkpoint_slices(void);
 int run_dlpack(void);
