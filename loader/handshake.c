@@ -84,10 +84,10 @@ mqy_result handshake_attach(const mqy_adapter *adapter, mqy_adapter_table *table
 {
     mqy_set_last_error("it gave no reason");
     TRY(adapter->attach(table, services));
-#define CHECK_SLOT(slot) \
-    if (!table->slot)    \
-        return FAIL(MQY_ERROR_FORMAT, "it left the slot %s empty", #slot);
-    EACH_SLOT(CHECK_SLOT)
-#undef CHECK_SLOT
+#define CHECK_ENTRY(entry) \
+    if (!table->entry)     \
+        return FAIL(MQY_ERROR_FORMAT, "it left the function %s empty", #entry);
+    EACH_SLOT(CHECK_ENTRY)
+#undef CHECK_ENTRY
     return MQY_OK;
 }

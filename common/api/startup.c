@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "base/sized_struct.h"
 #include "loader.h"
-#include "transfer/defaults.h"
+#include "transfer/defaults/table.h"
 #include "transfer/pipeline.h"
 
 #include <memquay/native.h>

@@ -1,8 +1,8 @@
 /* The usual route: each chunk passes through a staging slot. Workers move it between the file and the slot,
  * and the device does the rest. A read is converted by the device, and a write by the workers, who would
  * otherwise wait for the file. */
-#include "transfer/defaults.h"
 #include "transfer/files/routes.h"
+#include "transfer/host_convert.h"
 #include "transfer/pipeline.h"
 #include "transfer/staging.h"
 
@@ -111,7 +111,7 @@ static mqy_result slot_to_device(void *argument, uint64_t chunk, const mqy_slot 
     if (work.conversion_count == 0)
         return MQY_OK;
     if (!slot->pin)
-        return default_convert(port, slot, work.conversions, work.conversion_count);
+        return host_convert(port, slot, work.conversions, work.conversion_count);
     return PORT_CALL(convert, port, slot, work.conversions, work.conversion_count);
 }
 

@@ -1,7 +1,7 @@
-/* Fills and rects, for an adapter that has only linear copies. */
+#include "transfer/defaults/shapes.h"
+
 #include "adapter_support/doubling.h"
 #include "queue/port.h"
-#include "transfer/defaults.h"
 
 enum {
     ROWS_PER_CALL = 128
