@@ -1,6 +1,7 @@
 #include "loader.h"
 
 #include "adapter_record.h"
+#include "base/latch.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/settings.h"
@@ -9,14 +10,13 @@
 #include "search.h"
 #include "selector.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #define LEFT_OUT "(left out)" /* stands for any adapter that is installed, but not in MQY_ADAPTERS */
 
 /* It guards the records' states. The list itself is fixed once is_started is set. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static latch lock = {.rank = RANK_START_UP};
 static bool is_started;
 static adapter_record *records;
 static const mqy_adapter_table *default_table;
@@ -62,6 +62,7 @@ static mqy_result check_default_selector(void)
 
 static mqy_result start(const mqy_adapter_table *defaults, const mqy_services *services)
 {
+    assert_held(&lock);
     default_table = defaults;
     offered_services = *services;
     offered_services.log = adapter_record_log;
@@ -76,14 +77,15 @@ static mqy_result start(const mqy_adapter_table *defaults, const mqy_services *s
 
 mqy_result loader_start(const mqy_adapter_table *defaults, const mqy_services *services)
 {
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     mqy_result result = is_started ? MQY_OK : start(defaults, services);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return result;
 }
 
 static void retry_if_short_of_memory(adapter_record *record)
 {
+    assert_held(&lock);
     if (record->state != ADAPTER_SHORT_OF_MEMORY)
         return;
     adapter_record_load(record, records, &offered_services);
@@ -164,6 +166,7 @@ static size_t list_rank(const device_selector *selector, unsigned rank, mqy_devi
 static mqy_result list_selected(const device_selector *selector, mqy_device **devices, size_t capacity,
                                 size_t *count)
 {
+    assert_held(&lock);
     TRY(check_settings_for(selector));
     for (adapter_record *record = records; record; record = record->next) {
         bool is_host = strcmp(record->name, "host") == 0;
@@ -188,11 +191,11 @@ mqy_result loader_list_devices(const char *selector, mqy_device **devices, size_
         selector = setting_text(SETTING_DEVICES);
     }
     device_selector *parsed = NULL;
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     mqy_result result = selector_parse(selector, find_adapter, &parsed);
     if (result == MQY_OK)
         result = list_selected(parsed, devices, capacity, count);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     free(parsed);
     return result;
 }
@@ -236,9 +239,9 @@ static mqy_result find_native(const char *adapter, void *native, mqy_device **de
 
 mqy_result loader_find_native(const char *adapter, void *native, mqy_device **device)
 {
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     mqy_result result = find_native(adapter, native, device);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return result;
 }
 
@@ -249,9 +252,9 @@ mqy_result loader_describe_adapter(size_t index, mqy_adapter_info *info)
         record = record->next;
     if (!record)
         return FAIL(MQY_ERROR_NOT_FOUND, "there is no adapter %zu", index);
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     mqy_adapter_info ours = {sizeof ours, record->name, record->path, adapter_record_skip_reason(record),
                              record->device_count};
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return STRUCT_WRITE(mqy_adapter_info, info, &ours);
 }

@@ -1,13 +1,13 @@
 #include "base/trace.h"
 
 #include "base/home_path.h"
+#include "base/latch.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/regular_file.h"
 #include "base/text.h"
 
 #include <limits.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/file.h>
 
@@ -28,8 +28,8 @@ static char file_path[PATH_MAX + 16]; /* with room for a process's number */
 static uint64_t opened_ns;
 static int process_number;
 
-/* The lock guards these. It is taken last of all. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The lock guards these. */
+static latch lock;
 static int descriptor = -1;
 static off_t ending_at;
 
@@ -91,6 +91,7 @@ static bool put(const char *text, size_t size, off_t at)
 
 static void give_up(void)
 {
+    assert_held(&lock);
     char cause[128];
     log_always("trace", "%s: cannot write, so it ends here: %s", file_path,
                strerror_r(errno, cause, sizeof cause));
@@ -111,12 +112,12 @@ static void write_event(const trace_event *event, uint64_t at_ns, const char *ph
                         IN_MICROSECONDS(at_ns - opened_ns), event->arguments ? event->arguments->json : "");
     if (process_is_forked() || (size_t)size >= sizeof line)
         return;
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     if (descriptor >= 0 && put(line, (size_t)size, ending_at))
         ending_at += size - (off_t)strlen(ENDING);
     else if (descriptor >= 0)
         give_up();
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
 }
 
 static mqy_result expand_path(const char *pattern)

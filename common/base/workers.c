@@ -4,17 +4,13 @@
 #include "base/failure.h"
 #include "base/settings.h"
 
-#include <pthread.h>
-
-#define SECOND_NS UINT64_C(1000000000)
-
 struct worker_job {
     worker_task *task;
     void *argument;
     unsigned width;
     unsigned active;
     bool exhausted; /* nothing is left to start */
-    pthread_cond_t finished;
+    condition finished;
     worker_job *next;
 };
 
@@ -27,8 +23,8 @@ typedef struct step_job {
 } step_job;
 
 /* The lock guards these, and every listed job. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t work_arrived = PTHREAD_COND_INITIALIZER;
+static latch lock;
+static condition work_arrived;
 static worker_job *jobs;
 static unsigned started;
 
@@ -48,6 +44,7 @@ unsigned workers_current(void)
 /* The job with the fewest workers among those that can use another; of equals, the earliest. */
 static worker_job *neediest_job(void)
 {
+    assert_held(&lock);
     worker_job *neediest = NULL;
     for (worker_job *job = jobs; job; job = job->next) {
         if (!job->exhausted && job->active < job->width && (!neediest || job->active < neediest->active))
@@ -59,6 +56,7 @@ static worker_job *neediest_job(void)
 /* With NULL, the list's end. */
 static worker_job **link_to(const worker_job *job)
 {
+    assert_held(&lock);
     worker_job **link = &jobs;
     while (*link != job)
         link = &(*link)->next;
@@ -79,20 +77,20 @@ static void worker_main(void *number)
     for (;;) {
         worker_job *job = neediest_job();
         if (!job) {
-            pthread_cond_wait(&work_arrived, &lock);
+            condition_wait(&work_arrived, &lock, NO_DEADLINE);
             continue;
         }
         job->active++;
-        pthread_mutex_unlock(&lock);
+        latch_unlock(&lock);
         bool exhausted = job->task(job->argument, job);
         lock_eagerly(&lock);
         job->active--;
         job->exhausted |= exhausted;
         if (!job->exhausted) {
             move_to_back(job);
-            pthread_cond_signal(&work_arrived);
+            condition_signal(&work_arrived);
         } else if (job->active == 0) {
-            pthread_cond_signal(&job->finished);
+            condition_signal(&job->finished);
         }
     }
 }
@@ -100,6 +98,7 @@ static void worker_main(void *number)
 /* Fewer threads than wanted only make the work slower, so only having none is a failure. */
 static mqy_result start_workers(unsigned extra_width)
 {
+    assert_held(&lock);
     unsigned wanted = extra_width;
     for (const worker_job *job = jobs; job; job = job->next)
         wanted += job->width;
@@ -116,15 +115,15 @@ void workers_set_ticker(workers_ticker *ticker)
     current_ticker = ticker;
 }
 
-/* Called, and returns, with the lock held. It may return early. */
+/* It lets go of the lock meanwhile, and may return early. */
 static void wait_or_tick(worker_job *job, workers_ticker *ticker)
 {
+    assert_held(&lock);
     if (ticker->due_ns == 0)
         ticker->due_ns = process_now_ns() + ticker->interval_ns;
-    struct timespec due = {(time_t)(ticker->due_ns / SECOND_NS), (long)(ticker->due_ns % SECOND_NS)};
-    if (pthread_cond_clockwait(&job->finished, &lock, CLOCK_MONOTONIC, &due) != ETIMEDOUT)
+    if (condition_wait(&job->finished, &lock, ticker->due_ns))
         return;
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     ticker->tick(ticker->argument);
     ticker->due_ns = 0;
     lock_eagerly(&lock);
@@ -135,25 +134,23 @@ mqy_result workers_run(worker_task *task, void *argument, uint64_t width)
     if (width == 0)
         return MQY_OK;
     worker_job job = {.task = task, .argument = argument, .width = (unsigned)min_u64(width, workers_count())};
-    pthread_cond_init(&job.finished, NULL);
     lock_eagerly(&lock);
     mqy_result result = start_workers(job.width);
     if (result == MQY_OK) {
         *link_to(NULL) = &job;
-        pthread_mutex_unlock(&lock); /* or they would wake only to sleep on it */
+        latch_unlock(&lock); /* or they would wake only to sleep on it */
         for (unsigned i = 0; i < job.width; i++)
-            pthread_cond_signal(&work_arrived);
+            condition_signal(&work_arrived);
         lock_eagerly(&lock);
         while (!job.exhausted || job.active > 0) {
             if (current_ticker)
                 wait_or_tick(&job, current_ticker);
             else
-                pthread_cond_wait(&job.finished, &lock);
+                condition_wait(&job.finished, &lock, NO_DEADLINE);
         }
         *link_to(&job) = job.next;
     }
-    pthread_mutex_unlock(&lock);
-    pthread_cond_destroy(&job.finished);
+    latch_unlock(&lock);
     return result;
 }
 
@@ -181,6 +178,6 @@ bool workers_should_yield(const worker_job *job)
     lock_eagerly(&lock);
     const worker_job *other = neediest_job();
     bool yield = other && other != job && (other->active == 0 || other->active + 1 < job->active);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return yield;
 }

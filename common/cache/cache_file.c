@@ -6,6 +6,7 @@
 
 static mqy_result open_locked(cache_file *self, bool writes, file_use *use)
 {
+    assert_held(&self->lock);
     use->descriptor = self->descriptor;
     use->must_close = false;
     if (use->descriptor < 0 && !self->name.text[0])
@@ -109,6 +110,7 @@ mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64
 
 static mqy_result mark_damage(cache_file *self, uint64_t offset, uint64_t size, bool is_gone)
 {
+    assert_held(&self->edge_lock);
     latch_lock(&self->damage_lock);
     mqy_result result = range_map_reserve(&self->damage, 1);
     if (result == MQY_OK)
@@ -129,6 +131,7 @@ static mqy_result give_up_block(cache_file *self, stretch part)
 static mqy_result review_block(cache_file *self, const file_use *use, stretch part, char *block,
                                bool rewrites)
 {
+    assert_held(&self->edge_lock);
     if (!self->is_written[part.block_offset / CHECKED_BLOCK])
         return MQY_OK;
     mqy_result result = format_read_blocks(use->descriptor, use->path.text, self->checksums,
@@ -196,6 +199,7 @@ static mqy_result move_edge(cache_file *self, const file_use *use, stretch part,
 
 static mqy_result move_locked(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
 {
+    assert_held(&self->edge_lock);
     if (!writes)
         TRY(cache_file_check_damage(self, use, part.offset, part.size));
     TRY((part.is_whole ? move_whole : move_edge)(self, use, part, bytes, writes));
@@ -272,6 +276,9 @@ mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **c
     object_retain(&folder->object);
     self->store.read = read_bytes;
     self->store.write = write_bytes;
+    self->flush_lock.rank = RANK_CACHE_FLUSH;
+    self->edge_lock.rank = RANK_CACHE_EDGE;
+    self->lock.rank = RANK_CACHE_FILE;
     self->folder = folder;
     self->size = size;
     self->checksums = (uint64_t *)(self + 1);

@@ -24,7 +24,7 @@ typedef struct cache_file {
     latch damage_lock;
     atomic_bool has_spilled; /* so blocks may have lain there for any time when it is saved */
 
-    latch flush_lock; /* held while it is flushed or published; it comes before the others */
+    latch flush_lock; /* held while it is flushed or published */
     /* In all, and of those before the latest flush that succeeded. */
     atomic_uint_least64_t written_bytes, flushed_bytes;
     atomic_uint_least64_t doubts, cleared_doubts;

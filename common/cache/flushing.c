@@ -42,6 +42,7 @@ static mqy_result check_and_write_back(cache_file *file, const file_use *use, co
 /* stored may be NULL. */
 static mqy_result flush(cache_file *file, const description *stored)
 {
+    assert_held(&file->flush_lock);
     uint64_t written = file->written_bytes;
     uint64_t doubts = file->doubts;
     file_use use;

@@ -8,7 +8,7 @@
 bool flushing_is_done(const cache_file *file);
 /* Makes that so for what has been written. Damage that it finds is recorded, and is no failure. */
 mqy_result flushing_run(cache_file *file);
-/* For a file whose every byte is written, with its flush lock held: adds the description, and makes it all
+/* For a file whose every byte is written: adds the description, and makes it all
  * survive a power cut. MQY_ERROR_FORMAT if any of it is damaged. */
 mqy_result flushing_complete(cache_file *file, const description *stored);
 

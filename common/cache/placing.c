@@ -154,6 +154,7 @@ static mqy_result put_link(cache_folder *folder, const char *link, const char *p
 
 mqy_result placing_put(cache_file *file, uint64_t key)
 {
+    assert_held(&file->lock);
     cache_folder *folder = file->folder;
     entry_name link;
     entry_name place = folder_object_name(key);

@@ -4,7 +4,7 @@
 
 #include "cache/cache_file.h"
 
-/* With the file's lock held. It replaces whatever has the key, which stays if this fails. */
+/* It replaces whatever has the key, which stays if this fails. */
 mqy_result placing_put(cache_file *file, uint64_t key);
 
 #endif

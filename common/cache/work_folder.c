@@ -59,6 +59,7 @@ static mqy_result claim_work_folder(cache_folder *self, identity *here)
 
 static mqy_result make_work_folder(cache_folder *self)
 {
+    assert_held(&self->lock);
     identity here = owner_here(self->descriptor);
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         if (tries == MOST_TRIES_WITH_LOCK)

@@ -41,7 +41,7 @@ static void start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uin
     note(job, steps->submit(steps->argument, chunk, slot));
     /* Even a failed submit may have put work on the stream. */
     note(job, fence_arm(job->port, &started->done, slot->stream));
-    pthread_mutex_unlock(&lane->stream->lock);
+    latch_unlock(&lane->stream->lock);
     started->chunk = chunk;
     started->slot = *slot;
     started->job = job;

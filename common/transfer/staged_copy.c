@@ -85,7 +85,7 @@ static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy
     lock_eagerly(&lane->stream->lock);
     mqy_result read = move_chunk(copy, chunk, &first_stop, INTO_SLOT);
     mqy_result armed = fence_arm(port, &lane->flights[0].done, lane->stream->native);
-    pthread_mutex_unlock(&lane->stream->lock);
+    latch_unlock(&lane->stream->lock);
     TRY(armed);
     TRY(fence_await(port, &lane->flights[0].done, (backoff){0}));
     TRY(read);

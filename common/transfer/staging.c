@@ -25,10 +25,10 @@ static uint64_t lane_size(const mqy_port *port)
 static mqy_result open_stream(mqy_port *port, staging_stream *stream)
 {
     mqy_stream_desc desc = {.struct_size = sizeof desc};
-    pthread_mutex_lock(&stream->lock);
+    latch_lock(&stream->lock);
     mqy_result result = stream->exists ? MQY_OK : PORT_CALL(stream_create, port, &desc, &stream->native);
     stream->exists = result == MQY_OK;
-    pthread_mutex_unlock(&stream->lock);
+    latch_unlock(&stream->lock);
     return result;
 }
 
@@ -169,7 +169,11 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
     self->copy_streams = (unsigned)max_u64(traits->copy_streams, 1);
     self->convert_streams = (unsigned)max_u64(traits->convert_streams, 1);
     for (size_t i = 0; i < COUNT_OF(self->streams); i++)
-        pthread_mutex_init(&self->streams[i].lock, NULL);
+        self->streams[i].lock.rank = RANK_STAGING_STREAM;
+    for (size_t i = 0; i < COUNT_OF(self->lanes); i++) {
+        for (size_t k = 0; k < SLOTS_PER_LANE; k++)
+            self->lanes[i].flights[k].lock.rank = RANK_FLIGHT;
+    }
     return MQY_OK;
 }
 
@@ -183,7 +187,6 @@ void staged_port_close(staged_port *self)
     for (size_t i = 0; i < COUNT_OF(self->streams); i++) {
         if (self->streams[i].exists)
             (void)PORT_CALL(stream_destroy, port, self->streams[i].native);
-        pthread_mutex_destroy(&self->streams[i].lock);
     }
     (void)PROCESS_GUARD(port->table->close(port));
 }

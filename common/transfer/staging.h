@@ -9,8 +9,6 @@
 #include "base/settings.h"
 #include "queue/port.h"
 
-#include <pthread.h>
-
 #define MOST_STAGING_BYTES (120 * MIB)
 
 enum {
@@ -18,7 +16,7 @@ enum {
 };
 
 typedef struct staging_stream {
-    pthread_mutex_t lock; /* held while work is put on it */
+    latch lock; /* held while work is put on it */
     void *native;
     bool exists;
 } staging_stream;

@@ -1,6 +1,7 @@
 #include "api/validation/handles.h"
 
-#include <pthread.h>
+#include "base/latch.h"
+
 #include <stdlib.h>
 
 /* A handle looks like an aligned address, for callers that pack bits beside theirs. Nothing lies there. */
@@ -12,8 +13,8 @@ enum {
     BUCKETS = 65521 /* a prime. The tables never grow, so entering an object that exists cannot fail */
 };
 
-/* The lock guards these, and every record in them. It is taken with no other. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The lock guards these, and every record in them. */
+static latch lock;
 static handle_record *by_handle[BUCKETS], *by_object[BUCKETS];
 static uint64_t handles_made;
 
@@ -31,6 +32,7 @@ static uint64_t serial_of(const void *handle)
 
 static handle_record **link_to_handle(const void *handle)
 {
+    assert_held(&lock);
     handle_record **link = &by_handle[serial_of(handle) % BUCKETS];
     while (*link && (*link)->handle != handle)
         link = &(*link)->next_by_handle;
@@ -39,6 +41,7 @@ static handle_record **link_to_handle(const void *handle)
 
 static handle_record **link_to_object(const void *object)
 {
+    assert_held(&lock);
     handle_record **link = &by_object[(uintptr_t)object % BUCKETS];
     while (*link && (*link)->object != object)
         link = &(*link)->next_by_object;
@@ -53,7 +56,7 @@ static bool is_listed_by_object(const handle_record *record)
 
 void *handle_add(handle_record *record)
 {
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     handle_record *known = is_listed_by_object(record) ? *link_to_object(record->object) : NULL;
     if (known) {
         free(record);
@@ -69,7 +72,7 @@ void *handle_add(handle_record *record)
     }
     record->references++;
     void *handle = record->handle;
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return handle;
 }
 
@@ -97,7 +100,7 @@ mqy_result handle_count(const void *handle, handle_kind kind, int change, handle
                         handle_record **last)
 {
     *last = NULL;
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     handle_record *record = *link_to_handle(handle);
     mqy_result result = MQY_OK;
     if (record && record->kind == kind) {
@@ -109,7 +112,7 @@ mqy_result handle_count(const void *handle, handle_kind kind, int change, handle
     }
     if (*last)
         unlist(*last);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return result;
 }
 
@@ -121,19 +124,19 @@ mqy_result handle_find(const void *handle, handle_kind kind, handle_target *targ
 
 void handle_count_mapping(const void *handle, int change)
 {
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     handle_record *record = *link_to_handle(handle);
     if (record && (change > 0 || record->mappings > 0))
         record->mappings += (size_t)change;
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
 }
 
 void handles_visit(void (*visit)(const handle_record *record, void *user), void *user)
 {
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     for (size_t i = 0; i < min_u64(BUCKETS, handles_made); i++) {
         for (const handle_record *record = by_handle[i]; record; record = record->next_by_handle)
             visit(record, user);
     }
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
 }

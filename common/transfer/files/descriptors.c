@@ -77,9 +77,11 @@ static bool find_way_back(const mqy_file *file, way_back *way)
     return way->path != NULL;
 }
 
-/* Needs the locks of the list and of the file, which is idle. Returns how many it has closed. */
+/* The file is idle. Returns how many it has closed. */
 static unsigned give_up_descriptors(mqy_file *file)
 {
+    assert_held(&list_lock);
+    assert_held(&file->descriptors.lock);
     descriptor_state *state = &file->descriptors;
     TAILQ_REMOVE(&listed, file, descriptors.link);
     state->is_listed = false;
@@ -175,7 +177,8 @@ int descriptor_duplicate(int descriptor)
 void file_descriptors_init(mqy_file *file, int descriptor, bool may_close)
 {
     file->descriptor = descriptor;
-    file->descriptors = (descriptor_state){.holds = 1, .direct = -1, .may_close = may_close};
+    file->descriptors = (descriptor_state){
+        .holds = 1, .lock.rank = RANK_FILE_DESCRIPTORS, .direct = -1, .may_close = may_close};
     take_on(file, descriptor);
 }
 
@@ -212,6 +215,7 @@ static mqy_result check_identity(const mqy_file *file, int descriptor)
 
 static mqy_result open_again(mqy_file *file)
 {
+    assert_held(&file->descriptors.lock);
     int descriptor = descriptor_open(file->descriptors.way_back.path, O_RDONLY);
     if (descriptor < 0)
         return errno == ENOENT || errno == ENOTDIR ? fail_replaced(file)

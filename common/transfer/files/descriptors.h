@@ -20,7 +20,7 @@ typedef struct way_back {
 
 typedef struct descriptor_state {
     atomic_uint holds; /* it rises from 0 only under the lock */
-    latch lock;        /* guards the next three, and the file's descriptor. It comes before the list's lock */
+    latch lock;        /* guards the next three, and the file's descriptor */
     int direct;        /* -1 until it is needed */
     bool may_close;    /* the file's own descriptor too */
     way_back way_back;

@@ -111,6 +111,7 @@ static mqy_result create(object *owner, const char *path, int descriptor, bool m
         return FAIL_NO_MEMORY("a file");
     }
     file->flags = flags & FILE_ROUTE_FLAGS ? flags : flags | route_of_setting();
+    file->sync_lock.rank = RANK_FILE_SYNC;
     memcpy(file->path, path, strlen(path) + 1);
     file_descriptors_init(file, descriptor, may_close);
     mqy_result result = set_up(file);

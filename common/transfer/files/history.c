@@ -38,6 +38,7 @@ static atomic_uint_least64_t last_serial; /* of all files, since a write may spa
 
 static file_history *find_or_add(const struct stat *status)
 {
+    assert_held(&registry_lock);
     struct history_list *bucket = &registry[status->st_ino % COUNT_OF(registry)];
     for (file_history *known = LIST_FIRST(bucket); known; known = LIST_NEXT(known, link)) {
         if (file_history_is_of(known, status))
@@ -78,7 +79,7 @@ bool file_history_is_of(const file_history *history, const struct stat *status)
     return history->device == status->st_dev && history->inode == status->st_ino;
 }
 
-/* ---- Changes. These need the history's lock ---- */
+/* ---- Changes ---- */
 
 /* While our writes run, the time tells nothing, and the size only where they cannot have caused it. */
 static bool is_explained(const file_history *history, const file_stamp *now)
@@ -91,6 +92,7 @@ static bool is_explained(const file_history *history, const file_stamp *now)
 
 static mqy_result look_for_outside_change(file_history *history, const mqy_file *file)
 {
+    assert_held(&history->lock);
     file_stamp now;
     TRY(file_stamp_take(file->descriptor, file->path, &now));
     if (!is_explained(history, &now))
@@ -102,6 +104,7 @@ static mqy_result look_for_outside_change(file_history *history, const mqy_file 
 /* A stretch from begin on. Its value is whether we have overwritten it for that watch. */
 static range_entry stretch_for(const file_history *history, watch_id watch, uint64_t begin, uint64_t end)
 {
+    assert_held(&history->lock);
     range_entry written = range_map_stretch(&history->written, begin, end);
     range_entry spared = range_map_stretch(&history->spared, begin, written.end);
     return (range_entry){begin, spared.end, written.value >= watch.since && spared.value != watch.serial};
@@ -135,6 +138,7 @@ static size_t first_ending_after(const own_write *write, uint64_t offset)
 /* Notes its part in [begin, end). */
 static mqy_result note_write(file_history *history, const own_write *write, uint64_t begin, uint64_t end)
 {
+    assert_held(&history->lock);
     for (size_t i = first_ending_after(write, begin); i < write->count && write->ranges[i].begin < end; i++) {
         const written_range *range = &write->ranges[i];
         TRY(note_range(history, max_u64(range->begin, begin), min_u64(range->end, end), range->spared));
@@ -153,6 +157,7 @@ static void ask_server(const mqy_file *file)
 
 static mqy_result begin_locked(file_watch *watch, const mqy_file *file, const file_watch *earlier)
 {
+    assert_held(&watch->history->lock);
     file_history *history = watch->history;
     history->watched_begin =
         history->watches++ ? min_u64(history->watched_begin, watch->begin) : watch->begin;
@@ -214,6 +219,7 @@ static bool is_overwritten(const file_watch *watch, mqy_file_segment segment, ra
 static mqy_result check_locked(const file_watch *watch, const mqy_file *file,
                                const mqy_file_segment *segments, size_t count)
 {
+    assert_held(&watch->history->lock);
     TRY(look_for_outside_change(watch->history, file));
     if (watch->history->outside_change >= watch->id.since)
         return FAIL(
@@ -247,6 +253,7 @@ mqy_result file_watch_check(const file_watch *watch, mqy_file *file, const mqy_f
 
 static mqy_result begin_write_locked(file_history *history, own_write *write, const mqy_file *file)
 {
+    assert_held(&history->lock);
     /* Afterwards, the write would hide an earlier change from outside. */
     if (history->watches > 0) {
         ask_server(file);

@@ -1,8 +1,6 @@
 /* Telling whether a file's bytes have changed. All handles on one file, in the whole process, share a
  * history. It knows Memquay's own writes by range. Any other change of the file's stamp may have touched any
- * byte.
- *
- * A history's lock is taken with no other, but for a buffer's. */
+ * byte. */
 #ifndef MEMQUAY_TRANSFER_FILES_HISTORY_H
 #define MEMQUAY_TRANSFER_FILES_HISTORY_H
 

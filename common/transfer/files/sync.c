@@ -47,6 +47,7 @@ mqy_result file_flush(mqy_file *file)
 
 static mqy_result sync_locked(mqy_file *file)
 {
+    assert_held(&file->sync_lock);
     TRY(failure_raise(file->lost_write));
     if (file->needs_flush)
         TRY(flush_held(file));
