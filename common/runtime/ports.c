@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "transfer/staging.h"
 
+#include <pthread.h>
+
 typedef struct shared_port {
     staged_port staged;
     const mqy_device *device;
