@@ -54,7 +54,14 @@ mqy_result contents_start_in_source(const char *what, root_buffer *root, const m
     if (root->whole.size == 0)
         return MQY_OK;
     root->produce = source_kind_of(created) == SOURCE_FILES ? NULL : created;
-    return validity_start(root, PLACE_SOURCE);
+    TRY(validity_start(root, PLACE_SOURCE));
+    uint64_t in_source = range_map_stretch(&root->validity, 0, 1).value;
+    range_map_clear(&root->validity);
+    for (range_entry covered = {0}; source_next_range(created, covered.end, &covered);) {
+        TRY(range_map_reserve(&root->validity, 1));
+        range_map_assign(&root->validity, covered.begin, covered.end, in_source);
+    }
+    return MQY_OK;
 }
 
 static mqy_result run_producer(command *self)
