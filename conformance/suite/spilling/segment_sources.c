@@ -128,6 +128,18 @@ TEST(a_use_reads_only_its_own_rows_and_files)
     assert_int_equal(describe(unused.file).bytes_read, 0);
 }
 
+TEST(what_no_segment_covers_is_unwritten)
+{
+    mqy_file *file = new_shard("weights").file;
+    mqy_source_segment segments[] = {plain(file, 50, 0, 7), plain(file, 20, 900, 5), plain(file, 10, 0, 10)};
+    mqy_buffer *buffer = new_listed(segments, 3, 100);
+    assert_stretch(buffer, 0, 10, 0, MQY_RANGE_UNWRITTEN);
+    assert_stretch(buffer, 10, 15, 0, MQY_RANGE_IN_SOURCE);
+    assert_stretch(buffer, 25, 25, 0, MQY_RANGE_UNWRITTEN);
+    assert_stretch(buffer, 50, 7, 0, MQY_RANGE_IN_SOURCE);
+    assert_stretch(buffer, 57, 43, 0, MQY_RANGE_UNWRITTEN);
+}
+
 TEST(an_empty_list_reads_as_zeros)
 {
     mqy_source_segment none = {0};
@@ -217,6 +229,7 @@ int run_segment_sources(void)
     const struct CMUnitTest tests[] = {
         CASE(any_range_of_any_list_arrives_as_its_segments_say),
         CASE(a_use_reads_only_its_own_rows_and_files),
+        CASE(what_no_segment_covers_is_unwritten),
         CASE(an_empty_list_reads_as_zeros),
         CASE(a_file_that_changes_fails_only_its_own_segments),
         CASE(segments_survive_being_written_back_unless_another_shares_their_bytes),
