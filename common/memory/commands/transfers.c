@@ -4,7 +4,7 @@
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
 #include "queue/command_trace.h"
-#include "transfer/files/range.h"
+#include "source/source.h"
 #include "transfer/host_move.h"
 #include "transfer/image_move.h"
 #include "transfer/staged_copy.h"
@@ -119,18 +119,14 @@ mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transf
 }
 
 /* By the adapter's own route, which converts on the device. */
-static mqy_result load_file_range(mqy_queue *queue, const move *work)
+static mqy_result load_segments(void *argument, const watched_file *file, mqy_file_segment *segments,
+                                size_t count)
 {
-    mqy_file_segment *segments = calloc(work->piece_count, sizeof *segments);
-    if (!segments)
-        return FAIL_NO_MEMORY("a file read's segments");
-    file_range_segments(work, segments);
+    mqy_queue *queue = argument;
     file_transfer fetch;
-    file_transfer_init(&fetch, file_range_file(work), false);
+    file_transfer_init(&fetch, file, false);
     fetch.is_fetch = true;
-    mqy_result result = transfer_file_segments(queue, queue->device, &fetch, segments, work->piece_count);
-    free(segments);
-    return result;
+    return transfer_file_segments(queue, queue->device, &fetch, segments, count);
 }
 
 static move_end packed_in_scratch(const move *work)
@@ -163,8 +159,8 @@ static mqy_result do_move(command *self, const transfer *plan)
     mqy_port *port = move_port(work);
     if (plan->route == ROUTE_HOST)
         return host_move_run(work);
-    if (port == self->queue->port && file_range_file(work))
-        return load_file_range(self->queue, work);
+    if (port == self->queue->port && source_suits_device(work))
+        return source_load(work, load_segments, self->queue);
     if (plan->route == ROUTE_STAGED)
         return do_staged_move(self, work);
     if (plan->route == ROUTE_BOUNCED)
@@ -219,9 +215,9 @@ static mqy_result keep_pattern(command *self, transfer *plan)
     return MQY_OK;
 }
 
-static copy_path path_on(const mqy_queue *queue, const move *work, source_timing source, bool can_bounce)
+static copy_path path_on(const mqy_queue *queue, const move *work, source_timing timing, bool can_bounce)
 {
-    return copy_path_choose(work, &(copy_site){queue->port, queue->reach, source, can_bounce});
+    return copy_path_choose(work, &(copy_site){queue->port, queue->reach, timing, can_bounce});
 }
 
 static void follow(command *self, copy_path path)
@@ -242,12 +238,12 @@ static bool is_write(const move *work)
 copy_path transfer_path(mqy_queue *queue, const move *work)
 {
     bool is_late = is_write(work) && queue_sources_may_be_late(queue);
-    return path_on(queue, work, is_late ? SOURCE_AFTER_STREAM : SOURCE_READY, true);
+    return path_on(queue, work, is_late ? BYTES_AFTER_STREAM : BYTES_READY, true);
 }
 
 void transfer_expect_late_source(command *self)
 {
-    follow(self, path_on(self->queue, transfer_move(self), SOURCE_AFTER_DEPENDENCIES, false));
+    follow(self, path_on(self->queue, transfer_move(self), BYTES_AFTER_DEPENDENCIES, false));
 }
 
 mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work, command **created)
@@ -257,7 +253,7 @@ mqy_result transfer_create(mqy_queue *queue, command_role role, const move *work
     transfer *plan = command_arguments(self);
     plan->work = *work;
     plan->is_migration = work->pieces && !work->pattern;
-    follow(self, path_on(queue, work, SOURCE_READY, false));
+    follow(self, path_on(queue, work, BYTES_READY, false));
     self->run = transfer_run;
     mqy_result result = work->pattern && !work->pieces ? keep_pattern(self, plan) : MQY_OK;
     if (result == MQY_OK)
@@ -279,7 +275,7 @@ static void settle_callers_write(command *self, pool_block **bounce)
             (end_of_host_block(*bounce).devices & work->to.devices))
             work->scratch = end_of_host_block(*bounce).at;
         else
-            path = path_on(queue, work, SOURCE_AFTER_STREAM, false);
+            path = path_on(queue, work, BYTES_AFTER_STREAM, false);
     }
     follow(self, path);
     self->takes_more = path.takes_more;
