@@ -196,13 +196,18 @@ uint64_t backoff_elapsed(backoff *wait)
     return now_ns - wait->start_ns;
 }
 
+uint64_t backoff_length(uint64_t waited_ns)
+{
+    return min_u64(waited_ns / 8, LONGEST_PAUSE_NS);
+}
+
 uint64_t backoff_pause(backoff *wait)
 {
     uint64_t waited = backoff_elapsed(wait);
     if (waited < max_u64(EAGER_NS, wait->eager_ns)) {
         sched_yield();
     } else {
-        struct timespec pause = {.tv_nsec = (long)min_u64(waited / 8, LONGEST_PAUSE_NS)};
+        struct timespec pause = {.tv_nsec = (long)backoff_length(waited)};
         nanosleep(&pause, NULL);
     }
     return waited;

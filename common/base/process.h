@@ -63,5 +63,7 @@ typedef struct backoff {
 /* Both return how long the wait has lasted, in nanoseconds. */
 uint64_t backoff_elapsed(backoff *wait);
 uint64_t backoff_pause(backoff *wait);
+/* How long a wait of that age sleeps, once it does. */
+uint64_t backoff_length(uint64_t waited_ns);
 
 #endif

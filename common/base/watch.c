@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "base/reaper.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct watch_job {
@@ -13,8 +12,8 @@ typedef struct watch_job {
 
 /* The lock guards this, and each job's watch. It is not held during a visit, which may run the caller's code.
  */
-static pthread_mutex_t visit_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t visit_ended = PTHREAD_COND_INITIALIZER;
+static latch visit_lock = {.rank = RANK_WATCH};
+static condition visit_ended;
 static const watch *visited;
 
 static bool visit(watch *self)
@@ -36,15 +35,15 @@ static bool step(reaper_job *job)
     if (!process_begin_teardown())
         return false;
     watch_job *self = (watch_job *)job;
-    pthread_mutex_lock(&visit_lock);
+    latch_lock(&visit_lock);
     watch *due = self->watch;
     visited = due;
-    pthread_mutex_unlock(&visit_lock);
+    latch_unlock(&visit_lock);
     bool is_over = !due || visit(due);
-    pthread_mutex_lock(&visit_lock);
+    latch_lock(&visit_lock);
     visited = NULL;
-    pthread_mutex_unlock(&visit_lock);
-    pthread_cond_broadcast(&visit_ended);
+    latch_unlock(&visit_lock);
+    condition_broadcast(&visit_ended);
     if (is_over)
         free(self);
     process_end_teardown();
@@ -53,15 +52,17 @@ static bool step(reaper_job *job)
 
 void watch_start(watch *self)
 {
+    bool has_reaper = reaper_start() == MQY_OK;
     latch_lock(&self->lock);
     self->is_wanted = true;
-    watch_job *job = !self->job && reaper_start() == MQY_OK ? malloc(sizeof *job) : NULL;
+    watch_job *job = !self->job && has_reaper ? malloc(sizeof *job) : NULL;
     if (job) {
         *job = (watch_job){{.step = step}, self};
         self->job = job;
-        reaper_add(&job->job);
     }
     latch_unlock(&self->lock);
+    if (job)
+        reaper_add(&job->job);
 }
 
 void watch_cancel(watch *self)
@@ -71,11 +72,11 @@ void watch_cancel(watch *self)
     latch_unlock(&self->lock);
     if (!is_watched)
         return;
-    pthread_mutex_lock(&visit_lock);
+    latch_lock(&visit_lock);
     while (visited == self)
-        pthread_cond_wait(&visit_ended, &visit_lock);
+        condition_wait(&visit_ended, &visit_lock, NO_DEADLINE);
     if (self->job)
         self->job->watch = NULL;
     self->job = NULL;
-    pthread_mutex_unlock(&visit_lock);
+    latch_unlock(&visit_lock);
 }

@@ -110,6 +110,14 @@ static mqy_result start_workers(unsigned extra_width)
     return started > 0 ? MQY_OK : result;
 }
 
+mqy_result workers_prepare(void)
+{
+    lock_eagerly(&lock);
+    mqy_result result = start_workers(1);
+    pthread_mutex_unlock(&lock);
+    return result;
+}
+
 void workers_set_ticker(workers_ticker *ticker)
 {
     current_ticker = ticker;

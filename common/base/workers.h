@@ -14,6 +14,9 @@ unsigned workers_count(void);
 /* The calling worker's number, below workers_count(). */
 unsigned workers_current(void);
 
+/* Starts one, unless there is one. From then on no work fails for lack of threads. */
+mqy_result workers_prepare(void);
+
 /* Runs the task on up to width workers at once, and waits for them. Never call it from a worker. */
 mqy_result workers_run(worker_task *task, void *argument, uint64_t width);
 

@@ -1,5 +1,6 @@
 /* Host callbacks. One runs on its queue's thread, which holds the later commands meanwhile. */
 #include "queue/callers_code.h"
+#include "queue/state.h"
 
 typedef struct callback {
     mqy_host_function *function;
@@ -9,15 +10,15 @@ typedef struct callback {
 /* The stream is idle, but nobody need have noticed how its commands went. */
 static failure *take_earlier_failure(command *self)
 {
-    mqy_queue *queue = self->queue;
+    queue_state *queue = queue_of(self);
     for (backoff wait = {0};; backoff_pause(&wait)) {
         command_poll(self);
-        pthread_mutex_lock(&queue->lock);
-        bool is_oldest = queue->oldest == self;
-        failure *first = is_oldest ? queue->since_callback : NULL;
+        latch_lock(&queue->lock);
+        bool is_oldest = queue->order.oldest == self;
+        failure *first = is_oldest ? queue->failures.since_callback : NULL;
         if (is_oldest)
-            queue->since_callback = NULL;
-        pthread_mutex_unlock(&queue->lock);
+            queue->failures.since_callback = NULL;
+        latch_unlock(&queue->lock);
         if (is_oldest)
             return first;
     }

@@ -24,7 +24,8 @@ bool callers_code_runs_in(const object *owner);
  * thread's graph capture, behind a function that this thread is in, or behind another that is waiting for
  * such a one. */
 mqy_result check_may_wait(const char *what, command *awaited);
-/* The same without words. It gives that function's or that capture's queue, or NULL. Release its storage. */
+/* The same without words. It gives that function's or that capture's queue, or NULL. That is for
+ * queue_begin_deferred_release. */
 mqy_queue *obstacle_to_wait(command *awaited);
 /* Follows the wait that those two have allowed. command_wait and command_wait_submitted call it themselves.
  */

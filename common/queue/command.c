@@ -1,123 +1,77 @@
 #include "queue/command_trace.h"
-#include "queue/queue.h"
+#include "queue/state.h"
 
 enum {
-    LINKS_SEARCHED = 8, /* a repeated link is harmless, so looking for one stays cheap */
-    LINKS_KEPT = 16     /* by a command on the free list */
+    LINKS_KEPT = 16 /* by a command on the free list */
 };
 
-atomic_size_t commands_in_callers_hands;
+/* The count is odd while a fetch is getting its failure, under the lock. */
+static latch fetch_failures_lock;
+static atomic_uint_least64_t fetch_failures;
 
-mqy_result command_list_reserve(command_list *list)
-{
-    if (list->count < list->capacity)
-        return MQY_OK;
-    size_t capacity = list->capacity ? 2 * list->capacity : 2;
-    command_link *links = realloc(list->links, capacity * sizeof *links);
-    if (!links)
-        return FAIL_NO_MEMORY("a list of commands");
-    list->links = links;
-    list->capacity = capacity;
-    return MQY_OK;
-}
+/* ---- Spares ----
+ * One of a queue's own holds that queue's storage, as a command in use does. Those that jobs share hold none.
+ */
 
-void command_list_append(command_list *list, command *added, uint64_t read_end)
+static command *take_spare(spare_commands *spares)
 {
-    list->links[list->count++] = (command_link){command_retain(added), read_end};
-}
-
-void command_list_keep_latest(command_list *list, command *added)
-{
-    for (size_t i = 0; i < list->count; i++) {
-        const command *listed = list->links[i].command;
-        if (listed->queue == added->queue && listed->sequence >= added->sequence)
-            return;
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        command *listed = list->links[i].command;
-        if (listed->queue == added->queue || command_is_complete(listed))
-            command_release(listed);
-        else
-            list->links[kept++] = list->links[i];
-    }
-    list->count = kept;
-    command_list_append(list, added, 0);
-}
-
-static void command_list_empty(command_list *list)
-{
-    while (list->count > 0)
-        command_release(list->links[--list->count].command);
-}
-
-void command_list_free(command_list *list)
-{
-    command_list_empty(list);
-    free(list->links);
-    *list = (command_list){0};
-}
-
-static command *take_spare(mqy_queue *queue)
-{
-    latch_lock(&queue->spares_lock);
-    command *spare = queue->spares;
+    latch_lock(&spares->lock);
+    command *spare = spares->first;
     if (spare) {
-        queue->spares = spare->next;
-        queue->spare_count--;
+        spares->first = spare->next;
+        spares->count--;
     }
-    latch_unlock(&queue->spares_lock);
+    latch_unlock(&spares->lock);
     return spare;
 }
 
-static bool keep_as_spare(command *self)
+static bool keep_as_spare(spare_commands *spares, command *self)
 {
-    mqy_queue *queue = self->queue;
-    latch_lock(&queue->spares_lock);
-    bool kept = queue->spare_count < queue->most_spares;
+    latch_lock(&spares->lock);
+    bool kept = spares->count < spares->most;
     if (kept) {
-        self->next = queue->spares;
-        queue->spares = self;
-        queue->spare_count++;
+        self->next = spares->first;
+        spares->first = self;
+        spares->count++;
     }
-    latch_unlock(&queue->spares_lock);
+    latch_unlock(&spares->lock);
     return kept;
 }
 
-static void command_free(command *self)
+static void command_free(command *self, mqy_port *port)
 {
-    mqy_queue *queue = self->queue;
-    fence_destroy(queue->port, &self->done);
+    fence_destroy(port, &self->done);
     free(self->dependencies.links);
     free(self);
-    object_release(&queue->storage);
 }
 
-void command_free_spares(mqy_queue *queue)
+void spare_commands_close(spare_commands *spares, mqy_port *port, object *storage)
 {
-    latch_lock(&queue->spares_lock);
-    queue->most_spares = 0;
-    latch_unlock(&queue->spares_lock);
-    for (command *spare; (spare = take_spare(queue));)
-        command_free(spare);
+    latch_lock(&spares->lock);
+    spares->most = 0;
+    latch_unlock(&spares->lock);
+    for (command *spare; (spare = take_spare(spares)); object_release(storage))
+        command_free(spare, port);
 }
 
-static mqy_result create(mqy_queue *queue, command_role role, command **created)
+/* ---- A command's life ---- */
+
+static mqy_result create(mqy_queue *handle, command_role role, command **created)
 {
-    command *self = take_spare(queue);
-    if (!self) {
-        self = calloc(1, sizeof *self + COMMAND_ARGUMENTS_SIZE);
-        if (!self)
-            return FAIL_NO_MEMORY("a command");
+    queue_state *queue = state_of(handle);
+    command *spare = take_spare(queue->spares);
+    command *self = spare ? spare : calloc(1, sizeof *self + COMMAND_ARGUMENTS_SIZE);
+    if (!self)
+        return FAIL_NO_MEMORY("a command");
+    if (!spare || queue->is_job)
         object_retain(&queue->storage);
-    }
     /* A spare keeps its native event, and the memory of its list. */
     if (self->done.is_timed)
-        fence_destroy(queue->port, &self->done);
+        fence_destroy(queue->identity.port, &self->done);
     fence done = {.event = self->done.event, .has_event = self->done.has_event};
     command_list dependencies = self->dependencies;
     *self =
-        (command){.references = 1, .queue = queue, .role = role, .dependencies = dependencies, .done = done};
+        (command){.references = 1, .queue = handle, .role = role, .dependencies = dependencies, .done = done};
     if (trace_is_on)
         self->trace = command_trace_create();
     *created = self;
@@ -155,13 +109,13 @@ command *command_retain(command *self)
 
 void command_add_hold(command *self, command_hold *hold)
 {
-    pthread_mutex_lock(&self->queue->lock);
+    latch_lock(&queue_of(self)->lock);
     if (!command_is_complete(self)) {
         object_retain(hold->held);
         hold->next = self->holds;
         self->holds = hold;
     }
-    pthread_mutex_unlock(&self->queue->lock);
+    latch_unlock(&queue_of(self)->lock);
 }
 
 void command_drop_resources(command *self)
@@ -176,6 +130,8 @@ void command_drop_resources(command *self)
         command_list_empty(&self->dependencies);
     object_release(self->kept);
     self->kept = NULL;
+    command_release(self->ahead);
+    self->ahead = NULL;
 }
 
 void command_release(command *self)
@@ -187,57 +143,68 @@ void command_release(command *self)
     if (self->trace)
         free(self->trace);
     command *fence_holder = self->fence_holder;
-    if (!keep_as_spare(self))
-        command_free(self);
+    queue_state *queue = queue_of(self);
+    bool is_job = queue->is_job;
+    bool is_kept = keep_as_spare(queue->spares, self);
+    if (!is_kept)
+        command_free(self, queue->identity.port);
+    if (!is_kept || is_job)
+        object_release(&queue->storage);
     command_release(fence_holder);
 }
 
-mqy_result command_depend(command *self, command *earlier, uint64_t read_end)
+/* ---- Failures ---- */
+
+void command_set_failure(command *self, failure *cause)
 {
-    bool ordered_by_queue = earlier->queue == self->queue && read_end == 0;
-    if (ordered_by_queue || command_is_settled(earlier, read_end))
-        return MQY_OK;
-    command_list *list = &self->dependencies;
-    for (size_t back = 1; back <= min_u64(list->count, LINKS_SEARCHED); back++) {
-        command_link *link = &list->links[list->count - back];
-        if (link->command == earlier) {
-            link->read_end = max_u64(link->read_end, read_end);
-            return MQY_OK;
-        }
-        /* Of two on one queue that matter only for order, the later will do. */
-        if (read_end == 0 && link->read_end == 0 && link->command->queue == earlier->queue) {
-            if (link->command->sequence < earlier->sequence) {
-                command_release(link->command);
-                link->command = command_retain(earlier);
-            }
-            return MQY_OK;
-        }
+    if (self->role != ROLE_FETCH) {
+        self->failure = cause;
+        return;
     }
-    TRY(command_list_reserve(list));
-    command_list_append(list, earlier, read_end);
-    return MQY_OK;
+    latch_lock(&fetch_failures_lock);
+    fetch_failures++;
+    self->failure = cause;
+    fetch_failures++;
+    latch_unlock(&fetch_failures_lock);
+}
+
+uint64_t command_fetch_failures(void)
+{
+    uint64_t count = fetch_failures;
+    if (count % 2 == 0)
+        return count;
+    latch_lock(&fetch_failures_lock);
+    count = fetch_failures;
+    latch_unlock(&fetch_failures_lock);
+    return count;
 }
 
 void command_fail(command *self, mqy_result result)
 {
     if (result != MQY_OK && !self->failure)
-        self->failure = failure_capture(result);
+        command_set_failure(self, failure_capture(result));
 }
 
 /* A fetch that carries another's fate fails in the same words, since no bytes were lost before it. */
 static void inherit_lost_bytes(command *fetch)
 {
+    const command *first = NULL;
     for (size_t i = 0; i < fetch->dependencies.count; i++) {
         const command_link *link = &fetch->dependencies.links[i];
         const command *source = link->command;
         if (!command_lost(source, link->read_end))
             continue;
-        if (!fetch->failure || source->intact_below < fetch->intact_below)
+        if ((!first && !fetch->failure) || source->intact_below < fetch->intact_below) {
             fetch->intact_below = source->intact_below;
-        if (!fetch->failure)
-            fetch->failure = source->role == ROLE_FETCH ? failure_retain(source->failure)
-                                                        : failure_inherit(source->failure);
+            first = first ? first : source;
+        }
     }
+    if (!first)
+        return;
+    failure *cause = fetch->failure; /* then it has only lost more, which counts too */
+    if (!cause)
+        cause = first->role == ROLE_FETCH ? failure_retain(first->failure) : failure_inherit(first->failure);
+    command_set_failure(fetch, cause);
 }
 
 void command_inherit_failure(command *self)

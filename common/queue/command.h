@@ -40,6 +40,7 @@ typedef struct command_link {
 typedef struct command_list {
     command_link *links;
     size_t count, capacity;
+    size_t count_to_prune; /* see command_list_keep_latest */
 } command_list;
 
 /* A reference that a command drops at its completion, under its queue's lock. */
@@ -73,9 +74,13 @@ struct command {
     bool takes_more;              /* see queue_open_command */
     bool left_to_caller;          /* see queue_run_if_left */
     atomic_bool lacks_fence;
-    command *fence_holder; /* the later command whose fence it shares, or NULL; it holds a reference */
+    command *fence_holder; /* the command whose fence it shares, or NULL; it holds a reference */
     fence done;
-    command *next;
+    command *next, *next_crossing;
+    struct reaper_job *waiters; /* see command_waiter */
+    /* A job's: the stream that has its fence, or NULL; and until it completes, what came before it there. */
+    const struct job_stream *stream;
+    command *ahead;
     command_trace *trace; /* NULL without the trace layer */
     max_align_t arguments[];
 };
@@ -83,10 +88,6 @@ struct command {
 enum {
     COMMAND_ARGUMENTS_SIZE = 208
 };
-
-/* Unsignalled events, running functions of the caller's, and commands that await a capture, in all contexts.
- * While there are any, a held command may be waiting for the very thread that would wait for it. */
-extern atomic_size_t commands_in_callers_hands;
 
 static inline void *command_arguments(command *self)
 {
@@ -101,8 +102,6 @@ mqy_result command_create_even_if_lost(mqy_queue *queue, command_role role, comm
 mqy_result command_create_ending(mqy_queue *queue, command_role role, command **created);
 command *command_retain(command *self);
 void command_release(command *self);
-/* Frees the queue's free list, for good. */
-void command_free_spares(mqy_queue *queue);
 
 static inline bool command_is_complete(const command *self)
 {
@@ -133,6 +132,9 @@ mqy_result command_depend(command *self, command *earlier, uint64_t read_end);
 void command_fail(command *self, mqy_result result);
 /* Fails it if it reads bytes that a dependency is known to have lost. A fetch loses only those bytes. */
 void command_inherit_failure(command *self);
+/* Of the whole process. It has changed by the time anyone can see that a command with ROLE_FETCH has failed,
+ * and whoever has read it can see all the failures that it counts. */
+uint64_t command_fetch_failures(void);
 /* For a submitted command. The hold lies in its object. */
 void command_add_hold(command *self, command_hold *hold);
 /* Releases what it needed only in order to run. */
@@ -141,8 +143,11 @@ void command_drop_resources(command *self);
 /* Makes room for one more link. */
 mqy_result command_list_reserve(command_list *list);
 void command_list_append(command_list *list, command *added, uint64_t read_end);
-/* Appends a submitted command, and drops needless links: complete ones, and all but each queue's last. */
+/* Appends a submitted command, and drops needless links: complete ones, and its queue's earlier ones. That
+ * takes constant time on average, so a long list may keep some. */
 void command_list_keep_latest(command_list *list, command *added);
+/* Releases the commands. */
+void command_list_empty(command_list *list);
 /* Releases the commands, and frees the list's memory. */
 void command_list_free(command_list *list);
 

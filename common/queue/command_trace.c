@@ -1,10 +1,12 @@
 #include "queue/command_trace.h"
 
-#include "queue/queue.h"
+#include "queue/job.h"
 
 #include <stdio.h>
 
 _Thread_local command_trace *launching_trace;
+/* Jobs share tracks. */
+static latch tracks_lock = {.rank = RANK_TRACE_TRACKS};
 
 command_trace *command_trace_create(void)
 {
@@ -41,46 +43,29 @@ void command_trace_add_engine(engine_note note)
         self->engines[self->engine_count++] = note;
 }
 
-/* A held command may stay so for any time. Its launch starts the watch again. */
-static bool is_idle_after_polling(void *owner)
+/* A job's marker has run on no stream, and is shown on the first that it could have. */
+static trace_track *queue_track(queue_state *queue)
 {
-    mqy_queue *queue = owner;
-    queue_drain(queue, false);
-    pthread_mutex_lock(&queue->lock);
-    bool is_idle = queue->oldest == queue->first_held;
-    pthread_mutex_unlock(&queue->lock);
-    return is_idle;
+    return queue->is_job ? &queue->background->streams.ready[JOB_WRITE_BACK].track : &queue->track;
 }
 
-void command_trace_watch(mqy_queue *queue)
+static trace_track *track_of(const command *self)
 {
-    latch_lock(&queue->traced.watch.lock);
-    if (!queue->traced.watch.owner) {
-        queue->traced.watch.visit = is_idle_after_polling;
-        queue->traced.watch.owner = queue;
-    }
-    latch_unlock(&queue->traced.watch.lock);
-    watch_start(&queue->traced.watch);
-}
-
-static uint64_t track_of(mqy_queue *queue)
-{
-    static atomic_uint queues;
-    if (queue->traced.track == 0) {
+    static unsigned tracks_made;
+    assert_held(&tracks_lock);
+    trace_track *track = self->trace->track ? self->trace->track : queue_track(queue_of(self));
+    if (track->number == 0) {
         char name[128];
-        const char *kind = queue->is_internal ? "Memquay's own queue"
-                           : queue->is_side   ? "side queue"
-                                              : "queue";
-        snprintf(name, sizeof name, "%s %s %u", queue->selector, kind, ++queues);
-        queue->traced.track = trace_new_track(name);
+        snprintf(name, sizeof name, "%s %s %u", self->queue->selector, track->kind, ++tracks_made);
+        track->number = trace_new_track(name);
     }
-    return queue->traced.track;
+    return track;
 }
 
 /* On a stream, it has begun only once all that it follows has ended. */
-static uint64_t start_of(const command *self)
+static uint64_t start_of(const command *self, const trace_track *track)
 {
-    uint64_t start_ns = max_u64(self->trace->launched_ns, self->queue->traced.busy_until_ns);
+    uint64_t start_ns = max_u64(self->trace->launched_ns, track->busy_until_ns);
     for (size_t i = 0; i < self->dependencies.count; i++) {
         const command_trace *earlier = self->dependencies.links[i].command->trace;
         start_ns = max_u64(start_ns, earlier ? earlier->completed_ns : 0);
@@ -92,11 +77,15 @@ void command_trace_complete(const command *self)
 {
     command_trace *trace = self->trace;
     trace->completed_ns = process_now_ns();
-    if (self->queue->belongs_to_event || (!self->run && !self->prepare && self->role != ROLE_WORK))
+    if (queue_of(self)->belongs_to_event || (!self->run && !self->prepare && self->role != ROLE_WORK))
         return;
-    trace_event event = {trace->category, trace->name,         track_of(self->queue),
-                         start_of(self),  trace->completed_ns, &trace->arguments};
-    self->queue->traced.busy_until_ns = event.end_ns;
+    latch_lock(&tracks_lock);
+    trace_track *track = track_of(self);
+    trace->completed_ns = max_u64(trace->completed_ns, track->busy_until_ns);
+    trace_event event = {trace->category,       trace->name,         track->number,
+                         start_of(self, track), trace->completed_ns, &trace->arguments};
+    track->busy_until_ns = event.end_ns;
+    latch_unlock(&tracks_lock);
     if (trace->bytes > 0)
         trace_add_number(&trace->arguments, "bytes", trace->bytes);
     trace_add_number(&trace->arguments, "waited_us", (event.start_ns - trace->created_ns) / 1000);

@@ -17,7 +17,8 @@ struct command_trace {
     uint64_t created_ns, launched_ns, completed_ns;
     uint64_t bytes;
     const char *route;
-    engine_note engines[2]; /* a staged move between devices has two */
+    struct trace_track *track; /* NULL: its queue's */
+    engine_note engines[2];    /* a staged move between devices has two */
     size_t engine_count;
     trace_arguments arguments;
 };
@@ -29,8 +30,6 @@ extern _Thread_local command_trace *launching_trace;
 command_trace *command_trace_create(void);
 /* For the command that this thread is launching. Without one, it is an event by itself. */
 void command_trace_add_engine(engine_note note);
-/* Has the reaper poll the queue until it is idle, so that completions are seen soon after they happen. */
-void command_trace_watch(mqy_queue *queue);
 /* With its queue's lock held, and its result final. */
 void command_trace_complete(const command *self);
 

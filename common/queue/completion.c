@@ -2,11 +2,15 @@
 #include "base/log.h"
 #include "queue/callers_code.h"
 #include "queue/command_trace.h"
+#include "queue/job.h"
+#include "queue/waiters.h"
 
 enum {
     STRIDE_GROWTH = 8,
     LONGEST_STRIDE = 512
 };
+
+static _Thread_local bool is_completing_job;
 
 static void keep_first(failure **first, failure *latest)
 {
@@ -22,53 +26,54 @@ static void collect(command *marker, failure **first)
     }
 }
 
-static void blame_queue(mqy_queue *queue, failure *cause)
+static void blame_queue(queue_state *queue, failure *cause)
 {
     if (process_is_usable()) /* at exit, all that is pending fails */
         log_line(MQY_LOG_ERROR, "a command failed: %s", cause->message);
-    keep_first(&queue->since_finish, cause);
-    keep_first(&queue->since_record, cause);
-    keep_first(&queue->since_callback, cause);
+    keep_first(&queue->failures.since_finish, cause);
+    keep_first(&queue->failures.since_record, cause);
+    keep_first(&queue->failures.since_callback, cause);
 }
 
 /* A fence shows a failure once, and on a lent stream the cause may be any kernel since the fence before. */
-static void note_fence(mqy_queue *queue, command *self, mqy_result result)
+static void note_fence(queue_state *queue, command *self, mqy_result result)
 {
     command_fail(self, result);
     if (result != MQY_OK) {
-        failure_release(queue->stream_failure);
-        queue->stream_failure = failure_capture(result);
-        queue->stream_failure_sequence = self->sequence;
-        if (queue->stream_is_lent && self->role != ROLE_WORK)
-            blame_queue(queue, queue->stream_failure);
+        failure_release(queue->failures.of_stream);
+        queue->failures.of_stream = failure_capture(result);
+        queue->failures.stream_sequence = self->sequence;
+        if (queue->stream.is_lent && self->role != ROLE_WORK)
+            blame_queue(queue, queue->failures.of_stream);
     }
-    if (self->answers_from && queue->stream_failure_sequence >= self->answers_from && !self->failure)
-        self->failure = failure_retain(queue->stream_failure);
+    if (self->answers_from && queue->failures.stream_sequence >= self->answers_from && !self->failure)
+        command_set_failure(self, failure_retain(queue->failures.of_stream));
 }
 
-void queue_forget_failures(mqy_queue *queue)
+void queue_forget_failures(queue_state *queue)
 {
-    failure **kept[] = {&queue->since_finish, &queue->since_record, &queue->since_callback};
+    failure **kept[] = {&queue->failures.since_finish, &queue->failures.since_record,
+                        &queue->failures.since_callback};
     for (size_t i = 0; i < COUNT_OF(kept); i++) {
         failure_release(*kept[i]);
         *kept[i] = NULL;
     }
 }
 
-static void report(mqy_queue *queue, command *self)
+static void report(queue_state *queue, command *self)
 {
     if (self->role == ROLE_HANDOVER) {
         queue_forget_failures(queue);
     } else if (self->role == ROLE_FINISH) {
-        collect(self, &queue->since_finish);
+        collect(self, &queue->failures.since_finish);
     } else if (self->role == ROLE_RECORD) {
-        collect(self, &queue->since_record);
+        collect(self, &queue->failures.since_record);
     } else if (self->role == ROLE_WORK && self->failure) {
         blame_queue(queue, self->failure);
     }
 }
 
-static command *incomplete_dependency(command *self)
+command *command_incomplete_dependency(command *self)
 {
     for (; self->complete_dependencies < self->dependencies.count; self->complete_dependencies++) {
         command *earlier = self->dependencies.links[self->complete_dependencies].command;
@@ -86,15 +91,15 @@ typedef struct lookahead {
     uint64_t stride;     /* 0: ask after the oldest */
 } lookahead;
 
-static bool may_look_ahead(const mqy_queue *queue)
+static bool may_look_ahead(const queue_state *queue)
 {
-    return queue->port && (queue->port->flags & MQY_PORT_FAILURES_LAST);
+    return queue->identity.port && (queue->identity.port->flags & MQY_PORT_FAILURES_LAST);
 }
 
-static mqy_result ask_fence_of(mqy_queue *queue, const command *self)
+static mqy_result ask_fence_of(queue_state *queue, const command *self)
 {
-    TRY(fence_query(queue->port, command_fence(self)));
-    queue->reached_below = (self->fence_holder ? self->fence_holder : self)->sequence + 1;
+    TRY(fence_query(queue->identity.port, command_fence(self)));
+    queue->order.reached_below = (self->fence_holder ? self->fence_holder : self)->sequence + 1;
     return MQY_OK;
 }
 
@@ -119,7 +124,7 @@ static const command *choose_later(const command *oldest, lookahead *ahead)
     return chosen;
 }
 
-static bool later_fence_is_reached(mqy_queue *queue, const command *self, lookahead *ahead)
+static bool later_fence_is_reached(queue_state *queue, const command *self, lookahead *ahead)
 {
     const command *later = choose_later(self, ahead);
     if (!later)
@@ -130,12 +135,15 @@ static bool later_fence_is_reached(mqy_queue *queue, const command *self, lookah
     return false;
 }
 
-/* A shared fence is asked only until it has been reached. */
-static mqy_result query_fence(mqy_queue *queue, const command *self, lookahead *ahead)
+/* A shared fence is asked only until it has been reached. A job's fences may be of several streams, and so
+ * vouch for nothing else. Its markers borrow theirs, and are complete when their dependencies are. */
+static mqy_result query_fence(queue_state *queue, const command *self, lookahead *ahead)
 {
+    if (queue->is_job)
+        return self->fence_holder ? MQY_OK : fence_query(queue->identity.port, &self->done);
     if (self->lacks_fence)
         queue_arm_shared_fence(queue);
-    if (self->sequence < queue->reached_below)
+    if (self->sequence < queue->order.reached_below)
         return MQY_OK;
     if (!later_fence_is_reached(queue, self, ahead))
         TRY(ask_fence_of(queue, self));
@@ -144,17 +152,43 @@ static mqy_result query_fence(mqy_queue *queue, const command *self, lookahead *
     return MQY_OK;
 }
 
+bool background_is_completing_here(void)
+{
+    return is_completing_job;
+}
+
+static void retire_oldest(queue_state *queue)
+{
+    command *self = queue->order.oldest;
+    if (queue->is_job) {
+        job_note_completion(self);
+        is_completing_job = true;
+    }
+    command_drop_resources(self);
+    if (queue->is_job)
+        is_completing_job = false;
+    if (queue->order.next_to_poll == self)
+        queue->order.next_to_poll = NULL;
+    queue->order.oldest = self->next;
+    if (!queue->order.oldest)
+        queue->order.newest = NULL;
+    atomic_store_explicit(&self->state, COMMAND_COMPLETE, memory_order_release);
+    if (self->waiters)
+        command_wake_waiters(self);
+    command_release(self);
+}
+
 /* Completes the oldest command if it can. Its result depends on those of its dependencies, so one of
  * them may have to complete first: that one is then left in *blocker. */
-static bool complete_oldest(mqy_queue *queue, lookahead *ahead, command **blocker)
+static bool complete_oldest(queue_state *queue, lookahead *ahead, command **blocker)
 {
-    command *self = queue->oldest;
+    command *self = queue->order.oldest;
     if (self->state == COMMAND_HELD)
         return false;
     mqy_result result = query_fence(queue, self, ahead);
     if (result == MQY_NOT_READY)
         return false;
-    *blocker = incomplete_dependency(self);
+    *blocker = command_incomplete_dependency(self);
     if (*blocker)
         return false;
 
@@ -163,30 +197,23 @@ static bool complete_oldest(mqy_queue *queue, lookahead *ahead, command **blocke
     report(queue, self);
     if (self->trace)
         command_trace_complete(self);
-    command_drop_resources(self);
-    if (queue->next_to_poll == self)
-        queue->next_to_poll = NULL;
-    queue->oldest = self->next;
-    if (!queue->oldest)
-        queue->newest = NULL;
-    atomic_store_explicit(&self->state, COMMAND_COMPLETE, memory_order_release);
-    command_release(self);
+    retire_oldest(queue);
     return true;
 }
 
 /* The recursion visits a queue at most once, since each step goes to an earlier command. */
 bool command_poll(command *self)
 {
-    mqy_queue *queue = self->queue;
+    queue_state *queue = queue_of(self);
     while (!command_is_complete(self)) {
         command *blocker = NULL;
         lookahead ahead = {may_look_ahead(queue) ? self : NULL, self->sequence + 1, 0};
-        pthread_mutex_lock(&queue->lock);
+        latch_lock(&queue->lock);
         while (!command_is_complete(self) && complete_oldest(queue, &ahead, &blocker))
             continue;
         if (blocker)
             command_retain(blocker);
-        pthread_mutex_unlock(&queue->lock);
+        latch_unlock(&queue->lock);
 
         bool unblocked = blocker && command_poll(blocker);
         command_release(blocker);
@@ -207,12 +234,12 @@ bool command_list_poll(const command_list *list)
 
 void command_wait_submitted(command *self)
 {
-    mqy_queue *queue = self->queue;
+    queue_state *queue = queue_of(self);
     if (self->state == COMMAND_HELD) {
-        pthread_mutex_lock(&queue->lock);
+        latch_lock(&queue->lock);
         while (self->state == COMMAND_HELD)
-            pthread_cond_wait(&queue->thread_progressed, &queue->lock);
-        pthread_mutex_unlock(&queue->lock);
+            condition_wait(&queue->progressed, &queue->lock, NO_DEADLINE);
+        latch_unlock(&queue->lock);
     }
     end_wait();
 }

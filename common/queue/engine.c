@@ -62,7 +62,7 @@ static engine_choice preferred_kind(const engine_task *task, const mqy_engines *
 }
 
 engine_choice engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
-                            unsigned turn)
+                            unsigned rotation)
 {
     uint64_t wanted = engines->flags & MQY_ENGINES_DRIVER_PICKS ? 1 : policy->copy_engines;
     uint64_t allowed = engines_among(wanted, engines->copy_count);
@@ -76,7 +76,7 @@ engine_choice engine_choose(const engine_task *task, const mqy_engines *engines,
     else
         choice = preferred_kind(task, engines, policy);
     if (choice.engine.kind == MQY_ENGINE_COPY)
-        choice.engine.index = allowed ? engine_in_turn(allowed, turn) : 0;
+        choice.engine.index = allowed ? engine_in_rotation(allowed, rotation) : 0;
     else if (policy->compute_index < engines->compute_count)
         choice.engine.index = policy->compute_index;
     return choice;

@@ -44,12 +44,12 @@ typedef struct engine_choice {
     const char *reason;
 } engine_choice;
 
-/* A pure function. turn counts the queue's commands on copy engines so far. */
+/* A pure function. rotation counts the queue's commands on copy engines so far. */
 engine_choice engine_choose(const engine_task *task, const mqy_engines *engines, const engine_policy *policy,
-                            unsigned turn);
+                            unsigned rotation);
 
-/* turn counts the device's queues so far. */
-mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *engines, unsigned turn,
+/* rotation counts the device's queues so far. */
+mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *engines, unsigned rotation,
                                 engine_policy *policy);
 
 /* Those of the mask's engines that are among the first count. */
@@ -58,11 +58,11 @@ static inline uint64_t engines_among(uint64_t mask, uint32_t count)
     return count >= 64 ? mask : mask & ((UINT64_C(1) << count) - 1);
 }
 
-/* The index of the engine whose turn it is. The mask is not empty. */
-static inline uint32_t engine_in_turn(uint64_t mask, unsigned turn)
+/* The index of the engine that a rotation has come to. The mask is not empty. */
+static inline uint32_t engine_in_rotation(uint64_t mask, unsigned rotation)
 {
     bool has_several = (mask & (mask - 1)) != 0;
-    for (unsigned skipped = has_several ? turn % (unsigned)__builtin_popcountll(mask) : 0; skipped > 0;
+    for (unsigned skipped = has_several ? rotation % (unsigned)__builtin_popcountll(mask) : 0; skipped > 0;
          skipped--)
         mask &= mask - 1;
     return (uint32_t)__builtin_ctzll(mask);

@@ -28,14 +28,14 @@ static mqy_engine_kind kind_for(mqy_engine_kind asked, setting_id use_copy_engin
 }
 
 /* One setting serves all devices, so an index that this one lacks is no error. */
-static uint32_t compute_index_for(uint64_t mask, const mqy_engines *engines, unsigned turn)
+static uint32_t compute_index_for(uint64_t mask, const mqy_engines *engines, unsigned rotation)
 {
     uint64_t allowed =
         engines_among(mask ? mask : setting_number(SETTING_USE_COMPUTE_ENGINE), engines->compute_count);
     if (!allowed && engines->compute_count > 0)
         log_line(MQY_LOG_WARNING, "the device has %u compute engine(s), so not engine %s; using engine 0",
                  engines->compute_count, setting_text(SETTING_USE_COMPUTE_ENGINE));
-    return allowed ? engine_in_turn(allowed, turn) : 0;
+    return allowed ? engine_in_rotation(allowed, rotation) : 0;
 }
 
 static uint64_t copy_engines_by_settings(const mqy_engines *engines)
@@ -59,7 +59,7 @@ static void allow_main_engine_where_asked(const mqy_queue_desc *desc, engine_pol
     policy->fills = desc->fill_engine == MQY_ENGINE_COPY ? MQY_ENGINE_COPY : MQY_ENGINE_COMPUTE;
 }
 
-mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *engines, unsigned turn,
+mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *engines, unsigned rotation,
                                 engine_policy *policy)
 {
     TRY(check_kind("host_copy_engine", desc->host_copy_engine));
@@ -71,7 +71,7 @@ mqy_result engine_policy_create(const mqy_queue_desc *desc, const mqy_engines *e
         .host_copies = desc->host_copy_engine,
         .device_copies = kind_for(desc->device_copy_engine, SETTING_USE_COPY_ENGINE_FOR_D2D_COPY),
         .fills = kind_for(desc->fill_engine, SETTING_USE_COPY_ENGINE_FOR_FILL),
-        .compute_index = compute_index_for(desc->compute_engine_mask, engines, turn),
+        .compute_index = compute_index_for(desc->compute_engine_mask, engines, rotation),
         .copy_engines = desc->copy_engine_mask ? desc->copy_engine_mask : copy_engines_by_settings(engines),
     };
     if (!engines_among(policy->copy_engines, engines->copy_count))

@@ -3,6 +3,7 @@
 
 #include "base/reaper.h"
 #include "queue/callers_code.h"
+#include "queue/job.h"
 
 /* A timed event's command_arguments. The queue's lock guards it. */
 typedef struct timestamp {
@@ -21,22 +22,11 @@ static mqy_result give_timed_fence(command *marker)
     return MQY_OK;
 }
 
-static mqy_result depend_on_sides(command *marker)
-{
-    for (mqy_queue *side = marker->queue->side; side; side = side->side) {
-        command *newest = queue_newest(side);
-        mqy_result result = newest ? command_depend(marker, newest, 0) : MQY_OK;
-        command_release(newest);
-        TRY(result);
-    }
-    return MQY_OK;
-}
-
 static mqy_result prepare_collector(command *marker)
 {
     if (marker->role == ROLE_FINISH)
-        return depend_on_sides(marker);
-    return marker->queue->is_profiling ? give_timed_fence(marker) : MQY_OK;
+        return job_list_order(&queue_of(marker)->jobs, marker);
+    return queue_of(marker)->stream.is_profiling ? give_timed_fence(marker) : MQY_OK;
 }
 
 /* The marker of a finish or a record, which takes over the queue's first failure. */
@@ -51,27 +41,26 @@ static mqy_result submit_collector(mqy_queue *queue, command_role role, command 
     return result;
 }
 
-static bool has_callers_work(mqy_queue *queue)
+static bool has_callers_work(queue_state *queue)
 {
-    pthread_mutex_lock(&queue->lock);
-    bool has = queue->stream_is_lent && !queue->first_held &&
-               PORT_CALL(stream_query, queue->port, queue->stream) == MQY_NOT_READY;
-    pthread_mutex_unlock(&queue->lock);
+    latch_lock(&queue->lock);
+    bool has = queue->stream.is_lent && !queue->order.first_held &&
+               PORT_CALL(stream_query, queue->identity.port, queue->stream.native) == MQY_NOT_READY;
+    latch_unlock(&queue->lock);
     return has;
 }
 
 /* The caller cannot tell a refusal from a command's failure, and may free what the commands are using. */
-static mqy_result finish_without_marker(mqy_queue *queue, mqy_result refusal)
+static mqy_result finish_without_marker(queue_state *queue, mqy_result refusal)
 {
     if (refusal == MQY_ERROR_UNSUPPORTED)
         return refusal; /* asking the stream would spoil its graph capture */
     failure *cause = failure_capture(refusal);
-    for (mqy_queue *next = queue; next; next = next->side) {
-        command *newest = queue_newest(next);
-        if (newest && check_may_wait("mqy_queue_finish", newest) == MQY_OK)
-            (void)command_wait(newest); /* the next finish reports its failure */
-        command_release(newest);
-    }
+    command *newest = queue_newest(&queue->identity);
+    if (newest && check_may_wait("mqy_queue_finish", newest) == MQY_OK)
+        (void)command_wait(newest); /* the next finish reports its failure */
+    command_release(newest);
+    job_list_wait(&queue->jobs, "mqy_queue_finish");
     for (backoff wait = {0}; has_callers_work(queue);)
         backoff_pause(&wait);
     return failure_raise_and_release(cause);
@@ -79,7 +68,7 @@ static mqy_result finish_without_marker(mqy_queue *queue, mqy_result refusal)
 
 /* So the caller knows when borrowed memory is its own again, though the release could not wait. The reaper
  * does that work, which may in turn wait for a function of the caller's. */
-static void await_deferred_releases(const mqy_queue *queue)
+static void await_deferred_releases(const queue_state *queue)
 {
     backoff wait = {0};
     while (queue->deferred_releases > 0 && !callers_code_is_running() && !reaper_is_this_thread() &&
@@ -93,11 +82,11 @@ mqy_result mqy_queue_finish(mqy_queue *queue)
     command *marker;
     mqy_result result = submit_collector(queue, ROLE_FINISH, &marker);
     if (result != MQY_OK)
-        return finish_without_marker(queue, result);
+        return finish_without_marker(state_of(queue), result);
     result = check_may_wait(__func__, marker);
     if (result == MQY_OK) {
         result = command_wait(marker);
-        await_deferred_releases(queue);
+        await_deferred_releases(state_of(queue));
     } else {
         marker->role = ROLE_SUPPORT; /* so the next finish gets the failures */
     }
@@ -125,7 +114,7 @@ mqy_result mqy_queue_wait(mqy_queue *queue, mqy_event *event)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "mqy_queue_wait: the event belongs to another context than the queue");
     command *marker;
-    queue->has_waited_for_event = true;
+    state_of(queue)->stream.has_waited_for_event = true;
     TRY(queue_submit_marker(queue, ROLE_WORK, command_of(event), &marker));
     command_release(marker);
     return MQY_OK;
@@ -152,8 +141,8 @@ mqy_result mqy_event_timestamp(mqy_event *event, uint64_t *nanoseconds)
     REQUIRE(event);
     REQUIRE(nanoseconds);
     command *marker = command_of(event);
-    mqy_queue *queue = marker->queue;
-    if (!queue->is_profiling)
+    queue_state *queue = queue_of(marker);
+    if (!queue->stream.is_profiling)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_event_timestamp: the event is not of a profiling queue");
     if (!command_poll(marker))
         return MQY_NOT_READY;
@@ -162,13 +151,13 @@ mqy_result mqy_event_timestamp(mqy_event *event, uint64_t *nanoseconds)
 
     /* It is kept, since a driver that only gives differences may round them otherwise next time. */
     timestamp *stamp = command_arguments(marker);
-    pthread_mutex_lock(&queue->lock);
-    mqy_result result = stamp->is_known
-                            ? MQY_OK
-                            : PORT_CALL(event_time, queue->port, marker->done.event, &stamp->nanoseconds);
+    latch_lock(&queue->lock);
+    mqy_result result = stamp->is_known ? MQY_OK
+                                        : PORT_CALL(event_time, queue->identity.port, marker->done.event,
+                                                    &stamp->nanoseconds);
     stamp->is_known = result == MQY_OK;
     *nanoseconds = stamp->nanoseconds;
-    pthread_mutex_unlock(&queue->lock);
+    latch_unlock(&queue->lock);
     return result;
 }
 
@@ -176,10 +165,10 @@ void mqy_event_retain(mqy_event *event)
 {
     if (!event)
         return;
-    mqy_queue *queue = command_retain(command_of(event))->queue;
-    object_retain(queue->owner);
+    queue_state *queue = queue_of(command_retain(command_of(event)));
+    object_retain(queue->identity.owner);
     if (queue->belongs_to_event)
-        mqy_queue_retain(queue);
+        mqy_queue_retain(&queue->identity);
 }
 
 void mqy_event_release(mqy_event *event)
@@ -190,11 +179,11 @@ void mqy_event_release(mqy_event *event)
         process_abandon(event);
         return;
     }
-    mqy_queue *queue = command_of(event)->queue;
-    object *owner = queue->owner;
-    if (queue->belongs_to_event && !object_release_unless_last(&queue->object)) {
+    queue_state *queue = queue_of(command_of(event));
+    object *owner = queue->identity.owner;
+    if (queue->belongs_to_event && !object_release_unless_last(&queue->identity.object)) {
         event_leave_native(event);
-        mqy_queue_release(queue);
+        mqy_queue_release(&queue->identity);
     }
     command_release(command_of(event));
     object_release(owner);

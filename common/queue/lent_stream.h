@@ -5,6 +5,8 @@
 
 #include "queue/queue.h"
 
+struct queue_state;
+
 typedef enum capture {
     NOT_CAPTURED,
     CAPTURED_HERE, /* by this thread, for all that is known */
@@ -17,7 +19,7 @@ typedef enum capture {
 mqy_result queue_lend_stream(mqy_queue *queue, void **native);
 /* Of a capture that holds up the queue's commands. One within a launch function ends by itself, and is none.
  */
-capture queue_capture(mqy_queue *queue);
+capture queue_capture(struct queue_state *queue);
 
 /* For the first held command, before it is launched. */
 void stream_await_capture_end(command *self);
@@ -27,8 +29,8 @@ void stream_begin_use(command *self);
 void stream_end_use(const command *self);
 
 /* At the last release. It flushes, unless that might wait for the caller. */
-void queue_give_stream_back(mqy_queue *queue);
+void queue_give_stream_back(struct queue_state *queue);
 /* Once the queue is drained: destroys or disowns what it has run on. */
-void queue_close_stream(mqy_queue *queue);
+void queue_close_stream(struct queue_state *queue);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "queue/callers_code.h"
 #include "queue/event.h"
+#include "queue/state.h"
 
 /* The wait may be behind others' work on its engine, which may be waiting for the caller in turn. */
 #define PASSING_PATIENCE_NS UINT64_C(10000000000)
@@ -36,7 +37,7 @@ static mqy_result wait_for_native(command *self)
     if (is_signalled_and_fragile(wrapped))
         return MQY_OK;
     wrapped->is_awaited = true;
-    return PORT_CALL(stream_wait, wrapped->port, self->queue->stream, wrapped->handle);
+    return PORT_CALL(stream_wait, wrapped->port, queue_stream(self->queue), wrapped->handle);
 }
 
 static mqy_result submit_wait(mqy_queue *queue, wrapped_event *wrapped, mqy_event **event)
@@ -52,7 +53,7 @@ static mqy_result submit_wait(mqy_queue *queue, wrapped_event *wrapped, mqy_even
         command_release(self);
         return result;
     }
-    queue->belongs_to_event = true;
+    state_of(queue)->belongs_to_event = true;
     object_retain(queue->owner);
     *event = (mqy_event *)self;
     return MQY_OK;
@@ -85,10 +86,10 @@ mqy_result event_wrap(const queue_site *site, void *native, bool owned, mqy_even
 /* The command keeps the native event's handle until it completes. */
 static bool is_about_to_pass(command *wrapper)
 {
-    pthread_mutex_lock(&wrapper->queue->lock);
+    latch_lock(&queue_of(wrapper)->lock);
     const wrapped_event *wrapped = (const wrapped_event *)wrapper->kept;
     bool is = wrapped && wrapped->is_awaited && !wrapped->owned && is_signalled_and_fragile(wrapped);
-    pthread_mutex_unlock(&wrapper->queue->lock);
+    latch_unlock(&queue_of(wrapper)->lock);
     return is;
 }
 

@@ -1,6 +1,7 @@
 #include "queue/queue_pool.h"
 
 #include "base/sized_struct.h"
+#include "queue/state.h"
 
 enum {
     MOST_POOLED_QUEUES = 1024
@@ -9,7 +10,7 @@ enum {
 struct mqy_queue_pool {
     object object;
     latch lock; /* one caller chooses at a time, or it could miss the one queue that is free */
-    size_t turn;
+    size_t next;
     size_t count;
     mqy_queue *queues[];
 };
@@ -43,6 +44,7 @@ mqy_result queue_pool_create(const queue_site *site, const mqy_queue_desc *desc,
     if (!self)
         return FAIL_NO_MEMORY("a pool of queues");
     object_init(&self->object, queue_pool_destroy);
+    self->lock.rank = RANK_QUEUE_POOL;
     self->count = count;
     mqy_result result = MQY_OK;
     for (size_t i = 0; i < count && result == MQY_OK; i++)
@@ -73,17 +75,17 @@ static bool try_retain(mqy_queue *queue, availability wanted)
 }
 
 /* The last caller's failures, past or still to come, are not the next one's. */
-static mqy_result hand_over(mqy_queue *queue)
+static mqy_result hand_over(queue_state *queue)
 {
-    pthread_mutex_lock(&queue->lock);
-    bool is_idle = !queue->oldest && !queue->stream_is_lent;
+    latch_lock(&queue->lock);
+    bool is_idle = !queue->order.oldest && !queue->stream.is_lent;
     if (is_idle)
         queue_forget_failures(queue);
-    pthread_mutex_unlock(&queue->lock);
+    latch_unlock(&queue->lock);
     if (is_idle)
         return MQY_OK;
     command *marker;
-    TRY(queue_submit_ending(queue, ROLE_HANDOVER, &marker));
+    TRY(queue_submit_ending(&queue->identity, ROLE_HANDOVER, &marker));
     command_release(marker);
     return MQY_OK;
 }
@@ -95,14 +97,14 @@ mqy_result mqy_queue_pool_get(mqy_queue_pool *pool, mqy_queue **queue)
     REQUIRE(pool);
     TRY(process_check());
     latch_lock(&pool->lock);
-    size_t first = pool->turn++;
+    size_t first = pool->next++;
     size_t tried = 0;
     while (!try_retain(pool->queues[(first + tried) % pool->count], (availability)(tried / pool->count)))
         tried++;
-    pool->turn += tried % pool->count;
+    pool->next += tried % pool->count;
     latch_unlock(&pool->lock);
     mqy_queue *taken = pool->queues[(first + tried) % pool->count];
-    mqy_result result = tried / pool->count <= FREE ? hand_over(taken) : MQY_OK;
+    mqy_result result = tried / pool->count <= FREE ? hand_over(state_of(taken)) : MQY_OK;
     if (result == MQY_OK)
         *queue = taken;
     else

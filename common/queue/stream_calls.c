@@ -1,47 +1,47 @@
 #include "queue/stream_calls.h"
 
-#include "queue/queue.h"
+#include "queue/state.h"
 
 typedef struct stream_call {
     object object; /* its command's */
-    mqy_queue *queue;
+    queue_state *queue;
     void (*function)(void *);
     void *argument;
     fence arrival;
     struct stream_call *next;
 } stream_call;
 
-/* With the lock held. */
-static void resume_after_first(mqy_queue *queue)
+static void resume_after_first(queue_state *queue)
 {
+    assert_held(&queue->calls.lock);
     stream_call *call = queue->calls.first;
     queue->calls.first = call->next;
-    (void)PORT_CALL(stream_resume, queue->port, call->arrival.event);
+    (void)PORT_CALL(stream_resume, queue->identity.port, call->arrival.event);
 }
 
 /* The lock keeps the first call's command from completing, and so the port open. */
 static void serve_calls(void *argument)
 {
-    mqy_queue *queue = argument;
+    queue_state *queue = argument;
     stream_calls *calls = &queue->calls;
     backoff wait = {0};
-    pthread_mutex_lock(&calls->lock);
+    latch_lock(&calls->lock);
     while (calls->first) {
-        bool has_arrived = fence_query(queue->port, &calls->first->arrival) != MQY_NOT_READY;
+        bool has_arrived = fence_query(queue->identity.port, &calls->first->arrival) != MQY_NOT_READY;
         if (has_arrived) {
             if (process_is_usable())
                 calls->first->function(calls->first->argument);
             resume_after_first(queue);
         }
-        pthread_mutex_unlock(&calls->lock);
+        latch_unlock(&calls->lock);
         if (has_arrived)
             wait = (backoff){0};
         else
             backoff_pause(&wait);
-        pthread_mutex_lock(&calls->lock);
+        latch_lock(&calls->lock);
     }
     calls->has_thread = false;
-    pthread_mutex_unlock(&calls->lock);
+    latch_unlock(&calls->lock);
     object_release(&queue->storage);
 }
 
@@ -49,25 +49,25 @@ static void serve_calls(void *argument)
 static void destroy_call(object *self)
 {
     stream_call *call = (stream_call *)self;
-    mqy_queue *queue = call->queue;
-    pthread_mutex_lock(&queue->calls.lock);
+    queue_state *queue = call->queue;
+    latch_lock(&queue->calls.lock);
     if (queue->calls.first == call)
         resume_after_first(queue);
-    pthread_mutex_unlock(&queue->calls.lock);
-    fence_destroy(queue->port, &call->arrival);
+    latch_unlock(&queue->calls.lock);
+    fence_destroy(queue->identity.port, &call->arrival);
     free(call);
 }
 
-/* With the lock held. */
-static mqy_result pause_for(mqy_queue *queue, stream_call *call)
+static mqy_result pause_for(queue_state *queue, stream_call *call)
 {
+    assert_held(&queue->calls.lock);
     stream_calls *calls = &queue->calls;
     if (!calls->has_thread) {
         TRY(process_start_thread("memquay-calls", serve_calls, queue));
         object_retain(&queue->storage);
         calls->has_thread = true;
     }
-    TRY(PORT_CALL(stream_pause, queue->port, queue->stream, &call->arrival.event));
+    TRY(PORT_CALL(stream_pause, queue->identity.port, queue->stream.native, &call->arrival.event));
     call->arrival.has_event = call->arrival.armed = true;
     *(calls->first ? &calls->last->next : &calls->first) = call;
     calls->last = call;
@@ -76,17 +76,17 @@ static mqy_result pause_for(mqy_queue *queue, stream_call *call)
 
 mqy_result command_call_on_stream(command *self, void (*function)(void *), void *argument)
 {
-    mqy_queue *queue = self->queue;
-    if (queue->port->flags & MQY_PORT_CALLS_HOST)
-        return PORT_CALL(stream_call, queue->port, queue->stream, function, argument);
+    queue_state *queue = queue_of(self);
+    if (queue->identity.port->flags & MQY_PORT_CALLS_HOST)
+        return PORT_CALL(stream_call, queue->identity.port, queue->stream.native, function, argument);
     stream_call *call = malloc(sizeof *call);
     if (!call)
         return FAIL_NO_MEMORY("a call on a stream");
     *call = (stream_call){.queue = queue, .function = function, .argument = argument};
     object_init(&call->object, destroy_call);
     self->kept = &call->object;
-    pthread_mutex_lock(&queue->calls.lock);
+    latch_lock(&queue->calls.lock);
     mqy_result result = pause_for(queue, call);
-    pthread_mutex_unlock(&queue->calls.lock);
+    latch_unlock(&queue->calls.lock);
     return result;
 }

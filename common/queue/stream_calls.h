@@ -5,15 +5,6 @@
 
 #include "queue/command.h"
 
-#include <pthread.h>
-
-/* A queue's calls that its stream has yet to reach. */
-typedef struct stream_calls {
-    pthread_mutex_t lock;
-    struct stream_call *first, *last;
-    bool has_thread;
-} stream_calls;
-
 /* For the run function of a command that keeps nothing. The function is not called after it has completed. */
 mqy_result command_call_on_stream(command *self, void (*function)(void *), void *argument);
 
