@@ -94,12 +94,14 @@ mqy_result contents_produce_for(mqy_queue *queue, const buffer_use *use)
     root_buffer *root = use->root;
     if (!root->produce || use_overwrites_all(use) || !(use->reads || use->writes))
         return MQY_OK;
-    mqy_queue *beside;
+    mqy_queue *job;
     command *self;
     place where;
-    TRY(queue_side(queue, &beside));
-    TRY(command_create(beside, ROLE_SUPPORT, &self));
-    mqy_result result = allocate_on_host(root, &where);
+    TRY(queue_create_job(queue_background(queue), queue, &job));
+    mqy_result result = command_create(job, ROLE_SUPPORT, &self);
+    mqy_queue_release(job); /* the command keeps all that its submission needs */
+    TRY(result);
+    result = allocate_on_host(root, &where);
     if (result == MQY_OK)
         result = submit_producer(root, where, self);
     if (result != MQY_OK)

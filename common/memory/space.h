@@ -3,20 +3,11 @@
 #ifndef MEMQUAY_MEMORY_SPACE_H
 #define MEMQUAY_MEMORY_SPACE_H
 
-#include "base/reaper.h"
 #include "cache/folder.h"
 #include "memory/tiers/tier.h"
+#include "queue/background.h"
 
-/* What a queue of the context's own is for. A stall then holds up only its like. */
-typedef enum own_queue {
-    QUEUE_FOR_READY_SAVES,
-    QUEUE_FOR_SAVES_BEHIND_DEVICE,
-    QUEUE_FOR_SAVES_BEHIND_CALLER,
-    QUEUE_OUT_OF_SYSTEM,
-    QUEUE_OUT_OF_PINNED,
-    QUEUE_OUT_OF_DEVICE,
-    OWN_QUEUE_COUNT
-} own_queue;
+#include <pthread.h>
 
 typedef struct memory_space {
     object object;             /* the context's own: the owner of its queues and files */
@@ -47,8 +38,7 @@ typedef struct memory_space {
     range_map catalog, saves;
     uint64_t file_changes[64]; /* removals and saves, counted by their keys' last bits */
 
-    /* Made when needed: those for saves under the catalog's lock, and the others under the eviction lock. */
-    mqy_queue *own_queues[OWN_QUEUE_COUNT][MOST_DEVICES];
+    background *backgrounds[MOST_DEVICES];
 
     latch pointers_lock;
     range_map pointers; /* the plain allocations, by address */
@@ -89,8 +79,8 @@ static inline bool host_can_use(const memory_space *space, unsigned device, void
 
 static inline queue_site space_site(memory_space *space, unsigned device)
 {
-    return (queue_site){&space->object, space->ports[device],    device, space->reach[device],
-                        false,          space->selectors[device]};
+    return (queue_site){&space->object,       space->ports[device],     device,
+                        space->reach[device], space->selectors[device], space->backgrounds[device]};
 }
 
 static inline bool place_is_lost(const memory_space *space, place where)
@@ -109,17 +99,10 @@ static inline unsigned space_working_device(const memory_space *space, unsigned 
     return preferred;
 }
 
-/* Makes one of the context's own queues, unless it has that already. */
-static inline mqy_result space_need_queue(memory_space *space, unsigned device, own_queue purpose,
-                                          mqy_queue **queue)
+/* A job without a parent. */
+static inline mqy_result space_create_job(memory_space *space, unsigned device, mqy_queue **job)
 {
-    mqy_queue **kept = &space->own_queues[purpose][device];
-    queue_site site = space_site(space, device);
-    site.is_internal = true;
-    if (!*kept)
-        TRY(queue_create(&site, NULL, kept));
-    *queue = *kept;
-    return MQY_OK;
+    return queue_create_job(space->backgrounds[device], NULL, job);
 }
 
 #endif

@@ -126,7 +126,7 @@ static bool make_room(pool *self, search *wanted)
 {
     backoff wait = {0};
     for (bool is_impatient = false;; is_impatient = backoff_pause(&wait) > PATIENCE_NS) {
-        bool is_safe_to_wait = reclaim_all_freed(self) || commands_in_callers_hands == 0;
+        bool is_safe_to_wait = reclaim_all_freed(self);
         reclaim_release(self, 0);
         latch_lock(&self->lock);
         bool may_succeed =

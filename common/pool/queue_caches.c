@@ -1,5 +1,7 @@
 #include "pool/queue_caches.h"
 
+#include "queue/callers_code.h"
+
 /* It moves to the front, since the next call is mostly for the same queue. */
 queue_cache *caches_find(queue_cache **caches, const mqy_queue *queue)
 {
@@ -87,7 +89,7 @@ uint64_t caches_sweep(queue_cache **caches, slabs *idle)
 bool caches_wait_for_device(const queue_cache *caches)
 {
     for (const queue_cache *self = caches; self; self = self->next) {
-        if (self->oldest->state != COMMAND_HELD)
+        if (!command_may_await_caller(self->oldest))
             return true;
     }
     return false;

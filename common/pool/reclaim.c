@@ -1,5 +1,7 @@
 #include "pool/reclaim.h"
 
+#include "queue/callers_code.h"
+
 enum {
     BUSY_BLOCKS_PER_LOOK = 4, /* so that a stalled queue's blocks do not slow every later call */
     CACHES_PER_LOOK = 64,
@@ -133,13 +135,13 @@ static pool_block *take_deferred(pool *self)
     return block;
 }
 
-static bool has_held_user(const pool_block *block)
+static bool may_await_caller(const pool_block *block)
 {
     for (size_t i = 0; i < block->users.count; i++) {
-        if (block->users.links[i].command->state == COMMAND_HELD)
+        if (command_may_await_caller(block->users.links[i].command))
             return true;
     }
-    return block->last_use && block->last_use->state == COMMAND_HELD;
+    return block->last_use && command_may_await_caller(block->last_use);
 }
 
 /* Goes round once at most. Returns whether any that it met waits only for the device. */
@@ -150,7 +152,7 @@ static bool poll_deferred(pool *self, size_t most_busy)
     latch_unlock(&self->lock);
     bool any_on_device = false;
     for (pool_block *block; count > 0 && most_busy > 0 && (block = take_deferred(self)); count--) {
-        any_on_device |= !has_held_user(block);
+        any_on_device |= !may_await_caller(block);
         most_busy -= !reclaim_or_defer(self, block);
         end_transit(self, false);
     }

@@ -17,14 +17,14 @@ typedef struct tier_limits {
     uint64_t max_cached; /* of its pool */
 } tier_limits;
 
-/* Its queues wait for their copies and saves. */
+/* It waits for the copies and saves that are under way. */
 static void close_tiers(memory_space *space)
 {
     watch_cancel(&space->watch);
-    for (own_queue purpose = 0; purpose < OWN_QUEUE_COUNT; purpose++) {
-        for (unsigned device = 0; device < space->device_count; device++)
-            mqy_queue_release(space->own_queues[purpose][device]);
-    }
+    for (unsigned device = 0; device < space->device_count; device++)
+        background_drain(space->backgrounds[device]);
+    for (unsigned device = 0; device < space->device_count; device++)
+        background_destroy(space->backgrounds[device]);
     spaces_remove(space); /* only now, so that exit waits for its saves too */
     for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE + space->device_count; where++)
         range_map_clear(&space->tiers[where].by_age);
@@ -62,7 +62,7 @@ static bool destroy_on_reaper(reaper_job *job)
 static void context_destroy(object *self)
 {
     memory_space *space = (memory_space *)self;
-    if (!callers_code_runs_in(self)) {
+    if (!callers_code_runs_in(self) && !background_is_completing_here()) {
         destroy_space(space);
     } else if (reaper_start() == MQY_OK) {
         space->destruction.step = destroy_on_reaper;
@@ -168,6 +168,10 @@ static mqy_result open_devices(mqy_context *context, const mqy_context_desc *des
     space->pinned_pool.node = staging_common_node(space->ports, space->device_count);
     pool_init(&space->system_pool, &system_memory, NULL, 0, limits[PLACE_HOST].max_cached);
     connect_peers(space);
+    for (unsigned i = 0; i < space->device_count; i++) {
+        queue_site site = space_site(space, i);
+        TRY(background_create(&site, &space->backgrounds[i]));
+    }
     return MQY_OK;
 }
 

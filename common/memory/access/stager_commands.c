@@ -18,10 +18,11 @@ static bool put_on_stream(mqy_queue *queue, const move *work)
 {
     if (move_size(work) > MQY_SMALL_TRANSFER || !move_is_pinned(work))
         return false;
-    pthread_mutex_lock(&queue->lock);
-    bool is_put = !queue->first_held && move_on_stream(queue->port, queue->stream,
-                                                       engine_for_move(queue, work, true), work) == MQY_OK;
-    pthread_mutex_unlock(&queue->lock);
+    if (!queue_try_lock_stream(queue))
+        return false;
+    bool is_put =
+        move_on_stream(queue->port, queue_stream(queue), engine_for_move(queue, work, true), work) == MQY_OK;
+    queue_unlock_stream(queue);
     return is_put;
 }
 
@@ -87,7 +88,7 @@ static mqy_result withdraw(const staged_view *self, mqy_result refusal)
     if (self->copy || !self->span) {
         close_behind(self, self->copy);
     } else if (close_behind_stream(self) != MQY_OK) {
-        (void)stream_await(self->queue->port, self->queue->stream, (backoff){0});
+        (void)stream_await(self->queue->port, queue_stream(self->queue), (backoff){0});
         close_behind(self, NULL);
     }
     return failure_raise_and_release(cause);

@@ -158,11 +158,12 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
 
 /* ---- At a buffer's last release, with nobody to refuse ---- */
 
-/* A queue of our own, since the one that mapped may be gone, and its stream with it. */
+/* A job, since the queue that mapped may be gone, and its stream with it. */
 static mqy_result create_queue(memory_space *space, unsigned device, mqy_queue **queue)
 {
-    queue_site site = space_site(space, device);
-    return queue_create(&site, NULL, queue);
+    TRY(space_create_job(space, device, queue));
+    queue_hold_context(*queue);
+    return MQY_OK;
 }
 
 static mqy_result close_on_own_queue(mqy_queue **queue, mqy_buffer *buffer, const mapping *self)

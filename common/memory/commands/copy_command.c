@@ -148,10 +148,13 @@ mqy_result copy_fill(const char *what, mqy_queue *queue, mqy_buffer *to, checked
 
 mqy_result copy_prefetch(const char *what, mqy_queue *queue, buffer_use use)
 {
-    mqy_queue *beside;
+    mqy_queue *job;
     command *self;
-    TRY(queue_side(queue, &beside));
-    TRY(command_create(beside, ROLE_SUPPORT, &self));
+    TRY(queue_create_job(queue_background(queue), queue, &job));
     use.reads = true;
-    return plan_and_submit(what, self, &use, 1);
+    mqy_result result = command_create(job, ROLE_SUPPORT, &self);
+    if (result == MQY_OK)
+        result = plan_and_submit(what, self, &use, 1);
+    mqy_queue_release(job);
+    return result;
 }

@@ -27,11 +27,9 @@ static mqy_engine take_engine(mqy_queue *queue, unsigned device, engine_task *ta
 {
     memory_space *space = space_of(queue);
     task->is_integrated = (space->integrated & device_bit(device)) != 0;
-    unsigned turn = atomic_load_explicit(&queue->copy_turn, memory_order_relaxed);
-    engine_choice choice = engine_choose(task, &space->ports[device]->engines, &queue->engines, turn);
+    engine_choice choice = queue_choose_engine(queue, task, &space->ports[device]->engines);
     mqy_engine engine = choice.engine;
     bool is_copy = engine.kind == MQY_ENGINE_COPY;
-    atomic_store_explicit(&queue->copy_turn, turn + is_copy, memory_order_relaxed);
     if (counts)
         count_command(space, engine);
     if (trace_is_on)
@@ -108,14 +106,15 @@ mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *
 /* Choosing anew would be a tenth of Memquay's work in such a write. */
 mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
 {
-    if (queue->small_write_engine.kind != MQY_ENGINE_DEFAULT) {
-        count_command(space_of(queue), queue->small_write_engine);
-        return queue->small_write_engine;
+    mqy_engine *known = queue_small_write_engine(queue);
+    if (known->kind != MQY_ENGINE_DEFAULT) {
+        count_command(space_of(queue), *known);
+        return *known;
     }
     engine_task task = {OPERATION_COPY, FAR_END_PAGEABLE, .extent = linear_extent(size)};
     mqy_engine engine = take_engine(queue, queue->device, &task, true);
     if (queue->port->engines.copy_count <= 1 && !log_wants(MQY_LOG_DEBUG))
-        queue->small_write_engine = engine;
+        *known = engine;
     return engine;
 }
 

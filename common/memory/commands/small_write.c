@@ -30,7 +30,7 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
                                 (void *)from,
                                 size,
                                 engine_for_small_write(queue, size)};
-    if (PORT_CALL(write, queue->port, queue->stream, &segment, 1) != MQY_OK)
+    if (PORT_CALL(write, queue->port, queue_stream(queue), &segment, 1) != MQY_OK)
         return false; /* a command of its own then tries again, and reports the failure */
     command_list_keep_latest(&block->users, open);
     root_touch(use->root, use->place);
@@ -41,15 +41,14 @@ static bool write_as_part_of(command *open, const buffer_use *use, const void *f
 
 bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
 {
-    if (queue->stream_is_lent || trace_is_on || allocation_exists_at(space_of(queue), (uintptr_t)from))
+    if (queue_stream_is_lent(queue) || trace_is_on || allocation_exists_at(space_of(queue), (uintptr_t)from))
         return false;
     bool joined = false;
     latch_lock(&use->root->lock);
-    if (needs_no_planning(queue, use)) {
-        pthread_mutex_lock(&queue->lock);
+    if (needs_no_planning(queue, use) && queue_try_lock_stream(queue)) {
         command *open = queue_open_command(queue);
         joined = open && write_as_part_of(open, use, from);
-        pthread_mutex_unlock(&queue->lock);
+        queue_unlock_stream(queue);
     }
     latch_unlock(&use->root->lock);
     return joined;

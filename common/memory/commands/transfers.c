@@ -4,6 +4,7 @@
 #include "memory/commands/engines.h"
 #include "pool/host_memory.h"
 #include "queue/command_trace.h"
+#include "queue/stream_calls.h"
 #include "source/source.h"
 #include "transfer/host_move.h"
 #include "transfer/image_move.h"
@@ -49,7 +50,8 @@ mqy_result end_address(const move_end *end, void **address)
 /* The stream was idle, so this takes no longer than a driver that blocks by itself. */
 static mqy_result settle_read(const mqy_queue *queue)
 {
-    mqy_result result = stream_await(queue->port, queue->stream, (backoff){.eager_ns = UNSTAGED_READ_NS});
+    mqy_result result =
+        stream_await(queue->port, queue_stream(queue), (backoff){.eager_ns = UNSTAGED_READ_NS});
     return result == MQY_ERROR_UNSUPPORTED ? MQY_OK : result;
 }
 
@@ -146,11 +148,11 @@ static mqy_result do_bounced_write(command *self, const move *work)
 {
     mqy_queue *queue = self->queue;
     move hop = {work->to, packed_in_scratch(work), .extent = work->extent};
-    if (self->mode == RUN_WHEN_IDLE || stream_query(queue->port, queue->stream) == MQY_OK)
+    if (self->mode == RUN_WHEN_IDLE || stream_query(queue->port, queue_stream(queue)) == MQY_OK)
         pack_source((move *)work);
     else
         TRY(command_call_on_stream(self, pack_source, (move *)work));
-    return move_on_stream(queue->port, queue->stream, engine_for_move(queue, &hop, true), &hop);
+    return move_on_stream(queue->port, queue_stream(queue), engine_for_move(queue, &hop, true), &hop);
 }
 
 static mqy_result do_move(command *self, const transfer *plan)
@@ -168,7 +170,7 @@ static mqy_result do_move(command *self, const transfer *plan)
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
     if (self->mode == RUN_ON_HOST)
         return staged_stream_run(port, engine, work);
-    TRY(move_on_stream(port, self->queue->stream, engine, work));
+    TRY(move_on_stream(port, queue_stream(self->queue), engine, work));
     return plan->settles ? settle_read(self->queue) : MQY_OK;
 }
 

@@ -24,12 +24,11 @@ static command *unfinished_user(const root_buffer *root)
     return NULL;
 }
 
-mqy_result loan_create_queue(const root_buffer *root, mqy_queue **queue)
+background *loan_background(const root_buffer *root)
 {
-    unsigned device =
-        root->home == PLACE_HOST ? space_working_device(root->space, 0) : root->home - PLACE_FIRST_DEVICE;
-    queue_site site = space_site(root->space, device);
-    return queue_create(&site, NULL, queue);
+    unsigned device = root->home < PLACE_FIRST_DEVICE ? space_working_device(root->space, 0)
+                                                      : root->home - PLACE_FIRST_DEVICE;
+    return root->space->backgrounds[device];
 }
 
 /* A command that reads all of it at home fetches what is missing there, and fails if any of it is lost. */
@@ -41,17 +40,19 @@ static mqy_result start_write_back(loan *self)
     if (!hazards_forget_settled(root, &all.bytes) && validity_covers(root, root->home, &all.bytes) &&
         !root_has_claims(root))
         return MQY_OK;
-    TRY(loan_create_queue(root, &self->queue));
-    TRY(command_create(self->queue, ROLE_SUPPORT, &self->reader));
-    return plan_and_enqueue("a write-back", self->reader, &all, 1);
+    mqy_queue *job;
+    TRY(queue_create_job(loan_background(root), NULL, &job));
+    mqy_result result = command_create(job, ROLE_SUPPORT, &self->reader);
+    if (result == MQY_OK)
+        result = plan_and_enqueue("a write-back", self->reader, &all, 1);
+    mqy_queue_release(job);
+    return result;
 }
 
 static void forget_reader(loan *self)
 {
     command_release(self->reader);
-    mqy_queue_release(self->queue);
     self->reader = NULL;
-    self->queue = NULL;
 }
 
 /* Once the root is idle. */
@@ -84,10 +85,8 @@ static void give_back(loan *self)
     root_free(self->root);
     object_release((object *)self->pointer); /* only now is it unpinned */
     object_release(context);
-    if (self->deferring_queue) {
-        self->deferring_queue->deferred_releases--;
-        object_release(&self->deferring_queue->storage);
-    }
+    if (self->deferring_queue)
+        queue_end_deferred_release(self->deferring_queue);
     process_end_teardown();
     if (self->released && process_is_usable())
         self->released(self->user, failure_raise(self->cause));
@@ -97,18 +96,31 @@ static void give_back(loan *self)
 
 /* The write-back starts only after the last use, when it is known which bytes are lost and must stay behind.
  */
-static bool step(reaper_job *job)
+static command *next_to_await(loan *self)
 {
-    loan *self = (loan *)job;
     command *user;
     while (!(user = unfinished_user(self->root)) && needs_write_back(self))
         try_write_back(self);
-    if (user && process_exit_has_begun())
-        self->ending_awaits_caller = command_awaits_caller(user);
-    if (user || !process_begin_teardown())
-        return false;
-    give_back(self);
-    return true;
+    loan_note_awaited(self, user);
+    return user;
+}
+
+static void finish(loan *self)
+{
+    if (process_begin_teardown())
+        give_back(self);
+    else
+        process_abandon(self);
+}
+
+static void resume(command_waiter *waiter)
+{
+    loan *self = (loan *)waiter;
+    command *user = next_to_await(self);
+    if (user)
+        command_notify(user, waiter);
+    else
+        finish(self);
 }
 
 /* The queue whose function or capture one of the root's users is held behind, as by obstacle_to_wait. */
@@ -126,26 +138,27 @@ static mqy_queue *find_obstacle(const root_buffer *root)
 void loan_end(root_buffer *root)
 {
     loan *self = root->loan;
-    self->job.step = step;
+    self->waiter.notify = resume;
     if (!self->owned)
         loan_note_ending(self);
     if (!self->owned && root->whole.size > 0)
         reservation_note_ending(root->replicas[root->home].block->reservation);
     if (self->released || self->owned) {
-        reaper_add(&self->job);
+        command_notify(NULL, &self->waiter);
         return;
     }
-    for (backoff wait = {0}; !step(&self->job); end_wait()) {
+    for (backoff wait = {0}; next_to_await(self); end_wait()) {
         if (!process_is_usable()) {
             process_abandon(self);
             return;
         }
         self->deferring_queue = find_obstacle(root);
         if (self->deferring_queue) {
-            self->deferring_queue->deferred_releases++;
-            reaper_add(&self->job);
+            queue_begin_deferred_release(self->deferring_queue);
+            command_notify(NULL, &self->waiter);
             return;
         }
         backoff_pause(&wait);
     }
+    finish(self);
 }

@@ -37,16 +37,6 @@ static mqy_result add_rescue(loan *self, rescue added)
     return MQY_OK;
 }
 
-/* One that waits for no earlier stretch. */
-static mqy_result find_queue(memory_space *space, mqy_queue **queue)
-{
-    latch_lock(&space->catalog_lock);
-    mqy_result result =
-        space_need_queue(space, space_working_device(space, 0), QUEUE_FOR_SAVES_BEHIND_DEVICE, queue);
-    latch_unlock(&space->catalog_lock);
-    return result == MQY_OK ? queue_side(*queue, queue) : result;
-}
-
 static mqy_result rescue_stretch(loan *self, range_entry stretch)
 {
     root_buffer *root = self->root;
@@ -54,11 +44,12 @@ static mqy_result rescue_stretch(loan *self, range_entry stretch)
         return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and the memory is a device's");
     rescue added = {.offset = stretch.begin, .size = stretch.end - stretch.begin};
     buffer_use use = {root, footprint_linear(stretch.begin, stretch.end), PLACE_ZERO, .reads = true};
-    mqy_queue *queue;
-    TRY(find_queue(root->space, &queue));
+    mqy_queue *job = NULL;
     TRY(pool_allocate(&root->space->system_pool,
                       &(pool_request){added.size, &added.block, .never_waits = true}, 1));
-    mqy_result result = command_create(queue, ROLE_SUPPORT, &added.command);
+    mqy_result result = space_create_job(root->space, space_working_device(root->space, 0), &job);
+    if (result == MQY_OK)
+        result = command_create(job, ROLE_SUPPORT, &added.command);
     if (result == MQY_OK)
         result = fetch_into_block(&use, added.block, added.command);
     if (result == MQY_OK)
@@ -68,6 +59,7 @@ static mqy_result rescue_stretch(loan *self, range_entry stretch)
     if (result != MQY_OK)
         pool_free(added.block);
     command_release(added.command);
+    mqy_queue_release(job);
     return result;
 }
 
@@ -121,7 +113,7 @@ static bool advance(loan *self)
 {
     root_buffer *root = self->root;
     if (self->is_ending)
-        return self->ending_awaits_caller; /* its own write-back is under way */
+        return self->awaited && command_awaits_caller(self->awaited); /* its own write-back is under way */
     if (!self->is_rescued) {
         if (!latch_try(&root->lock)) /* this very thread may have called exit with it */
             return false;
@@ -165,6 +157,15 @@ void loan_note_ending(loan *self)
     latch_lock(&lock);
     self->is_ending = true;
     latch_unlock(&lock);
+}
+
+void loan_note_awaited(loan *self, command *awaited)
+{
+    latch_lock(&lock);
+    command *before = self->awaited;
+    self->awaited = awaited ? command_retain(awaited) : NULL;
+    latch_unlock(&lock);
+    command_release(before);
 }
 
 void loan_unlist(loan *self)

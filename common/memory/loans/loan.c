@@ -166,7 +166,7 @@ static mqy_result follow_pending_commands(const loan *self)
     command *marker = NULL;
     mqy_result result = allocation_list_users(self->pointer, &earlier);
     if (result == MQY_OK && !command_list_poll(&earlier))
-        result = loan_create_queue(self->root, &queue);
+        result = queue_create_job(loan_background(self->root), NULL, &queue);
     if (queue)
         result = command_create(queue, ROLE_SUPPORT, &marker);
     if (marker)
@@ -200,6 +200,8 @@ mqy_result loan_start(root_buffer *root, const mqy_wrap_desc *desc, unsigned dev
     mqy_result result = reserve(self, desc, device, &reservation);
     if (result == MQY_OK)
         result = take_memory(root, desc, device);
+    if (result == MQY_OK && !self->owned)
+        result = background_prepare(loan_background(root)); /* for its write-back */
     if (result == MQY_OK)
         result = follow_pending_commands(self); /* an allocation is never owned, so this may still fail */
     if (result != MQY_OK) {

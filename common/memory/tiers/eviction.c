@@ -57,13 +57,12 @@ static void note_failure(way_down *way, const root_buffer *root, place to, mqy_r
         way->cause = failure_capture(result);
 }
 
-static mqy_result find_queue(memory_space *space, place from, place to, mqy_queue **queue)
+static mqy_result create_job(memory_space *space, place from, place to, mqy_queue **job)
 {
     place copier = to >= PLACE_FIRST_DEVICE ? to : from;
-    if (copier >= PLACE_FIRST_DEVICE)
-        return space_need_queue(space, copier - PLACE_FIRST_DEVICE, QUEUE_OUT_OF_DEVICE, queue);
-    return space_need_queue(space, space_working_device(space, 0),
-                            from == PLACE_PINNED ? QUEUE_OUT_OF_PINNED : QUEUE_OUT_OF_SYSTEM, queue);
+    return space_create_job(
+        space, copier >= PLACE_FIRST_DEVICE ? copier - PLACE_FIRST_DEVICE : space_working_device(space, 0),
+        job);
 }
 
 /* Once the disk has failed in this call, the bytes go elsewhere or stay. */
@@ -73,10 +72,11 @@ static mqy_result await_disk(departure *self)
     TRY(await(self, disk_copy_pending_save(root)));
     if (self->way->failed & place_bit(PLACE_DISK))
         return MQY_OK;
-    mqy_queue *queue;
-    mqy_result result = find_queue(root->space, self->from, PLACE_DISK, &queue);
+    mqy_queue *queue = NULL;
+    mqy_result result = create_job(root->space, self->from, PLACE_DISK, &queue);
     if (result == MQY_OK)
         result = disk_copy_start_flush(root, queue, &root->write_down.copy);
+    mqy_queue_release(queue);
     if (result != MQY_OK) {
         note_failure(self->way, root, PLACE_DISK, result);
         return result;
@@ -241,15 +241,17 @@ static mqy_result choose_destination(const departure *self, place *to)
 static mqy_result start_copy(departure *self, place to)
 {
     root_buffer *root = self->root;
-    mqy_queue *queue = NULL;
-    TRY(find_queue(root->space, self->from, to, &queue));
     if (to == PLACE_DISK) {
         TRY(root_need_cache_file(root));
         disk_copy_file(root)->has_spilled = true;
     }
     root_touch(root, to);
     buffer_use use = {root, footprint_linear(0, root->whole.size), .place = to};
-    TRY(fetch_fragments(queue, &use, &self->only_here, &root->write_down.copy));
+    mqy_queue *job;
+    TRY(create_job(root->space, self->from, to, &job));
+    mqy_result result = fetch_fragments(job, &use, &self->only_here, &root->write_down.copy);
+    mqy_queue_release(job);
+    TRY(result);
     root->write_down.from = self->from;
     root->write_down.to = to;
     for (size_t i = 0; i < self->only_here.count; i++)

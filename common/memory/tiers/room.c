@@ -40,7 +40,7 @@ static uint64_t patience_ns(void)
 
 static bool is_own_copy(command *awaited)
 {
-    return awaited->queue->is_internal && !queue_waits_for_others(awaited->queue);
+    return queue_is_job(awaited->queue) && !queue_waits_for_others(awaited->queue);
 }
 
 /* A stall costs one wait, however many calls meet it. */
@@ -51,7 +51,7 @@ static bool has_stalled(const clearance *self, command *user)
         return true;
     if (!self->is_impatient && !command_awaits_caller(user))
         return false;
-    queue->overdue_below = user->sequence + 1;
+    queue_note_overdue(user);
     return true;
 }
 

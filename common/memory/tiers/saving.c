@@ -148,7 +148,7 @@ static mqy_result create_command(root_buffer *root, mqy_queue *queue, command **
 }
 
 /* Under the catalog's lock, so that a removal comes wholly before it or after. */
-static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_queue *home, save *self)
+static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_queue *job, save *self)
 {
     root_buffer *root = all->root;
     memory_space *space = root->space;
@@ -160,10 +160,8 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "%s: %s: \"%s\" is being saved, and its name has the same key; choose another name", what,
                     root_label(root), earlier->name);
-    mqy_queue *queue;
     TRY(range_map_reserve(&space->saves, 1));
-    TRY(queue_side(home, &queue));
-    TRY(create_command(root, queue, &self->command));
+    TRY(create_command(root, job, &self->command));
     catalog_note_file_change(space, root->key);
     if (earlier && earlier->serial != root->serial)
         saving_cancel(space, root->key, NULL); /* it must not land after this one */
@@ -177,50 +175,37 @@ static mqy_result submit_and_list(const char *what, const buffer_use *all, mqy_q
     return MQY_OK;
 }
 
-static own_queue queue_for_delay(const root_buffer *root)
-{
-    own_queue delay = root->produce ? QUEUE_FOR_SAVES_BEHIND_CALLER : QUEUE_FOR_READY_SAVES;
-    for (place where = 0; where < place_count(root); where++) {
-        const range_map *writers = &root->replicas[where].writers;
-        for (range_entry entry = {0}; delay != QUEUE_FOR_SAVES_BEHIND_CALLER &&
-                                      range_map_find(writers, entry.end, UINT64_MAX, &entry);) {
-            if (!command_is_complete(hazard_command(entry)))
-                delay = command_may_await_caller(hazard_command(entry)) ? QUEUE_FOR_SAVES_BEHIND_CALLER
-                                                                        : QUEUE_FOR_SAVES_BEHIND_DEVICE;
-        }
-    }
-    return delay;
-}
-
-mqy_result saving_start(const char *what, root_buffer *root)
+static mqy_result start_on(const char *what, root_buffer *root, mqy_queue *job)
 {
     memory_space *space = root->space;
     buffer_use all = {root, footprint_linear(0, root->whole.size), PLACE_DISK, .reads = true};
-    static exit_duty duty = {.step = await_saves};
-    process_add_exit_duty(&duty);
-    TRY(backlog_flush(root));
-    TRY(disk_copy_distrust_known(root));
-    own_queue purpose = queue_for_delay(root);
-    unsigned device = space_working_device(space, 0);
-    mqy_queue *home;
-    latch_lock(&space->catalog_lock);
-    mqy_result result = space_need_queue(space, device, purpose, &home);
-    latch_unlock(&space->catalog_lock);
-    TRY(result);
     TRY(root_need_cache_file(root));
-    TRY(contents_produce_for(home, &all));
+    TRY(contents_produce_for(job, &all));
     save *self = calloc(1, sizeof *self + strlen(root->name) + 1);
     if (!self)
         return FAIL_NO_MEMORY("a persistent object");
     self->serial = root->serial;
     memcpy(self->name, root->name, strlen(root->name) + 1);
     latch_lock(&space->catalog_lock);
-    result = submit_and_list(what, &all, home, self);
+    mqy_result result = submit_and_list(what, &all, job, self);
     latch_unlock(&space->catalog_lock);
     if (result != MQY_OK) {
         command_release(self->command);
         free(self);
     }
+    return result;
+}
+
+mqy_result saving_start(const char *what, root_buffer *root)
+{
+    static exit_duty duty = {.step = await_saves};
+    process_add_exit_duty(&duty);
+    TRY(backlog_flush(root));
+    TRY(disk_copy_distrust_known(root));
+    mqy_queue *job;
+    TRY(space_create_job(root->space, space_working_device(root->space, 0), &job));
+    mqy_result result = start_on(what, root, job);
+    mqy_queue_release(job);
     return result;
 }
 

@@ -198,9 +198,12 @@ static int by_source_and_offset(const void *a, const void *b)
 static mqy_result fetch(batch work, command *reader)
 {
     fragment_list missing = {0};
+    mqy_queue *chosen = NULL;
     mqy_result result = sources_find(work.queue, work.use, &missing);
     if (result == MQY_OK && missing.count > 0 && !reader)
-        result = queue_for_fetch(work.queue, &work.queue);
+        result = queue_for_fetch(work.queue, &chosen);
+    if (chosen)
+        work.queue = chosen;
     if (missing.count > 1)
         qsort(missing.items, missing.count, sizeof(fragment), by_source_and_offset);
     for (size_t first = 0; result == MQY_OK && first < missing.count; first += work.count) {
@@ -212,6 +215,7 @@ static mqy_result fetch(batch work, command *reader)
         root_touch(work.use->root, work.source);
         result = run_batch(work, reader, NULL);
     }
+    mqy_queue_release(chosen);
     fragment_list_free(&missing);
     return result;
 }
