@@ -64,6 +64,7 @@ int run_freed_memory(void);
 int run_fresh_memory(void);
 int run_double_wraps(void);
 int run_releases(void);
+int run_background(void);
 int run_queue_pools(void);
 
 /* A test starts the suite again with one of these in place of a topic. Each is a whole

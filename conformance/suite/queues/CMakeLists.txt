@@ -1,2 +1,2 @@
 target_sources(memquay-conformance PRIVATE
-  callbacks.c engine_tour.c engines.c events.c failures.c process.c queue_pools.c queues.c releases.c)
+  background.c callbacks.c engine_tour.c engines.c events.c failures.c process.c queue_pools.c queues.c releases.c)
