@@ -114,7 +114,7 @@ mqy_result workers_prepare(void)
 {
     lock_eagerly(&lock);
     mqy_result result = start_workers(1);
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return result;
 }
 
