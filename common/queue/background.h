@@ -25,10 +25,10 @@ bool background_is_completing_here(void);
  *
  * parent may be NULL. Otherwise the job takes its engine policy, mqy_queue_finish(parent) waits for the job,
  * and the parent holds the context until the job is done. A job stands for its own parent here. */
-mqy_result queue_create_job(background *self, mqy_queue *parent, mqy_queue **job);
+mqy_result queue_create_job(background *self, mqy_queue *parent, mqy_queue **created);
 /* Makes a job hold the context until it is released and done, so that the context's last release need not
  * wait for it. */
-void queue_hold_context(mqy_queue *job);
+void queue_hold_context(mqy_queue *queue);
 bool queue_is_job(const mqy_queue *queue);
 background *queue_background(const mqy_queue *queue);
 /* Where a fetch for the queue goes, with a reference. Other queues may come to need its bytes, so it must not

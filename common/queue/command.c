@@ -56,22 +56,22 @@ void spare_commands_close(spare_commands *spares, mqy_port *port, object *storag
 
 /* ---- A command's life ---- */
 
-static mqy_result create(mqy_queue *handle, command_role role, command **created)
+static mqy_result create(mqy_queue *queue, command_role role, command **created)
 {
-    queue_state *queue = state_of(handle);
-    command *spare = take_spare(queue->spares);
+    queue_state *state = state_of(queue);
+    command *spare = take_spare(state->spares);
     command *self = spare ? spare : calloc(1, sizeof *self + COMMAND_ARGUMENTS_SIZE);
     if (!self)
         return FAIL_NO_MEMORY("a command");
-    if (!spare || queue->is_job)
-        object_retain(&queue->storage);
+    if (!spare || state->is_job)
+        object_retain(&state->storage);
     /* A spare keeps its native event, and the memory of its list. */
     if (self->done.is_timed)
-        fence_destroy(queue->identity.port, &self->done);
+        fence_destroy(queue->port, &self->done);
     fence done = {.event = self->done.event, .has_event = self->done.has_event};
     command_list dependencies = self->dependencies;
     *self =
-        (command){.references = 1, .queue = handle, .role = role, .dependencies = dependencies, .done = done};
+        (command){.references = 1, .queue = queue, .role = role, .dependencies = dependencies, .done = done};
     if (trace_is_on)
         self->trace = command_trace_create();
     *created = self;

@@ -11,17 +11,17 @@ typedef struct stream_change {
     bool must_await_device; /* a capture left no way to set that fence */
 } stream_change;
 
-mqy_result queue_lend_stream(mqy_queue *handle, void **native)
+mqy_result queue_lend_stream(mqy_queue *queue, void **native)
 {
-    queue_state *queue = state_of(handle);
-    if (!queue->stream.is_lent) {
-        latch_lock(&queue->lock);
-        queue_arm_shared_fence(queue);
-        queues_with_lent_streams += !atomic_exchange(&queue->stream.is_lent, true);
-        latch_unlock(&queue->lock);
+    queue_state *state = state_of(queue);
+    if (!state->stream.is_lent) {
+        latch_lock(&state->lock);
+        queue_arm_shared_fence(state);
+        queues_with_lent_streams += !atomic_exchange(&state->stream.is_lent, true);
+        latch_unlock(&state->lock);
     }
-    *native = queue->stream.native;
-    return PORT_CALL(lend, queue->identity.port, MQY_NATIVE_STREAM, queue->stream.native, native);
+    *native = state->stream.native;
+    return PORT_CALL(lend, queue->port, MQY_NATIVE_STREAM, state->stream.native, native);
 }
 
 mqy_result mqy_queue_native(mqy_queue *queue, void **stream)

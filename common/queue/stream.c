@@ -58,13 +58,13 @@ static bool needs_flush(const queue_state *queue)
     return queue->order.first_held && !queue_stream_is_captured(queue);
 }
 
-mqy_result mqy_queue_flush(mqy_queue *handle)
+mqy_result mqy_queue_flush(mqy_queue *queue)
 {
-    queue_state *queue = state_of(handle);
+    queue_state *state = state_of(queue);
     REQUIRE_QUEUE(queue);
-    latch_lock(&queue->lock);
-    command *last = needs_flush(queue) ? command_retain(queue->order.newest) : NULL;
-    latch_unlock(&queue->lock);
+    latch_lock(&state->lock);
+    command *last = needs_flush(state) ? command_retain(state->order.newest) : NULL;
+    latch_unlock(&state->lock);
     mqy_result result = last ? check_may_wait(__func__, last) : MQY_OK;
     if (last && result == MQY_OK)
         command_wait_submitted(last);

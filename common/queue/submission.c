@@ -90,12 +90,12 @@ void queue_arm_shared_fence(queue_state *queue)
     queue->order.first_without_fence = NULL;
 }
 
-command *queue_open_command(const mqy_queue *handle)
+command *queue_open_command(const mqy_queue *queue)
 {
-    queue_state *queue = state_of(handle);
-    assert_held(&queue->lock);
-    command *newest = queue->order.newest;
-    return queue->order.first_without_fence && newest->takes_more && !newest->failure ? newest : NULL;
+    queue_state *state = state_of(queue);
+    assert_held(&state->lock);
+    command *newest = state->order.newest;
+    return state->order.first_without_fence && newest->takes_more && !newest->failure ? newest : NULL;
 }
 
 void command_ensure_fence(command *self)
