@@ -36,6 +36,17 @@ add_test(NAME unit.numa COMMAND memquay-numa-test)
 add_executable(memquay-paths-test unit/paths_test.c ../common/transfer/copy_path.c ../common/transfer/files/file_path.c)
 target_link_libraries(memquay-paths-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.paths COMMAND memquay-paths-test)
+set(store_sources
+  cache/cache_file.c cache/cleaning.c cache/damage.c cache/folder.c cache/format.c cache/owner.c cache/work_folder.c
+  queue/port.c source/host_read.c source/listing.c source/segment_list.c
+  transfer/copy_path.c transfer/dtype.c transfer/host_move.c transfer/image_move.c transfer/move.c transfer/pipeline.c
+  transfer/staged_copy.c transfer/staging.c transfer/store.c transfer/zero_store.c transfer/files/descriptors.c
+  transfer/files/file.c transfer/files/history.c transfer/files/segments.c transfer/files/shape.c transfer/files/stamp.c)
+list(TRANSFORM store_sources PREPEND ../common/)
+add_executable(memquay-stores-test unit/stores_test.c unit/plain_device.c ${store_sources})
+target_include_directories(memquay-stores-test SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})
+target_link_libraries(memquay-stores-test PRIVATE memquay-base cmocka::cmocka)
+add_test(NAME unit.stores COMMAND memquay-stores-test)
 add_executable(memquay-level-zero-faults-test unit/level_zero_faults_test.c ../adapters/level_zero/faults.c)
 target_include_directories(memquay-level-zero-faults-test PRIVATE ../adapters)
 target_link_libraries(memquay-level-zero-faults-test PRIVATE memquay-base cmocka::cmocka)

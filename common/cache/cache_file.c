@@ -38,23 +38,32 @@ mqy_result cache_file_end_write(cache_file *self, const file_use *use, mqy_resul
 
 /* ---- Blocks ---- */
 
-/* Whole blocks, or a part of one. */
+/* Whole blocks of one run, or else all the next rows that lie in one block. */
 typedef struct stretch {
-    uint64_t offset, size;
-    uint64_t block_offset, block_size; /* of the first block */
-    bool is_whole;
+    store_cursor rows;
+    uint64_t begin, end; /* of its blocks */
+    char *whole;         /* the memory of whole blocks, or NULL */
 } stretch;
 
-static stretch first_stretch(const cache_file *self, uint64_t offset, uint64_t end)
+static uint64_t block_end(const cache_file *self, uint64_t block)
 {
-    uint64_t block = offset - offset % CHECKED_BLOCK;
-    uint64_t block_end = min_u64(block + CHECKED_BLOCK, self->size);
-    bool is_whole = offset == block && end >= block_end;
-    if (!is_whole)
-        end = min_u64(end, block_end);
-    else if (end < self->size)
-        end -= end % CHECKED_BLOCK;
-    return (stretch){offset, end - offset, block, block_end - block, is_whole};
+    return min_u64(block + CHECKED_BLOCK, self->size);
+}
+
+static bool take_rows(stretch *part, store_rows *rows)
+{
+    return store_cursor_take(&part->rows, part->begin, part->end, rows);
+}
+
+static stretch first_stretch(const cache_file *self, store_cursor rows)
+{
+    store_rows run = store_cursor_run(&rows);
+    uint64_t block = run.offset - run.offset % CHECKED_BLOCK;
+    uint64_t end = run.offset + run.width;
+    assert(end <= self->size);
+    if (run.offset > block || end < block_end(self, block))
+        return (stretch){rows, block, block_end(self, block), NULL};
+    return (stretch){rows, block, end < self->size ? end - end % CHECKED_BLOCK : end, run.memory};
 }
 
 /* Where one block is bad there may be more, of which memory still has a copy. */
@@ -81,67 +90,75 @@ static mqy_result write_blocks(cache_file *self, const file_use *use, uint64_t o
     return result;
 }
 
-static mqy_result read_edge(cache_file *self, const file_use *use, stretch part, char *block, void *to)
-{
-    TRY(read_blocks(self, use, part.block_offset, part.block_size, block));
-    memcpy(to, block + (part.offset - part.block_offset), part.size);
-    return MQY_OK;
-}
+/* ---- Damage ---- */
 
 bool cache_file_find_damage(cache_file *self, uint64_t from, range_entry *found)
 {
     if (!self->has_had_trouble)
         return false;
     latch_lock(&self->damage_lock);
-    bool has_any = range_map_find(&self->damage, from, self->size, found);
+    bool has_any = damage_find(&self->damage, from, found);
     latch_unlock(&self->damage_lock);
-    found->begin = max_u64(found->begin, from);
     return has_any;
+}
+
+static mqy_result check_rows(cache_file *self, const file_use *use, const store_rows *rows)
+{
+    range_entry found = {0};
+    for (uint64_t row = 0; row < rows->count; row++) {
+        uint64_t offset = rows->offset + row * rows->pitch;
+        if (found.end <= offset && !cache_file_find_damage(self, offset, &found))
+            break;
+        if (found.begin < offset + rows->width)
+            return FAIL(MQY_ERROR_FORMAT, "%s: is damaged: bytes [%" PRIu64 ", %" PRIu64 ") are gone",
+                        use->path.text, CONTENTS_OFFSET + found.begin, CONTENTS_OFFSET + found.end);
+    }
+    return MQY_OK;
 }
 
 mqy_result cache_file_check_damage(cache_file *self, const file_use *use, uint64_t offset, uint64_t size)
 {
-    range_entry found = {0};
-    if (!cache_file_find_damage(self, offset, &found) || found.begin >= offset + size)
-        return MQY_OK;
-    return FAIL(MQY_ERROR_FORMAT, "%s: is damaged: bytes [%" PRIu64 ", %" PRIu64 ") are gone", use->path.text,
-                CONTENTS_OFFSET + found.begin, CONTENTS_OFFSET + found.end);
+    return check_rows(self, use, &(store_rows){offset, .width = size, .count = 1});
 }
 
-static mqy_result mark_damage(cache_file *self, uint64_t offset, uint64_t size, bool is_gone)
+static mqy_result mend(cache_file *self, stretch part)
 {
     assert_held(&self->edge_lock);
     latch_lock(&self->damage_lock);
-    mqy_result result = range_map_reserve(&self->damage, 1);
-    if (result == MQY_OK)
-        range_map_assign(&self->damage, offset, offset + size, is_gone);
+    mqy_result result = part.whole ? damage_set_blocks(&self->damage, part.begin, part.end, false) : MQY_OK;
+    for (store_rows rows; !part.whole && result == MQY_OK && take_rows(&part, &rows);)
+        result = damage_mend_rows(&self->damage, &rows);
     latch_unlock(&self->damage_lock);
     return result;
 }
 
 /* Or no part of the block could ever be written again, and its object would never leave memory. */
-static mqy_result give_up_block(cache_file *self, stretch part)
+static mqy_result give_up_block(cache_file *self, uint64_t begin)
 {
+    assert_held(&self->edge_lock);
     self->has_had_trouble = true;
-    TRY(mark_damage(self, part.block_offset, part.block_size, true));
-    self->is_written[part.block_offset / CHECKED_BLOCK] = false;
+    latch_lock(&self->damage_lock);
+    mqy_result result = damage_set_blocks(&self->damage, begin, block_end(self, begin), true);
+    latch_unlock(&self->damage_lock);
+    TRY(result);
+    self->is_written[begin / CHECKED_BLOCK] = false;
     return MQY_OK;
 }
 
-static mqy_result review_block(cache_file *self, const file_use *use, stretch part, char *block,
+static mqy_result review_block(cache_file *self, const file_use *use, uint64_t begin, char *block,
                                bool rewrites)
 {
     assert_held(&self->edge_lock);
-    if (!self->is_written[part.block_offset / CHECKED_BLOCK])
+    if (!self->is_written[begin / CHECKED_BLOCK])
         return MQY_OK;
-    mqy_result result = format_read_blocks(use->descriptor, use->path.text, self->checksums,
-                                           part.block_offset, part.block_size, block);
+    uint64_t size = block_end(self, begin) - begin;
+    mqy_result result =
+        format_read_blocks(use->descriptor, use->path.text, self->checksums, begin, size, block);
     if (result == MQY_ERROR_FORMAT)
-        return give_up_block(self, part);
+        return give_up_block(self, begin);
     if (result != MQY_OK || !rewrites)
         return result;
-    return regular_file_write(use->descriptor, use->path.text, CONTENTS_OFFSET + part.block_offset,
-                              part.block_size, block);
+    return regular_file_write(use->descriptor, use->path.text, CONTENTS_OFFSET + begin, size, block);
 }
 
 mqy_result cache_file_review(cache_file *self, const file_use *use, bool rewrites)
@@ -150,103 +167,171 @@ mqy_result cache_file_review(cache_file *self, const file_use *use, bool rewrite
     mqy_result result = block ? MQY_OK : FAIL_NO_MEMORY("a block of a file");
     for (uint64_t at = 0; result == MQY_OK && at < self->size; at += CHECKED_BLOCK) {
         latch_lock(&self->edge_lock);
-        result = review_block(self, use, first_stretch(self, at, at + 1), block, rewrites);
+        result = review_block(self, use, at, block, rewrites);
         latch_unlock(&self->edge_lock);
     }
     free(block);
     return result;
 }
 
-/* The block's other bytes may be valid nowhere else, so they must stay readable whatever happens. */
-static mqy_result write_edge(cache_file *self, const file_use *use, stretch part, char *block,
-                             const void *from)
+/* ---- Parts of a block ---- */
+
+static mqy_result read_edge(cache_file *self, const file_use *use, stretch part, char *block)
 {
-    uint64_t number = part.block_offset / CHECKED_BLOCK;
-    char *changed = block + (part.offset - part.block_offset);
-    if (!self->is_written[number]) {
-        memset(block, 0, part.block_size);
-        memcpy(changed, from, part.size);
-        return write_blocks(self, use, part.block_offset, part.block_size, block);
-    }
-    mqy_result result = read_blocks(self, use, part.block_offset, part.block_size, block);
-    if (result == MQY_ERROR_FORMAT)
-        TRY(give_up_block(self, part));
-    TRY(result);
+    TRY(read_blocks(self, use, part.begin, part.end - part.begin, block));
+    for (store_rows rows; take_rows(&part, &rows);)
+        store_rows_from_image(&rows, block + (rows.offset - part.begin));
+    return MQY_OK;
+}
+
+/* From the first to the last byte of its rows. The value is the number of bytes that they have. */
+static range_entry span_of_rows(stretch part)
+{
+    range_entry span = {.begin = part.end};
+    for (store_rows rows; take_rows(&part, &rows);)
+        span = (range_entry){min_u64(span.begin, rows.offset), max_u64(span.end, store_rows_end(&rows)),
+                             span.value + rows.width * rows.count};
+    return span;
+}
+
+/* The image starts at that offset of the file's contents. */
+static void put_rows(stretch part, char *image, uint64_t offset)
+{
+    for (store_rows rows; take_rows(&part, &rows);)
+        store_rows_into_image(&rows, image + (rows.offset - offset));
+}
+
+/* block has the old bytes. The checksum is of what the file has afterwards, even if the write stops short. */
+static mqy_result write_span(cache_file *self, const file_use *use, stretch part, char *block,
+                             range_entry span, const char *from)
+{
+    uint64_t number = part.begin / CHECKED_BLOCK;
     uint64_t written = 0;
-    result = regular_file_write_counted(use->descriptor, use->path.text, CONTENTS_OFFSET + part.offset,
-                                        part.size, from, &written);
-    memcpy(changed, from, written);
-    self->checksums[number] = format_block_checksum(number, block, part.block_size);
+    mqy_result result = regular_file_write_counted(
+        use->descriptor, use->path.text, CONTENTS_OFFSET + span.begin, span.end - span.begin, from, &written);
+    memcpy(block + (span.begin - part.begin), from, written);
+    self->checksums[number] = format_block_checksum(number, block, part.end - part.begin);
     return result;
 }
 
-static mqy_result move_whole(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+/* The bytes between the rows are written back as they were, which the edge lock makes safe. */
+static mqy_result change_block(cache_file *self, const file_use *use, stretch part, char *block,
+                               range_entry span)
 {
-    return writes ? write_blocks(self, use, part.offset, part.size, bytes)
-                  : read_blocks(self, use, part.offset, part.size, bytes);
+    assert_held(&self->edge_lock);
+    store_rows run = store_cursor_run(&part.rows);
+    if (run.offset == span.begin && run.offset + run.width >= span.end)
+        return write_span(self, use, part, block, span, run.memory);
+    char *changed = malloc(span.end - span.begin);
+    if (!changed)
+        return FAIL_NO_MEMORY("a block of a file");
+    memcpy(changed, block + (span.begin - part.begin), span.end - span.begin);
+    put_rows(part, changed, span.begin);
+    mqy_result result = write_span(self, use, part, block, span, changed);
+    free(changed);
+    return result;
 }
 
-static mqy_result move_edge(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+/* The block's other bytes may be valid nowhere else, so they must stay readable whatever happens. */
+static mqy_result write_edge(cache_file *self, const file_use *use, stretch part, char *block)
 {
-    char *block = malloc(part.block_size);
+    uint64_t number = part.begin / CHECKED_BLOCK;
+    uint64_t size = part.end - part.begin;
+    range_entry span = span_of_rows(part);
+    if (span.value == size)
+        self->is_written[number] = false; /* it has no other bytes */
+    if (!self->is_written[number]) {
+        memset(block, 0, size);
+        put_rows(part, block, part.begin);
+        return write_blocks(self, use, part.begin, size, block);
+    }
+    mqy_result result = read_blocks(self, use, part.begin, size, block);
+    if (result == MQY_ERROR_FORMAT)
+        TRY(give_up_block(self, part.begin));
+    TRY(result);
+    return change_block(self, use, part, block, span);
+}
+
+static mqy_result move_edge(cache_file *self, const file_use *use, stretch part, bool writes)
+{
+    char *block = malloc(part.end - part.begin);
     if (!block)
         return FAIL_NO_MEMORY("a block of a file");
-    mqy_result result =
-        writes ? write_edge(self, use, part, block, bytes) : read_edge(self, use, part, block, bytes);
+    mqy_result result = (writes ? write_edge : read_edge)(self, use, part, block);
     free(block);
     return result;
 }
 
-static mqy_result move_locked(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+/* ---- The store ---- */
+
+static mqy_result move_whole(cache_file *self, const file_use *use, stretch part, bool writes)
 {
-    assert_held(&self->edge_lock);
-    if (!writes)
-        TRY(cache_file_check_damage(self, use, part.offset, part.size));
-    TRY((part.is_whole ? move_whole : move_edge)(self, use, part, bytes, writes));
-    return writes && self->damage.count > 0 ? mark_damage(self, part.offset, part.size, false) : MQY_OK;
+    return writes ? write_blocks(self, use, part.begin, part.end - part.begin, part.whole)
+                  : read_blocks(self, use, part.begin, part.end - part.begin, part.whole);
 }
 
-/* A write only reads the bytes. */
-static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, char *bytes, bool writes)
+static mqy_result check_stretch(cache_file *self, const file_use *use, stretch part)
 {
-    if (part.is_whole && !self->has_had_trouble) {
-        mqy_result result = move_whole(self, use, part, bytes, writes);
+    for (store_rows rows; take_rows(&part, &rows);)
+        TRY(check_rows(self, use, &rows));
+    return MQY_OK;
+}
+
+static mqy_result move_locked(cache_file *self, const file_use *use, stretch part, bool writes)
+{
+    assert_held(&self->edge_lock);
+    if (!writes && !damage_is_empty(&self->damage))
+        TRY(check_stretch(self, use, part));
+    TRY((part.whole ? move_whole : move_edge)(self, use, part, writes));
+    return writes && !damage_is_empty(&self->damage) ? mend(self, part) : MQY_OK;
+}
+
+static mqy_result move_stretch(cache_file *self, const file_use *use, stretch part, bool writes)
+{
+    if (part.whole && !self->has_had_trouble) {
+        mqy_result result = move_whole(self, use, part, writes);
         if (result != MQY_OK || !self->has_had_trouble)
             return result;
     }
     latch_lock(&self->edge_lock);
-    mqy_result result = move_locked(self, use, part, bytes, writes);
+    mqy_result result = move_locked(self, use, part, writes);
     latch_unlock(&self->edge_lock);
     return result;
 }
 
-static mqy_result move_bytes(cache_file *self, uint64_t offset, uint64_t size, char *bytes, bool writes)
+static mqy_result move_list(cache_file *self, const file_use *use, store_cursor at, bool writes)
 {
+    while (!store_cursor_is_done(&at)) {
+        stretch part = first_stretch(self, at);
+        TRY(move_stretch(self, use, part, writes));
+        for (store_rows rows; take_rows(&part, &rows);)
+            continue;
+        at = part.rows;
+    }
+    return MQY_OK;
+}
+
+static mqy_result read_list(store *file, const store_rows *list, size_t count)
+{
+    cache_file *self = (cache_file *)file;
     file_use use;
-    TRY(cache_file_open_for_use(self, writes, &use));
-    mqy_result result = MQY_OK;
-    for (uint64_t done = 0; result == MQY_OK && done < size;) {
-        stretch part = first_stretch(self, offset + done, offset + size);
-        result = move_stretch(self, &use, part, bytes + done, writes);
-        done += part.size;
-    }
-    if (writes) {
-        self->written_bytes += size;
-        return cache_file_end_write(self, &use, result);
-    }
+    TRY(cache_file_open_for_use(self, false, &use));
+    mqy_result result = move_list(self, &use, store_cursor_start(list, count), false);
     file_use_end_read(&use);
     return result;
 }
 
-static mqy_result read_bytes(store *file, uint64_t offset, uint64_t size, void *to)
-{
-    return move_bytes((cache_file *)file, offset, size, to, false);
-}
-
-static mqy_result write_bytes(store *file, uint64_t offset, uint64_t size, const void *from)
+static mqy_result write_list(store *file, const store_rows *list, size_t count)
 {
     cache_file *self = (cache_file *)file;
-    TRY(move_bytes(self, offset, size, (char *)from, true));
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += list[i].width * list[i].count;
+    file_use use;
+    TRY(cache_file_open_for_use(self, true, &use));
+    mqy_result result = move_list(self, &use, store_cursor_start(list, count), true);
+    self->written_bytes += size;
+    TRY(cache_file_end_write(self, &use, result));
     self->folder->spilled_bytes += size;
     return MQY_OK;
 }
@@ -261,7 +346,7 @@ static void destroy_file(object *file)
     if (self->descriptor >= 0)
         close(self->descriptor);
     command_release(self->save);
-    range_map_clear(&self->damage);
+    damage_clear(&self->damage);
     object_release(&self->folder->object);
     free(self);
 }
@@ -274,8 +359,8 @@ mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **c
         return FAIL_NO_MEMORY("a file's checksums");
     object_init(&self->store.object, destroy_file);
     object_retain(&folder->object);
-    self->store.read = read_bytes;
-    self->store.write = write_bytes;
+    self->store.read = read_list;
+    self->store.write = write_list;
     self->flush_lock.rank = RANK_CACHE_FLUSH;
     self->edge_lock.rank = RANK_CACHE_EDGE;
     self->lock.rank = RANK_CACHE_FILE;

@@ -4,7 +4,7 @@
 #ifndef MEMQUAY_CACHE_CACHE_FILE_H
 #define MEMQUAY_CACHE_CACHE_FILE_H
 
-#include "base/range_map.h"
+#include "cache/damage.h"
 #include "cache/folder.h"
 #include "cache/format.h"
 #include "queue/command.h"
@@ -20,7 +20,7 @@ typedef struct cache_file {
     atomic_bool has_had_trouble;
     /* Of blocks that were found damaged, and may have been started afresh: the bytes that have not been
      * written since. A change takes both locks, so that a reader need not wait for the disk. */
-    range_map damage;
+    damage_map damage;
     latch damage_lock;
     atomic_bool has_spilled; /* so blocks may have lain there for any time when it is saved */
 

@@ -1,7 +1,6 @@
 /* Reading a segment list into host memory. Any thread may do it, so it works on the stack. */
 #include "source/segment_list.h"
 
-#include "base/regular_file.h"
 #include "kernels/convert_host.h"
 #include "transfer/files/runs.h"
 #include "transfer/files/segments.h"
@@ -9,26 +8,14 @@
 enum {
     ELEMENTS_AT_ONCE = 4096,
     LARGEST_ELEMENT = 8,
-    WINDOW_SIZE = 32 * 1024
+    PARTS_IN_CHECK = 256
 };
 
-/* Rows that are near each other share a call. */
-static mqy_result read_rows(const mqy_file *file, const mqy_file_segment *rows, char *to)
+static mqy_result read_part(const mqy_file *file, const mqy_file_segment *part, char *to)
 {
-    uint64_t row = rows->row_size ? rows->row_size : rows->file_size;
-    bool are_near = rows->row_size && rows->row_pitch - row <= LONGEST_BUFFERED_GAP;
-    uint64_t at_once = are_near ? max_u64(WINDOW_SIZE / rows->row_pitch, 1) : 1;
-    char window[WINDOW_SIZE];
-    for (uint64_t done = 0; done < rows->file_size;) {
-        mqy_file_segment part = file_segment_part(rows, done, at_once * row);
-        bool has_gaps = part.file_size > row;
-        TRY(regular_file_read(file->descriptor, file->path, part.file_offset,
-                              file_segment_end(&part) - part.file_offset, has_gaps ? window : to + done));
-        for (uint64_t i = 0; has_gaps && i * row < part.file_size; i++)
-            memcpy(to + done + i * row, window + i * rows->row_pitch, min_u64(row, part.file_size - i * row));
-        done += part.file_size;
-    }
-    return MQY_OK;
+    uint64_t width = part->row_size ? part->row_size : part->file_size;
+    return file_read_rows(
+        file, &(store_rows){part->file_offset, to, width, part->file_size / width, part->row_pitch, width});
 }
 
 /* Its elements, whole and packed, in the file's type. */
@@ -38,7 +25,7 @@ static mqy_result read_elements(const list_stretch *stretch, char *to)
     mqy_file_segment parts[MOST_STRETCH_PARTS];
     size_t count = list_stretch_parts(stretch, parts);
     for (size_t i = 0; i < count; to += parts[i++].file_size)
-        TRY(read_rows(file, &parts[i], to));
+        TRY(read_part(file, &parts[i], to));
     return MQY_OK;
 }
 
@@ -61,37 +48,75 @@ static mqy_result read_converted(const list_stretch *stretch, char *to)
     return MQY_OK;
 }
 
-static mqy_result read_held(const list_stretch *stretch, char *to)
+static mqy_result read_run(const void *argument, uint64_t offset, uint64_t size, char *to)
 {
-    const watched_file *from = &stretch->segment->file->watched;
-    bool converts = stretch->segment->in_file.file_type != MQY_DTYPE_BYTES;
-    TRY((converts ? read_converted : read_elements)(stretch, to));
-    mqy_file_segment parts[MOST_STRETCH_PARTS];
-    size_t count = list_stretch_parts(stretch, parts);
-    TRY(file_watch_check(from->watch, from->file, parts, count));
-    from->file->bytes_read += file_segments_size(parts, count);
+    const listed_segment *segment = argument;
+    list_stretch stretch = {segment, offset - segment->begin, size};
+    return (segment->in_file.file_type != MQY_DTYPE_BYTES ? read_converted : read_elements)(&stretch, to);
+}
+
+/* Where the segment has rows of its own, a gap also costs what lies between those that it covers. */
+static bool are_near(const mqy_file_segment *segment, const store_rows *rows)
+{
+    uint64_t gap = rows->pitch - rows->width;
+    if (rows->count == 1 || gap > LONGEST_BUFFERED_GAP)
+        return false;
+    gap = gap / mqy_dtype_size(segment->device_type) * mqy_dtype_size(segment->file_type);
+    return !segment->row_size || gap / segment->row_size <= LONGEST_BUFFERED_GAP / segment->row_pitch;
+}
+
+static mqy_result check_rows(const listed_segment *segment, const store_rows *rows)
+{
+    const watched_file *from = &segment->file->watched;
+    mqy_file_segment parts[PARTS_IN_CHECK];
+    for (uint64_t row = 0; row < rows->count;) {
+        size_t count = 0;
+        for (; row < rows->count && count + MOST_STRETCH_PARTS <= PARTS_IN_CHECK; row++) {
+            list_stretch stretch = {segment, rows->offset + row * rows->pitch - segment->begin, rows->width};
+            count += list_stretch_parts(&stretch, parts + count);
+        }
+        TRY(file_watch_check(from->watch, from->file, parts, count));
+    }
     return MQY_OK;
 }
 
-static mqy_result read_stretch(const list_stretch *stretch, char *to)
+static mqy_result read_held(const listed_segment *segment, const store_rows *rows)
 {
-    if (!stretch->segment) {
-        memset(to, 0, stretch->size);
+    TRY(store_rows_read(rows, are_near(&segment->in_file, rows), read_run, segment));
+    /* One check of their span nearly always does. But what has been overwritten may lie between the rows. */
+    store_rows span = {rows->offset, .width = store_rows_end(rows) - rows->offset, .count = 1};
+    mqy_result result = check_rows(segment, &span);
+    if (result != MQY_OK && rows->count > 1)
+        result = check_rows(segment, rows);
+    TRY(result);
+    mqy_file_segment parts[MOST_STRETCH_PARTS];
+    size_t count =
+        list_stretch_parts(&(list_stretch){segment, rows->offset - segment->begin, rows->width}, parts);
+    segment->file->watched.file->bytes_read += rows->count * file_segments_size(parts, count);
+    return MQY_OK;
+}
+
+/* They lie in that segment, or with NULL in a gap. */
+static mqy_result read_rows(const listed_segment *segment, const store_rows *rows)
+{
+    if (!segment) {
+        store_rows_read_zeros(rows);
         return MQY_OK;
     }
-    mqy_file *file = stretch->segment->file->watched.file;
+    mqy_file *file = segment->file->watched.file;
     TRY(file_hold(file));
-    mqy_result result = read_held(stretch, to);
+    mqy_result result = read_held(segment, rows);
     file_let_go(file);
     return result;
 }
 
-mqy_result segment_list_read(store *list, uint64_t offset, uint64_t size, void *to)
+mqy_result segment_list_read(store *list, const store_rows *rows, size_t count)
 {
-    for (uint64_t done = 0; done < size;) {
-        list_stretch stretch = segment_list_stretch((const segment_list *)list, offset + done, offset + size);
-        TRY(read_stretch(&stretch, (char *)to + done));
-        done += stretch.size;
+    for (store_cursor at = store_cursor_start(rows, count); !store_cursor_is_done(&at);) {
+        uint64_t begin = store_cursor_run(&at).offset;
+        list_stretch stretch = segment_list_stretch((const segment_list *)list, begin, UINT64_MAX);
+        for (store_rows part; store_cursor_take(&at, begin, begin + stretch.size, &part);)
+            TRY(read_rows(stretch.segment, &part));
     }
     return MQY_OK;
 }

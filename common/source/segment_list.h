@@ -49,6 +49,6 @@ enum {
 size_t list_stretch_parts(const list_stretch *self, mqy_file_segment parts[MOST_STRETCH_PARTS]);
 
 /* The store's read function. */
-mqy_result segment_list_read(store *list, uint64_t offset, uint64_t size, void *to);
+mqy_result segment_list_read(store *list, const store_rows *rows, size_t count);
 
 #endif

@@ -1,5 +1,6 @@
 target_sources(memquay PRIVATE
   copy_path.c dtype.c host_convert.c host_move.c image_move.c move.c pipeline.c staged_copy.c staging.c
+  store.c zero_store.c
   files/comparison.c files/descriptors.c files/evidence.c files/file.c files/file_path.c files/history.c
   files/in_place.c files/mapped.c files/pin_probe.c files/routes.c files/runs.c files/segments.c files/shape.c
   files/staged.c files/stamp.c files/storage.c files/sync.c files/transfer.c

@@ -7,40 +7,65 @@
 #define SMALLEST_STREAMED (64 * KIB)
 #define CHUNK_SIZE (2 * MIB)
 
-static mqy_result move_rows_of_store(const move *part)
+enum {
+    LONGEST_LIST = 256 /* in one call of a store */
+};
+
+static void move_in_memory(const move_hop *hop)
 {
-    store *bytes = part->to.is_store ? part->to.at.memory : part->from.at.memory;
-    uint64_t width = part->extent.width;
-    for (uint64_t done = 0; done < move_size(part); done += width) {
-        move row = move_part(part, done, done + width);
-        TRY(part->to.is_store ? bytes->write(bytes, row.to.at.offset, width, move_address(&row.from))
-                              : bytes->read(bytes, row.from.at.offset, width, move_address(&row.to)));
+    for (uint64_t at = hop->begin; at < hop->end;) {
+        move part = move_hop_part(hop, at);
+        if (!part.pattern && part.extent.height == 1 && part.extent.width >= SMALLEST_STREAMED)
+            streaming_copy(move_address(&part.to), move_address(&part.from), part.extent.width);
+        else
+            move_on_host(&part);
+        at += move_size(&part);
+    }
+}
+
+static store_rows first_slice(const move *part)
+{
+    const move_end *stored = part->to.is_store ? &part->to : &part->from;
+    const move_end *memory = part->to.is_store ? &part->from : &part->to;
+    return (store_rows){stored->at.offset,   move_address(memory), part->extent.width,
+                        part->extent.height, stored->pitches.row,  memory->pitches.row};
+}
+
+static mqy_result move_with_store(const move_hop *hop, store *bytes, bool writes)
+{
+    store_rows list[LONGEST_LIST];
+    for (uint64_t at = hop->begin; at < hop->end;) {
+        size_t count = 0;
+        for (; count < LONGEST_LIST && at < hop->end; count++) {
+            move part = move_hop_part(hop, at);
+            list[count] = first_slice(&part);
+            at += list[count].width * list[count].count;
+        }
+        TRY((writes ? bytes->write : bytes->read)(bytes, list, count));
     }
     return MQY_OK;
 }
 
-mqy_result host_move_part(const move *part)
+mqy_result host_move_hop(const move_hop *hop)
 {
-    if (move_has_store(part))
-        return move_rows_of_store(part);
-    if (!part->pattern && part->extent.height == 1 && part->extent.width >= SMALLEST_STREAMED)
-        streaming_copy(move_address(&part->to), move_address(&part->from), part->extent.width);
-    else
-        move_on_host(part);
+    const move *work = hop->whole;
+    if (work->to.is_store && hop->kind != HOP_PACKING)
+        return move_with_store(hop, work->to.at.memory, true);
+    if (work->from.is_store && hop->kind != HOP_UNPACKING)
+        return move_with_store(hop, work->from.at.memory, false);
+    move_in_memory(hop);
     return MQY_OK;
 }
 
 /* A store is written only from memory. */
-static mqy_result move_through_memory(const move *run)
+static mqy_result move_through_memory(const move *work, uint64_t begin, uint64_t end)
 {
-    char *bytes = malloc(run->extent.width);
+    char *bytes = malloc(end - begin);
     if (!bytes)
         return FAIL_NO_MEMORY("a copy into the cache folder");
-    move first_hop = *run;
-    first_hop.to = host_end(bytes);
-    mqy_result result = host_move_part(&first_hop);
+    mqy_result result = host_move_hop(&(move_hop){work, begin, end, HOP_PACKING, bytes});
     if (result == MQY_OK)
-        result = host_move_part(&(move){run->to, host_end(bytes), .extent = run->extent});
+        result = host_move_hop(&(move_hop){work, begin, end, HOP_UNPACKING, bytes});
     free(bytes);
     return result;
 }
@@ -48,20 +73,20 @@ static mqy_result move_through_memory(const move *run)
 static mqy_result move_chunk(void *argument, uint64_t chunk)
 {
     const move *work = argument;
-    uint64_t end = min_u64((chunk + 1) * CHUNK_SIZE, move_size(work));
-    for (uint64_t at = chunk * CHUNK_SIZE; at < end;) {
-        move part = move_part(work, at, end);
-        TRY(part.to.is_store && (part.pattern || part.from.is_store) ? move_through_memory(&part)
-                                                                     : host_move_part(&part));
-        at += move_size(&part);
-    }
-    return MQY_OK;
+    uint64_t begin = chunk * CHUNK_SIZE;
+    uint64_t end = min_u64(begin + CHUNK_SIZE, move_size(work));
+    if (work->to.is_store && (work->pattern || work->from.is_store))
+        return move_through_memory(work, begin, end);
+    return host_move_hop(&(move_hop){work, begin, end, .kind = HOP_DIRECT});
 }
 
 mqy_result host_move_run(const move *work)
 {
-    /* Only migrations have pieces. The caller's own moves may have patterns, which cannot be cut anywhere. */
-    if (!work->pieces) {
+    if (move_size(work) == 0)
+        return MQY_OK;
+    /* The caller's own moves may have patterns, which cannot be cut anywhere. They have no pieces or stores.
+     */
+    if (!work->pieces && !move_has_store(work)) {
         move_on_host(work);
         return MQY_OK;
     }

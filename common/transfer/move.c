@@ -76,6 +76,21 @@ move move_part(const move *whole, uint64_t begin, uint64_t end)
     return part;
 }
 
+move move_hop_part(const move_hop *self, uint64_t at)
+{
+    move part = move_part(self->whole, at, self->end);
+    mqy_pitches pitches = {part.extent.width, part.extent.width * part.extent.height};
+    move_end packed = {.at = {self->packed, at - self->begin}, .pitches = pitches};
+    if (self->kind == HOP_PACKING) {
+        part.to = packed;
+    } else if (self->kind == HOP_UNPACKING) {
+        part.from = packed;
+        part.pattern = NULL;
+    }
+    move_simplify(&part);
+    return part;
+}
+
 void move_on_host(const move *self)
 {
     for (uint64_t done = 0; done < move_size(self);) {

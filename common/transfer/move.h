@@ -90,6 +90,23 @@ void move_simplify(move *self);
 /* The longest linear or rect move that starts at packed byte begin and does not pass end. */
 move move_part(const move *whole, uint64_t begin, uint64_t end);
 
+typedef enum hop_kind {
+    HOP_DIRECT,  /* from the move's source to its destination */
+    HOP_PACKING, /* from its source to packed memory */
+    HOP_UNPACKING
+} hop_kind;
+
+/* The packed bytes [begin, end) of a move, on all or half of their way. */
+typedef struct move_hop {
+    const move *whole;
+    uint64_t begin, end;
+    hop_kind kind;
+    void *packed; /* host memory for just these bytes */
+} move_hop;
+
+/* As move_part, from packed byte at. */
+move move_hop_part(const move_hop *self, uint64_t at);
+
 /* Does a move that has only host memory at its ends. */
 void move_on_host(const move *self);
 /* Puts a move on a stream of the port, which has its destination, or else its source. Any other end is

@@ -16,6 +16,7 @@ enum {
 
 typedef struct pipeline_job {
     mqy_port *port;
+    mqy_port *source; /* or NULL */
     mqy_pipeline steps;
     atomic_uint_least64_t next_chunk;
     _Atomic(failure *) first_failure;
@@ -81,14 +82,9 @@ static bool turn_is_over(size_t chunks, uint64_t start_ns, const worker_job *wor
            workers_should_yield(workers);
 }
 
-static bool work(void *argument, const worker_job *workers)
+static void take_turn(pipeline_job *job, const worker_job *workers)
 {
-    pipeline_job *job = argument;
-    staging_lane *lane = NULL;
-    bool converts = (job->steps.flags & MQY_PIPELINE_CONVERTS) != 0;
-    if (!has_chunks_left(job) || !note(job, staging_lane_of(job->port, converts, &lane)))
-        return true;
-
+    staging_lane *lane = staging_held_lane(job->port);
     uint64_t start_ns = process_now_ns();
     for (size_t chunks = 0; has_chunks_left(job) && !turn_is_over(chunks, start_ns, workers); chunks++) {
         size_t index = lane->next_slot;
@@ -102,12 +98,42 @@ static bool work(void *argument, const worker_job *workers)
     /* Between short transfers, waiting here would idle the workers for a third of their time. */
     if (job->steps.drain && !(job->steps.flags & MQY_PIPELINE_BRIEF_DRAIN))
         land_lane(lane, lane->next_slot, job);
+}
+
+static bool take_lane(pipeline_job *job, mqy_port *port)
+{
+    bool converts = port == job->port && (job->steps.flags & MQY_PIPELINE_CONVERTS);
+    return note(job, staging_take_lane(port, converts));
+}
+
+static bool work(void *argument, const worker_job *workers)
+{
+    pipeline_job *job = argument;
+    /* Workers may have to wait for lanes, so all take them in the order of the ports' addresses. */
+    bool is_source_first = job->source && (uintptr_t)job->source < (uintptr_t)job->port;
+    mqy_port *first = is_source_first ? job->source : job->port;
+    mqy_port *second = is_source_first ? job->port : job->source;
+    if (!has_chunks_left(job) || !take_lane(job, first))
+        return true;
+    if (!second) {
+        take_turn(job, workers);
+    } else if (take_lane(job, second)) {
+        take_turn(job, workers);
+        staging_return_lane(second);
+    }
+    staging_return_lane(first);
     return !has_chunks_left(job);
 }
 
 mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline)
 {
-    pipeline_job job = {.port = port};
+    return pipeline_run_between(port, NULL, pipeline);
+}
+
+mqy_result pipeline_run_between(mqy_port *port, mqy_port *source, const mqy_pipeline *pipeline)
+{
+    assert(source != port);
+    pipeline_job job = {.port = port, .source = source};
     TRY(STRUCT_READ(mqy_pipeline, &job.steps, pipeline));
     REQUIRE(job.steps.submit);
     uint64_t most_workers = job.steps.most_workers ? job.steps.most_workers : workers_count();

@@ -6,6 +6,8 @@
 
 /* Returns when no chunk is in flight any more, with the first failure. Never call it from a worker. */
 mqy_result pipeline_run(mqy_port *port, const mqy_pipeline *pipeline);
+/* Likewise. Each worker also holds a lane of source, another port or NULL, for the steps to use. */
+mqy_result pipeline_run_between(mqy_port *port, mqy_port *source, const mqy_pipeline *pipeline);
 /* Waits for the slot's chunk and drains it, if it has one. With a job, only if the chunk is that job's. */
 void pipeline_land(flight *self, const struct pipeline_job *only);
 

@@ -17,33 +17,22 @@ typedef struct staged_copy {
     staged_route route;
 } staged_copy;
 
-typedef enum direction {
-    INTO_SLOT,
-    OUT_OF_SLOT
-} direction;
-
 static uint64_t chunk_end(const staged_copy *copy, uint64_t chunk)
 {
     return min_u64((chunk + 1) * copy->chunk_size, move_size(copy->work));
 }
 
 /* Moves a chunk between one end and the slot, where it lies packed. */
-static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_slot *slot, direction way)
+static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_slot *slot, hop_kind kind)
 {
-    uint64_t begin = chunk * copy->chunk_size;
-    uint64_t end = chunk_end(copy, chunk);
-    for (uint64_t at = begin; at < end;) {
-        move part = move_part(copy->work, at, end);
-        mqy_pitches packed = {part.extent.width, part.extent.width * part.extent.height};
-        *(way == INTO_SLOT ? &part.to : &part.from) =
-            (move_end){.at = {slot->host, at - begin}, .pitches = packed};
-        move_simplify(&part);
-        mqy_port *port = way == INTO_SLOT ? part.from.port : part.to.port;
-        if (port)
-            TRY(move_on_stream(port, slot->stream,
-                               way == INTO_SLOT ? copy->route.from_engine : copy->route.to_engine, &part));
-        else
-            TRY(host_move_part(&part));
+    move_hop hop = {copy->work, chunk * copy->chunk_size, chunk_end(copy, chunk), kind, slot->host};
+    mqy_port *port = kind == HOP_PACKING ? copy->work->from.port : copy->work->to.port;
+    if (!port)
+        return host_move_hop(&hop);
+    mqy_engine engine = kind == HOP_PACKING ? copy->route.from_engine : copy->route.to_engine;
+    for (uint64_t at = hop.begin; at < hop.end;) {
+        move part = move_hop_part(&hop, at);
+        TRY(move_on_stream(port, slot->stream, engine, &part));
         at += move_size(&part);
     }
     return MQY_OK;
@@ -51,23 +40,24 @@ static mqy_result move_chunk(const staged_copy *copy, uint64_t chunk, const mqy_
 
 static mqy_result source_to_slot(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
-    return move_chunk(argument, chunk, slot, INTO_SLOT);
+    return move_chunk(argument, chunk, slot, HOP_PACKING);
 }
 
-/* The calling worker's slot, with its own part of the relay for memory if there is one. */
+/* The calling worker's slot, with its lane's part of the relay for memory if there is one. */
 static mqy_slot relayed(const staged_copy *copy, const mqy_slot *slot)
 {
     mqy_slot moved = *slot;
-    if (copy->route.relay)
-        moved.host =
-            copy->route.relay + workers_current() * SLOTS_PER_LANE * copy->port->slot_size + slot->pin_offset;
+    if (copy->route.relay) {
+        uint64_t lane = (uint64_t)(staging_held_lane(copy->port) - staged_port_of(copy->port)->lanes);
+        moved.host = copy->route.relay + lane * SLOTS_PER_LANE * copy->port->slot_size + slot->pin_offset;
+    }
     return moved;
 }
 
 static mqy_result slot_to_destination(void *argument, uint64_t chunk, const mqy_slot *slot)
 {
     mqy_slot source = relayed(argument, slot);
-    return move_chunk(argument, chunk, &source, OUT_OF_SLOT);
+    return move_chunk(argument, chunk, &source, HOP_UNPACKING);
 }
 
 /* It uses this worker's lane on the source. Each driver has pinned only its own
@@ -76,14 +66,13 @@ static mqy_result other_device_to_slot(void *argument, uint64_t chunk, const mqy
 {
     const staged_copy *copy = argument;
     mqy_port *port = copy->work->from.port;
-    staging_lane *lane;
-    TRY(staging_lane_of(port, false, &lane));
+    staging_lane *lane = staging_held_lane(port);
     pipeline_land(&lane->flights[0], NULL);
     mqy_slot first_stop = lane->slots[0];
     if (copy->route.relay)
         first_stop.host = relayed(copy, slot).host;
     lock_eagerly(&lane->stream->lock);
-    mqy_result read = move_chunk(copy, chunk, &first_stop, INTO_SLOT);
+    mqy_result read = move_chunk(copy, chunk, &first_stop, HOP_PACKING);
     mqy_result armed = fence_arm(port, &lane->flights[0].done, lane->stream->native);
     latch_unlock(&lane->stream->lock);
     TRY(armed);
@@ -122,7 +111,7 @@ static mqy_result run_in_chunks(const move *work, staged_route route)
         steps.submit = source_to_slot;
         steps.drain = slot_to_destination;
     }
-    return pipeline_run(copy.port, &steps);
+    return pipeline_run_between(copy.port, work->to.port ? work->from.port : NULL, &steps);
 }
 
 static mqy_result repeat_pattern(void *argument, uint64_t chunk, const mqy_slot *slot)

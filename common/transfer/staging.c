@@ -1,5 +1,6 @@
 #include "transfer/staging.h"
 
+#include "base/eager_lock.h"
 #include "base/log.h"
 #include "base/machine.h"
 #include "base/workers.h"
@@ -89,28 +90,96 @@ static void destroy_lane(mqy_port *port, staging_lane *lane)
     staging_memory_free(port, &lane->memory);
 }
 
-mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane)
+/* Makes the lane if need be. */
+static mqy_result set_up_lane(staged_port *self, staging_lane *lane, bool converts)
+{
+    size_t number = (size_t)(lane - self->lanes);
+    staging_stream *stream = &self->streams[number % (converts ? self->convert_streams : self->copy_streams)];
+    if (lane->stream == stream)
+        return MQY_OK;
+    TRY(open_stream(&self->watched.port, stream));
+    if (!lane->stream)
+        TRY(make_lane(self, lane));
+    lane->stream = stream;
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
+        lane->slots[i].stream = stream->native;
+    return MQY_OK;
+}
+
+/* A free lane that has been made. NULL if there is none, and no worker has one that it could return. */
+static staging_lane *await_made_lane(staged_port *self)
+{
+    assert_held(&self->lanes_lock);
+    for (;;) {
+        bool is_any_taken = false;
+        for (staging_lane *lane = self->lanes; lane < self->lanes + workers_count(); lane++) {
+            if (!lane->is_taken && lane->stream)
+                return lane;
+            is_any_taken |= lane->is_taken;
+        }
+        if (!is_any_taken)
+            return NULL;
+        condition_wait(&self->lane_returned, &self->lanes_lock, NO_DEADLINE);
+    }
+}
+
+/* That lane, if it is given and free, or else another. Without one, the result is MQY_ERROR_OUT_OF_MEMORY,
+ * and the last error stays. */
+static mqy_result take_lane(staged_port *self, staging_lane *lane, bool converts)
+{
+    lock_eagerly(&self->lanes_lock);
+    if (!lane || lane->is_taken)
+        lane = await_made_lane(self);
+    if (lane)
+        lane->is_taken = true;
+    latch_unlock(&self->lanes_lock);
+    if (!lane)
+        return MQY_ERROR_OUT_OF_MEMORY;
+    self->held_lanes[workers_current()] = lane;
+    mqy_result result = set_up_lane(self, lane, converts);
+    if (result != MQY_OK)
+        staging_return_lane(&self->watched.port);
+    return result;
+}
+
+mqy_result staging_take_lane(mqy_port *port, bool converts)
 {
     staged_port *self = staged_port_of(port);
-    unsigned worker = workers_current();
     numa_move_thread(self->worker_node);
-    *lane = &self->lanes[worker];
-    staging_stream *stream = &self->streams[worker % (converts ? self->convert_streams : self->copy_streams)];
-    if ((*lane)->stream == stream)
-        return MQY_OK;
-    TRY(open_stream(port, stream));
-    if (!(*lane)->stream)
-        TRY(make_lane(self, *lane));
-    (*lane)->stream = stream;
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
-        (*lane)->slots[i].stream = stream->native;
-    return MQY_OK;
+    mqy_result result = take_lane(self, &self->lanes[workers_current()], converts);
+    return result == MQY_ERROR_OUT_OF_MEMORY ? take_lane(self, NULL, converts) : result;
+}
+
+void staging_return_lane(mqy_port *port)
+{
+    staged_port *self = staged_port_of(port);
+    lock_eagerly(&self->lanes_lock);
+    staging_held_lane(port)->is_taken = false;
+    condition_broadcast(&self->lane_returned);
+    latch_unlock(&self->lanes_lock);
+}
+
+staging_lane *staging_held_lane(mqy_port *port)
+{
+    return staged_port_of(port)->held_lanes[workers_current()];
 }
 
 bool staging_is_first_stream(mqy_port *port)
 {
-    const staged_port *self = staged_port_of(port);
-    return self->lanes[workers_current()].stream == self->streams;
+    return staging_held_lane(port)->stream == staged_port_of(port)->streams;
+}
+
+static mqy_result try_lane(void *port, uint64_t index)
+{
+    (void)index;
+    TRY(staging_take_lane(port, false));
+    staging_return_lane(port);
+    return MQY_OK;
+}
+
+mqy_result staging_prepare(mqy_port *port)
+{
+    return staged_port_of(port)->slot_bytes > 0 ? MQY_OK : workers_run_each(try_lane, port, 1);
 }
 
 uint64_t staging_chunk_size(const mqy_port *port, uint64_t size)

@@ -1,5 +1,6 @@
 /* An open device with its staging slots. Each worker has a lane of slots on each port, made when it is
- * first needed and then kept, so a worker never waits for a slot that another worker holds. */
+ * first needed and then kept, so a worker never waits for a slot that another worker holds. Only a
+ * worker whose lane cannot be made, for lack of memory, takes turns with the others at theirs. */
 #ifndef MEMQUAY_TRANSFER_STAGING_H
 #define MEMQUAY_TRANSFER_STAGING_H
 
@@ -45,6 +46,7 @@ typedef struct staging_lane {
     size_t next_slot;
     staging_stream *stream; /* the one that its slots are on now; NULL until the lane is made */
     staging_memory memory;
+    bool is_taken; /* by a worker, whose fields the others then are */
 } staging_lane;
 
 /* Every mqy_port is the first member of one of these. */
@@ -57,6 +59,9 @@ typedef struct staged_port {
     const numa_node *memory_node, *worker_node; /* that node, or NULL where they stay as they are */
     staging_stream streams[MOST_IO_THREADS];
     staging_lane lanes[MOST_IO_THREADS];
+    staging_lane *held_lanes[MOST_IO_THREADS]; /* by worker */
+    latch lanes_lock;                          /* guards each lane's is_taken */
+    condition lane_returned;
 } staged_port;
 
 static inline staged_port *staged_port_of(mqy_port *port)
@@ -75,9 +80,16 @@ const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
 mqy_result staging_memory_allocate(mqy_port *port, uint64_t size, staging_memory *memory);
 void staging_memory_free(mqy_port *port, const staging_memory *memory);
 
-/* The calling worker's lane, set to a stream for that kind of work. The worker moves to the port's node. */
-mqy_result staging_lane_of(mqy_port *port, bool converts, staging_lane **lane);
-/* For a worker that has its lane. */
+/* Makes sure of one lane and one worker, so that the port's staged copies need no more of either when memory
+ * is short. The first call waits for that worker: never make it from one. */
+mqy_result staging_prepare(mqy_port *port);
+
+/* Gives the calling worker a lane, set to a stream for that kind of work, until it returns it. The worker
+ * moves to the port's node. */
+mqy_result staging_take_lane(mqy_port *port, bool converts);
+void staging_return_lane(mqy_port *port);
+/* These are for a worker that has taken one. */
+staging_lane *staging_held_lane(mqy_port *port);
 bool staging_is_first_stream(mqy_port *port);
 /* The size of chunk that gives every worker several of a transfer's. */
 uint64_t staging_chunk_size(const mqy_port *port, uint64_t size);

@@ -3,6 +3,7 @@
 #include "base/regular_file.h"
 #include "base/settings.h"
 #include "base/sized_struct.h"
+#include "transfer/files/runs.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -24,19 +25,40 @@ static mqy_file *file_of(store *bytes)
     return (mqy_file *)((char *)bytes - offsetof(mqy_file, store));
 }
 
-static mqy_result read_store(store *bytes, uint64_t offset, uint64_t size, void *to)
+static mqy_result read_run(const void *argument, uint64_t offset, uint64_t size, char *to)
+{
+    const mqy_file *file = argument;
+    return regular_file_read(file->descriptor, file->path, offset, size, to);
+}
+
+mqy_result file_read_rows(const mqy_file *file, const store_rows *rows)
+{
+    return store_rows_read(rows, rows->pitch - rows->width <= LONGEST_BUFFERED_GAP, read_run, file);
+}
+
+static mqy_result read_and_check(mqy_file *file, const store_rows *rows)
+{
+    const file_watch *watch = file_as_opened(file).watch;
+    mqy_file_segment segment = {.file_offset = rows->offset,
+                                .file_size = rows->width * rows->count,
+                                .row_size = rows->count > 1 ? rows->width : 0,
+                                .row_pitch = rows->pitch};
+    TRY(file_read_rows(file, rows));
+    if (watch)
+        TRY(file_watch_check(watch, file, &segment, 1));
+    file->bytes_read += segment.file_size;
+    return MQY_OK;
+}
+
+static mqy_result read_store(store *bytes, const store_rows *list, size_t count)
 {
     mqy_file *file = file_of(bytes);
-    const file_watch *watch = file_as_opened(file).watch;
     TRY(file_hold(file));
-    mqy_result result = regular_file_read(file->descriptor, file->path, offset, size, to);
-    if (result == MQY_OK && watch)
-        result =
-            file_watch_check(watch, file, &(mqy_file_segment){.file_offset = offset, .file_size = size}, 1);
+    mqy_result result = MQY_OK;
+    for (size_t i = 0; i < count && result == MQY_OK; i++)
+        result = read_and_check(file, &list[i]);
     file_let_go(file);
-    TRY(result);
-    file->bytes_read += size;
-    return MQY_OK;
+    return result;
 }
 
 static void destroy_store(object *self)

@@ -58,6 +58,8 @@ mqy_result file_wrap(object *owner, int descriptor, mqy_file_flags flags, mqy_fi
 /* owner is the context that is to use it. access is MQY_FILE_READ, MQY_FILE_WRITE or 0. */
 mqy_result file_check_use(const mqy_file *file, const object *owner, mqy_file_flags access);
 
+/* It needs the descriptors held, and does not look for changes. */
+mqy_result file_read_rows(const mqy_file *file, const store_rows *rows);
 /* It holds the descriptors by itself. */
 mqy_result file_size_now(mqy_file *file, uint64_t *size);
 
