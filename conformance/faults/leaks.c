@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +26,14 @@ enum {
 
 static int descriptors_before;
 
+/* A GPU's driver opens devices, pipes and sockets as it first needs them, and keeps them. */
+static bool may_be_the_drivers(int descriptor)
+{
+    struct stat status;
+    return !trial.has_host_streams && fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode) &&
+           !S_ISDIR(status.st_mode);
+}
+
 static int count_descriptors(void)
 {
     struct pollfd all[WATCHED_DESCRIPTORS];
@@ -33,7 +42,7 @@ static int count_descriptors(void)
     poll(all, WATCHED_DESCRIPTORS, 0);
     int count = 0;
     for (int i = 0; i < WATCHED_DESCRIPTORS; i++)
-        count += !(all[i].revents & POLLNVAL);
+        count += !(all[i].revents & POLLNVAL) && !may_be_the_drivers(i);
     return count;
 }
 

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -94,6 +95,24 @@ bool device_is_lost(unsigned position)
     return any_device_is_lost() && trial.plan.kind == FAULT_LOSS_0 + position;
 }
 
+/* The adapter twin gives both of its ports the index 0 as it opens them, so the index is noted before that.
+ */
+static unsigned position_of(const mqy_port *port, const char *slot)
+{
+    static _Atomic(const mqy_port *) second_ports[16];
+    static atomic_size_t opened;
+    bool opens = strcmp(slot, "open") == 0;
+    for (size_t i = 0; i < COUNT_OF(second_ports); i++) {
+        if (second_ports[i] == port && !opens)
+            return 1;
+        if (second_ports[i] == port)
+            second_ports[i] = NULL;
+    }
+    if (opens && port->device_index == 1)
+        second_ports[opened++ % COUNT_OF(second_ports)] = port;
+    return port->device_index;
+}
+
 static mqy_result result_of(const mqy_port *port, const char *slot)
 {
     if (!plans_loss())
@@ -101,8 +120,8 @@ static mqy_result result_of(const mqy_port *port, const char *slot)
     injector_strikes(trial.plan.kind, slot);
     if (trial.scenario->check_misses_loss && strcmp(slot, "check") == 0)
         return MQY_OK;
-    bool is_lost = injector_first_struck() && port && trial.plan.kind == FAULT_LOSS_0 + port->device_index;
-    return is_lost ? MQY_ERROR_DEVICE_LOST : MQY_OK;
+    bool is_doomed = port && trial.plan.kind == FAULT_LOSS_0 + position_of(port, slot);
+    return is_doomed && injector_first_struck() ? MQY_ERROR_DEVICE_LOST : MQY_OK;
 }
 
 static bool drops(const char *slot)
@@ -156,11 +175,19 @@ const char *trial_write_file(const char *name, const void *bytes, size_t size)
 
 /* ---- A process ---- */
 
+/* The folder is relative to the program's. */
+static const char *adapter_path(const char *folder, const char *adapter)
+{
+    char program[PATH_MAX / 2] = "";
+    EXPECT(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    char *path = trial_memory(PATH_MAX);
+    snprintf(path, PATH_MAX, "%s/%s/libmemquay-adapter-%s.so", dirname(program), folder, adapter);
+    return path;
+}
+
 static void *find_symbol(const char *folder, const char *adapter, const char *name)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/libmemquay-adapter-%s.so", folder, adapter);
-    void *library = dlopen(path, RTLD_NOW);
+    void *library = dlopen(adapter_path(folder, adapter), RTLD_NOW);
     return library ? dlsym(library, name) : NULL;
 }
 
@@ -183,6 +210,17 @@ static void find_devices(void)
     EXPECT(count == 2);
 }
 
+/* Else NVIDIA's driver would make its context anew for each trial, which takes a large part of a second. */
+static void keep_cuda_context(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *symbol = driver ? dlsym(driver, "cuDevicePrimaryCtxRetain") : NULL;
+    int (*retain)(void **context, int device);
+    memcpy(&retain, &symbol, sizeof retain);
+    void *context;
+    EXPECT(!retain || retain(&context, 0) == 0);
+}
+
 void trial_prepare_process(const scenario *chosen, const char *adapter, const char *folder)
 {
     trial.scenario = chosen;
@@ -201,7 +239,7 @@ void trial_prepare_process(const scenario *chosen, const char *adapter, const ch
     mallopt(M_TRIM_THRESHOLD, INT_MAX);
     mallopt(M_ARENA_MAX, 1);
 
-    setenv("MQY_ADAPTERS", TEST_ADAPTERS "/libmemquay-adapter-failing.so", 1);
+    setenv("MQY_ADAPTERS", adapter_path(TEST_ADAPTERS, "failing"), 1);
     setenv("MQY_TRACE_FILE", trial_path("trace.json"), 1);
     setenv("MQY_HOST_DEVICES", "2", 1);
     setenv("MQY_IO_THREADS", "2", 1);
@@ -212,6 +250,8 @@ void trial_prepare_process(const scenario *chosen, const char *adapter, const ch
     MUST(system_faults_install());
     if (!chosen->is_first_use)
         find_devices();
+    if (adapter && strcmp(adapter, "twin") == 0)
+        keep_cuda_context();
 }
 
 /* ---- A run ---- */

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,cert-dcl*) */
 
@@ -124,13 +125,20 @@ REPLACES_LIBC void free(void *block)
 
 /* ---- Pages and threads ---- */
 
+/* A GPU's driver maps its devices, and keeps them. */
+static bool is_file(int descriptor)
+{
+    struct stat status;
+    return descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 REPLACES_LIBC void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
     const void *account = account_of(CALLER);
     if ((flags & MAP_ANONYMOUS) && is_refused(account, __func__))
         return MAP_FAILED;
     void *start = NEXT(mmap)(address, size, protection, flags, descriptor, offset);
-    if (start != MAP_FAILED && (account || (descriptor >= 0 && !injector_is_exempt())))
+    if (start != MAP_FAILED && (account || (is_file(descriptor) && !injector_is_exempt())))
         ledger_add_mapping((ledger_entry){start, size, CALLER});
     return start;
 }
