@@ -47,6 +47,14 @@ def environment(**changes):
     return {name: str(value) for name, value in variables.items() if value is not None}
 
 
+def preloading(name):
+    """The changes to the environment that preload one of the libraries in this folder."""
+    return {
+        "LD_PRELOAD": BUILD / f"test-drivers/libmemquay-{name}.so",
+        "ASAN_OPTIONS": environment()["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+    }
+
+
 def needs_adapter(name):
     exists = (BUILD / f"lib/libmemquay-adapter-{name}.so").exists()
     return unittest.skipUnless(exists, f"this build has no {name} adapter")

@@ -4,67 +4,43 @@ import json
 import math
 import os
 import resource
-import select
 import signal
 import stat
 import struct
-import subprocess
-import time
 
-from support import (
-    MEMQUAY,
-    METADATA,
-    TIMEOUT,
-    WITH_MISFIT,
-    CommandTest,
-    Tensor,
-    decode,
-    encode,
-    entry,
-    environment,
-    f32,
-    frame,
-    read_terminal,
-)
+from support import METADATA, WITH_MISFIT, CommandTest, Tensor, decode, encode, f32, preloading, read_terminal
+
+SOURCE_FILE, TEMPORARY_FILE = "/model.safetensors", "/.memquay-"
 
 
 class Signals(CommandTest):
-    def interrupt(self, number, is_under_way, *words, **options):
-        """Loads a long hole, and sends the signal at that point. Returns what was written to a pipe."""
-        size = 128 << 20
-        path = self.write("model.safetensors", frame({"w": entry("U8", [size], 0, size)}))
-        os.truncate(path, path.stat().st_size + size)
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment(), **options}
-
-        def heed_the_signal():
-            signal.signal(number, signal.SIG_DFL)
-
-        with subprocess.Popen(
-            [MEMQUAY, "load", path, *words], preexec_fn=heed_the_signal, **options
-        ) as child:
-            while child.poll() is None and not is_under_way():
-                time.sleep(0.001)
-            child.send_signal(number)
-            output, errors = child.communicate(timeout=TIMEOUT)
-        if output:
-            self.skipTest("the command finished before the signal came")
-        self.assertEqual(child.returncode, -number, errors)
-        return errors
+    def interrupt(self, number, file, *words, action=signal.SIG_DFL, **options):
+        """Loads a model, and has the signal raised at the first read or write of that file."""
+        path = self.write("model.safetensors", encode({"w": f32(1, 2)}))
+        env = {**preloading("interrupter"), "INTERRUPT_SIGNAL": int(number), "INTERRUPT_AT": file}
+        status = -number if action == signal.SIG_DFL else 0
+        options = {"env": env, "preexec_fn": lambda: signal.signal(number, action), **options}
+        return self.memquay("load", path, *words, status=status, **options)
 
     def test_ctrl_c_during_a_load_erases_the_bar_and_says_so(self):
         ours, theirs = os.openpty()
         self.addCleanup(os.close, ours)
         with open(theirs, "wb") as terminal:
-            self.interrupt(signal.SIGINT, lambda: select.select([ours], [], [], 0)[0], stderr=terminal)
+            self.assertEqual(self.interrupt(signal.SIGINT, SOURCE_FILE, stderr=terminal).stdout, "")
         self.assertRegex(read_terminal(ours), rb"\r\x1b\[Kmemquay: interrupted\r\n\Z")
 
     def test_a_signal_during_a_save_leaves_the_old_file_and_no_other(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             old = self.write("out/old.safetensors", b"precious")
-            errors = self.interrupt(number, lambda: len(os.listdir(self.folder / "out")) > 1, "--save", old)
-            self.assertIn(b"not saved: interrupted", errors)
+            done = self.interrupt(number, TEMPORARY_FILE, "--save", old)
+            self.assertEqual(done.stdout, "")
+            self.assertIn("not saved: interrupted", done.stderr)
             self.assertEqual(old.read_bytes(), b"precious")
             self.assertEqual(os.listdir(old.parent), [old.name])
+
+    def test_a_signal_that_came_ignored_stays_ignored(self):
+        self.interrupt(signal.SIGHUP, TEMPORARY_FILE, "--save", "saved", action=signal.SIG_IGN)
+        self.assertEqual(decode((self.folder / "saved").read_bytes())[0], {"w": f32(1, 2)})
 
 
 class Saving(CommandTest):

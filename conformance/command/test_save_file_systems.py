@@ -4,7 +4,7 @@ import errno
 import os
 import struct
 
-from support import BUILD, CommandTest, Tensor, decode, encode, environment
+from support import CommandTest, Tensor, decode, encode, preloading
 
 TENSORS = {"w": Tensor("U8", [1_500_000], bytes(range(250)) * 6000)}
 ACL, DEFAULT_ACL = "system.posix_acl_access", "system.posix_acl_default"
@@ -14,8 +14,7 @@ STRANGER = 4321
 def poor(**causes):
     """The environment in which those calls of poor_file_system.c fail."""
     return {
-        "LD_PRELOAD": BUILD / "test-drivers/libmemquay-poor-file-system.so",
-        "ASAN_OPTIONS": environment()["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+        **preloading("poor-file-system"),
         **{f"POOR_{call}": cause for call, cause in causes.items()},
     }
 

@@ -1,7 +1,9 @@
 """Settings: how they may be spelt, what a mistake does, and the limits that none can lift."""
 
+import contextlib
 import json
 import os
+from pathlib import Path
 
 from support import WITH_MISFIT, CommandTest, encode, entry, f32, frame
 
@@ -10,6 +12,19 @@ MIB = 1 << 20
 
 def settings_in(report):
     return {setting["name"]: (setting["value"], setting["origin"]) for setting in report["settings"]}
+
+
+def cpu_quotas():
+    """In CPUs, of this process's cgroups and of those above them."""
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        group = Path(line.split(":", 2)[2].lstrip("/"))
+        for folder in (group, *group.parents):
+            for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+                root = Path("/sys/fs/cgroup", "" if len(names) == 1 else "cpu", folder)
+                with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                    quota, period = map(int, " ".join((root / name).read_text() for name in names).split())
+                    if quota > 0:
+                        yield quota / period
 
 
 class Settings(CommandTest):
@@ -127,7 +142,7 @@ class Settings(CommandTest):
         self.assertEqual(self.default_threads(1), 2)
 
     def test_default_threads_follow_the_affinity_mask(self):
-        if self.default_threads(None) < 4:
+        if min([len(os.sched_getaffinity(0)), *cpu_quotas()]) < 4:
             self.skipTest("it needs 4 CPUs, within the CPU quota")
         self.assertEqual([self.default_threads(count) for count in (2, 3, 4)], [2, 3, 4])
 
