@@ -7,7 +7,7 @@ install(DIRECTORY include/memquay TYPE INCLUDE)
 set(doc_folder ${CMAKE_INSTALL_DATAROOTDIR}/doc/memquay)
 install(FILES LICENSE DESTINATION ${doc_folder} RENAME copyright)
 install(FILES examples/adapter/CMakeLists.txt examples/adapter/adapter.c examples/adapter/toy_driver.c
-              examples/adapter/toy_driver.h DESTINATION ${doc_folder}/examples/adapter)
+              examples/adapter/toy_driver.h examples/adapter/lacks.txt DESTINATION ${doc_folder}/examples/adapter)
 # Under the lower-case name, find_package takes both Memquay and memquay.
 install(FILES cmake/memquay-config.cmake DESTINATION ${package_folder})
 install(EXPORT Memquay NAMESPACE Memquay:: FILE memquay-targets.cmake DESTINATION ${package_folder})

@@ -10,7 +10,6 @@ endforeach()
 
 add_subdirectory(suite)
 add_subdirectory(faults)
-include(entries.cmake)
 
 add_executable(memquay-base-test unit/base_test.c)
 target_link_libraries(memquay-base-test PRIVATE memquay-base cmocka::cmocka)
@@ -41,6 +40,10 @@ target_include_directories(memquay-level-zero-faults-test PRIVATE ../adapters)
 target_link_libraries(memquay-level-zero-faults-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.level-zero-faults COMMAND memquay-level-zero-faults-test)
 
+get_directory_property(unit_tests TESTS)
+set_tests_properties(${unit_tests} PROPERTIES LABELS "asan;tsan")
+
+include(entries.cmake)
 add_subdirectory(layers)
 add_subdirectory(command)
 add_subdirectory(fuzz)

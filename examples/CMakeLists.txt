@@ -21,11 +21,12 @@ memquay_adapter(toy adapter/adapter.c adapter/toy_driver.c)
 set_target_properties(memquay-adapter-toy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-adapters)
 
 add_test(NAME example.stream-layers COMMAND example-stream-layers)
-set_tests_properties(example.stream-layers PROPERTIES ENVIRONMENT MQY_ADAPTERS=cuda,host
+set_tests_properties(example.stream-layers PROPERTIES ENVIRONMENT MQY_ADAPTERS=cuda,host LABELS "asan;tsan;gpu"
                      PASS_REGULAR_EXPRESSION "^64 MiB of layers .* peak of 16 MiB, and 0 bytes were written back\n$")
 
 add_test(NAME example.two-adapters COMMAND example-two-adapters)
 set_tests_properties(example.two-adapters PROPERTIES ENVIRONMENT "MQY_HOST_DEVICES=2;MQY_ADAPTERS=cuda,host"
+                     LABELS "asan;tsan;gpu"
                      PASS_REGULAR_EXPRESSION "\\.\\.\\.\\.hello\\.\\.\\.\\..*: 5 bytes.*: 1048576 bytes")
 
 function(add_cuda_example name output)
@@ -40,7 +41,7 @@ function(add_cuda_example name output)
     VERBATIM)
   add_custom_target(build-example-${name} ALL DEPENDS ${program})
   add_test(NAME cuda.example-${name} COMMAND ${program})
-  set_tests_properties(cuda.example-${name} PROPERTIES SKIP_RETURN_CODE 77 PASS_REGULAR_EXPRESSION "${output}")
+  set_tests_properties(cuda.example-${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu PASS_REGULAR_EXPRESSION "${output}")
 endfunction()
 
 # They alone link the CUDA runtime, so a build without tests does not ask for that.

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 
 from installed import InstalledTest, attempt, build_project, need, run
@@ -72,7 +73,14 @@ class Example(KitTest):
         self.env["MQY_ADAPTER_PATH"] = build
         model = self.write("model.safetensors", encode({"w": f32(1, 2)}))
         self.assertEqual(self.round_trip(model, "--device", "toy:0", env=self.env), ({"w": f32(1, 2)}, {}))
-        output = self.conform("--jobs", "2", MEMQUAY_MODEL_SEEDS="0:24", MEMQUAY_FILE_SEEDS=2)
+        output = self.conform(
+            "--jobs",
+            "2",
+            "--lacks",
+            self.source / "lacks.txt",
+            MEMQUAY_MODEL_SEEDS="0:24",
+            MEMQUAY_FILE_SEEDS=2,
+        )
         rows = rows_of(output)
         total = rows.pop("total")
         self.assertEqual(
@@ -85,7 +93,6 @@ class Example(KitTest):
             sum(map(int, re.findall(r"^    (\d+) unsupported: ", output, re.MULTILINE))), total[1]
         )
         self.assertRegex(output, r"\nimages .*\n +\d+ unsupported: the device has no images\n")
-        self.assertNotIn("no reason was given", output)
 
     def test_it_works_when_built_against_a_shorter_table_port_and_services(self):
         header = (self.prefix / "include/memquay/adapter.h").read_text()
@@ -115,7 +122,79 @@ class Example(KitTest):
         self.conform("views")
 
 
+class Lacks(KitTest):
+    def setUp(self):
+        super().setUp()
+        self.compile()
+
+    def declare(self, text):
+        return "--lacks", self.write("lacks.txt", text.encode())
+
+    def test_without_a_declaration_all_passes_and_the_report_suggests_one(self):
+        self.conform("textures")
+        line = re.search(r"--lacks:\n +(.*)\nPASSED 2 topics", self.conform("events", "textures"))[1]
+        self.assertEqual(line, "toy: images timestamps host-adapter")
+        self.assertNotIn("--lacks", self.conform(*self.declare(line), "events", "textures"))
+
+    def test_a_lack_that_is_not_declared_fails_its_tests(self):
+        lacks = self.declare("toy: images # timestamps\nother: timestamps\n")
+        self.assertIn('add "toy: timestamps"', self.conform(*lacks, "events", status=1))
+        unsupported = rows_of(self.conform("events", "views"))["events"][1]
+        self.assertEqual(
+            rows_of(self.conform(*lacks, "events", "views", status=1))["events"][1:], (0, unsupported)
+        )
+
+    def test_every_line_that_matches_the_profile_counts(self):
+        lacks = self.declare("x big-*: images\n\nbig-toy:timestamps\ntoy:\n")
+        self.conform(*lacks, "--profile", "big-toy", "events", "images")
+        self.conform(*lacks, "images", status=1)
+
+    def test_a_topic_in_which_nothing_ran_is_no_pass(self):
+        lacks = self.declare("toy: images host-adapter")
+        self.assertIn("passed no test", self.conform(*lacks, "textures", status=77))
+        self.conform(*lacks, "textures", "image-access", status=77)
+        self.assertIn("\nPASSED 1 topic\n", self.conform(*lacks, "textures", "views"))
+
+    def test_what_the_machine_lacks_needs_no_declaration_and_is_no_pass(self):
+        if not os.access("/dev/shm", os.W_OK):
+            self.skipTest("there is no tmpfs to write to")
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            output = self.conform(
+                *self.declare("toy: images"), "--timeout", "100", "file-routes", TMPDIR=folder
+            )
+        skipped = sum(map(int, re.findall(r"^    (\d+) skipped: the file system", output, re.MULTILINE)))
+        self.assertGreater(skipped, 0)
+        self.assertRegex(output, rf"\ntotal +\d+ +\d+ +0 +{skipped}\n")
+
+    def test_a_declaration_that_is_no_longer_true_fails(self):
+        lacks = self.declare("host: native-context integrated timestamps")
+        self.assertIn(
+            'lacks "timestamps", but', self.conform(*lacks, "declaration", device="host:0", status=1)
+        )
+
+    def test_a_mistake_in_the_file_is_named(self):
+        for text, words in [
+            ("toy:\nother: imagse", ':2: there is no feature "imagse"'),
+            ("toy images", ":1: a line must be"),
+            ("host: images", 'no line for "toy"'),
+        ]:
+            self.assertIn(words, self.conform(*self.declare(text), "views", status=2))
+        self.assertIn("No such file", self.conform("--lacks", self.folder / "absent", "views", status=2))
+
+
 class Report(KitTest):
+    def test_it_takes_results_from_the_tests_and_not_from_their_output(self):
+        self.compile(UPLOAD, f'puts("[ RUN      ] x\\n[  FAILED  ] x"); {UPLOAD}', "-include", "stdio.h")
+        path = self.folder / "results"
+        rows = rows_of(self.conform("--results", path, "views", "events"))
+        lines = [line.split("\t") for line in path.read_text().splitlines()]
+        results = [result for _, result, _, _ in lines]
+        self.assertEqual(tuple(map(results.count, ("passed", "unsupported", "failed"))), rows["total"])
+        self.assertEqual(results.count("started"), sum(rows["total"]))
+        self.assertEqual(
+            {(topic, detail) for topic, _, _, detail in lines if detail}, {("events", "timestamps")}
+        )
+
     def test_its_counts_are_those_of_the_topics_run_alone(self):
         self.compile()
         rows = rows_of(self.conform("views", "events", CMOCKA_MESSAGE_OUTPUT="tap"))
@@ -173,6 +252,7 @@ class Report(KitTest):
         self.assertIn("no such device", output)
         self.assertIn("adapter toy: ", output)
         self.conform("buffers", status=77)
+        self.conform("--required", "buffers", status=1)
         self.assertIn("no other device", self.conform(device="host:0", status=77, MQY_HOST_DEVICES=1))
         self.assertIn("another adapter", self.conform("views", "device-faults", device="host:0", status=77))
         self.assertIn("cannot start", self.conform(device="host:0", status=1, TMPDIR=self.folder / "absent"))

@@ -45,12 +45,12 @@ class AdapterTest(CommandTest):
         )
         return done.stderr
 
-    def check_without_kernels(self, device, env, *topics):
+    def check_without_kernels(self, device, profile, env, *topics):
         """The load is tried once, and the suite's topics that use kernels get the same bytes."""
         self.assertEqual(self.check_conversion({**env, "MQY_DEVICES": device}).count("slower"), 1)
         done = subprocess.run(
             [BUILD / "bin/memquay-conformance", "--device", device, "conversion", "fills", "rects", *topics],
-            env=environment(**env),
+            env=environment(**env, MEMQUAY_LACKS=SOURCE / "conformance/lacks.txt", MEMQUAY_PROFILE=profile),
             capture_output=True,
             text=True,
             check=False,
@@ -78,7 +78,7 @@ class LevelZero(AdapterTest):
 
     def test_without_kernels_it_gives_the_same_bytes(self):
         env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_KERNELS": 1}
-        self.check_without_kernels("level_zero:0", env, "interop")
+        self.check_without_kernels("level_zero:0", "ze-no-kernels", env, "interop")
 
     def test_a_driver_that_does_not_start_is_reported_in_its_own_words(self):
         env = {**SOFTWARE_LEVEL_ZERO, "MEMQUAY_ZE_REFUSE_START": 1}
@@ -124,7 +124,7 @@ class Cuda(AdapterTest):
 
     def test_without_kernels_it_gives_the_same_bytes(self):
         self.check_without_kernels(
-            "cuda:0", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images"
+            "cuda:0", "cuda-standin", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images"
         )
 
     def test_a_module_that_lacks_a_kernel_is_not_used(self):
@@ -189,7 +189,7 @@ class OpenCl(AdapterTest):
             "MQY_DEVICES": None,
             "POCL_EXTRA_BUILD_FLAGS": "-no-such-option",
         }
-        self.check_without_kernels("opencl:0", env)
+        self.check_without_kernels("opencl:0", "pocl", env)
 
     def test_an_accelerator_is_no_gpu_and_a_broken_platform_hides_no_other(self):
         env = {**STANDIN_OPENCL, "MEMQUAY_OPENCL_PLATFORMS": "abcnog"}

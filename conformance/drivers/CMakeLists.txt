@@ -9,7 +9,7 @@ target_link_options(memquay-driver-engine INTERFACE LINKER:-z,nodelete)
 
 # Runs a driver's own tests, each in a child process.
 add_library(memquay-driver-harness STATIC harness/scenario.c)
-target_include_directories(memquay-driver-harness PUBLIC .)
+target_include_directories(memquay-driver-harness PUBLIC . PRIVATE ..)
 target_link_libraries(memquay-driver-harness PUBLIC cmocka::cmocka)
 
 if(MEMQUAY_HAS_LEVEL_ZERO)

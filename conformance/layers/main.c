@@ -1,4 +1,5 @@
 #include "remove_folder.h"
+#include "results.h"
 #include "rig.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ static int run(const char *part)
     size_t count;
     if (mqy_device_list(the.selector, &the.devices[0], 1, &count) != MQY_OK || count == 0) {
         printf("SKIPPED %s on %s: no such device\n", part, the.selector);
+        write_result(part, RESULT_SKIPPED, "*", "the layers' device is absent");
         return EXIT_SKIPPED;
     }
     OK(mqy_device_list("host:1", &the.devices[1], 1, &count));

@@ -1,4 +1,5 @@
 /* The command line of memquay-conformance. */
+#include "results.h"
 #include "runner/batch.h"
 #include "runner/choice.h"
 #include "suite/support/fixture.h"
@@ -21,6 +22,10 @@ static int print_help(void)
         "its own, and gets a line of counts. A single topic runs in this process, and shows every test.\n\n"
         "  --device SELECTOR  the device under test, such as cuda:0\n"
         "  --with SELECTOR    the devices that it is paired with (default: host:*)\n"
+        "  --lacks FILE       declares the features that the device lacks; a test that misses another fails\n"
+        "  --profile NAME     the name to look for in that file (default: the adapter's)\n"
+        "  --required         fail if a device is absent\n"
+        "  --results FILE     append each test's result to the file\n"
         "  --jobs N           topics at a time (default: 1)\n"
         "  --timeout SECONDS  for each topic (default: %d); a single one then has its own process too\n"
         "  --list             list the topics\n"
@@ -67,9 +72,16 @@ static int run_here(const char *name)
     print_heading(name, the.partner != NULL);
     mqy_context *keeps_device_open = open_context();
     note_fault_handler(keeps_device_open);
+    verdicts_open(name);
     int failed = chosen->run();
     mqy_context_release(keeps_device_open);
-    return failed > 0;
+    if (failed != 0)
+        return EXIT_FAILURE;
+    status = judge_topic(chosen, verdicts_so_far());
+    if (status != EXIT_SUCCESS)
+        printf("%s %s on %s: it passed no test\n", status == EXIT_SKIPPED ? "SKIPPED" : "FAILED", name,
+               the.selector);
+    return status;
 }
 
 static int run(char **words, size_t count, batch_limits limits)
@@ -105,6 +117,10 @@ int main(int argc, char **argv)
 {
     static const struct option options[] = {{"device", required_argument, NULL, 'd'},
                                             {"with", required_argument, NULL, 'w'},
+                                            {"lacks", required_argument, NULL, 'k'},
+                                            {"profile", required_argument, NULL, 'p'},
+                                            {"required", no_argument, NULL, 'q'},
+                                            {"results", required_argument, NULL, 'r'},
                                             {"jobs", required_argument, NULL, 'j'},
                                             {"timeout", required_argument, NULL, 't'},
                                             {"list", no_argument, NULL, 'l'},
@@ -125,6 +141,14 @@ int main(int argc, char **argv)
             the.selector = optarg;
         else if (option == 'w')
             the.partners_selector = optarg;
+        else if (option == 'k')
+            setenv(LACKS_VARIABLE, optarg, 1);
+        else if (option == 'p')
+            setenv(PROFILE_VARIABLE, optarg, 1);
+        else if (option == 'q')
+            require_devices();
+        else if (option == 'r')
+            setenv(RESULTS_VARIABLE, optarg, 1);
         else if (!parse_number(optarg, option == 'j' ? &limits.jobs : &limits.seconds))
             return refuse("--jobs and --timeout take a whole number from 1 to a million, not", optarg);
     }

@@ -5,6 +5,7 @@
 #include "topics.h"
 
 const topic topics[] = {
+    {"declaration", run_declaration, ONE_DEVICE, NULL},
     {"buffers", run_buffers, ONE_DEVICE, NULL},
     {"queues", run_queues, ONE_DEVICE, NULL},
     {"views", run_views, ONE_DEVICE, NULL},
@@ -85,3 +86,10 @@ const topic topics[] = {
 };
 
 const size_t topic_count = COUNT_OF(topics);
+
+feature topic_subject(const topic *which)
+{
+    if (which->run == run_image_access || which->run == run_textures)
+        return FEATURE_IMAGES;
+    return which->run == run_large ? FEATURE_LARGE_BUFFERS : FEATURE_COUNT;
+}

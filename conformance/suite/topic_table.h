@@ -2,6 +2,8 @@
 #ifndef MEMQUAY_CONFORMANCE_SUITE_TOPIC_TABLE_H
 #define MEMQUAY_CONFORMANCE_SUITE_TOPIC_TABLE_H
 
+#include "support/lacks.h"
+
 #include <stddef.h>
 
 typedef enum topic_kind {
@@ -19,5 +21,8 @@ typedef struct topic {
 
 extern const topic topics[];
 extern const size_t topic_count;
+
+/* The feature that all of its tests need, or FEATURE_COUNT. */
+feature topic_subject(const topic *which);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+int run_declaration(void);
 int run_buffers(void);
 int run_queues(void);
 int run_views(void);

@@ -1,4 +1,5 @@
 /* NUMA placement, on a sysfs tree of the test's own. It works in the current folder, in the build tree. */
+#include "../results.h"
 #include "base/machine.h"
 #include "base/numa.h"
 #include "base/support.h"
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #include <cmocka.h>
+
+#define MACHINE_LACKS(reason) (write_result("numa", RESULT_SKIPPED, __func__, (reason)), skip())
 #include <linux/mempolicy.h>
 
 #define ROOT "sysfs"
@@ -129,7 +132,7 @@ static void a_thread_moves_between_nodes_and_back(void **state)
     cpu_set_t all;
     assert_true(machine_process_cpus(&all));
     if (CPU_COUNT(&all) < 2)
-        skip();
+        MACHINE_LACKS("it needs 2 CPUs");
     numa_node nodes[3] = {{.number = 0}, {.number = 1}, {.number = 2}}; /* the last has no CPU */
     for (size_t cpu = 0, found = 0; found < 2; cpu++) {
         if (CPU_ISSET(cpu, &all))
@@ -157,7 +160,7 @@ static void pages_prefer_the_node_unless_the_process_has_a_policy(void **state)
     (void)state;
     numa_node here = {0};
     if (policy_at(NULL) != MPOL_DEFAULT || getcpu(NULL, &here.number) != 0)
-        skip();
+        MACHINE_LACKS("the process has a memory policy, or the kernel gives none");
     char *pages = mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     numa_prefer(NULL, pages, MIB);
     assert_int_equal(policy_at(pages), MPOL_DEFAULT);

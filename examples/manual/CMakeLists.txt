@@ -4,7 +4,7 @@ foreach(name first buffers files images interop pools queues spilling)
   target_link_libraries(example-manual-${name} PRIVATE Memquay::memquay)
   if(MEMQUAY_HAS_TESTS)
     add_test(NAME example.manual-${name} COMMAND example-manual-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.data)
-    set_tests_properties(example.manual-${name} PROPERTIES TIMEOUT 60
+    set_tests_properties(example.manual-${name} PROPERTIES TIMEOUT 60 LABELS "asan;tsan"
                          ENVIRONMENT "MQY_ADAPTERS=host;TSAN_OPTIONS=atexit_sleep_ms=0")
   endif()
 endforeach()

@@ -13,9 +13,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-MARK = re.compile(r"\[ *(RUN|OK|FAILED|ERROR|SKIPPED|REASON) *\] (.*)")
 VIOLATION = re.compile(r"violation: .*")
-NOT_RUN = 77  # the suite's status where the device is absent
+NOT_RUN = 77  # the suite's status where it could test nothing
 DRIVER_ABORT = "Abort was called"
 
 
@@ -23,7 +22,8 @@ DRIVER_ABORT = "Abort was called"
 class Outcome:
     seconds: float = 0
     passed: int = 0
-    unsupported: list[str] = field(default_factory=list)  # the reason of each
+    unsupported: int = 0
+    skipped: int = 0
     failed: list[str] = field(default_factory=list)  # their names
     open_test: str = ""
     mishap: str = ""  # what went wrong with the process itself
@@ -35,23 +35,21 @@ def list_topics(suite: Path) -> list[str]:
     return re.findall(r"^(\S+)(?: \(only for the adapter level_zero\))?$", listed, re.MULTILINE)
 
 
-def read_tests(output: str) -> Outcome:
-    """Tests that start within another are a scenario's, and count as part of it."""
+def read_results(path: Path) -> Outcome:
     outcome = Outcome()
-    reason = ""
-    for mark, text in MARK.findall(output):
-        if mark == "RUN" and not outcome.open_test:
-            outcome.open_test, reason = text, "no reason was given"
-        elif mark == "REASON":
-            reason = text
-        elif mark != "RUN" and text == outcome.open_test:
-            outcome.open_test = ""
-            if mark == "OK":
-                outcome.passed += 1
-            elif mark == "SKIPPED":
-                outcome.unsupported.append(reason)
-            else:
-                outcome.failed.append(text)
+    for line in path.read_text().splitlines():
+        _, result, test, _ = line.split("\t")
+        outcome.open_test = test if result == "started" else ""
+        if test == "*":  # the topic did not start
+            outcome.is_refused = True
+        elif result == "passed":
+            outcome.passed += 1
+        elif result == "unsupported":
+            outcome.unsupported += 1
+        elif result == "skipped":
+            outcome.skipped += 1
+        elif result == "failed":
+            outcome.failed.append(test)
     return outcome
 
 
@@ -64,9 +62,9 @@ def find_mishap(outcome: Outcome, output: str, status: int | None) -> str:
         return "passed the time limit"
     if status < 0:
         return f"died of signal {-status} ({signal.strsignal(-status)})"
-    if outcome.open_test or status != bool(outcome.failed):
+    if outcome.open_test or status not in ((1,) if outcome.failed else (0, NOT_RUN)):
         return f"exited with status {status}"
-    return "" if outcome.passed or outcome.unsupported or outcome.failed else "ran no test"
+    return "" if outcome.passed or outcome.unsupported or outcome.skipped or outcome.failed else "ran no test"
 
 
 def kill_group(leader: int) -> None:
@@ -90,18 +88,20 @@ def run_topic(
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="memquay-topic-") as folder, open(log, "wb") as output:
         os.chmod(folder, 0o711)  # a test that root runs enters it as another user
+        results = Path(folder, "results")
+        results.touch()
         process = subprocess.Popen(
-            [suite, "--device", "level_zero:0", topic],
-            env={**environment, "TMPDIR": folder, "CMOCKA_MESSAGE_OUTPUT": "stdout"},
+            [suite, "--device", "level_zero:0", "--results", results, topic],
+            env={**environment, "TMPDIR": folder},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             start_new_session=True,
         )
         status = await_exit(process, start + seconds, stop)
+        outcome = read_results(results)
     text = log.read_text(errors="replace")
-    outcome = read_tests(text)
     outcome.seconds = time.monotonic() - start
     outcome.mishap = find_mishap(outcome, text, status)
-    outcome.is_refused = status == NOT_RUN or text.startswith(DRIVER_ABORT)
+    outcome.is_refused |= text.startswith(DRIVER_ABORT)
     return outcome

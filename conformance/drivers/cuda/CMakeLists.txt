@@ -26,7 +26,7 @@ target_link_libraries(memquay-cuda-driver-test PRIVATE cuda_standin memquay-cuda
 # An RPATH, unlike a RUNPATH, comes before an NVIDIA driver in LD_LIBRARY_PATH.
 target_link_options(memquay-cuda-driver-test PRIVATE LINKER:--disable-new-dtags)
 add_test(NAME driver.cuda COMMAND memquay-cuda-driver-test)
-set_tests_properties(driver.cuda PROPERTIES TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0)
+set_tests_properties(driver.cuda PROPERTIES TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=0 LABELS "asan;tsan")
 
 get_filename_component(toolkit ${MEMQUAY_NVCC} DIRECTORY)
 find_program(MEMQUAY_PTXAS ptxas HINTS ${toolkit} REQUIRED)

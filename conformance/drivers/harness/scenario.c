@@ -1,5 +1,7 @@
 #include "harness/scenario.h"
 
+#include "results.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -48,8 +50,11 @@ static void check_scenario(void **state)
     assert_true(pread(fileno(output), text, sizeof text - 1, 0) >= 0);
     fclose(output);
 
-    if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_APPLICABLE)
+    if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_APPLICABLE) {
+        write_result(current_suite->name, RESULT_SKIPPED, played->name,
+                     "the loader stands between the test and the driver");
         skip();
+    }
     bool aborted = WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT;
     if (played->complaint ? !aborted || !strstr(text, played->complaint) : status != 0) {
         fputs(text, stderr);

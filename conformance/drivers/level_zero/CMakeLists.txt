@@ -19,7 +19,7 @@ add_dependencies(memquay-ze-driver-test ze_software memquay-spirv)
 # ThreadSanitizer would pause for a second at the exit of each scenario's process.
 function(add_driver_test name wraps_handles)
   add_test(NAME driver.${name} COMMAND memquay-ze-driver-test)
-  set_tests_properties(driver.${name} PROPERTIES TIMEOUT 300
+  set_tests_properties(driver.${name} PROPERTIES TIMEOUT 300 LABELS "asan;tsan;level-zero"
     ENVIRONMENT "ZE_ENABLE_LOADER_INTERCEPT=${wraps_handles};TSAN_OPTIONS=atexit_sleep_ms=0")
 endfunction()
 add_driver_test(level-zero 0)

@@ -53,7 +53,7 @@ TEST(windows_on_device_memory_may_touch_but_not_overlap)
 TEST(an_image_and_a_buffer_cannot_share_memory)
 {
     if (!(device_info(the.device).flags & MQY_DEVICE_IMAGES))
-        UNSUPPORTED("the device has no images");
+        UNSUPPORTED(FEATURE_IMAGES);
     mqy_image_desc desc = object_image();
     mqy_wrap_desc memory = {sizeof memory, .memory = zero_bytes(OBJECT)};
     mqy_image *image;

@@ -72,7 +72,7 @@ TEST(a_discarding_access_shows_no_earlier_buffers_bytes)
 TEST(a_discarding_view_shows_no_earlier_images_pixels)
 {
     if (!(device_info(the.device).flags & MQY_DEVICE_IMAGES))
-        UNSUPPORTED("the device has no images");
+        UNSUPPORTED(FEATURE_IMAGES);
     mqy_image_desc desc = object_image();
     desc.usage = MQY_IMAGE_STORAGE;
     mqy_image_region all = {.width = desc.width, .height = desc.height, .depth = 1};

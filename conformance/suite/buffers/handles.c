@@ -39,7 +39,7 @@ TEST(a_native_context_can_be_lent_to_another_context)
     void *native;
     OK(mqy_context_native(the.context, the.device, &native));
     if (!native)
-        UNSUPPORTED("the device has no native context");
+        UNSUPPORTED(FEATURE_NATIVE_CONTEXT);
     mqy_context_desc desc = {
         .struct_size = sizeof desc, .devices = &the.device, .device_count = 1, .native_contexts = &native};
     stranger other;
@@ -179,9 +179,10 @@ static void signal_release(void *event, mqy_result result)
 TEST(owned_memory_is_freed_behind_its_commands_without_blocking)
 {
     void *probe;
-    if (!is_host_device(the.device) ||
-        mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, 1, &probe) != MQY_OK)
-        UNSUPPORTED("the device's memory does not come from malloc");
+    if (!is_host_device(the.device)) /* only its memory comes from malloc */
+        UNSUPPORTED(FEATURE_HOST_ADAPTER);
+    if (mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, 1, &probe) != MQY_OK)
+        UNSUPPORTED(FEATURE_ADDRESSES);
     mqy_event *freed;
     OK(mqy_event_create(the.context, &freed));
     mqy_wrap_desc desc = {sizeof desc,    the.device, strdup("mine"),  0, 4, NULL,

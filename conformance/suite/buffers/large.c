@@ -4,12 +4,23 @@
 
 #define FAR (4 * GIB + 4 * MIB)
 
+/* A driver may allow one buffer only a quarter of the memory. */
+static bool is_too_large_for_the_host(uint64_t size)
+{
+    mqy_device_info info = device_info(the.device);
+    bool is_opencl_cpu = info.kind == MQY_DEVICE_CPU && strcmp(info.adapter, "opencl") == 0;
+    bool has_hosts_memory = is_host_device(the.device) || device_is_integrated() || is_opencl_cpu;
+    return has_hosts_memory && size > info.memory_size / 4;
+}
+
 static mqy_buffer *new_large_buffer(uint64_t size)
 {
     mqy_buffer *buffer = new_buffer(size);
     mqy_result result = mqy_buffer_write(the.queue, buffer, 0, 1, "");
+    if (result == MQY_ERROR_OUT_OF_MEMORY && is_too_large_for_the_host(size))
+        MACHINE_LACKS("the host has no room for a buffer of several GiB");
     if (result == MQY_ERROR_OUT_OF_MEMORY)
-        UNSUPPORTED("the device has no room for a buffer of several GiB");
+        UNSUPPORTED(FEATURE_LARGE_BUFFERS);
     OK(result);
     return buffer;
 }

@@ -284,7 +284,7 @@ TEST(a_host_allocated_buffer_stays_put_and_fetches_only_what_the_host_lacks)
 TEST(an_integrated_device_is_mapped_without_a_copy)
 {
     if (!device_is_integrated())
-        UNSUPPORTED("the device is not integrated");
+        UNSUPPORTED(FEATURE_INTEGRATED);
     for (uint32_t flags = 0; flags <= MQY_BUFFER_HOST_ALLOCATED; flags += MQY_BUFFER_HOST_ALLOCATED) {
         mqy_buffer *buffer = new_flagged_buffer(flags, 4, NULL);
         OK(mqy_buffer_write(the.queue, buffer, 0, 4, "0123"));

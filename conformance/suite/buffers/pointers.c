@@ -18,8 +18,7 @@ static uint8_t *allocate(mqy_device *device, mqy_pointer_kind kind, uint64_t siz
     if (result != MQY_OK && kind != MQY_POINTER_PINNED) {
         FAILS(result, MQY_ERROR_UNSUPPORTED, kind == MQY_POINTER_SHARED ? "shared" : "addresses");
         assert_null(pointer);
-        UNSUPPORTED(kind == MQY_POINTER_SHARED ? "the device has no shared memory"
-                                               : "the device has no addresses");
+        UNSUPPORTED(kind == MQY_POINTER_SHARED ? FEATURE_SHARED_MEMORY : FEATURE_ADDRESSES);
     }
     OK(result);
     return pointer;
@@ -141,7 +140,7 @@ static void open_page(int number, siginfo_t *fault, void *unused)
 TEST(a_host_devices_stream_may_touch_a_page_that_a_handler_brings_back)
 {
     if (!is_host_device(the.device))
-        UNSUPPORTED("it is for the host adapter");
+        UNSUPPORTED(FEATURE_HOST_ADAPTER);
     uint8_t *data = random_bytes(2 * MIB);
     uint8_t *pinned = memcpy(pinned_bytes(2 * MIB), data, 2 * MIB);
     mqy_buffer *buffer = new_buffer(2 * MIB);

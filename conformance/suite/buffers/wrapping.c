@@ -227,7 +227,7 @@ TEST(an_empty_or_unused_wrap_is_given_back_too)
 TEST(an_integrated_device_uses_aligned_memory_in_place)
 {
     if (!device_is_integrated())
-        UNSUPPORTED("the device is not integrated");
+        UNSUPPORTED(FEATURE_INTEGRATED);
     uint8_t *memory = host_memory(4, 0);
     mqy_buffer *buffer = wrap(memory, 4, NULL);
     mqy_view *view;
@@ -237,7 +237,7 @@ TEST(an_integrated_device_uses_aligned_memory_in_place)
     mqy_buffer_release(buffer);
     /* Its interop topic knows which releases can. */
     if (address != memory && strcmp(device_info(the.device).adapter, "level_zero") == 0)
-        UNSUPPORTED("the driver's kernels cannot use imported memory");
+        UNSUPPORTED(FEATURE_IMPORTS);
     assert_ptr_equal(address, memory);
     assert_int_equal(stats_now().migrated_bytes, 0);
 }

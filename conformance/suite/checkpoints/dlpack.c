@@ -40,7 +40,7 @@ static int expected_device_type(void)
 static void need_dlpack(void)
 {
     if (expected_device_type() == 0)
-        UNSUPPORTED("DLPack cannot name the device"); /* the first test checks the refusal */
+        UNSUPPORTED(FEATURE_DLPACK); /* the first test checks the refusal */
 }
 
 /* Loads the checkpoint's one tensor, and releases the checkpoint. The caller releases the buffer. */
@@ -291,8 +291,9 @@ TEST(an_unversioned_read_export_of_what_must_not_change_is_a_copy)
 
 TEST(a_cpu_tensor_is_complete_and_its_export_takes_no_failure_from_the_queue)
 {
+    need_dlpack();
     if (expected_device_type() != kDLCPU)
-        UNSUPPORTED("the device's tensors are not kDLCPU");
+        UNSUPPORTED(FEATURE_HOST_ADAPTER);
     uint64_t size = 16 * MIB;
     mqy_buffer *buffer = new_buffer(size);
     mqy_tensor_info info = bytes_of_shape(&size, 1);

@@ -183,8 +183,7 @@ TEST(progress_counts_the_bytes_of_the_slice_and_may_cancel)
 static mqy_checkpoint *open_long_file(uint64_t second_size)
 {
     if (strcmp(device_info(the.device).adapter, "host") != 0)
-        UNSUPPORTED(
-            "it is for the host adapter"); /* it is slow, and the cutting does not depend on the adapter */
+        UNSUPPORTED(FEATURE_HOST_ADAPTER); /* it is slow, and the cutting does not depend on the adapter */
     const uint64_t ends[] = {0, 256 * MIB, 256 * MIB + second_size, 256 * MIB + second_size + 1};
     char header[400];
     char *end = header;

@@ -268,7 +268,7 @@ TEST(tensors_are_exported_at_every_size)
     target = new_buffer_with(TEXT, TEXT_SIZE);
     mqy_tensor_info info = {sizeof info, "t", "U8", shape, .rank = 2};
     if (export_tensor(&info, zero_bytes(SEEN_SIZE)) == MQY_ERROR_UNSUPPORTED)
-        UNSUPPORTED("DLPack cannot name the device");
+        UNSUPPORTED(FEATURE_DLPACK);
     assert_memory_equal(CHECK(export_tensor, info), shape, sizeof shape);
 }
 

@@ -84,7 +84,7 @@ mqy_image_desc small_image_desc(void)
 {
     mqy_image_info kind = {sizeof kind, MQY_IMAGE_2D, MQY_IMAGE_SAMPLED, .format = {MQY_CHANNEL_UNORM8, 1}};
     if (mqy_image_limits(the.context, the.device, &kind) == MQY_ERROR_UNSUPPORTED)
-        UNSUPPORTED("the device has no images");
+        UNSUPPORTED(FEATURE_IMAGES);
     return (mqy_image_desc){
         sizeof(mqy_image_desc), kind.type, kind.usage, kind.format, .width = 4, .height = 2};
 }

@@ -260,10 +260,8 @@ TEST(an_error_that_ends_the_context_is_device_loss)
     const int sticky[] = {226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
     __typeof__(cuda_standin_fail) *fail_from_now_on = NULL;
     if (symbol_table_load(CUDA_DRIVER_FILE, (const char *[]){"cuda_standin_fail", NULL}, &fail_from_now_on) ||
-        !fail_from_now_on) {
-        UNSUPPORTED("only the stand-in can be told to fail");
-        return;
-    }
+        !fail_from_now_on)
+        UNSUPPORTED(FEATURE_SOFTWARE_DRIVER);
     for (size_t i = 0; i <= COUNT_OF(sticky); i++) {
         void *memory;
         fail_from_now_on("cuMemAlloc", i < COUNT_OF(sticky) ? sticky[i] : CUDA_ERROR_NOT_PERMITTED);

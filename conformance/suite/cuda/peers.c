@@ -54,7 +54,7 @@ TEST(two_contexts_on_one_device_copy_and_wait_there)
     size_t count;
     OK(mqy_device_list("twin:*", devices, 2, &count));
     if (count < 2)
-        UNSUPPORTED("the test adapter twin is not loaded");
+        UNSUPPORTED(FEATURE_PARTNER);
     CUcontext own = create_own_context();
     mqy_context_desc desc = {sizeof desc, devices, 2, .native_contexts = (void *[]){NULL, own}};
     mqy_context *context;
@@ -109,7 +109,7 @@ TEST(two_devices_copy_and_wait_without_staging)
 {
     mqy_device *devices[] = {the.device, find_peer()};
     if (!devices[1])
-        UNSUPPORTED("the device has no peer");
+        UNSUPPORTED(FEATURE_PEERS);
     mqy_context_desc desc = {.struct_size = sizeof desc, .devices = devices, .device_count = 2};
     mqy_context *context;
     OK(mqy_context_create(&desc, &context));

@@ -198,7 +198,7 @@ TEST(unasked_it_is_used_only_for_cold_pages_and_with_nvidia_fs)
     uint8_t *data = random_bytes(size);
     const char *path = put_file("cold", 0, data, size);
     if (!drop_from_cache(path))
-        UNSUPPORTED("the file system cannot drop pages");
+        MACHINE_LACKS("the file system cannot drop pages");
     assert_false(read_and_compare(path, 0, data, size));
     assert_int_equal(controls->open_calls, 0);
 

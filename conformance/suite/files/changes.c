@@ -126,7 +126,7 @@ TEST(a_write_between_two_of_ours_is_seen_though_all_fall_in_one_tick)
     struct stat status;
     assert_int_equal(stat(file.path, &status), 0);
     if (status.st_mtim.tv_nsec % 1000000 == 0)
-        UNSUPPORTED("the file system rounds times");
+        MACHINE_LACKS("the file system rounds times");
     specimen backed = middle_of(&file);
     mqy_buffer *from = new_specimen(1).buffer;
     replace_calls((mqy_system_calls){.pwrite = write_by_tick});

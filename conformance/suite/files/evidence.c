@@ -56,7 +56,7 @@ static void drop_first_pages(const sample_file *file, uint64_t size)
     close(descriptor);
     if (cached == 0)
         return;
-    UNSUPPORTED("the file system cannot drop pages");
+    MACHINE_LACKS("the file system cannot drop pages");
 }
 
 /* The cold part comes first, where no read-ahead reaches it. */

@@ -9,8 +9,7 @@ static uint8_t *allocate_holding(mqy_device *device, mqy_pointer_kind kind, cons
     void *pointer;
     mqy_result result = mqy_pointer_allocate(the.context, device, kind, SIZE, &pointer);
     if (result == MQY_ERROR_UNSUPPORTED && device)
-        UNSUPPORTED(kind == MQY_POINTER_SHARED ? "the device has no shared memory"
-                                               : "the device has no addresses");
+        UNSUPPORTED(kind == MQY_POINTER_SHARED ? FEATURE_SHARED_MEMORY : FEATURE_ADDRESSES);
     OK(result);
     OK(mqy_pointer_copy(the.queue, pointer, bytes, SIZE));
     OK(mqy_queue_finish(the.queue));

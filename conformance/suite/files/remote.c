@@ -32,7 +32,7 @@ TEST(a_leased_file_opens_once_its_holder_lets_go)
     /* SIGURG is ignored by default. */
     if (fcntl(descriptor, F_SETSIG, SIGURG) != 0 || fcntl(descriptor, F_SETLEASE, F_WRLCK) != 0) {
         close(descriptor);
-        UNSUPPORTED("the file system has no leases");
+        MACHINE_LACKS("the file system has no leases");
     }
     pthread_t holder;
     assert_int_equal(pthread_create(&holder, NULL, give_lease_up_when_asked, &descriptor), 0);
@@ -146,7 +146,7 @@ TEST(a_write_leaves_the_programs_lock_on_the_file)
     struct flock found = lock;
     if (fcntl(descriptor, F_SETLK, &lock) != 0 || fcntl(descriptor, F_OFD_GETLK, &found) != 0) {
         close(descriptor);
-        UNSUPPORTED("the file system does not tell of locks");
+        MACHINE_LACKS("the file system does not tell of locks");
     }
     write_file(the.queue, file.handle, new_specimen(SIZE).buffer, 0, 0, SIZE);
     OK(mqy_queue_finish(the.queue));

@@ -180,12 +180,12 @@ void need_direct_io(void)
         close(descriptor);
     if (works)
         return;
-    UNSUPPORTED("the file system lacks O_DIRECT");
+    MACHINE_LACKS("the file system lacks O_DIRECT");
 }
 
 void need_free_choice(void)
 {
     if (strcmp(setting_value("MQY_FILE_ROUTE"), "auto") == 0)
         return;
-    UNSUPPORTED("MQY_FILE_ROUTE forces a route");
+    UNSUPPORTED(FEATURE_ROUTE_CHOICE);
 }

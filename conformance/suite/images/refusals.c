@@ -67,8 +67,6 @@ static void assert_every_use_refused(mqy_queue *holder, mqy_queue *stranger, mqy
 
 TEST(a_device_without_images_says_so_at_every_call)
 {
-    if (device_info(the.device).flags & MQY_DEVICE_IMAGES)
-        UNSUPPORTED("it is for devices without images");
     mqy_image_desc desc = image_desc(MQY_IMAGE_2D, RGBA8, 8, 8, 1);
     size_t count = 1;
     OK(mqy_image_formats(the.context, the.device, desc.type, desc.usage, NULL, 0, &count));
@@ -246,7 +244,6 @@ TEST(an_image_of_another_context_is_refused)
 int run_image_refusals(void)
 {
     const struct CMUnitTest tests[] = {
-        IMAGE_CASE(a_device_without_images_says_so_at_every_call),
         IMAGE_CASE(a_format_that_the_device_lacks_is_unsupported),
         IMAGE_CASE(one_pixel_past_any_limit_is_out_of_range),
         IMAGE_CASE(a_description_that_makes_no_sense_is_refused),
@@ -255,5 +252,9 @@ int run_image_refusals(void)
         IMAGE_CASE(a_copy_needs_one_format_one_size_and_no_shared_pixel),
         IMAGE_CASE(an_image_of_another_context_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest without_images[] = {IMAGE_CASE(a_device_without_images_says_so_at_every_call)};
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    if (!(device_info(the.device).flags & MQY_DEVICE_IMAGES))
+        failed += cmocka_run_group_tests(without_images, NULL, NULL);
+    return failed;
 }

@@ -40,7 +40,7 @@ void note_detail(const char *format, ...)
 void need_images(void)
 {
     if (!(device_info(the.device).flags & MQY_DEVICE_IMAGES))
-        UNSUPPORTED("the device has no images");
+        UNSUPPORTED(FEATURE_IMAGES);
 }
 
 bool device_has_format(mqy_device *device, mqy_image_type type, mqy_image_usage usage,
@@ -90,7 +90,7 @@ bool next_kind(kind_walk *walk)
     }
     need_images();
     if (walk->found == 0)
-        UNSUPPORTED("the device holds none of these kinds of image");
+        UNSUPPORTED(FEATURE_IMAGE_KINDS);
     return false;
 }
 

@@ -102,7 +102,7 @@ TEST(a_storage_image_has_one_surface)
 TEST(a_host_texture_is_the_address_of_its_sampling)
 {
     if (!is_adapter("host"))
-        UNSUPPORTED("it is for the host adapter");
+        UNSUPPORTED(FEATURE_HOST_ADAPTER);
     mqy_view *view = acquire(the.queue, image_for(MQY_IMAGE_SAMPLED, RGBA8), MQY_ACCESS_READ);
     for (unsigned i = 0; i < SAMPLINGS; i++) {
         mqy_sampling wanted = sampling_number(i);

@@ -126,7 +126,7 @@ TEST(neither_a_small_write_nor_the_last_release_waits_for_the_callers_work)
 TEST(a_hang_of_the_device_is_device_loss)
 {
     if (!is_software_driver() && !getenv("MEMQUAY_I915_PROFILE"))
-        UNSUPPORTED("only a simulated device can be told to hang");
+        UNSUPPORTED(FEATURE_SOFTWARE_DRIVER); /* only a simulated device can be told to hang */
     assert_scenario_succeeds("hang-the-device");
 }
 

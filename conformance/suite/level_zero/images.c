@@ -24,7 +24,7 @@ static bool has_images(void)
 static census take_census(void)
 {
     if (!is_software_driver())
-        UNSUPPORTED("only the software driver counts its objects");
+        UNSUPPORTED(FEATURE_SOFTWARE_DRIVER);
     return find_census()();
 }
 

@@ -10,14 +10,14 @@
 static void need_free_pages(void)
 {
     if (!is_software_driver())
-        UNSUPPORTED("only on the software driver do untouched pages cost nothing");
+        UNSUPPORTED(FEATURE_SOFTWARE_DRIVER); /* only there do untouched pages cost nothing */
 }
 
 static void need_memory_of_its_own(void)
 {
     need_free_pages();
     if (device_is_integrated())
-        UNSUPPORTED("an integrated device has the host's memory");
+        UNSUPPORTED(FEATURE_OWN_MEMORY);
 }
 
 static mqy_buffer *new_marked_buffer(uint64_t size)
@@ -25,7 +25,7 @@ static mqy_buffer *new_marked_buffer(uint64_t size)
     mqy_buffer *buffer = new_buffer(size);
     mqy_result result = mqy_buffer_fill(the.queue, buffer, 0, 1, "m", 1);
     if (result == MQY_ERROR_OUT_OF_MEMORY && device_is_integrated())
-        UNSUPPORTED("the host has no room for a buffer of several GiB");
+        MACHINE_LACKS("the host has no room for a buffer of several GiB");
     OK(result);
     OK(mqy_queue_finish(the.queue));
     return buffer;
@@ -74,7 +74,7 @@ TEST(a_fill_of_more_than_4_gib_reaches_its_last_byte)
 {
     need_memory_of_its_own();
     if (driver_build() < RELEASE_24_22)
-        UNSUPPORTED("on this release the fill would touch every page");
+        UNSUPPORTED(FEATURE_RECENT_DRIVER); /* the fill would touch every page */
     use_engines(MQY_ENGINE_COMPUTE);
     char *memory;
     OK(mqy_pointer_allocate(the.context, the.device, MQY_POINTER_DEVICE, FAR + 2, (void **)&memory));
@@ -150,7 +150,7 @@ TEST(a_sub_devices_memory_is_its_parents_too)
     need_memory_of_its_own();
     mqy_device *tile;
     if (list_partners(&tile, 1) == 0 || device_info(tile).parent != the.device)
-        UNSUPPORTED("the partner is not a part of the device");
+        UNSUPPORTED(FEATURE_SUB_DEVICES);
     mqy_context *context;
     mqy_queue *queue;
     OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), &tile, .device_count = 1}, &context));

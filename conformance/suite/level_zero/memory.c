@@ -128,7 +128,7 @@ TEST(another_drivers_pinned_memory_is_kept_from_kernels_that_would_miss_it)
 {
     mqy_device *devices[2] = {NULL, the.device};
     if (list_partners(devices, 1) == 0)
-        UNSUPPORTED("there is no other device");
+        UNSUPPORTED(FEATURE_PARTNER);
     mqy_queue_desc on_compute = {sizeof on_compute, .host_copy_engine = MQY_ENGINE_COMPUTE};
     mqy_context *context;
     mqy_queue *queue;

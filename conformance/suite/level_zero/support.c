@@ -75,7 +75,7 @@ native_gate create_event_with(ze_event_pool_flags_t flags, ze_event_scope_flags_
 native_gate create_gate(void)
 {
     if (appends_wait())
-        UNSUPPORTED("the driver's appends wait for the device, so a list cannot be stalled");
+        UNSUPPORTED(FEATURE_RECENT_DRIVER); /* a list cannot be stalled */
     return create_event_with(ZE_EVENT_POOL_FLAG_HOST_VISIBLE, ZE_EVENT_SCOPE_FLAG_HOST);
 }
 

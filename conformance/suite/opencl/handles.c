@@ -107,8 +107,9 @@ static void check_adopted_queue(cl_command_queue_properties properties, uint64_t
 {
     cl_command_queue native =
         cl.clCreateCommandQueue(the_cl_context(), device_info(the.device).native, properties, NULL);
-    if (!native)
-        UNSUPPORTED("the driver has no such command queues");
+    if (!native && (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+        UNSUPPORTED(FEATURE_OUT_OF_ORDER_QUEUES);
+    assert_non_null(native);
     mqy_queue_desc desc = {sizeof desc, native,
                            .flags = MQY_QUEUE_ADOPT_STREAM | MQY_QUEUE_PROFILING | flags};
     mqy_queue *queue;
@@ -260,7 +261,7 @@ TEST(a_failed_command_is_not_hidden_by_a_later_one)
     cl_event gate = create_cl_gate();
     mqy_event *wrapped;
     if (device_info(the.device).kind != MQY_DEVICE_CPU)
-        UNSUPPORTED("a GPU's driver may end the whole context");
+        UNSUPPORTED(FEATURE_ERROR_RECOVERY);
     OK(mqy_event_wrap(the.context, the.device, gate, MQY_NATIVE_OWNED, &wrapped));
     OK(mqy_queue_wait(the.queue, wrapped));
     OK(mqy_buffer_fill(the.queue, buffer, 0, 2, "a", 1));

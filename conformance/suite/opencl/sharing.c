@@ -16,7 +16,7 @@ static bool driver_lets_queues_share(void)
 TEST(small_buffers_have_a_cl_mem_each)
 {
     if (driver_lets_queues_share())
-        UNSUPPORTED("NVIDIA's driver lets queues share a cl_mem");
+        UNSUPPORTED(FEATURE_WHOLE_ALLOCATIONS);
     mqy_view_desc descs[6];
     mqy_view *views[COUNT_OF(descs)];
     void *handles[COUNT_OF(descs)];
@@ -37,7 +37,7 @@ TEST(small_buffers_have_a_cl_mem_each)
 TEST(a_queue_uses_a_cl_mem_only_after_another_queues_write_to_other_bytes)
 {
     if (driver_lets_queues_share())
-        UNSUPPORTED("NVIDIA's driver lets queues share a cl_mem");
+        UNSUPPORTED(FEATURE_WHOLE_ALLOCATIONS);
     uint64_t size = 4 * MIB;
     mqy_buffer *busy = new_buffer_with(zero_bytes(2 * size), 2 * size);
     cl_mem memory = cl.clCreateBuffer(the_cl_context(), CL_MEM_COPY_HOST_PTR, 8, "........", NULL);

@@ -263,7 +263,7 @@ TEST(of_two_buffers_where_one_fits_neither_is_held)
 TEST(a_full_pool_prefers_a_block_that_will_soon_be_idle_to_a_held_one)
 {
     if (!device_has_addresses())
-        UNSUPPORTED("the device has no addresses");
+        UNSUPPORTED(FEATURE_ADDRESSES);
     framework *source = framework_open(4 * MIB);
     mqy_queue *queues[] = {source->second_queue, source->queue, NULL};
     void *pointers[3];

@@ -47,7 +47,7 @@ static void keep_apart(mqy_context *context, mqy_queue **first, mqy_queue **seco
         return;
     mqy_result result = move_to_engine(context, second, 2);
     if (result == MQY_ERROR_OUT_OF_RANGE)
-        UNSUPPORTED("a stalled stream stops its engine, and the device has no second one");
+        UNSUPPORTED(FEATURE_SECOND_ENGINE);
     OK(result);
     OK(move_to_engine(context, first, 1));
 }
@@ -129,7 +129,7 @@ TEST(a_reused_block_that_is_freed_untouched_stays_busy)
 TEST(a_full_pool_gives_another_queue_the_block_behind_its_last_use)
 {
     if (!device_has_addresses())
-        UNSUPPORTED("the device has no addresses");
+        UNSUPPORTED(FEATURE_ADDRESSES);
     framework *source = framework_open(BLOCK);
     OK(mqy_pool_set_max_cached(source->context, the.device, MQY_POINTER_DEVICE, BLOCK));
     warm_up(source->context, source->queue);
@@ -316,7 +316,7 @@ TEST(on_a_full_device_a_part_write_reuses_its_own_queues_block)
 TEST(a_small_busy_block_does_not_tie_up_its_idle_neighbours)
 {
     if (!device_has_addresses())
-        UNSUPPORTED("the device has no addresses");
+        UNSUPPORTED(FEATURE_ADDRESSES);
     keep_apart(the.context, &the.queue, &the.second_queue); /* a skip comes before there is more to close */
     framework *source = framework_open(BLOCK);
     keep_apart(source->context, &source->queue, &source->second_queue);

@@ -182,7 +182,7 @@ TEST(no_thread_runs_while_the_queues_are_idle_or_wait_for_the_host)
     OK(mqy_queue_callback(the.second_queue, increment, count));
     uint64_t before = run_time_of_our_threads();
     if (before == 0)
-        UNSUPPORTED("the kernel does not give the run times of threads");
+        MACHINE_LACKS("the kernel does not give the run times of threads");
     for (int tries = 0;; tries++) {
         usleep(20000);
         uint64_t after = run_time_of_our_threads();

@@ -70,7 +70,7 @@ static mqy_queue *create_profiling_queue(void)
     mqy_result result = mqy_queue_create(the.context, the.device, &desc, &queue);
     if (result != MQY_OK) {
         FAILS(result, MQY_ERROR_UNSUPPORTED, "timestamps");
-        UNSUPPORTED("the device has no timestamps");
+        UNSUPPORTED(FEATURE_TIMESTAMPS);
     }
     return queue;
 }

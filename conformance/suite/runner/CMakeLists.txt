@@ -1,2 +1,2 @@
 target_sources(memquay-conformance PRIVATE
-  batch.c choice.c job.c tally.c)
+  batch.c choice.c declaration.c job.c tally.c)

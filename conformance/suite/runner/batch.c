@@ -2,6 +2,7 @@
 
 #include "choice.h"
 #include "job.h"
+#include "results.h"
 #include "suite/support/fixture.h"
 #include "suite/topics.h"
 #include "tally.h"
@@ -11,14 +12,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ROW "%-18s %6u %12u %7u"
+#define ROW "%-18s %6u %12u %7u %8u"
 
 typedef struct batch {
     batch_limits limits;
     char folder[PATH_MAX / 2];
     job *jobs;
-    size_t count, started, ended;
+    size_t count, started, ended, skipped;
     test_counts total;
+    bool is_lacking[FEATURE_COUNT];
     const char **failed_names;
     size_t failed_count;
 } batch;
@@ -64,20 +66,24 @@ static int choose_topics(batch *self, char **names, size_t count)
     return status;
 }
 
-/* Whether the process has gone wrong in a way that its tests do not account for. */
+static int due_status(const job *ended, const tally *found)
+{
+    return judge_topic(find_topic(ended->name, device_info(the.device).adapter), found->counts);
+}
+
+/* Whether the topic has gone wrong in a way that no failed test accounts for. */
 static bool find_mishap(const job *ended, const tally *found, bool is_late, char *words, size_t size)
 {
-    const test_counts *counts = &found->counts;
     int status = WEXITSTATUS(ended->status);
     if (is_late)
         snprintf(words, size, "it passed the time limit");
     else if (!WIFEXITED(ended->status))
         snprintf(words, size, "it died of signal %d (%s)", WTERMSIG(ended->status),
                  strsignal(WTERMSIG(ended->status)));
-    else if (found->open_test[0] || status != (counts->failed > 0))
+    else if (found->open_test[0] || status != due_status(ended, found))
         snprintf(words, size, "it exited with status %d", status);
-    else if (counts->passed + counts->unsupported + counts->failed == 0)
-        snprintf(words, size, "it ran no test");
+    else if (status == EXIT_FAILURE && found->counts.failed == 0)
+        snprintf(words, size, "it passed no test");
     else
         return false;
     return true;
@@ -93,26 +99,47 @@ static void print_output(FILE *output)
     free(line);
 }
 
+static void print_reasons(const tally *found)
+{
+    for (feature each = 0; each < FEATURE_COUNT; each++) {
+        if (found->unsupported[each] > 0)
+            printf("    %u unsupported: %s\n", found->unsupported[each], feature_reason(each));
+    }
+    for (const skip_reason *each = found->skips; each < found->skips + found->skip_count; each++)
+        printf("    %u skipped: %s\n", each->tests, each->text);
+}
+
+static void add_to_total(batch *self, const tally *found)
+{
+    self->total.passed += found->counts.passed;
+    self->total.unsupported += found->counts.unsupported;
+    self->total.failed += found->counts.failed;
+    self->total.skipped += found->counts.skipped;
+    for (feature each = 0; each < FEATURE_COUNT; each++)
+        self->is_lacking[each] |= found->unsupported[each] > 0;
+}
+
 static void report(batch *self, const job *ended, double seconds, bool is_late)
 {
     tally found;
     char mishap[LONGEST_TEXT];
-    tally_read(ended->output, &found);
+    tally_read(ended->results, &found);
     bool has_mishap = find_mishap(ended, &found, is_late, mishap, sizeof mishap);
+    found.counts.failed += has_mishap;
     test_counts counts = found.counts;
-    counts.failed += has_mishap;
-    printf(ROW " %8.1f\n", ended->name, counts.passed, counts.unsupported, counts.failed, seconds);
-    for (const skip_reason *each = found.reasons; each < found.reasons + found.reason_count; each++)
-        printf("    %u unsupported: %s\n", each->tests, each->text);
-    if (has_mishap)
+    printf(ROW " %8.1f\n", ended->name, counts.passed, counts.unsupported, counts.failed, counts.skipped,
+           seconds);
+    print_reasons(&found);
+    if (has_mishap) {
         printf("    %s%s%s\n", mishap, found.open_test[0] ? ", in " : "", found.open_test);
+        write_result(ended->name, RESULT_FAILED, found.open_test[0] ? found.open_test : "*", mishap);
+    }
     if (counts.failed > 0) {
         print_output(ended->output);
         self->failed_names[self->failed_count++] = ended->name;
     }
-    self->total.passed += counts.passed;
-    self->total.unsupported += counts.unsupported;
-    self->total.failed += counts.failed;
+    self->skipped += due_status(ended, &found) == EXIT_SKIPPED;
+    add_to_total(self, &found);
 }
 
 static void end_if_due(batch *self, job *running)
@@ -123,7 +150,7 @@ static void end_if_due(batch *self, job *running)
         return;
     job_stop(running);
     report(self, running, seconds, !has_exited);
-    fclose(running->output);
+    job_close(running);
     self->ended++;
 }
 
@@ -145,17 +172,36 @@ static bool run_jobs(batch *self)
     return self->ended == self->count;
 }
 
+static void suggest_declaration(const batch *self)
+{
+    printf(
+        "Nothing is declared, so no test fails for lack of a feature. To allow only these lacks, put this\n"
+        "line in a file, and name that with --lacks:\n    %s:",
+        lacks_profile());
+    for (feature each = 0; each < FEATURE_COUNT; each++) {
+        if (self->is_lacking[each])
+            printf(" %s", feature_name(each));
+    }
+    putchar('\n');
+}
+
 static int print_verdict(const batch *self)
 {
-    printf(ROW "\n", "total", self->total.passed, self->total.unsupported, self->total.failed);
-    if (self->failed_count == 0)
-        printf("PASSED %zu topic%s", self->count, self->count == 1 ? "" : "s");
-    else
+    printf(ROW "\n", "total", self->total.passed, self->total.unsupported, self->total.failed,
+           self->total.skipped);
+    if (!lacks_are_declared() && self->total.unsupported > 0)
+        suggest_declaration(self);
+    size_t passed = self->count - self->skipped;
+    if (self->failed_count > 0)
         printf("FAILED");
+    else if (passed > 0)
+        printf("PASSED %zu topic%s", passed, passed == 1 ? "" : "s");
+    else
+        printf("SKIPPED every topic");
     for (size_t i = 0; i < self->failed_count; i++)
         printf(" %s", self->failed_names[i]);
     putchar('\n');
-    return self->failed_count > 0;
+    return self->failed_count > 0 ? EXIT_FAILURE : passed > 0 ? EXIT_SUCCESS : EXIT_SKIPPED;
 }
 
 static int run_and_report(batch *self)
@@ -168,13 +214,13 @@ static int run_and_report(batch *self)
     }
     signal(SIGCHLD, SIG_DFL); /* if it came ignored, exit statuses would be lost */
     print_heading("Topics", the.partner != NULL);
-    printf("%-18s %6s %12s %7s %8s\n", "topic", "passed", "unsupported", "failed", "seconds");
+    printf("%-18s %6s %12s %7s %8s %8s\n", "topic", "passed", "unsupported", "failed", "skipped", "seconds");
     if (run_jobs(self))
         return print_verdict(self);
     for (job *each = self->jobs; each < self->jobs + self->started; each++) {
         if (each->process) {
             job_stop(each);
-            fclose(each->output);
+            job_close(each);
         }
     }
     return ending_signal ? 128 + ending_signal : EXIT_FAILURE;

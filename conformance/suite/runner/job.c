@@ -34,10 +34,13 @@ static bool open_output(job *self)
 static bool spawn(job *self)
 {
     char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+    char results[2 * PATH_MAX];
+    snprintf(results, sizeof results, "%s/results", self->folder);
+    self->results = fopen(results, "w+e");
+    if (!self->results || readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         return false;
-    const char *words[] = {program,    "--device", the.selector, "--with", the.partners_selector,
-                           self->name, NULL};
+    const char *words[] = {program,     "--device", the.selector, "--with", the.partners_selector,
+                           "--results", results,    self->name,   NULL};
     int output = fileno(self->output);
     setenv("TMPDIR", self->folder, 1);
     setenv("CMOCKA_MESSAGE_OUTPUT", "stdout", 1);
@@ -65,10 +68,9 @@ bool job_start(job *self, const char *parent)
     if (has_folder && chmod(self->folder, 0711) == 0 && open_output(self) && spawn(self))
         return true;
     fprintf(stderr, "memquay-conformance: cannot start %s in %s: %s\n", self->name, parent, strerror(errno));
-    if (self->output)
-        fclose(self->output);
+    job_close(self);
     if (has_folder)
-        rmdir(self->folder);
+        remove_folder(self->folder);
     return false;
 }
 
@@ -91,4 +93,12 @@ void job_stop(job *self)
     TEMP_FAILURE_RETRY(waitpid(self->process, &self->status, 0));
     self->process = 0;
     remove_folder(self->folder);
+}
+
+void job_close(job *self)
+{
+    if (self->output)
+        fclose(self->output);
+    if (self->results)
+        fclose(self->results);
 }

@@ -13,7 +13,7 @@ typedef struct job {
     pid_t process;    /* 0 unless it is running */
     double start_time;
     int status; /* once it is stopped, as waitpid gives it */
-    FILE *output;
+    FILE *output, *results;
     char folder[PATH_MAX];
 } job;
 
@@ -21,7 +21,8 @@ typedef struct job {
 bool job_start(job *self, const char *parent);
 double job_seconds(const job *self);
 bool job_has_exited(const job *self);
-/* Kills what is left of it, and removes its files. The caller closes the output. */
+/* Kills what is left of it, and removes its files. Its output and results can still be read. */
 void job_stop(job *self);
+void job_close(job *self);
 
 #endif

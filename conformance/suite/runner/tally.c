@@ -1,69 +1,51 @@
 #include "tally.h"
 
-#include "suite/support/fixture.h"
+#include "results.h"
 
-#include <stdlib.h>
-
-/* What follows the mark, or NULL. An adapter may have left the line before it unfinished. */
-static const char *text_after(const char *line, const char *mark)
-{
-    const char *found = strstr(line, mark);
-    return found ? found + strlen(mark) : NULL;
-}
-
-/* Other names are those of a scenario's tests, which are part of the test that started it. */
-static bool ends_open_test(const tally *self, const char *line, const char *mark)
-{
-    const char *name = text_after(line, mark);
-    return name && strcmp(name, self->open_test) == 0;
-}
-
-static void note_reason(tally *self, const char *text)
+static void note_skip(tally *self, const char *text)
 {
     size_t i = 0;
-    while (i < self->reason_count && strcmp(self->reasons[i].text, text) != 0)
+    while (i < self->skip_count && strcmp(self->skips[i].text, text) != 0)
         i++;
     if (i == MOST_REASONS)
         return;
-    if (i == self->reason_count)
-        snprintf(self->reasons[self->reason_count++].text, LONGEST_TEXT, "%s", text);
-    self->reasons[i].tests++;
+    if (i == self->skip_count)
+        snprintf(self->skips[self->skip_count++].text, LONGEST_TEXT, "%s", text);
+    self->skips[i].tests++;
 }
 
-static bool count_verdict(tally *self, const char *line, const char *reason)
+static void count_result(tally *self, const char *result, const char *test, const char *detail)
 {
-    if (ends_open_test(self, line, "[       OK ] ")) {
+    bool starts = strcmp(result, RESULT_STARTED) == 0;
+    snprintf(self->open_test, sizeof self->open_test, "%s", starts ? test : "");
+    if (strcmp(result, RESULT_PASSED) == 0) {
         self->counts.passed++;
-    } else if (ends_open_test(self, line, "[  FAILED  ] ") || ends_open_test(self, line, "[  ERROR   ] ")) {
-        self->counts.failed++;
-    } else if (ends_open_test(self, line, "[  SKIPPED ] ")) {
+    } else if (strcmp(result, RESULT_UNSUPPORTED) == 0 && feature_find(detail) < FEATURE_COUNT) {
         self->counts.unsupported++;
-        note_reason(self, reason);
-    } else {
-        return false;
+        self->unsupported[feature_find(detail)]++;
+    } else if (strcmp(result, RESULT_SKIPPED) == 0) {
+        self->counts.skipped++;
+        note_skip(self, detail);
+    } else if (!starts) {
+        self->counts.failed++;
     }
-    return true;
 }
 
-void tally_read(FILE *output, tally *self)
+void tally_read(FILE *results, tally *self)
 {
     *self = (tally){0};
-    char reason[LONGEST_TEXT] = "";
     char *line = NULL;
     size_t capacity = 0;
-    rewind(output);
-    while (getline(&line, &capacity, output) > 0) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *begun = text_after(line, "[ RUN      ] ");
-        const char *why = text_after(line, REASON_MARK);
-        if (begun && !self->open_test[0]) {
-            snprintf(self->open_test, sizeof self->open_test, "%s", begun);
-            snprintf(reason, sizeof reason, "no reason was given");
-        } else if (why) {
-            snprintf(reason, sizeof reason, "%s", why);
-        } else if (self->open_test[0] && count_verdict(self, line, reason)) {
-            self->open_test[0] = '\0';
-        }
+    while (getline(&line, &capacity, results) > 0) {
+        char *rest = line;
+        const char *topic = strsep(&rest, "\t");
+        const char *result = strsep(&rest, "\t");
+        const char *test = strsep(&rest, "\t");
+        const char *detail = strsep(&rest, "\n");
+        if (!rest) /* the process was killed within this line */
+            break;
+        count_result(self, result, test, detail);
+        write_result(topic, result, test, detail);
     }
     free(line);
 }

@@ -1,6 +1,8 @@
-/* Counts tests from what cmocka has printed, which is all that a process that crashes leaves. */
+/* Counts the results that a topic's process has written, which are all that is left if it crashes. */
 #ifndef MEMQUAY_CONFORMANCE_SUITE_RUNNER_TALLY_H
 #define MEMQUAY_CONFORMANCE_SUITE_RUNNER_TALLY_H
+
+#include "suite/support/verdicts.h"
 
 #include <stdio.h>
 
@@ -9,10 +11,6 @@ enum {
     LONGEST_TEXT = 200
 };
 
-typedef struct test_counts {
-    unsigned passed, unsupported, failed;
-} test_counts;
-
 typedef struct skip_reason {
     char text[LONGEST_TEXT];
     unsigned tests;
@@ -20,11 +18,13 @@ typedef struct skip_reason {
 
 typedef struct tally {
     test_counts counts;
-    skip_reason reasons[MOST_REASONS];
-    size_t reason_count;
+    unsigned unsupported[FEATURE_COUNT];
+    skip_reason skips[MOST_REASONS];
+    size_t skip_count;
     char open_test[LONGEST_TEXT]; /* one that began and never ended, and is not counted; else empty */
 } tally;
 
-void tally_read(FILE *output, tally *self);
+/* It also passes each result on to this process's own file of results. */
+void tally_read(FILE *results, tally *self);
 
 #endif

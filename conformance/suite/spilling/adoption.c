@@ -61,9 +61,10 @@ TEST(releasing_adopted_memory_does_not_wait_for_its_readers)
 /* Only there is native memory something that a test can allocate without a driver. */
 static void need_malloc_device(void)
 {
-    bool has_handles = getenv("MQY_HOST_HANDLES") != NULL;
-    if (has_handles || strcmp(device_info(the.device).adapter, "host") != 0)
-        UNSUPPORTED("the device's memory does not come from malloc");
+    if (strcmp(device_info(the.device).adapter, "host") != 0)
+        UNSUPPORTED(FEATURE_HOST_ADAPTER);
+    if (getenv("MQY_HOST_HANDLES"))
+        UNSUPPORTED(FEATURE_ADDRESSES);
 }
 
 void assert_native_memory_is_adopted_and_evicted(void *memory)

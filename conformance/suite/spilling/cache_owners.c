@@ -92,7 +92,7 @@ static void assert_verdicts(fields own, const verdict *verdicts, size_t count)
 static void skip_without_identity(fields own)
 {
     if (own.values[BOOT] == 0 || own.values[PID_NAMESPACE] == 0)
-        UNSUPPORTED("/proc does not say which kernel and container this is");
+        MACHINE_LACKS("/proc does not say which kernel and container this is");
 }
 
 TEST(on_a_shared_file_system_a_free_lock_counts_only_on_the_same_kernel_and_mount)
@@ -122,7 +122,7 @@ TEST(on_a_local_disk_a_free_lock_counts_unless_the_owner_came_over_the_network_o
 {
     fields own = spill_and_read_own_fields();
     if (own.values[LOCKS] != 1)
-        UNSUPPORTED("the temporary folder is not on a local disk");
+        MACHINE_LACKS("the temporary folder is not on a local disk");
     const verdict verdicts[] = {
         {ANOTHER_CONTAINER | IS_RUNNING, true},
         {ANOTHER_MACHINE | ANOTHER_CONTAINER, true}, /* a container from before the boot */

@@ -105,7 +105,7 @@ TEST(a_read_only_folder_can_be_read_and_loses_nothing)
 {
     int status = await_scenario(start_scenario("use-read-only-folders", NULL));
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
-        UNSUPPORTED("root cannot work in the temporary folder as another user");
+        MACHINE_LACKS("root cannot work in the temporary folder as another user");
     assert_int_equal(status, 0);
 }
 

@@ -154,7 +154,7 @@ TEST(a_leased_object_is_found_once_its_holder_lets_go)
     /* SIGURG is ignored by default. */
     if (fcntl(descriptor, F_SETSIG, SIGURG) != 0 || fcntl(descriptor, F_SETLEASE, F_WRLCK) != 0) {
         close(descriptor);
-        UNSUPPORTED("the file system has no leases");
+        MACHINE_LACKS("the file system has no leases");
     }
     pthread_t holder;
     assert_int_equal(pthread_create(&holder, NULL, yield_lease, &descriptor), 0);

@@ -5,21 +5,13 @@
 #include "base/support.h"
 #include "fault_handler.h"
 #include "system_hooks.h"
+#include "verdicts.h"
 
 #include <memquay/checkpoint.h>
-
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 
 #define OK(call) expect_result((call), MQY_OK, "", #call, __FILE__, __LINE__)
 /* The call gives that result, with a message that contains the words. */
 #define FAILS(call, result, words) expect_result((call), (result), (words), #call, __FILE__, __LINE__)
-
-/* Ends the test as skipped. The report gives the reason. */
-#define UNSUPPORTED(reason) (print_message(REASON_MARK "%s\n", (reason)), skip())
-#define REASON_MARK "[  REASON  ] "
 
 #define OVERWRITE (MQY_ACCESS_WRITE | MQY_ACCESS_DISCARD)
 
