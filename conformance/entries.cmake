@@ -32,14 +32,14 @@ function(add_conformance label selector)
 endfunction()
 
 set(one_device_topics buffers queues views files conversion failures checkpoints process engines large
-  pools churn file-routes file-progress)
+  pools churn file-routes file-progress limits host-extents)
 set(models model model-tight)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources
-  file-writes file-segments stress)
+  file-writes file-segments stress tall-rects)
 set(topics ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
-set(folder_topics catalog cache-folder crashes tier-settings)
+set(folder_topics catalog cache-folder crashes tier-settings tier-limits model-threads)
 # For a driver's further profiles. These two topics are long, and hardly depend on the profile.
 set(profile_topics ${topics} interop)
 list(REMOVE_ITEM profile_topics large churn)
@@ -50,12 +50,12 @@ add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${fol
 add_conformance(host-handles host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_HANDLES=on MQY_IO_THREADS=64
   TOPICS ${topics})
 # Three devices that are all peers. The other entries mix adapters, or have two.
-add_conformance(host-three host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_DEVICES=3 TOPICS ${models})
+add_conformance(host-three host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_DEVICES=3 TOPICS ${models} model-threads)
 add_conformance(minimal minimal:0 ENVIRONMENT MQY_ADAPTERS=minimal,host ${test_path} MQY_SLOT_SIZE=192K
   TOPICS ${topics})
 add_conformance(integrated integrated:0 ENVIRONMENT MQY_ADAPTERS=integrated,host ${test_path} TOPICS ${topics})
 add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path}
-  TOPICS device-faults eviction-faults file-driver)
+  TOPICS device-faults eviction-faults full-device file-driver)
 
 # The layers must not change what a correct program sees.
 set(layered_topics buffers checkpoints acquiring launches mappings wrapping handles events refusals images stagers

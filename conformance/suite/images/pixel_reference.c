@@ -65,7 +65,7 @@ const char *image_words(const mqy_image_desc *desc)
 {
     static const char *const types[] = {"", "1D", "2D", "3D", "1D array", "2D array"};
     static const char *const usages[] = {"", "sampled", "storage", "sampled and storage"};
-    static char words[160];
+    static _Thread_local char words[160];
     snprintf(words, sizeof words, "%s image of %" PRIu64 "x%" PRIu64 "x%" PRIu64 ", %u x %s, %s",
              types[desc->type], desc->width, desc->height, desc->depth, desc->format.channels,
              channels[desc->format.type].name, usages[desc->usage]);

@@ -33,11 +33,13 @@ static step *add_step(generator *self, step_kind kind)
     step *next = &self->made->steps[self->made->count++];
     next->kind = kind;
     if (one_in(self, self->run_length))
-        self->queue = (unsigned)below(self, self->thrashes ? 2 : QUEUES);
+        self->queue = (unsigned)below(self, self->style.thrashes ? 2 : QUEUES);
     next->queue = self->queue;
     next->slot = (unsigned)below(self, one_in(self, 4) ? SLOTS : 2);
     next->noise = below(self, NOISE_SIZE - LARGEST_WINDOW - MOST_REGIONS);
     next->flags = below(self, 8) < self->recorded ? FLAG_RECORDED : 0;
+    if (kind == STEP_STALL && self->style.has_gates && (self->style.thrashes || one_in(self, 3)))
+        next->flags |= FLAG_CALLBACK;
     generate_operands(self, next);
     return next;
 }
@@ -51,7 +53,7 @@ static void add_hasty_mapping(generator *self)
     map->queue = queue;
     unmap->slot = map->slot;
     unmap->flags |= FLAG_EARLY;
-    if (self->is_tight && self->weights[STEP_STALL] == 0)
+    if (self->style.is_tight && self->weights[STEP_STALL] == 0)
         add_step(self, STEP_RESUME)->queue = queue;
 }
 
@@ -92,11 +94,14 @@ static void choose_weights(generator *self)
         if (self->images == 0 && is_image_command((step_kind)kind))
             factor = 0;
         /* Nothing leaves behind a stalled queue, and most programs keep one stalled nearly all the time. */
-        if (kind == STEP_STALL && self->is_tight && (self->thrashes || !one_in(self, 4)))
+        if (kind == STEP_STALL && self->style.is_tight && (self->style.thrashes || !one_in(self, 4)))
             factor = 0;
-        if (self->thrashes && needs_device_memory((step_kind)kind))
+        if (kind == STEP_STALL && self->style.has_gates)
+            factor = 1;
+        bool is_tall = self->style.is_tall && kind >= STEP_WRITE_RECT && kind <= STEP_COPY_RECT;
+        if (is_tall || (self->style.thrashes && needs_device_memory((step_kind)kind)))
             factor = 8 + 2 * factor;
-        if (self->thrashes && (kind == STEP_MAP || kind == STEP_ACQUIRE))
+        if (self->style.thrashes && (kind == STEP_MAP || kind == STEP_ACQUIRE))
             factor = 0; /* what they hold cannot leave */
         self->weights[kind] = usual_weights[kind] * factor;
         self->total_weight += self->weights[kind];
@@ -121,9 +126,14 @@ static void choose_windows(generator *self, uint64_t size)
     }
 }
 
-/* The sizes lie beyond the library's thresholds: for staging, for small transfers, and for exact rows. */
-static uint64_t size_for(uint64_t seed)
+/* The sizes lie beyond the library's thresholds for staging and for small transfers. Only the largest has
+ * room for tall rects whose rows lie so far apart that they spill without their gaps. */
+static uint64_t size_for(uint64_t seed, const program_style *style)
 {
+    if (style->size > 0)
+        return style->size;
+    if (style->is_tall)
+        return seed % 12 == 5 ? LARGEST_WINDOW : 64 * KIB;
     if (seed % 67 == 50)
         return LARGEST_WINDOW;
     if (seed % 23 == 11)
@@ -153,14 +163,16 @@ static void add_last_look(generator *self)
     }
 }
 
-static void generate(uint64_t seed, bool has_limits, bool thrashes, program *made)
+void program_generate(uint64_t seed, program_style style, program *made)
 {
-    uint64_t size = size_for(seed);
-    generator self = {made, seed, .grain = size / 16, .is_tight = has_limits, .thrashes = thrashes};
+    uint64_t size = size_for(seed, &style);
+    bool has_limits = style.is_tight;
+    generator self = {made, seed, .grain = size / 16, .style = style};
     *made = (program){.seed = seed, .may_fail = one_in(&self, 2)};
     made->rotation = (unsigned)below(&self, DEVICES);
     self.buffers = has_limits ? BUFFERS : 1 + (unsigned)below(&self, BUFFERS);
-    self.images = one_in(&self, 2) ? 1 + (unsigned)below(&self, IMAGES) : 0;
+    self.images =
+        !style.only_buffers && !style.is_tall && one_in(&self, 2) ? 1 + (unsigned)below(&self, IMAGES) : 0;
     self.recorded = 4 * (unsigned)below(&self, 3);
     self.run_length = one_in(&self, 4) ? 8 : 1;
     choose_weights(&self);
@@ -168,6 +180,8 @@ static void generate(uint64_t seed, bool has_limits, bool thrashes, program *mad
     generate_images(&self, size);
     if (has_limits)
         generate_limits(&self, size);
+    if (style.is_tall)
+        generate_pitches(&self, size);
 
     size_t length = size == LARGEST_WINDOW ? 50 : MOST_STEPS - SLOTS - 1 - 2 * BUFFERS - IMAGES;
     while (made->count < length) {
@@ -184,19 +198,4 @@ static void generate(uint64_t seed, bool has_limits, bool thrashes, program *mad
     /* The others release their buffers with work pending. */
     if (!one_in(&self, 4))
         add_last_look(&self);
-}
-
-void program_generate(uint64_t seed, program *made)
-{
-    generate(seed, false, false, made);
-}
-
-void program_generate_tight(uint64_t seed, program *made)
-{
-    generate(seed, true, false, made);
-}
-
-void program_generate_thrashing(uint64_t seed, program *made)
-{
-    generate(seed, true, true, made);
 }

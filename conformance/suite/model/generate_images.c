@@ -9,8 +9,8 @@ static mqy_image_desc pick_shape(generator *self, mqy_image_format format, uint6
 {
     mqy_image_type type = (mqy_image_type)(MQY_IMAGE_1D + below(self, MQY_IMAGE_2D_ARRAY));
     mqy_image_desc desc = image_desc(type, format, 1, 1 + below(self, 5), 1 + below(self, 3));
-    if (pixels >= 6 * MOST_EXACT_ROWS && type != MQY_IMAGE_1D && !one_in(self, 3)) {
-        uint64_t rows = MOST_EXACT_ROWS + 1 + below(self, MOST_EXACT_ROWS);
+    if (pixels >= 6 * MANY_ROWS && type != MQY_IMAGE_1D && !one_in(self, 3)) {
+        uint64_t rows = MANY_ROWS + 1 + below(self, MANY_ROWS);
         desc = image_desc(type, format, 1, rows / desc.depth, type_has_height(type) ? desc.depth : rows);
     }
     uint64_t widest = min_u64(pixels / (desc.height * desc.depth), WIDEST);

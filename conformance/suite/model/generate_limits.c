@@ -8,18 +8,25 @@ static uint64_t pick_limit(generator *self, uint64_t size)
     return limits[below(self, COUNT_OF(limits))];
 }
 
+/* Only written bytes spill, so a host tier that is smaller than an object is used too. */
+static uint64_t pick_host_limit(generator *self, uint64_t size)
+{
+    const uint64_t limits[] = {1, size / 2, size, 2 * size};
+    return limits[below(self, COUNT_OF(limits))];
+}
+
 void generate_limits(generator *self, uint64_t size)
 {
     static const buffer_kind movable[] = {BUFFER_PLAIN,       BUFFER_PLAIN,    BUFFER_INITIALISED,
                                           BUFFER_FILE_BACKED, BUFFER_PRODUCED, BUFFER_ADOPTED};
     program *made = self->made;
-    made->limits.device = self->thrashes || one_in(self, 3) ? 1 : pick_limit(self, size);
-    made->limits.pinned = pick_limit(self, size);
-    made->limits.system = pick_limit(self, size);
-    made->limits.has_folder = self->thrashes || !one_in(self, 10);
+    made->limits.device = self->style.thrashes || one_in(self, 3) ? 1 : pick_limit(self, size);
+    made->limits.pinned = pick_host_limit(self, size);
+    made->limits.system = pick_host_limit(self, size);
+    made->limits.has_folder = self->style.thrashes || !one_in(self, 10);
     for (unsigned i = 0; i < self->buffers + self->images; i++) {
         buffer_plan *plan = &made->buffers[i];
-        if (self->thrashes || !one_in(self, 5))
+        if (self->style.thrashes || self->style.only_buffers || !one_in(self, 5))
             plan->kind = movable[below(self, COUNT_OF(movable))];
         plan->skips_system_memory = one_in(self, 5);
     }

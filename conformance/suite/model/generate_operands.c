@@ -8,7 +8,7 @@ static unsigned pick_any_window(generator *self)
 
 unsigned pick_window(generator *self)
 {
-    if (!self->thrashes)
+    if (!self->style.thrashes)
         return pick_any_window(self);
     self->latest_buffer = (self->latest_buffer + 1) % self->buffers;
     region picked = {0};
@@ -50,9 +50,9 @@ static void add_ranges(generator *self, step *next, size_t count, mqy_access acc
 static region pick_extent(generator *self, uint64_t room)
 {
     region shape = {.height = 1 + below(self, 5), .depth = 1 + below(self, 3)};
-    if (room > 3 * MOST_EXACT_ROWS && one_in(self, 3)) {
-        uint64_t more = below(self, min_u64(room / 2 - MOST_EXACT_ROWS, 5000));
-        shape.height = (MOST_EXACT_ROWS + (one_in(self, 2) ? below(self, 4) : more)) / shape.depth;
+    if (room > 3 * MANY_ROWS && one_in(self, 3)) {
+        uint64_t more = below(self, min_u64(room / 2 - MANY_ROWS, 5000));
+        shape.height = (MANY_ROWS + (one_in(self, 2) ? below(self, 4) : more)) / shape.depth;
     }
     if (shape.height * shape.depth > room)
         shape = (region){.height = 1, .depth = 1};
@@ -89,6 +89,8 @@ static void add_copy(generator *self, step *next)
         next->regions[1] = place_range(self, from, size, MQY_ACCESS_READ);
         return;
     }
+    if (self->style.is_tall && !one_in(self, 8) && place_tall_rects(self, to, from, next->regions))
+        return;
     region shape = pick_extent(self, room);
     next->regions[0] = place_rect(self, to, shape, OVERWRITES);
     next->regions[1] = place_rect(self, from, shape, MQY_ACCESS_READ);
@@ -117,7 +119,7 @@ static unsigned flag_if(generator *self, unsigned flag, uint64_t odds)
 void generate_operands(generator *self, step *next)
 {
     /* Once a step has brought every buffer to the device, no later one needs room. */
-    size_t most = self->thrashes ? BUFFERS - 1 : MOST_REGIONS;
+    size_t most = self->style.thrashes ? BUFFERS - 1 : MOST_REGIONS;
     size_t several = one_in(self, 2) ? 1 : 1 + below(self, most);
     unsigned fails = self->made->may_fail ? flag_if(self, FLAG_FAILS, 4) : 0;
     if (is_image_command(next->kind)) {

@@ -5,6 +5,11 @@
 #include "region.h"
 #include "suite/support/fixture.h"
 
+enum {
+    MANY_ROWS = 1024,
+    PITCHES = 3
+};
+
 typedef struct generator {
     program *made;
     uint64_t state;
@@ -17,8 +22,8 @@ typedef struct generator {
     unsigned weights[STEP_KINDS];
     unsigned total_weight;
     unsigned latest_buffer; /* a program that thrashes takes them in turn */
-    bool is_tight;
-    bool thrashes; /* tight, and laid out so that a step seldom finds its objects on the device */
+    program_style style;
+    uint64_t pitches[PITCHES]; /* of its tall rects */
 } generator;
 
 /* Gives a step the regions and flags that its kind needs. */
@@ -26,6 +31,11 @@ void generate_operands(generator *self, step *next);
 unsigned pick_window(generator *self); /* never an image */
 /* Gives the extent an offset and pitches, with which it fits in the window. */
 region place_rect(generator *self, unsigned window_index, region shape, mqy_access access);
+
+/* For buffers of about that size. */
+void generate_pitches(generator *self, uint64_t size);
+/* Gives the regions of a copy one tall extent. Returns false if their windows are too small for any. */
+bool place_tall_rects(generator *self, unsigned to, unsigned from, region *regions);
 
 /* For objects of about that size. It also gives most of them kinds that can leave every tier. */
 void generate_limits(generator *self, uint64_t size);

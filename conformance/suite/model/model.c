@@ -1,16 +1,14 @@
-/* Seeded random programs over several devices and queues, compared with plain arrays.
- *
- * MEMQUAY_MODEL_SEEDS=first:count runs other seeds than the usual ones. */
+/* Seeded random programs over several devices and queues, compared with plain arrays. */
+#include "seeds.h"
 #include "trial.h"
 
 #include "suite/support/fixture.h"
 #include "suite/topics.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
-    USUAL_SEEDS = 200,
+    TALL_COST = 8,
     FEWEST_TO_JUDGE = 20,
     TRIES_TO_FAIL = 3, /* a race may not show every time */
     MOST_SHRINKING_RUNS = 3000
@@ -53,20 +51,6 @@ static void report(const testbed *bed, program *failed, const verdict *outcome)
              failed->seed);
 }
 
-static void choose_seeds(uint64_t *first, uint64_t *count)
-{
-    const char *text = getenv("MEMQUAY_MODEL_SEEDS");
-    *first = 0;
-    *count = USUAL_SEEDS;
-    if (!text || !*text)
-        return;
-    char *end;
-    *first = strtoull(text, &end, 10);
-    *count = end > text && *end == ':' ? strtoull(end + 1, &end, 10) : 0;
-    if (*count == 0 || *end || strchr(text, '-'))
-        fail_msg("MEMQUAY_MODEL_SEEDS is \"%s\"; give first:count, such as 1000:50", text);
-}
-
 typedef struct totals {
     uint64_t programs, exact_programs, exact_bytes;
     unsigned devices;
@@ -86,22 +70,16 @@ static void add_up(totals *sum, const program *done, const verdict *outcome)
         sum->seen.reached[i] += outcome->seen.reached[i];
 }
 
-static totals run_seeds(void (*generate)(uint64_t seed, program *made))
+static totals run_seeds(program_style style)
 {
-    uint64_t first;
-    uint64_t count;
-    choose_seeds(&first, &count);
+    seed_range seeds = seeds_choose(style.is_tall ? TALL_COST : 1);
     testbed bed;
     testbed_init(&bed);
     program *next = (program *)zero_bytes(sizeof *next);
     totals sum = {.devices = bed.device_count};
-    printf("seeds:");
-    for (uint64_t i = 0; i < count; i++) {
-        /* After a crash or a hang, the last one printed is the culprit. */
-        printf("%s%" PRIu64, i % 20 == 0 ? "\n  " : " ", first + i);
-        fflush(stdout);
+    for (uint64_t i = 0; i < seeds.count; i++) {
         verdict outcome;
-        generate(first + i, next);
+        program_generate(seeds_announce(&seeds, i), style, next);
         if (!trial_run(&bed, next, &outcome))
             report(&bed, next, &outcome);
         add_up(&sum, next, &outcome);
@@ -110,17 +88,27 @@ static totals run_seeds(void (*generate)(uint64_t seed, program *made))
     return sum;
 }
 
-TEST(random_programs_match_the_model)
+static void run_without_limits(program_style style)
 {
-    totals sum = run_seeds(program_generate);
+    totals sum = run_seeds(style);
     printf("; the %" PRIu64 " without failures migrated exactly %" PRIu64 " bytes\n", sum.exact_programs,
            sum.exact_bytes);
 }
 
-/* More than one command in that many must evict. */
-static void run_under_pressure(void (*generate)(uint64_t seed, program *made), unsigned one_in)
+TEST(random_programs_match_the_model)
 {
-    totals sum = run_seeds(generate);
+    run_without_limits((program_style){0});
+}
+
+TEST(programs_of_tall_rects_match_the_model)
+{
+    run_without_limits((program_style){.is_tall = true});
+}
+
+/* More than one command in that many must evict. */
+static void run_under_pressure(program_style style, unsigned one_in)
+{
+    totals sum = run_seeds(style);
     const pressure *seen = &sum.seen;
     printf("; of %" PRIu64 " commands, %" PRIu64 " evicted, and %" PRIu64 " took memory without evicting\n",
            seen->commands, seen->evicting, seen->growing);
@@ -140,12 +128,17 @@ static void run_under_pressure(void (*generate)(uint64_t seed, program *made), u
 
 TEST(random_programs_match_the_model_under_tight_limits)
 {
-    run_under_pressure(program_generate_tight, 5);
+    run_under_pressure((program_style){.is_tight = true}, 5);
 }
 
 TEST(random_programs_match_the_model_while_most_commands_evict)
 {
-    run_under_pressure(program_generate_thrashing, 2);
+    run_under_pressure((program_style){.is_tight = true, .thrashes = true}, 2);
+}
+
+TEST(programs_of_tall_rects_match_the_model_under_tight_limits)
+{
+    run_under_pressure((program_style){.is_tight = true, .is_tall = true}, 5);
 }
 
 /* Stands for a bug that takes two steps: a fill of four bytes or more, and later a read on another queue. */
@@ -168,7 +161,7 @@ TEST(shrinking_leaves_only_what_the_failure_needs)
     program *shrunken = (program *)zero_bytes(sizeof *shrunken);
     unsigned tried = 0;
     for (uint64_t seed = 0; seed < 20; seed++) {
-        program_generate(seed, shrunken);
+        program_generate(seed, (program_style){0}, shrunken);
         if (!reads_after_fill(shrunken, NULL))
             continue;
         tried++;
@@ -199,7 +192,7 @@ TEST(shrinking_stops_at_one_whole_pixel)
     program *shrunken = (program *)zero_bytes(sizeof *shrunken);
     unsigned tried = 0;
     for (uint64_t seed = 0; seed < 40; seed++) {
-        program_generate(seed, shrunken);
+        program_generate(seed, (program_style){0}, shrunken);
         if (!copies_into_an_image(shrunken, NULL))
             continue;
         tried++;
@@ -215,6 +208,7 @@ int run_model(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(random_programs_match_the_model),
+        CASE(programs_of_tall_rects_match_the_model),
         CASE(shrinking_leaves_only_what_the_failure_needs),
         CASE(shrinking_stops_at_one_whole_pixel),
     };
@@ -226,6 +220,7 @@ int run_tight_model(void)
     const struct CMUnitTest tests[] = {
         CASE(random_programs_match_the_model_under_tight_limits),
         CASE(random_programs_match_the_model_while_most_commands_evict),
+        CASE(programs_of_tall_rects_match_the_model_under_tight_limits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

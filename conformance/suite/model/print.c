@@ -11,8 +11,8 @@ static const char *const step_names[STEP_KINDS] = {
     "close",           "launch",      "stall",      "resume",     "finish",
     "settle",          "freeze"};
 
-static const char *const flag_names[FLAG_COUNT] = {"recorded", "fails",     "partial", "early",
-                                                   "cancels",  "temporary", "strided", "by-file"};
+static const char *const flag_names[FLAG_COUNT] = {"recorded",  "fails",   "partial", "early",   "cancels",
+                                                   "temporary", "strided", "by-file", "callback"};
 
 static const char *const buffer_names[BUFFER_KINDS] = {"plain",          "initialised",
                                                        "host-allocated", "host-allocated, initialised",

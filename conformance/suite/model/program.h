@@ -16,8 +16,7 @@ enum {
     HOST_WINDOW = WINDOWS,    /* stands for the caller's memory, or the file that an image is loaded from */
     SLOTS = 4,                /* for open mappings and views */
     MOST_REGIONS = 3,
-    MOST_STEPS = 160,
-    MOST_EXACT_ROWS = 1024
+    MOST_STEPS = 160
 };
 
 #define LARGEST_WINDOW (3 * MIB)
@@ -102,7 +101,8 @@ enum {
     FLAG_TEMPORARY = 32, /* a map through a new sub-buffer, whose release unmaps it */
     FLAG_STRIDED = 64,   /* a file read that takes its regions as rows, where they can be divided */
     FLAG_BY_FILE = 128,  /* a read that writes a file, which is then read into the host memory */
-    FLAG_COUNT = 8
+    FLAG_CALLBACK = 256, /* a stall in a callback, which also returns by itself after a moment */
+    FLAG_COUNT = 9
 };
 
 typedef struct step {
@@ -175,9 +175,16 @@ static inline mqy_image_desc image_as_planned(const program *self, unsigned wind
     return desc;
 }
 
-void program_generate(uint64_t seed, program *made);
-void program_generate_tight(uint64_t seed, program *made);
-void program_generate_thrashing(uint64_t seed, program *made);
+typedef struct program_style {
+    bool is_tight;     /* it has limits */
+    bool thrashes;     /* tight, and laid out so that a step seldom finds its objects on the device */
+    bool is_tall;      /* mostly rects of thousands of narrow rows, with a few pitches */
+    bool has_gates;    /* tight, and its queues stall all the same, in callbacks too */
+    bool only_buffers; /* all of which can leave the device */
+    uint64_t size;     /* of its objects, at most; 0: the seed chooses */
+} program_style;
+
+void program_generate(uint64_t seed, program_style style, program *made);
 void program_print(const program *self);
 
 typedef bool program_test(const program *candidate, void *user);

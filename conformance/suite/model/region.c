@@ -38,17 +38,6 @@ region region_in_buffer(const program *owner, region bytes)
     return bytes;
 }
 
-region region_as_used(region bytes)
-{
-    uint64_t separate_rows = 1;
-    for (uint64_t row = 1; row < region_rows(&bytes); row++)
-        separate_rows += region_row_start(&bytes, row) != region_row_start(&bytes, row - 1) + bytes.width;
-    if (separate_rows <= MOST_EXACT_ROWS)
-        return bytes;
-    return region_linear(bytes.window, bytes.offset, region_end(&bytes) - bytes.offset,
-                         bytes.access & ~MQY_ACCESS_DISCARD);
-}
-
 uint64_t region_row_start(const region *self, uint64_t row)
 {
     return self->offset + row / self->height * self->slice_pitch + row % self->height * self->row_pitch;

@@ -12,8 +12,6 @@ region region_of_pixels(const program *owner, unsigned window_index, mqy_image_r
 mqy_image_region region_in_pixels(const program *owner, const region *bytes);
 /* The same bytes, as a region of the buffer that its window lies in. */
 region region_in_buffer(const program *owner, region bytes);
-/* What it counts as a use of: itself, or with too many rows its span, which it then reads too. */
-region region_as_used(region bytes);
 
 uint64_t region_row_start(const region *self, uint64_t row);
 uint64_t region_end(const region *self);

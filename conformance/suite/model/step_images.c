@@ -52,13 +52,10 @@ void step_image_fill(trial *self, const step *next, trial_queue *queue)
     mqy_image_region storage;
     mqy_result result =
         mqy_image_fill(queue->handle, self->images[to->window], pixels_of(self, next, to, &storage), &color);
-    region use = region_as_used(*to);
-    if (!trial_check_result(self, "the call", result, trial_admission(self, next, &use)))
+    if (!trial_check_result(self, "the call", result, trial_admission(self, next, to)))
         return;
 
-    bool fails = oracle_read(&self->model, &use, 1, queue->place);
-    oracle_write(&self->model, &use, 1, queue->place, fails);
-    trial_note_failure(queue, fails);
+    oracle_write(&self->model, to, 1, queue->place, false);
     for (uint64_t row = 0; row < region_rows(to); row++)
         reference_fill(self->model.values[to->window] + region_row_start(to, row), to->width, pixel,
                        pixel_size_of(self->source));

@@ -60,7 +60,7 @@ void step_map(trial *self, const step *next, trial_queue *queue)
                         .buffer = self->windows[range->window],
                         .image = self->images[range->window],
                         .is_held = queue->gate != NULL};
-    open.uses[0] = region_in_buffer(self->source, *range); /* exactly, however many rows */
+    open.uses[0] = region_in_buffer(self->source, *range);
     bool is_temporary = (next->flags & FLAG_TEMPORARY) != 0;
     if (is_temporary) {
         mqy_result made = mqy_sub_buffer_create(open.buffer, 0, mqy_buffer_size(open.buffer), &open.buffer);

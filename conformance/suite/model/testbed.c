@@ -66,3 +66,22 @@ unsigned testbed_place_of(const testbed *self, const program *source, unsigned d
 {
     return (device + source->rotation) % self->device_count;
 }
+
+mqy_context *testbed_open_context(const testbed *self, const program *source, const mqy_allocator *allocator)
+{
+    mqy_device *devices[DEVICES];
+    for (unsigned i = 0; i < self->device_count; i++)
+        devices[testbed_place_of(self, source, i)] = self->devices[i].device;
+    const tier_limits *limits = &source->limits;
+    mqy_context_desc desc = {.struct_size = sizeof desc,
+                             .devices = devices,
+                             .device_count = self->device_count,
+                             .device_soft_limit = limits->device,
+                             .pinned_soft_limit = limits->pinned,
+                             .system_soft_limit = limits->system,
+                             .cache_folder = limits->has_folder ? self->cache_folder : "",
+                             .allocator = allocator};
+    mqy_context *context;
+    OK(mqy_context_create(&desc, &context));
+    return context;
+}

@@ -24,5 +24,7 @@ void testbed_init(testbed *self);
 unsigned testbed_device_of(const testbed *self, unsigned queue);
 /* That device's position in the program's context. */
 unsigned testbed_place_of(const testbed *self, const program *source, unsigned device);
+/* With the program's limits and rotation. The allocator is optional. The caller releases it. */
+mqy_context *testbed_open_context(const testbed *self, const program *source, const mqy_allocator *allocator);
 
 #endif

@@ -35,7 +35,7 @@ void trial_note_failure(trial_queue *queue, bool fails)
 void trial_find_uses(const trial *self, const step *next, region *uses)
 {
     for (size_t i = 0; i < next->count; i++)
-        uses[i] = region_as_used(region_in_buffer(self->source, next->regions[i]));
+        uses[i] = region_in_buffer(self->source, next->regions[i]);
 }
 
 static bool is_in_the_way(const open_access *open, const region *use)
@@ -73,12 +73,28 @@ static void step_close(trial *self, const step *next, trial_queue *queue)
         step_end_views(self, next, &self->queues[opener->queue]);
 }
 
+/* Other threads may wait for it as long as the patience lasts, so it does not insist on the signal. */
+static void linger(void *gate, mqy_result status)
+{
+    (void)status;
+    for (int polls = 0; polls < 5 && mqy_event_query(gate) == MQY_NOT_READY; polls++)
+        usleep(100);
+    mqy_event_release(gate);
+}
+
 static void step_stall(trial *self, const step *next, trial_queue *queue)
 {
-    (void)next;
-    if (!queue->gate &&
-        trial_check_result(self, "the event", mqy_event_create(self->context, &queue->gate), MQY_OK))
+    if (queue->gate ||
+        !trial_check_result(self, "the event", mqy_event_create(self->context, &queue->gate), MQY_OK))
+        return;
+    if (!(next->flags & FLAG_CALLBACK)) {
         trial_check_result(self, "the wait", mqy_queue_wait(queue->handle, queue->gate), MQY_OK);
+        return;
+    }
+    mqy_event_retain(queue->gate);
+    if (!trial_check_result(self, "the callback", mqy_queue_callback(queue->handle, linger, queue->gate),
+                            MQY_OK))
+        mqy_event_release(queue->gate);
 }
 
 static void step_resume(trial *self, const step *next, trial_queue *queue)
@@ -155,6 +171,10 @@ static void run_steps(trial *self)
             trial_record(self, queue);
         self->is_settled = next->kind == STEP_SETTLE || (self->is_settled && next->kind == STEP_LOCATE);
     }
+}
+
+static void close_slots(trial *self)
+{
     for (unsigned slot = 0; slot < SLOTS; slot++) {
         /* An unmap may close a newer mapping of the same address first. */
         while (self->slots[slot].opener)
@@ -162,22 +182,13 @@ static void run_steps(trial *self)
     }
 }
 
-static void open_context_and_queues(trial *self)
+static void open_queues(trial *self)
 {
     const testbed *bed = self->bed;
     for (unsigned i = 0; i < bed->device_count; i++)
         self->devices[testbed_place_of(bed, self->source, i)] = bed->devices[i].device;
     /* The others are host devices. */
     self->integrated_place = bed->devices[0].is_integrated ? testbed_place_of(bed, self->source, 0) : NOWHERE;
-    const tier_limits *limits = &self->source->limits;
-    mqy_context_desc desc = {.struct_size = sizeof desc,
-                             .devices = self->devices,
-                             .device_count = bed->device_count,
-                             .device_soft_limit = limits->device,
-                             .pinned_soft_limit = limits->pinned,
-                             .system_soft_limit = limits->system,
-                             .cache_folder = limits->has_folder ? bed->cache_folder : ""};
-    OK(mqy_context_create(&desc, &self->context));
     OK(mqy_file_open(self->context, bed->noise_path, MQY_FILE_READ, &self->file));
     for (unsigned i = 0; i < QUEUES; i++) {
         unsigned device = testbed_device_of(bed, i);
@@ -187,26 +198,44 @@ static void open_context_and_queues(trial *self)
     }
 }
 
+static void run(trial *self)
+{
+    *self->outcome = (verdict){0};
+    self->last_expectation = &self->expectations;
+    oracle_init(&self->model, self->source);
+    open_queues(self);
+    trial_create_buffers(self);
+
+    run_steps(self);
+    if (self->others)
+        pthread_barrier_wait(&self->others->all_done);
+    close_slots(self);
+    mqy_file_release(self->file);
+    trial_release_buffers(self);
+    step_settle(self, NULL, NULL);
+    if (!self->others)
+        trial_check_tiers_are_empty(self);
+    trial_check_producers(self);
+
+    self->outcome->migrated = self->model.migrated;
+    trial_free_checks(self);
+    for (size_t i = 0; i < QUEUES; i++)
+        mqy_queue_release(self->queues[i].handle);
+    oracle_free(&self->model);
+}
+
 bool trial_run(const testbed *bed, const program *source, verdict *outcome)
 {
-    *outcome = (verdict){0};
-    trial self = {.bed = bed, .source = source, .outcome = outcome, .last_expectation = &self.expectations};
-    oracle_init(&self.model, source);
-    open_context_and_queues(&self);
-    trial_create_buffers(&self);
-
-    run_steps(&self);
-    mqy_file_release(self.file);
-    trial_release_buffers(&self);
-    step_settle(&self, NULL, NULL);
-    trial_check_tiers_are_empty(&self);
-
-    outcome->migrated = self.model.migrated;
-    trial_free_checks(&self);
-    for (size_t i = 0; i < QUEUES; i++)
-        mqy_queue_release(self.queues[i].handle);
+    trial self = {.bed = bed, .source = source, .outcome = outcome};
+    self.context = testbed_open_context(bed, source, NULL);
+    run(&self);
     mqy_context_release(self.context);
     trial_check_folder_is_empty(&self);
-    oracle_free(&self.model);
+    return !*outcome->complaint;
+}
+
+bool trial_run_with(company *others, const testbed *bed, const program *source, verdict *outcome)
+{
+    run(&(trial){others, bed, source, outcome, .context = others->context});
     return !*outcome->complaint;
 }

@@ -6,6 +6,7 @@
 #include "oracle.h"
 #include "testbed.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 
@@ -61,7 +62,14 @@ typedef struct producer {
     atomic_uint calls;
 } producer;
 
+/* What trials share that run at the same time. */
+typedef struct company {
+    mqy_context *context;
+    pthread_barrier_t all_done; /* each waits here after its last step, and keeps its gates closed */
+} company;
+
 typedef struct trial {
+    company *others; /* NULL: it has the context to itself */
     const testbed *bed;
     const program *source;
     verdict *outcome;
@@ -90,6 +98,8 @@ typedef struct trial {
 
 /* Returns whether the library agreed with the oracle. */
 bool trial_run(const testbed *bed, const program *source, verdict *outcome);
+/* The same, in a context that was opened for programs with its limits and rotation. */
+bool trial_run_with(company *others, const testbed *bed, const program *source, verdict *outcome);
 
 /* ---- trial_buffers.c ---- */
 
@@ -114,6 +124,8 @@ mqy_wrap_desc trial_donation(const trial *self, unsigned index, const uint8_t *c
 bool trial_writes_frozen(const trial *self, const step *next);
 /* After each step. */
 void trial_note_pressure(trial *self, const step *done);
+void trial_check_producers(trial *self);
+uint64_t bytes_in_tiers(mqy_context *context);
 /* Once all objects have been released; and then once the context has. */
 void trial_check_tiers_are_empty(trial *self);
 void trial_check_folder_is_empty(trial *self);

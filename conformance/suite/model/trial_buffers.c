@@ -100,7 +100,8 @@ static region whole(const trial *self, unsigned index)
 
 void trial_create_buffers(trial *self)
 {
-    soil_pools(self);
+    if (!self->others) /* they leave enough */
+        soil_pools(self);
     for (unsigned i = 0; i < ROOTS; i++) {
         buffer_kind kind = self->source->buffers[i].kind;
         region all = whole(self, i);

@@ -106,7 +106,7 @@ void trial_note_pressure(trial *self, const step *done)
     }
 }
 
-static uint64_t bytes_in_tiers(mqy_context *context)
+uint64_t bytes_in_tiers(mqy_context *context)
 {
     mqy_stats stats = stats_of(context);
     return stats.device_bytes + stats.pinned_bytes + stats.system_bytes;
@@ -120,6 +120,10 @@ void trial_check_tiers_are_empty(trial *self)
     WAIT_UNTIL(bytes_in_tiers(self->context) == 0);
     if (bytes_in_tiers(self->context) > 0)
         trial_complain(self, "the tiers still count %" PRIu64 " bytes", bytes_in_tiers(self->context));
+}
+
+void trial_check_producers(trial *self)
+{
     for (unsigned i = 0; i < ROOTS; i++) {
         if (self->producers[i].calls > 1)
             trial_complain(self, "a producer was called %u times", self->producers[i].calls);

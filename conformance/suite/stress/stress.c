@@ -3,6 +3,7 @@
 #include "moves.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -64,9 +65,45 @@ static void close_commons(const commons *shared)
     OK(result);
 }
 
-static void stress(void)
+typedef struct gatekeeper {
+    pthread_t thread;
+    const commons *shared;
+    atomic_bool must_stop;
+    mqy_result result;
+} gatekeeper;
+
+static void dawdle(void *user, mqy_result status)
+{
+    (void)user;
+    (void)status;
+    usleep(200);
+}
+
+static mqy_result hold_briefly(mqy_queue *queue)
+{
+    mqy_event *gate;
+    TRY(mqy_event_create(the.context, &gate));
+    mqy_result result = mqy_queue_wait(queue, gate);
+    usleep(1000);
+    mqy_event_release(gate); /* which signals it */
+    TRY(result);
+    TRY(mqy_queue_callback(queue, dawdle, NULL));
+    return mqy_queue_flush(queue);
+}
+
+static void *keep_gates(void *argument)
+{
+    gatekeeper *self = argument;
+    for (uint64_t seed = 1; self->result == MQY_OK && !self->must_stop;)
+        self->result = hold_briefly(self->shared->queues[next_random(&seed) % QUEUES]);
+    return NULL;
+}
+
+static void stress(bool has_gates)
 {
     commons shared = open_commons();
+    gatekeeper keeper = {.shared = &shared, .must_stop = !has_gates};
+    assert_int_equal(pthread_create(&keeper.thread, NULL, keep_gates, &keeper), 0);
     runner *runners = (runner *)zero_bytes(THREADS * sizeof *runners);
     for (unsigned i = 0; i < THREADS; i++) {
         runners[i].actor = (actor){&shared, i, .seed = i};
@@ -74,7 +111,10 @@ static void stress(void)
     }
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(runners[i].thread, NULL);
+    keeper.must_stop = true;
+    pthread_join(keeper.thread, NULL);
     close_commons(&shared);
+    OK(keeper.result);
     for (size_t i = 0; i < THREADS; i++)
         assert_string_equal(runners[i].complaint, "");
     for (size_t i = 0; i < THREADS; i++) {
@@ -88,22 +128,31 @@ static void stress(void)
 TEST(sixteen_threads_keep_their_bytes_under_tight_limits)
 {
     use_limits(2 * SHARED_SIZE, SHARED_SIZE, SHARED_SIZE);
-    stress();
+    stress(false);
     assert_true(stats_now().evicted_bytes > move_count() * SHARED_SIZE);
     assert_true(stats_now().written_back_bytes > move_count() * STRIPE);
+}
+
+TEST(sixteen_threads_keep_their_bytes_while_another_holds_their_queues)
+{
+    use_limits(2 * SHARED_SIZE, SHARED_SIZE, SHARED_SIZE);
+    stress(true);
+    assert_true(stats_now().evicted_bytes > BUFFERS * (uint64_t)SHARED_SIZE);
 }
 
 /* Nothing waits for an eviction, so far more is in flight at once. */
 TEST(sixteen_threads_keep_their_bytes_without_limits)
 {
     use_limits(0, 0, 0);
-    stress();
+    stress(false);
     assert_true(stats_now().migrated_bytes > move_count() * STRIPE);
 }
 
 int run_stress(void)
 {
-    const struct CMUnitTest tests[] = {CASE(sixteen_threads_keep_their_bytes_under_tight_limits),
-                                       CASE(sixteen_threads_keep_their_bytes_without_limits)};
+    const struct CMUnitTest tests[] = {
+        CASE(sixteen_threads_keep_their_bytes_under_tight_limits),
+        CASE(sixteen_threads_keep_their_bytes_while_another_holds_their_queues),
+        CASE(sixteen_threads_keep_their_bytes_without_limits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
