@@ -85,6 +85,27 @@ class Bench(CommandTest):
         limits = {f"MQY_{tier}_SOFT_LIMIT": "64K" for tier in ("PINNED", "SYSTEM")}
         self.report(*SMALL, "--only", "eviction", env={**limits, "MQY_CACHE_FOLDER": "users"})
 
+    def test_scaling_sets_ten_times_the_work_beside_its_tenth(self):
+        for devices in ("1", "2"):
+            report = self.report(*SMALL, "--only", "scaling", env={"MQY_HOST_DEVICES": devices})
+            where = "one device" if devices == "1" else "two devices"
+            self.assertEqual(
+                [(row["name"], row["baseline"]) for row in report["rows"]],
+                [
+                    ("whole view of 100 blocks", "10 of them"),
+                    ("100 held writes, then launches", "10 of them"),
+                    ("100 held writes and launches in turn", "10 of them"),
+                    ("100 overlapping views", "10 of them"),
+                    (f"100 scattered writes on {where}", "10 of them"),
+                    ("100 column writes", "10 of them"),
+                    ("20 held releases: wrapped", "2 of them"),
+                    ("20 held releases: mapped", "2 of them"),
+                    ("10 held releases: persistent", "1 of them"),
+                ],
+            )
+            for row in report["rows"]:
+                self.assertAlmostEqual(row["cost"] * row["of_baseline"], 1, places=3)
+
     def test_only_the_named_groups_run(self):
         rows = self.report(*SMALL, "--only", "fills", "--only", "FILES")["rows"]
         self.assertEqual({row["name"].split()[0] for row in rows}, {"cached", "checkpoint,", "fill,"})

@@ -3,7 +3,7 @@ add_executable(memquay-command
   target.c verify.c writer.c
   bench/bench.c bench/calls.c bench/copies.c bench/fills.c bench/images.c bench/launches.c bench/migrations.c
   bench/pools.c bench/raw_host.c bench/raw_trials.c bench/rects.c bench/row.c bench/sample.c bench/trials.c
-  bench/evictions.c bench/sweeps.c bench/working_set.c
+  bench/evictions.c bench/scaling.c bench/scaling_commands.c bench/scaling_releases.c bench/sweeps.c bench/working_set.c
   bench/crew.c bench/disk.c bench/files.c bench/pieces.c bench/probe.c bench/raw_disk.c bench/scratch.c
   ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
 target_include_directories(memquay-command PRIVATE .)

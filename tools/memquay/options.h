@@ -15,8 +15,9 @@ enum {
     MOST_RUNS = 99
 };
 
-#define BENCH_GROUPS \
-    "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, disk, probe"
+#define BENCH_GROUPS                                                                                     \
+    "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, scaling, disk, " \
+    "probe"
 
 /* These two are in the same order. */
 #define CACHE_ACTIONS "list, verify, clean"

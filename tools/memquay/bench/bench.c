@@ -28,9 +28,9 @@ static mqy_result run_eviction(report *out)
 }
 
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files,    run_copies,   run_migrations, run_fills,
-                                    run_rects,    run_calls,    run_images,     run_pools,
-                                    run_launches, run_eviction, run_disk,       run_probe};
+static row_group *const groups[] = {run_files,   run_copies, run_migrations, run_fills,    run_rects,
+                                    run_calls,   run_images, run_pools,      run_launches, run_eviction,
+                                    run_scaling, run_disk,   run_probe};
 
 static bool is_chosen(const options *given, size_t group)
 {

@@ -113,21 +113,10 @@ static mqy_result report_with(report *out, mqy_device *const *devices, row measu
     return result;
 }
 
-/* The bench's device, then the first other that the selector has, or NULL. */
-static mqy_result find_pair(const bench *self, const char *selector, mqy_device *devices[2])
-{
-    mqy_device *others[2] = {NULL, NULL};
-    size_t count;
-    TRY(mqy_device_list(self->device.info.selector, devices, 1, &count));
-    TRY(mqy_device_list(selector, others, 2, &count));
-    devices[1] = others[0] != devices[0] ? others[0] : others[1];
-    return MQY_OK;
-}
-
 static mqy_result run_whole_move(report *out)
 {
     mqy_device *devices[2];
-    TRY(find_pair(out->bench, NULL, devices));
+    TRY(bench_find_pair(out->bench, NULL, devices));
     if (!devices[1])
         return report_skipped(out, "migrate all from another device", "no other device is selected");
     mqy_device_info other = {.struct_size = sizeof other};
@@ -149,7 +138,7 @@ static mqy_result run_small_change(report *out)
                    trial_link_to_device,
                    .migrated = &migrated};
     mqy_device *devices[2];
-    TRY(find_pair(out->bench, "host:*", devices));
+    TRY(bench_find_pair(out->bench, "host:*", devices));
     if (!devices[1])
         return report_skipped(out, changed.name, "it needs another host device; set MQY_HOST_DEVICES=2");
     return report_with(out, devices, changed, &migrated);

@@ -1,6 +1,7 @@
 #include "scratch.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -60,4 +61,33 @@ mqy_result scratch_make_cold(const scratch *file, uint64_t size)
         usleep(DROP_PAUSE_US);
     }
     return FAIL(MQY_ERROR_UNSUPPORTED, "the file stays in the page cache; give a --folder on a disk");
+}
+
+mqy_result scratch_create_folder(const char *parent, char **path)
+{
+    char *folder;
+    if (asprintf(&folder, "%s/memquay-bench-cache-XXXXXX", parent) < 0)
+        return FAIL_NO_MEMORY("a path");
+    if (!mkdtemp(folder)) {
+        free(folder);
+        return fail_errno(parent, "create a cache folder");
+    }
+    *path = folder;
+    return MQY_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    (void)walk;
+    remove(path);
+    return 0;
+}
+
+void scratch_remove_folder(char *path)
+{
+    if (path)
+        nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    free(path);
 }

@@ -1,4 +1,4 @@
-/* A short-lived file in the benchmark's folder, and its place in the page cache. */
+/* Short-lived files and folders in the benchmark's folder, and a file's place in the page cache. */
 #ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_SCRATCH_H
 #define MEMQUAY_TOOLS_MEMQUAY_BENCH_SCRATCH_H
 
@@ -17,5 +17,9 @@ void scratch_remove(scratch *file);
 
 /* Drops its size bytes from the page cache. MQY_ERROR_UNSUPPORTED if any stay, as on tmpfs. */
 mqy_result scratch_make_cold(const scratch *file, uint64_t size);
+
+/* An empty folder, to be a cache folder. Removing it frees the path, and accepts NULL. */
+mqy_result scratch_create_folder(const char *parent, char **path);
+void scratch_remove_folder(char *path);
 
 #endif

@@ -41,6 +41,16 @@ mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue
     return result;
 }
 
+mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2])
+{
+    mqy_device *others[2] = {NULL, NULL};
+    size_t count;
+    TRY(mqy_device_list(self->device.info.selector, devices, 1, &count));
+    TRY(mqy_device_list(selector, others, 2, &count));
+    devices[1] = others[0] != devices[0] ? others[0] : others[1];
+    return MQY_OK;
+}
+
 mqy_result bench_note_route(const bench *self, mqy_file *file)
 {
     mqy_file_info info = {.struct_size = sizeof info};

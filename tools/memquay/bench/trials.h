@@ -37,6 +37,9 @@ mqy_result bench_wait(const bench *self, bool raw);
 /* Another queue, whose native stream has been handed out. */
 mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue);
 
+/* The bench's device, then the first other that the selector has, or NULL. */
+mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2]);
+
 mqy_result bench_note_route(const bench *self, mqy_file *file);
 
 /* Compares size bytes with the file's. */

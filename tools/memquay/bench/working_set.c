@@ -1,8 +1,8 @@
 #include "working_set.h"
 
 #include "output.h"
+#include "scratch.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -61,14 +61,7 @@ static mqy_result write_persistent(const bench *self, const set_plan *plan, mqy_
 
 static mqy_result fill_cache_folder(const bench *self, working_set *set)
 {
-    char *folder;
-    if (asprintf(&folder, "%s/memquay-bench-cache-XXXXXX", self->folder) < 0)
-        return FAIL_NO_MEMORY("a path");
-    if (!mkdtemp(folder)) {
-        free(folder);
-        return fail_errno(self->folder, "create a cache folder");
-    }
-    set->cache_folder = folder;
+    TRY(scratch_create_folder(self->folder, &set->cache_folder));
     mqy_context *writer;
     TRY(open_context(self, set, 0, &writer));
     mqy_result result = write_persistent(self, &set->plan, writer);
@@ -108,15 +101,6 @@ mqy_result working_set_open(const bench *self, set_plan plan, working_set *set)
     return MQY_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-    (void)status;
-    (void)type;
-    (void)walk;
-    remove(path);
-    return 0;
-}
-
 void working_set_close(working_set *set)
 {
     for (uint64_t i = 0; set->buffers && i < set->plan.count; i++)
@@ -125,9 +109,7 @@ void working_set_close(working_set *set)
     mqy_file_release(set->file);
     mqy_queue_release(set->queue);
     mqy_context_release(set->context);
-    if (set->cache_folder)
-        nftw(set->cache_folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-    free(set->cache_folder);
+    scratch_remove_folder(set->cache_folder);
 }
 
 /* ---- Using ---- */
