@@ -1,6 +1,6 @@
 memquay_library(memquay memquay)
 # Each folder uses only those before it.
-foreach(folder IN ITEMS base queue pool transfer cache source coherence memory runtime api)
+foreach(folder IN ITEMS base queue pool transfer cache source coherence residency migration eviction planner objects runtime api)
   add_subdirectory(${folder})
 endforeach()
 get_target_property(core_sources memquay SOURCES)

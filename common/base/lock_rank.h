@@ -11,10 +11,9 @@ typedef enum lock_rank {
 
     RANK_WRAPS,
     RANK_CONTEXTS,
-    RANK_EVICTOR,
     RANK_BUFFER, /* several may be held, in the order in which they were made */
     RANK_CATALOG,
-    RANK_ALLOCATIONS,
+    RANK_ALLOCATION,
     RANK_STAGER,
     RANK_TIER,
     RANK_POOL,

@@ -88,22 +88,10 @@ bool footprint_next(const footprint *self, uint64_t at, range_entry *run)
     return true;
 }
 
-uint64_t footprint_end_below(const footprint *self, uint64_t end)
-{
-    end = min_u64(end, self->end);
-    bool is_last_of_slice;
-    return self->width ? min_u64(end, row_start(self, end - 1, &is_last_of_slice) + self->width) : end;
-}
-
 static bool have_same_shape(const footprint *a, const footprint *b)
 {
     return a->end - a->begin == b->end - b->begin && a->width == b->width && a->height == b->height &&
            a->pitches.row == b->pitches.row && a->pitches.slice == b->pitches.slice;
-}
-
-bool footprints_equal(const footprint *a, const footprint *b)
-{
-    return a->begin == b->begin && have_same_shape(a, b);
 }
 
 /* Whether two equal slices share a byte when one starts that far behind the other. */

@@ -34,6 +34,11 @@ footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitch
 footprint footprint_of_rows(uint64_t begin, uint64_t width, uint64_t height, uint64_t pitch);
 uint64_t footprint_slices(const footprint *self);
 uint64_t footprint_runs(const footprint *self);
+static inline uint64_t footprint_size(const footprint *self)
+{
+    return self->width ? self->width * footprint_runs(self) : self->end - self->begin;
+}
+
 /* Planes are footprints of one slice that make up this one: its slices, or if those are more, each of its
  * rows through all slices. */
 uint64_t footprint_planes(const footprint *self);
@@ -43,13 +48,10 @@ footprint footprint_plane(const footprint *self, uint64_t index);
 size_t footprint_clip(const footprint *plane, uint64_t begin, uint64_t end, footprint parts[3]);
 /* What is left from at onwards of the first run that ends after it. Its value is unused. */
 bool footprint_next(const footprint *self, uint64_t at, range_entry *run);
-bool footprints_equal(const footprint *a, const footprint *b);
 bool footprints_overlap(const footprint *a, const footprint *b);
 
 /* The first entry, whole, that overlaps the footprint from at onwards. It skips rows and entries alike, so
  * a walk costs as much as the fewer of the two. */
 bool footprint_find(const footprint *self, const range_map *map, uint64_t at, range_entry *entry);
-/* Where the last of its bytes below end ends. It has one. */
-uint64_t footprint_end_below(const footprint *self, uint64_t end);
 
 #endif

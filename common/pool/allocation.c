@@ -1,11 +1,10 @@
-/* Finding a block: in a cache, from the driver, or by making room. */
+/* Finding a block: in a cache, or from the driver. */
 #include "base/log.h"
+#include "base/machine.h"
 #include "pool/reclaim.h"
 
-/* Drivers hand out device memory in pages of this size. */
-#define SLAB_GRANULE (2 * MIB)
-/* How long a full pool waits for commands that may in turn be waiting for the caller. */
-#define PATIENCE_NS UINT64_C(100000000)
+/* A look at the machine's memory reads several files. */
+#define GROWTH_PER_LOOK (32 * MIB)
 
 /* One request, as it is being served. */
 typedef struct search {
@@ -15,9 +14,9 @@ typedef struct search {
     bool reclaim_is_due;
 } search;
 
-/* With the lock held. */
 static pool_block *hand_out(pool *self, search *wanted, pool_block *block)
 {
+    assert_held(&self->lock);
     if (!block)
         return NULL;
     block->pool = self;
@@ -94,125 +93,159 @@ static mqy_result create_block(pool *self, const mqy_image_info *image, uint64_t
     return result;
 }
 
-static mqy_result take_new(pool *self, search *wanted, uint64_t size)
+/* The kernel promises more than it has, and would kill the process when that is touched. */
+static mqy_result check_machine(pool *self, uint64_t size)
 {
-    /* Giving back first keeps the pool within its maximum throughout. */
-    uint64_t most = pool_describe(self).max_cached_bytes;
-    reclaim_release(self, most - min_u64(most, size - wanted->size));
-    pool_block *block;
-    TRY(create_block(self, wanted->request->image, size, &block));
-    log_line(MQY_LOG_DEBUG, "pool: a new %s of %" PRIu64 " bytes", block->is_image ? "image" : "slab", size);
-    latch_lock(&self->lock);
-    block->slab_number = self->counts.driver_allocations++;
-    self->counts.held_bytes += size;
-    self->counts.peak_held_bytes = max_u64(self->counts.peak_held_bytes, self->counts.held_bytes);
-    slabs_shorten(&self->idle, block, wanted->size);
-    hand_out(self, wanted, block);
-    latch_unlock(&self->lock);
+    if (!self->source->is_hosts || (self->unchecked_bytes += size) < GROWTH_PER_LOOK)
+        return MQY_OK;
+    uint64_t available = machine_memory_available();
+    if (available < size + 2 * GROWTH_PER_LOOK + machine_memory_size() / 64)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY,
+                    "out of host memory for %" PRIu64 " bytes: the machine or the cgroup has only %" PRIu64
+                    " left",
+                    size, available);
+    self->unchecked_bytes = 0;
     return MQY_OK;
 }
 
-/* A held queue may be waiting for the caller, so its blocks come last. */
-static pool_block *take_busy(pool *self, const search *wanted, bool is_impatient)
-{
-    pool_block *block = take_from_own_queue(self, wanted);
-    if (block || wanted->request->reuse != REUSE_ANY)
-        return block;
-    return caches_take_any(self->caches, wanted->size, is_impatient);
-}
-
-/* Returns whether the request is served now, or another try may succeed. */
-static bool make_room(pool *self, search *wanted)
-{
-    backoff wait = {0};
-    for (bool is_impatient = false;; is_impatient = backoff_pause(&wait) > PATIENCE_NS) {
-        bool is_safe_to_wait = reclaim_all_freed(self);
-        reclaim_release(self, 0);
-        latch_lock(&self->lock);
-        bool may_succeed =
-            self->returns != wanted->returns || hand_out(self, wanted, take_busy(self, wanted, is_impatient));
-        bool more_to_come = self->in_transit > 0 || pool_has_busy_blocks(self);
-        latch_unlock(&self->lock);
-        if (may_succeed || !more_to_come || wanted->request->never_waits ||
-            (is_impatient && !is_safe_to_wait))
-            return may_succeed;
-    }
-}
-
-static bool evict_for(pool *self, const search *wanted)
-{
-    return self->evict && !wanted->request->never_waits && self->evict(self->owner, wanted->size);
-}
-
-static bool has_got_memory_back(pool *self, const search *wanted)
+/* Counts a slab against the limit before the driver has given it, so that two threads cannot both pass. */
+static bool promise(pool *self, const pool_request *request, uint64_t size)
 {
     latch_lock(&self->lock);
-    bool has = self->returns != wanted->returns;
+    bool fits = request->may_pass_limit || pool_excess(self, size) == 0;
+    self->promised_bytes += fits ? size : 0;
     latch_unlock(&self->lock);
-    return has;
+    return fits;
+}
+
+static mqy_result take_new(pool *self, search *wanted, uint64_t size)
+{
+    /* Giving back first keeps the pool within its maximum and its limit throughout. */
+    uint64_t most = pool_describe(self).max_cached_bytes;
+    reclaim_release(self, most - min_u64(most, size - wanted->size), size);
+    if (!promise(self, wanted->request, size))
+        return MQY_NOT_READY;
+    pool_block *block = NULL;
+    mqy_result result = check_machine(self, size);
+    if (result == MQY_OK)
+        result = create_block(self, wanted->request->image, size, &block);
+    if (result == MQY_OK)
+        log_line(MQY_LOG_DEBUG, "pool: a new %s of %" PRIu64 " bytes", block->is_image ? "image" : "slab",
+                 size);
+    latch_lock(&self->lock);
+    self->promised_bytes -= size;
+    if (result == MQY_OK) {
+        block->slab_number = self->counts.driver_allocations++;
+        self->counts.held_bytes += size;
+        self->counts.peak_held_bytes = max_u64(self->counts.peak_held_bytes, self->counts.held_bytes);
+        slabs_shorten(&self->idle, block, wanted->size);
+        hand_out(self, wanted, block);
+    }
+    latch_unlock(&self->lock);
+    return result;
+}
+
+static pool_block *take_busy(pool *self, const search *wanted)
+{
+    block_reuse reuse = wanted->request->reuse;
+    pool_block *block = take_from_own_queue(self, wanted);
+    if (block || reuse < REUSE_ANY)
+        return block;
+    return caches_take_any(self->caches, wanted->size, reuse == REUSE_EVEN_HELD);
+}
+
+/* For a pool that cannot grow. Returns whether the request is served now, or another try may succeed. */
+static bool look_again(pool *self, search *wanted, mqy_result refusal)
+{
+    failure *cause = refusal == MQY_NOT_READY ? NULL : failure_capture(refusal); /* freeing may set another */
+    reclaim_all_freed(self);
+    if (cause)
+        reclaim_release(self, 0, 0);
+    latch_lock(&self->lock);
+    bool may_succeed = self->returns != wanted->returns || hand_out(self, wanted, take_busy(self, wanted));
+    latch_unlock(&self->lock);
+    failure_raise_and_release(cause);
+    return may_succeed;
+}
+
+static uint64_t smallest_slab(const pool *self, const mqy_image_info *image, uint64_t size)
+{
+    return round_up(size, image || keeps_slabs_whole(self) ? BLOCK_ALIGNMENT : SLAB_GRANULE);
+}
+
+/* What a slab wastes counts against the limit, so it gets room for as many blocks of the size as fill it
+ * well.
+ */
+static uint64_t well_filled_slab(uint64_t size, uint64_t most)
+{
+    uint64_t best = round_up(size, SLAB_GRANULE);
+    for (uint64_t slab = best; slab <= most && best % size > best / 32; slab += SLAB_GRANULE) {
+        if (slab % size * best < best % size * slab)
+            best = slab;
+    }
+    return best;
 }
 
 /* Room for the first request, and for as many of those after it as fit whole. */
 static uint64_t slab_size_for(const pool *self, const pool_request *requests, size_t count)
 {
-    uint64_t total = round_up(requests[0].size, BLOCK_ALIGNMENT);
     if (requests->image || keeps_slabs_whole(self))
-        return total;
-    for (size_t i = 1; i < count && !requests[i].image && total + requests[i].size <= LARGEST_SHARED_SLAB;
-         i++)
+        return smallest_slab(self, requests->image, requests->size);
+    uint64_t most = min_u64(LARGEST_SHARED_SLAB, pool_slack(self));
+    uint64_t total = round_up(requests->size, BLOCK_ALIGNMENT);
+    for (size_t i = 1; i < count && !requests[i].image && total + requests[i].size <= most; i++)
         total += round_up(requests[i].size, BLOCK_ALIGNMENT);
-    return round_up(total, SLAB_GRANULE);
+    return self->limit_is_set ? well_filled_slab(total, most) : round_up(total, SLAB_GRANULE);
 }
 
 /* count says how many requests follow it in their array, itself included. */
 static mqy_result serve(pool *self, search *wanted, size_t count)
 {
-    *wanted->request->block = NULL;
+    const pool_request *request = wanted->request;
     if (take_cached(self, wanted))
         return MQY_OK;
     reclaim_freed(self);
-    while (!*wanted->request->block && !take_cached(self, wanted)) {
-        mqy_result result = take_new(self, wanted, slab_size_for(self, wanted->request, count));
-        if (result != MQY_ERROR_OUT_OF_MEMORY)
+    uint64_t smallest = smallest_slab(self, request->image, request->size);
+    uint64_t size = slab_size_for(self, request, count);
+    while (!*request->block && !take_cached(self, wanted)) {
+        mqy_result result = take_new(self, wanted, size);
+        if (result != MQY_ERROR_OUT_OF_MEMORY && result != MQY_NOT_READY)
             return result;
-        if (count > 1) {
-            count = 1;
-            continue;
-        }
-        failure *cause = failure_capture(result); /* freeing may set another error */
-        /* Where this thread finds nothing to evict, another may just have done so. */
-        result = make_room(self, wanted) || evict_for(self, wanted) || has_got_memory_back(self, wanted)
-                     ? MQY_OK
-                     : failure_raise(cause);
-        failure_release(cause);
-        TRY(result);
+        if (size == smallest && !look_again(self, wanted, result))
+            return result;
+        size = smallest;
     }
     return MQY_OK;
 }
 
-static void take_back(pool *self, const pool_request *requests, size_t count, mqy_result result)
+static search search_for(const pool_request *request)
 {
-    failure *cause = failure_capture(result);
-    for (size_t i = 0; i < count; i++) {
-        pool_free(*requests[i].block);
-        *requests[i].block = NULL;
-    }
-    pool_trim(self, 0);
-    failure_raise_and_release(cause);
+    return (search){request, .size = round_up(request->size, BLOCK_ALIGNMENT)};
 }
 
 mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)
 {
     search wanted = {0};
     for (size_t served = 0; served < count; served++) {
-        wanted = (search){&requests[served], round_up(requests[served].size, BLOCK_ALIGNMENT), 0, false};
-        mqy_result result = serve(self, &wanted, count - served);
-        if (result != MQY_OK) {
-            take_back(self, requests, served, result);
-            return result;
-        }
+        wanted = search_for(&requests[served]);
+        if (!*requests[served].block)
+            TRY(serve(self, &wanted, count - served));
     }
     if (wanted.reclaim_is_due)
         reclaim_some(self);
     return MQY_OK;
+}
+
+bool pool_take_cached(pool *self, const pool_request *request)
+{
+    search wanted = search_for(request);
+    return take_cached(self, &wanted);
+}
+
+uint64_t pool_deficit(pool *self, uint64_t size)
+{
+    latch_lock(&self->lock);
+    uint64_t deficit = pool_excess(self, smallest_slab(self, NULL, size));
+    latch_unlock(&self->lock);
+    return deficit;
 }

@@ -1,12 +1,12 @@
 /* Device memory for pools: the driver's, or the caller's. */
 #include "pool/pool.h"
 
-static mqy_result allocate_on_device(const pool *self, uint64_t size, void **memory)
+static mqy_result allocate_on_device(pool *self, uint64_t size, void **memory)
 {
     return PORT_CALL(allocate, self->ports[0], size, memory);
 }
 
-static void deallocate_on_device(const pool *self, void *memory, uint64_t size)
+static void deallocate_on_device(pool *self, void *memory, uint64_t size)
 {
     (void)PORT_CALL(deallocate, self->ports[0], memory, size);
 }
@@ -29,17 +29,22 @@ static mqy_result check_callers_memory(mqy_port *port, void *memory, uint64_t si
     return MQY_OK;
 }
 
-static void deallocate_by_caller(const pool *self, void *memory, uint64_t size)
+static void deallocate_by_caller(pool *self, void *memory, uint64_t size)
 {
-    if (process_is_usable())
-        self->allocator->deallocate(self->allocator->user, self->device, memory, size);
+    if (!process_is_usable())
+        return;
+    self->calls_in_allocator++;
+    self->allocator->deallocate(self->allocator->user, self->device, memory, size);
+    self->calls_in_allocator--;
 }
 
-static mqy_result allocate_by_caller(const pool *self, uint64_t size, void **memory)
+static mqy_result allocate_by_caller(pool *self, uint64_t size, void **memory)
 {
     TRY(process_check());
     mqy_set_last_error("it gave no reason");
+    self->calls_in_allocator++;
     mqy_result result = self->allocator->allocate(self->allocator->user, self->device, size, memory);
+    self->calls_in_allocator--;
     if (result != MQY_OK)
         return FAIL(result < 0 ? result : MQY_ERROR_INVALID_ARGUMENT,
                     "the context's allocator returned %s for %" PRIu64 " bytes: %s", mqy_result_name(result),
@@ -54,5 +59,5 @@ static mqy_result allocate_by_caller(const pool *self, uint64_t size, void **mem
     return failure_raise_and_release(cause);
 }
 
-const pool_source device_memory = {allocate_on_device, deallocate_on_device, unimport_from_device};
-const pool_source callers_memory = {allocate_by_caller, deallocate_by_caller, unimport_from_device};
+const pool_source device_memory = {allocate_on_device, deallocate_on_device, unimport_from_device, false};
+const pool_source callers_memory = {allocate_by_caller, deallocate_by_caller, unimport_from_device, false};

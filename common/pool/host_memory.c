@@ -3,7 +3,6 @@
 #include "base/log.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
 
@@ -84,11 +83,8 @@ static bool allocate_from_a_driver(const pool *self, uint64_t size, host_slab *s
     return slab->allocator != NULL;
 }
 
-static mqy_result allocate_pinned(const pool *self, uint64_t size, void **memory)
+static mqy_result allocate_pinned(pool *self, uint64_t size, void **memory)
 {
-    /* The kernel may promise more than it has, and would kill the process when that is touched. */
-    if (size / (uint64_t)sysconf(_SC_PAGESIZE) >= (uint64_t)sysconf(_SC_PHYS_PAGES))
-        return no_room_to_pin(size);
     host_slab *slab = calloc(1, sizeof *slab);
     if (!slab)
         return FAIL_NO_MEMORY("pinned memory");
@@ -103,7 +99,7 @@ static mqy_result allocate_pinned(const pool *self, uint64_t size, void **memory
     return MQY_OK;
 }
 
-static void deallocate_pinned(const pool *self, void *memory, uint64_t size)
+static void deallocate_pinned(pool *self, void *memory, uint64_t size)
 {
     const host_slab *slab = memory;
     char *our_pages = slab->allocator ? NULL : slab->address;
@@ -112,7 +108,7 @@ static void deallocate_pinned(const pool *self, void *memory, uint64_t size)
         munmap(our_pages, size);
 }
 
-static mqy_result allocate_system(const pool *self, uint64_t size, void **memory)
+static mqy_result allocate_system(pool *self, uint64_t size, void **memory)
 {
     (void)self;
     host_slab *slab = calloc(1, sizeof *slab);
@@ -127,14 +123,14 @@ static mqy_result allocate_system(const pool *self, uint64_t size, void **memory
     return MQY_OK;
 }
 
-static void deallocate_system(const pool *self, void *memory, uint64_t size)
+static void deallocate_system(pool *self, void *memory, uint64_t size)
 {
     (void)size;
     unpin_and_forget(self, memory);
 }
 
-const pool_source pinned_memory = {allocate_pinned, deallocate_pinned, unpin_and_forget};
-const pool_source system_memory = {allocate_system, deallocate_system, unpin_and_forget};
+const pool_source pinned_memory = {allocate_pinned, deallocate_pinned, unpin_and_forget, true};
+const pool_source system_memory = {allocate_system, deallocate_system, unpin_and_forget, true};
 
 mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_block **block)
 {
@@ -150,10 +146,7 @@ mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_blo
     return result;
 }
 
-mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block)
+void host_memory_take_over(pool_block *block)
 {
-    TRY(host_memory_borrow(self, memory, size, block));
-    ((host_slab *)(*block)->location.memory)->is_from_malloc = true;
-    (*block)->location.offset = offset;
-    return MQY_OK;
+    ((host_slab *)block->location.memory)->is_from_malloc = true;
 }

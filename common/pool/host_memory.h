@@ -25,9 +25,8 @@ static inline char *host_block_address(const pool_block *block)
 
 /* A block over the caller's memory, pinned for those of the pool's ports that can. */
 mqy_result host_memory_borrow(pool *self, void *address, uint64_t size, pool_block **block);
-
-/* The same in the system pool for memory from malloc, which the block's release frees. */
-mqy_result host_memory_adopt(pool *self, void *memory, uint64_t offset, uint64_t size, pool_block **block);
+/* For such a block in the system pool, over memory from malloc: its release is to free that. */
+void host_memory_take_over(pool_block *block);
 /* Pages that are fit to be pinned, already faulted in, from the node if there is one. Free them with munmap.
  */
 mqy_result host_pages_map(uint64_t size, const numa_node *node, char **pages);

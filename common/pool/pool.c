@@ -2,15 +2,28 @@
 #include "pool/pool.h"
 
 #include "pool/reclaim.h"
+#include "queue/background.h"
 
 void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, unsigned port_count,
-               uint64_t max_cached_bytes)
+               pool_limits limits)
 {
-    *self = (pool){.source = source,
-                   .ports = ports,
-                   .port_count = port_count,
-                   .watch = {reclaim_visit, .owner = self},
-                   .counts = {.struct_size = sizeof self->counts, .max_cached_bytes = max_cached_bytes}};
+    *self = (pool){
+        .source = source,
+        .ports = ports,
+        .port_count = port_count,
+        .limit_is_set = limits.limit_is_set,
+        .watch = {reclaim_visit, .owner = self},
+        .lock = {.rank = RANK_POOL},
+        .counts = {sizeof self->counts, .max_cached_bytes = limits.max_cached, .limit_bytes = limits.limit}};
+}
+
+static bool has_blocks_in_use(pool *self)
+{
+    reclaim_all_freed(self);
+    latch_lock(&self->lock);
+    bool has = pool_has_busy_blocks(self);
+    latch_unlock(&self->lock);
+    return has;
 }
 
 void pool_destroy(pool *self)
@@ -21,10 +34,9 @@ void pool_destroy(pool *self)
         pool_free(block);
     }
     watch_cancel(&self->watch);
-    reclaim_all_freed(self);
-    for (backoff wait = {0}; pool_has_busy_blocks(self); reclaim_all_freed(self))
+    for (backoff wait = {0}; has_blocks_in_use(self);)
         backoff_pause(&wait);
-    reclaim_release(self, 0);
+    reclaim_release(self, 0, 0);
 }
 
 mqy_pool_info pool_describe(pool *self)
@@ -43,6 +55,24 @@ mqy_result pool_adopt(pool *self, mqy_location location, uint64_t size, release_
         return FAIL_NO_MEMORY("a block");
     **block = (pool_block){.pool = self, .release = release, .location = location, .size = size};
     return MQY_OK;
+}
+
+void pool_count_adopted(pool_block *block)
+{
+    pool *self = block->pool;
+    block->is_counted = true;
+    latch_lock(&self->lock);
+    self->counted_bytes += block->size;
+    latch_unlock(&self->lock);
+}
+
+command *pool_block_unfinished_user(const pool_block *block)
+{
+    for (size_t i = 0; i < block->users.count; i++) {
+        if (!command_poll(block->users.links[i].command))
+            return block->users.links[i].command;
+    }
+    return block->last_use && !command_poll(block->last_use) ? block->last_use : NULL;
 }
 
 static void forget_last_use_if_complete(pool_block *block)
@@ -98,6 +128,12 @@ static bool fold_users(pool_block *block)
     return true;
 }
 
+/* A job has no later commands that could reuse it. */
+static bool is_last_used_by_job(const pool_block *block)
+{
+    return block->last_use && queue_is_job(block->last_use->queue);
+}
+
 static void strand(pool_block *block)
 {
     pool *self = block->pool;
@@ -111,15 +147,14 @@ void pool_free(pool_block *block)
 {
     if (!block)
         return;
-    if (block->cleared.count + block->cleared.spare_count > 0)
-        range_map_clear(&block->cleared);
+    assert_none_held(RANK_BUFFER); /* it may call the caller's allocator, or wait for the device */
     if (block->has_unlisted_user) {
         strand(block);
         return;
     }
     pool *self = block->pool;
     bool is_pooled = block->release == RELEASE_TO_POOL;
-    bool is_placed = is_pooled && !block->is_image && fold_users(block);
+    bool is_placed = is_pooled && !block->is_image && fold_users(block) && !is_last_used_by_job(block);
     latch_lock(&self->lock);
     self->counts.live_bytes -= is_pooled ? block->size : 0;
     if (is_placed && block->last_use)

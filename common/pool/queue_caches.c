@@ -1,7 +1,5 @@
 #include "pool/queue_caches.h"
 
-#include "queue/callers_code.h"
-
 /* It moves to the front, since the next call is mostly for the same queue. */
 queue_cache *caches_find(queue_cache **caches, const mqy_queue *queue)
 {
@@ -84,13 +82,4 @@ uint64_t caches_sweep(queue_cache **caches, slabs *idle)
         free(self);
     }
     return moved;
-}
-
-bool caches_wait_for_device(const queue_cache *caches)
-{
-    for (const queue_cache *self = caches; self; self = self->next) {
-        if (!command_may_await_caller(self->oldest))
-            return true;
-    }
-    return false;
 }

@@ -1,5 +1,5 @@
-/* A queue cache has the freed blocks that one queue is still using, and so may have again at once. All of
- * this needs the pool's lock. */
+/* A queue cache has the freed blocks that one queue is still using, and so may have again at once. It has
+ * no lock of its own. */
 #ifndef MEMQUAY_POOL_QUEUE_CACHES_H
 #define MEMQUAY_POOL_QUEUE_CACHES_H
 
@@ -23,7 +23,5 @@ pool_block *caches_take_any(queue_cache *caches, uint64_t size, bool also_held);
 size_t caches_list_newest(const queue_cache *caches, size_t skipped, command **list, size_t capacity);
 /* Moves the blocks that have become idle, and drops empty caches. Returns how many it has moved. */
 uint64_t caches_sweep(queue_cache **caches, slabs *idle);
-/* Whether any block waits only for the device. */
-bool caches_wait_for_device(const queue_cache *caches);
 
 #endif

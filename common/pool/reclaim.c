@@ -1,7 +1,5 @@
 #include "pool/reclaim.h"
 
-#include "queue/callers_code.h"
-
 enum {
     BUSY_BLOCKS_PER_LOOK = 4, /* so that a stalled queue's blocks do not slow every later call */
     CACHES_PER_LOOK = 64,
@@ -13,9 +11,9 @@ enum {
 
 static _Thread_local unsigned own_transits;
 
-/* Needs the lock. */
 static void begin_transit(pool *self)
 {
+    assert_held(&self->lock);
     self->in_transit++;
     own_transits++;
 }
@@ -42,12 +40,19 @@ static pool_block *take_oldest_image(pool *self)
     return oldest;
 }
 
+/* A waiter may be about to use what has just been evicted for it. */
+static bool is_past_limit(const pool *self, uint64_t more)
+{
+    return (more > 0 || self->waiters == 0) && pool_excess(self, more) > 0;
+}
+
 /* Images go first: each suits only its own description. */
-static pool_block *take_excess(pool *self, uint64_t keep_bytes)
+static pool_block *take_excess(pool *self, uint64_t keep_bytes, uint64_t more)
 {
     pool_block *block = NULL;
     latch_lock(&self->lock);
-    if (pool_cached_bytes(self) > keep_bytes || self->spare_image_count > MOST_SPARE_IMAGES)
+    if (pool_cached_bytes(self) > keep_bytes || self->spare_image_count > MOST_SPARE_IMAGES ||
+        is_past_limit(self, more))
         block = self->spare_images ? take_oldest_image(self) : slabs_take_unused(&self->idle);
     if (block) {
         self->counts.held_bytes -= block->size;
@@ -72,9 +77,9 @@ static void destroy_block(pool *self, pool_block *block)
     free(block);
 }
 
-void reclaim_release(pool *self, uint64_t keep_bytes)
+void reclaim_release(pool *self, uint64_t keep_bytes, uint64_t more)
 {
-    for (pool_block *block; (block = take_excess(self, keep_bytes));) {
+    for (pool_block *block; (block = take_excess(self, keep_bytes, more));) {
         destroy_block(self, block);
         end_transit(self, true);
     }
@@ -88,6 +93,7 @@ static void make_idle(pool *self, pool_block *block)
     command_release(block->last_use);
     block->last_use = NULL;
     bool is_pooled = block->release == RELEASE_TO_POOL;
+    uint64_t counted = block->is_counted ? block->size : 0;
     if (!is_pooled)
         destroy_block(self, block);
     else if (block->is_image)
@@ -101,13 +107,14 @@ static void make_idle(pool *self, pool_block *block)
     } else if (is_pooled) {
         slabs_give(&self->idle, block);
     }
+    self->counted_bytes -= counted;
     self->returns++;
     latch_unlock(&self->lock);
 }
 
 bool reclaim_or_defer(pool *self, pool_block *block)
 {
-    if (command_list_poll(&block->users) && (!block->last_use || command_poll(block->last_use))) {
+    if (!pool_block_unfinished_user(block)) {
         make_idle(self, block);
         return true;
     }
@@ -135,32 +142,20 @@ static pool_block *take_deferred(pool *self)
     return block;
 }
 
-static bool may_await_caller(const pool_block *block)
-{
-    for (size_t i = 0; i < block->users.count; i++) {
-        if (command_may_await_caller(block->users.links[i].command))
-            return true;
-    }
-    return block->last_use && command_may_await_caller(block->last_use);
-}
-
-/* Goes round once at most. Returns whether any that it met waits only for the device. */
-static bool poll_deferred(pool *self, size_t most_busy)
+/* Goes round once at most. */
+static void poll_deferred(pool *self, size_t most_busy)
 {
     latch_lock(&self->lock);
     size_t count = self->deferred_count;
     latch_unlock(&self->lock);
-    bool any_on_device = false;
     for (pool_block *block; count > 0 && most_busy > 0 && (block = take_deferred(self)); count--) {
-        any_on_device |= !may_await_caller(block);
         most_busy -= !reclaim_or_defer(self, block);
         end_transit(self, false);
     }
-    return any_on_device;
 }
 
 /* It takes no host memory: a request that is short of just that may be waiting for these blocks. */
-static bool poll_caches(pool *self)
+static void poll_caches(pool *self)
 {
     command *newest[CACHES_PER_LOOK];
     for (size_t done = 0, count = COUNT_OF(newest); count == COUNT_OF(newest); done += count) {
@@ -175,9 +170,7 @@ static bool poll_caches(pool *self)
 
     latch_lock(&self->lock);
     self->returns += caches_sweep(&self->caches, &self->idle);
-    bool any_on_device = caches_wait_for_device(self->caches);
     latch_unlock(&self->lock);
-    return any_on_device;
 }
 
 void reclaim_freed(pool *self)
@@ -186,16 +179,20 @@ void reclaim_freed(pool *self)
     poll_caches(self);
 }
 
-bool reclaim_all_freed(pool *self)
+void reclaim_all_freed(pool *self)
 {
-    bool any_deferred_on_device = poll_deferred(self, SIZE_MAX);
-    return poll_caches(self) || any_deferred_on_device;
+    poll_deferred(self, SIZE_MAX);
+    poll_caches(self);
+}
+
+static bool holds_too_much(const pool *self)
+{
+    return pool_cached_bytes(self) > self->counts.max_cached_bytes || is_past_limit(self, 0);
 }
 
 bool reclaim_is_due(const pool *self)
 {
-    return self->deferred_count > 0 || self->spare_image_count > MOST_SPARE_IMAGES ||
-           pool_cached_bytes(self) > self->counts.max_cached_bytes;
+    return self->deferred_count > 0 || self->spare_image_count > MOST_SPARE_IMAGES || holds_too_much(self);
 }
 
 /* Without a watch, memory that was busy when it was freed would stay until the pool's next call, which may
@@ -204,7 +201,7 @@ static void watch_if_needed(pool *self)
 {
     latch_lock(&self->lock);
     bool is_needed = self->deferred_image_count > 0 ||
-                     (pool_cached_bytes(self) > self->counts.max_cached_bytes &&
+                     (holds_too_much(self) &&
                       (pool_has_busy_blocks(self) || self->idle.unused_bytes > 0 || self->spare_images));
     latch_unlock(&self->lock);
     if (is_needed)
@@ -220,17 +217,29 @@ bool reclaim_visit(void *owner)
 void reclaim_some(pool *self)
 {
     poll_deferred(self, BUSY_BLOCKS_PER_LOOK);
-    mqy_pool_info now = pool_describe(self);
-    if (now.held_bytes - now.live_bytes > now.max_cached_bytes)
+    latch_lock(&self->lock);
+    uint64_t max_cached_bytes = self->counts.max_cached_bytes;
+    bool is_too_much = holds_too_much(self);
+    latch_unlock(&self->lock);
+    if (is_too_much)
         poll_caches(self);
-    reclaim_release(self, now.max_cached_bytes);
+    reclaim_release(self, max_cached_bytes, 0);
     watch_if_needed(self);
+}
+
+void pool_keep_to_limit(pool *self)
+{
+    latch_lock(&self->lock);
+    bool is_due = is_past_limit(self, 0);
+    latch_unlock(&self->lock);
+    if (is_due)
+        reclaim_some(self);
 }
 
 void pool_trim(pool *self, uint64_t keep_bytes)
 {
     reclaim_all_freed(self);
-    reclaim_release(self, keep_bytes);
+    reclaim_release(self, keep_bytes, 0);
     watch_if_needed(self);
 }
 
@@ -251,7 +260,7 @@ void pool_trim_thoroughly(pool *self, uint64_t keep_bytes)
     await_transits(self, &wait);
     reclaim_all_freed(self);
     await_transits(self, &wait);
-    reclaim_release(self, keep_bytes);
+    reclaim_release(self, keep_bytes, 0);
     await_transits(self, &wait);
     watch_if_needed(self);
 }

@@ -4,15 +4,33 @@
 
 #include "pool/pool.h"
 
-/* These three need the lock. */
+/* Drivers hand out device memory in pages of this size. */
+#define SLAB_GRANULE (2 * MIB)
+
+/* How far a pool may go past its limit, since slabs are seldom full. */
+static inline uint64_t pool_slack(const pool *self)
+{
+    return max_u64(self->counts.limit_bytes / 10, SLAB_GRANULE);
+}
+
+/* By how much it would pass that too, if it held that much more. */
+static inline uint64_t pool_excess(const pool *self, uint64_t more)
+{
+    assert_held(&self->lock);
+    uint64_t held = self->counts.held_bytes + self->counted_bytes + self->promised_bytes + more;
+    held -= min_u64(held, pool_slack(self));
+    return held - min_u64(held, self->counts.limit_bytes);
+}
 
 static inline uint64_t pool_cached_bytes(const pool *self)
 {
+    assert_held(&self->lock);
     return self->counts.held_bytes - self->counts.live_bytes;
 }
 
 static inline bool pool_has_busy_blocks(const pool *self)
 {
+    assert_held(&self->lock);
     return self->caches || self->deferred_count > 0;
 }
 
@@ -25,10 +43,10 @@ bool reclaim_or_defer(pool *self, pool_block *block);
 void reclaim_some(pool *self);
 /* Polls the caches, and the first few deferred blocks. */
 void reclaim_freed(pool *self);
-/* Polls all freed blocks. Returns whether any of them waits only for the device. */
-bool reclaim_all_freed(pool *self);
-/* Gives back idle memory, until no more than that is cached. */
-void reclaim_release(pool *self, uint64_t keep_bytes);
+/* Polls all freed blocks. */
+void reclaim_all_freed(pool *self);
+/* Gives back idle memory, until no more than keep_bytes are cached, and the limit allows that much more. */
+void reclaim_release(pool *self, uint64_t keep_bytes, uint64_t more);
 
 /* For the pool's watch. */
 bool reclaim_visit(void *owner);

@@ -33,22 +33,19 @@ static void ring_destroy(object *counted)
     free(self);
 }
 
-mqy_result ring_create(object *owner, pool *device_pool, pool *pinned_pool, uint64_t size, ring **created)
+mqy_result ring_create(object *owner, pool_block *on_device, pool_block *on_host, uint64_t size,
+                       ring **created)
 {
-    ring *self = calloc(1, sizeof *self);
+    ring *self = malloc(sizeof *self);
     if (!self)
         return FAIL_NO_MEMORY("a stager");
+    *self = (ring){.owner = object_retain(owner),
+                   .size = round_up(size, BLOCK_ALIGNMENT),
+                   .on_device = on_device,
+                   .on_host = on_host};
     object_init(&self->object, ring_destroy);
-    self->owner = object_retain(owner);
-    self->size = round_up(size, BLOCK_ALIGNMENT);
-    mqy_result result = pool_allocate(device_pool, &(pool_request){size, .block = &self->on_device}, 1);
-    if (result == MQY_OK)
-        result = pool_allocate(pinned_pool, &(pool_request){size, .block = &self->on_host}, 1);
-    if (result == MQY_OK)
-        *created = self;
-    else
-        ring_destroy(&self->object);
-    return result;
+    *created = self;
+    return MQY_OK;
 }
 
 static bool is_over(const ring_span *span)

@@ -21,7 +21,9 @@ typedef struct ring {
     ring_span *oldest, *newest, *spares; /* the lock of whoever takes spans guards these */
 } ring;
 
-mqy_result ring_create(object *owner, pool *device_pool, pool *pinned_pool, uint64_t size, ring **created);
+/* It takes over the blocks, unless it fails. */
+mqy_result ring_create(object *owner, pool_block *on_device, pool_block *on_host, uint64_t size,
+                       ring **created);
 
 /* Whether there is room, and where. If not, *awaited is the submitted command that is next to make some, or
  * NULL where waiting might never end. It asks the driver nothing. */

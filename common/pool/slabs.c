@@ -57,11 +57,17 @@ static void absorb_above(pool_block *block)
 }
 
 /* A small block stays out of a huge slab, which it would keep from ever being freed. */
-static bool suits(const pool_block *block, uint64_t size)
+static bool slab_suits(const pool_block *block, uint64_t size)
 {
     if (block->stays_whole)
-        return block->size >= size && block->size - size <= size / MOST_WASTED_PART;
-    return block->size >= size && (block->slab_size <= LARGEST_SHARED_SLAB || block->slab_size / 2 < size);
+        return block->slab_size >= size && block->slab_size - size <= size / MOST_WASTED_PART;
+    return block->slab_size >= size &&
+           (block->slab_size <= LARGEST_SHARED_SLAB || block->slab_size / 2 < size);
+}
+
+static bool suits(const pool_block *block, uint64_t size)
+{
+    return block->size >= size && slab_suits(block, size);
 }
 
 pool_block *slabs_wrap(void *memory, uint64_t size)
@@ -154,6 +160,33 @@ pool_block *slabs_take_unused(slabs *set)
         }
     }
     return NULL;
+}
+
+static uint64_t live_size(const pool_block *block)
+{
+    return block->set ? 0 : block->size;
+}
+
+bool slabs_find_window(pool_block *block, uint64_t size, bool (*may_leave)(const pool_block *, void *),
+                       void *argument, block_window *found)
+{
+    *found =
+        (block_window){block, block, block->size, block->size, !block->is_image && slab_suits(block, size)};
+    while (found->size < (found->is_large_enough ? size : block->slab_size)) {
+        pool_block *sides[] = {found->first->below, found->last->above};
+        pool_block *cheaper = NULL;
+        for (size_t i = 0; i < COUNT_OF(sides); i++) {
+            if (sides[i] && (sides[i]->set || may_leave(sides[i], argument)) &&
+                (!cheaper || live_size(sides[i]) < live_size(cheaper)))
+                cheaper = sides[i];
+        }
+        if (!cheaper)
+            return false;
+        *(cheaper == sides[0] ? &found->first : &found->last) = cheaper;
+        found->size += cheaper->size;
+        found->live_bytes += live_size(cheaper);
+    }
+    return true;
 }
 
 command *slabs_move_idle(slabs *set, slabs *idle, uint64_t *moved)

@@ -2,7 +2,6 @@
 #ifndef MEMQUAY_POOL_SLABS_H
 #define MEMQUAY_POOL_SLABS_H
 
-#include "base/range_map.h"
 #include "queue/command.h"
 
 #define BLOCK_ALIGNMENT UINT64_C(256)
@@ -29,8 +28,10 @@ typedef struct pool_block {
 
     object *reservation; /* of memory from elsewhere, or NULL; it is released as the memory goes back */
 
-    /* Its owner guards these four. */
-    range_map cleared;      /* where it knows that no earlier owner's bytes are left */
+    void *tenant;    /* what could be evicted to free it, or NULL; whoever chooses victims guards it */
+    bool is_counted; /* it is from elsewhere, and yet counts against the limit */
+
+    /* Its owner guards these three. */
     bool has_unlisted_user; /* there was no host memory to list one */
     command_list users;     /* each queue's latest command that uses it */
     command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */
@@ -58,6 +59,18 @@ void slabs_give(slabs *set, pool_block *block);
 /* Takes a wholly free slab, large ones first, or NULL. Its memory and its block are then the caller's to
  * free. */
 pool_block *slabs_take_unused(slabs *set);
+/* Neighbouring blocks in a slab. */
+typedef struct block_window {
+    pool_block *first, *last;
+    uint64_t size;
+    uint64_t live_bytes;
+    bool is_large_enough; /* else it is all of its slab, which could go back to the driver */
+} block_window;
+
+/* Finds what would have to be free around a live block, to help a request of that size. Returns false if a
+ * block is in the way that the function says must stay. */
+bool slabs_find_window(pool_block *block, uint64_t size, bool (*may_leave)(const pool_block *, void *),
+                       void *argument, block_window *found);
 /* Moves the blocks whose last use is complete, and counts them. Returns the earliest use of the others. */
 command *slabs_move_idle(slabs *set, slabs *idle, uint64_t *moved);
 

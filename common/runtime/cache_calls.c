@@ -2,7 +2,7 @@
 #include "base/range_map.h"
 #include "cache/cleaning.h"
 #include "cache/objects.h"
-#include "memory/images/image.h"
+#include "objects/images/image.h"
 
 #include <memquay/cache.h>
 

@@ -2,14 +2,17 @@
 #ifndef MEMQUAY_RUNTIME_CONTEXT_H
 #define MEMQUAY_RUNTIME_CONTEXT_H
 
-#include "memory/space.h"
+#include "base/reaper.h"
+#include "objects/registry.h"
 
 #include <memquay/context.h>
 
 struct mqy_context {
     memory_space space;
     mqy_allocator allocator; /* zero without one */
-    pool pools[];
+    registry objects;
+    reaper_job destruction; /* where its last release could not wait for its jobs */
+    pool pools[];           /* by place, from PLACE_HOST on */
 };
 
 /* Starts every call that takes a context and a device. */

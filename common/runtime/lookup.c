@@ -1,9 +1,9 @@
 /* The calls that find and remove objects by name or key. */
 #include "cache/objects.h"
-#include "memory/images/image.h"
-#include "memory/tiers/catalog.h"
-#include "memory/tiers/saving.h"
-#include "memory/tracking/validity.h"
+#include "objects/catalog.h"
+#include "objects/images/image.h"
+#include "objects/registry.h"
+#include "objects/saving.h"
 #include "runtime/context.h"
 
 #include <memquay/catalog.h>
@@ -58,10 +58,12 @@ static mqy_result open_stored(const query *wanted, mqy_buffer **found)
         object_release(&file->store.object);
         return result == MQY_ERROR_INVALID_ARGUMENT ? MQY_NOT_READY : result;
     }
-    root->replicas[PLACE_DISK].store = &file->store;
+    latch_lock(&root->lock);
     root->policy = MQY_POLICY_PERSISTENT;
+    result = root_start_in_cache_file(root, file);
+    latch_unlock(&root->lock);
     bool is_current = catalog_file_changes(wanted->space, wanted->key) == changes;
-    return root_open(root, is_current ? validity_start(root, PLACE_DISK) : MQY_NOT_READY, found);
+    return root_open(root, is_current ? result : MQY_NOT_READY, found);
 }
 
 /* A context has one object for each key, so a live one hides a stored one of another name. */
@@ -79,7 +81,7 @@ static mqy_result explain_hidden(const query *wanted, const root_buffer *live)
     return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                 "%s: \"%s\" is in the cache folder, but the context has %s, whose name has the same key; "
                 "release that first",
-                wanted->what, wanted->name, root_label(live));
+                wanted->what, wanted->name, live->label);
 }
 
 /* It returns as open_stored does. */
@@ -91,7 +93,7 @@ static mqy_result try_to_find(const query *wanted, mqy_buffer **found)
                                                                   : MQY_ERROR_NOT_FOUND;
     mqy_result result =
         is_wanted(wanted, root->name) ? root_handle(root, found) : explain_hidden(wanted, root);
-    object_release(&root->object);
+    root_release(root);
     return result;
 }
 
@@ -194,7 +196,7 @@ static mqy_result remove_object(const char *what, mqy_context *context, const ch
     catalog_lock_settled(wanted.space, wanted.key);
     catalog_note_file_change(wanted.space, wanted.key);
     mqy_result result = remove_locked(&wanted);
-    latch_unlock(&wanted.space->catalog_lock);
+    latch_unlock(&wanted.space->registry->catalog_lock);
     return result;
 }
 

@@ -1,9 +1,9 @@
 /* The calls that make objects in a context. */
 #include "base/sized_struct.h"
-#include "memory/access/stager.h"
-#include "memory/images/image.h"
-#include "memory/images/kinds.h"
-#include "memory/loans/loan.h"
+#include "objects/access/stager.h"
+#include "objects/formats/kinds.h"
+#include "objects/images/image.h"
+#include "objects/wrapping/wrap.h"
 #include "queue/event.h"
 #include "queue/queue_pool.h"
 #include "runtime/context.h"
@@ -87,7 +87,7 @@ mqy_result mqy_buffer_wrap(mqy_context *context, const mqy_wrap_desc *desc, mqy_
     mqy_wrap_desc ours;
     unsigned position;
     TRY(read_wrap_desc(__func__, context, desc, &ours, &position));
-    return loan_create_buffer(&context->space, &ours, position, buffer);
+    return wrap_create_buffer(&context->space, &ours, position, buffer);
 }
 
 mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc *desc, mqy_buffer **buffer)

@@ -1,6 +1,6 @@
 /* The calls on a context's pools and plain pointers. */
 #include "base/sized_struct.h"
-#include "memory/pointers.h"
+#include "objects/pointers/pointers.h"
 #include "runtime/context.h"
 
 mqy_result mqy_pointer_allocate(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
@@ -42,7 +42,10 @@ static mqy_result find_pool(const char *what, mqy_context *context, const mqy_de
     unsigned position = 0;
     if (device || kind == MQY_POINTER_DEVICE)
         TRY(context_find_device(what, context, device, &position));
-    return pointer_find_pool(what, &context->space, position, kind, found);
+    tier *its;
+    TRY(pointer_find_tier(what, &context->space, position, kind, &its));
+    *found = its->pool;
+    return MQY_OK;
 }
 
 mqy_result mqy_pool_describe(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,

@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "transfer/staging.h"
 
-#include <pthread.h>
-
 typedef struct shared_port {
     staged_port staged;
     const mqy_device *device;
@@ -12,8 +10,8 @@ typedef struct shared_port {
     struct shared_port *next;
 } shared_port;
 
-/* Guards the list and its counts. It is taken with no other lock. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Guards the list and its counts. */
+static latch lock = {.rank = RANK_PORTS};
 static shared_port *open_ports;
 
 static mqy_result find_or_open(const mqy_device *device, void *borrowed_context, shared_port **found)
@@ -45,20 +43,20 @@ static mqy_result find_or_open(const mqy_device *device, void *borrowed_context,
 mqy_result port_acquire(const mqy_device *device, void *borrowed_context, mqy_port **port)
 {
     shared_port *shared;
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     mqy_result result = find_or_open(device, borrowed_context, &shared);
     if (result == MQY_OK) {
         shared->contexts++;
         *port = &shared->staged.watched.port;
     }
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     return result;
 }
 
 void port_release(mqy_port *port)
 {
     shared_port *shared = (shared_port *)port;
-    pthread_mutex_lock(&lock);
+    latch_lock(&lock);
     bool last = --shared->contexts == 0;
     if (last) {
         shared_port **link = &open_ports;
@@ -66,7 +64,7 @@ void port_release(mqy_port *port)
             link = &(*link)->next;
         *link = shared->next;
     }
-    pthread_mutex_unlock(&lock);
+    latch_unlock(&lock);
     if (last) {
         staged_port_close(&shared->staged);
         free(shared);

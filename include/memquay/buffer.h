@@ -140,8 +140,8 @@ typedef struct mqy_rect_layout {
     uint64_t x, y, z, row_pitch, slice_pitch;
 } mqy_rect_layout;
 
-/* A rect of up to 1,024 separate rows uses exactly those. One with more counts as a use of its whole
- * span: it fetches the gaps, conflicts with their uses, and is lost together with them. */
+/* A rect uses exactly its rows, however many they are. The gaps between them are not fetched, conflict with
+ * nothing, and are not lost with it. */
 typedef struct mqy_rect {
     size_t struct_size;
     uint64_t width, height, depth; /* width in bytes; 2D has depth 1; a zero is invalid */

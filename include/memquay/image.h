@@ -103,7 +103,7 @@ MQY_API void mqy_image_release(mqy_image *image);
 
 /* ---- Commands ----
  * A NULL region is the whole image. Its origin applies to the image alone: the other side starts at the
- * given address or offset. As with rects, a region of over 1,024 separate rows counts as its whole span. */
+ * given address or offset. */
 
 /* In pixels. A size of zero is invalid. This struct never grows. */
 typedef struct mqy_image_region {

@@ -307,17 +307,17 @@ TEST(columns_of_one_buffer_may_interleave)
     }
 }
 
-TEST(up_to_1024_rows_move_exactly_and_more_move_their_span)
+TEST(a_read_fetches_only_its_rows_and_a_write_nothing)
 {
     const struct {
         mqy_rect rect;
-        uint64_t fetched_by_read, fetched_by_write;
+        uint64_t fetched;
     } cases[] = {
-        {columns(3, 2, 8, 1, 1), 6, 0},
-        {columns(3, 1024, 8, 1, 1), 3072, 0},
-        {RECT(3, 32, 32, {1, 0, 0, 8, 300}, {1, 0, 0, 8, 300}), 3072, 0},
-        {RECT(3, 50, 40, {1, 0, 0, 0, 200}, {1, 0, 0, 0, 200}), 6000, 0}, /* rows that touch are one */
-        {columns(3, 1025, 8, 1, 1), 8195, 8195},
+        {columns(3, 2, 8, 1, 1), 6},
+        {columns(3, 1024, 8, 1, 1), 3072},
+        {RECT(3, 32, 32, {1, 0, 0, 8, 300}, {1, 0, 0, 8, 300}), 3072},
+        {RECT(3, 50, 40, {1, 0, 0, 0, 200}, {1, 0, 0, 0, 200}), 6000}, /* rows that touch are one */
+        {columns(3, 1025, 8, 1, 1), 3075},
     };
     uint64_t size = 10000;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -326,17 +326,16 @@ TEST(up_to_1024_rows_move_exactly_and_more_move_their_span)
         uint8_t *fresh = random_bytes(size);
         mqy_buffer *read = new_buffer_on(the.partner_queue, expected, size);
         mqy_buffer *written = new_buffer_on(the.partner_queue, expected, size);
-        uint64_t total = stats_now().migrated_bytes + cases[i].fetched_by_read;
+        uint64_t total = stats_now().migrated_bytes + cases[i].fetched;
         OK(mqy_buffer_read_rect(the.queue, read, zero_bytes(size), rect));
         OK(mqy_queue_finish(the.queue));
         assert_int_equal(stats_now().migrated_bytes, total);
         OK(mqy_buffer_write_rect(the.queue, written, fresh, rect));
         OK(mqy_queue_finish(the.queue));
-        assert_int_equal(stats_now().migrated_bytes, total + cases[i].fetched_by_write);
+        assert_int_equal(stats_now().migrated_bytes, total);
         reference_rect(expected, fresh, rect);
         assert_contents(the.partner_queue, written, 0, size, expected);
-        assert_int_equal(stats_now().migrated_bytes,
-                         total + cases[i].fetched_by_write + cases[i].fetched_by_read);
+        assert_int_equal(stats_now().migrated_bytes, total + cases[i].fetched);
     }
 }
 
@@ -364,7 +363,7 @@ TEST(interleaved_rects_do_not_wait_for_each_other_but_crossing_ones_do)
     }
 }
 
-TEST(a_failed_rect_loses_its_rows_and_past_1024_its_gaps)
+TEST(a_failed_rect_loses_only_its_rows)
 {
     for (uint64_t height = 1024; height <= 1025; height++) {
         mqy_buffer *from = new_buffer(2 * height);
@@ -373,9 +372,9 @@ TEST(a_failed_rect_loses_its_rows_and_past_1024_its_gaps)
         fail_late(the.second_queue, from, 2, 1);
         OK(mqy_buffer_copy_rect(the.queue, to, from, &rect));
         FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "lost");
-        assert_stretch(to, 0, height == 1024 ? 1 : 2 * height - 1, 0, MQY_RANGE_LOST);
+        assert_stretch(to, 0, 1, 0, MQY_RANGE_LOST);
         assert_lost(the.partner_queue, to, 100, 1, MQY_ERROR_END_OF_FILE);
-        assert_contents(the.partner_queue, to, height == 1024 ? 101 : 2 * height - 1, 1, "");
+        assert_contents(the.partner_queue, to, 101, 1, "");
     }
 }
 
@@ -393,14 +392,15 @@ TEST(a_mapping_or_a_lost_byte_in_a_gap_is_not_in_the_way)
     FAILS(mqy_buffer_read_rect(the.queue, buffer, got, &rect), MQY_ERROR_BUSY, "[1, 3)");
 }
 
-TEST(four_million_rows_leave_one_stretch)
+TEST(four_million_rows_and_their_gaps_reach_another_device)
 {
     uint64_t size = 8000000;
     uint8_t *data = random_bytes(size);
     mqy_buffer *buffer = new_buffer(size);
     mqy_rect rect = columns(1, size / 2, 2, 0, 0);
     OK(mqy_buffer_write_rect(the.queue, buffer, data, &rect));
-    assert_stretch(buffer, 0, size - 1, ON_DEVICE, 0);
+    assert_stretch(buffer, size - 2, 1, ON_DEVICE, 0);
+    assert_stretch(buffer, size - 3, 1, 0, MQY_RANGE_UNWRITTEN);
     uint8_t *expected = zero_bytes(size);
     reference_rect(expected, data, &rect);
     assert_contents(the.partner_queue, buffer, 0, size, expected);
@@ -418,11 +418,11 @@ int run_rects(void)
         CASE(random_shapes_match_the_reference),
         CASE(a_copy_within_a_buffer_is_refused_exactly_when_its_sides_share_a_byte),
         CASE(columns_of_one_buffer_may_interleave),
-        CASE(up_to_1024_rows_move_exactly_and_more_move_their_span),
+        CASE(a_read_fetches_only_its_rows_and_a_write_nothing),
         CASE(interleaved_rects_do_not_wait_for_each_other_but_crossing_ones_do),
-        CASE(a_failed_rect_loses_its_rows_and_past_1024_its_gaps),
+        CASE(a_failed_rect_loses_only_its_rows),
         CASE(a_mapping_or_a_lost_byte_in_a_gap_is_not_in_the_way),
-        CASE(four_million_rows_leave_one_stretch),
+        CASE(four_million_rows_and_their_gaps_reach_another_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

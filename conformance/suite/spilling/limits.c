@@ -120,16 +120,26 @@ TEST(an_idle_object_leaves_before_an_older_busy_one)
     assert_intact(the.queue, &idle);
 }
 
-TEST(an_object_that_is_prefetched_and_not_yet_used_leaves_last)
+static void stay_busy_briefly(void *user, mqy_result status)
+{
+    (void)user;
+    (void)status;
+    usleep(30000);
+}
+
+TEST(an_object_that_is_prefetched_and_not_yet_used_does_not_leave_for_a_busy_one)
 {
     use_limits(2 * OBJECT, 0, 0);
+    specimen busy = new_specimen(OBJECT);
+    specimen newcomer = {new_buffer(OBJECT), zero_bytes(OBJECT), OBJECT};
     mqy_buffer *next = new_flagged_buffer(0, OBJECT, random_bytes(OBJECT));
-    OK(mqy_buffer_prefetch(the.queue, next, 0, OBJECT));
-    OK(mqy_queue_finish(the.queue));
-    specimen used = new_specimen(OBJECT);
-    new_specimen(OBJECT);
+    OK(mqy_queue_callback(the.queue, stay_busy_briefly, NULL));
+    OK(mqy_buffer_write(the.queue, busy.buffer, 0, OBJECT, busy.bytes));
+    OK(mqy_buffer_prefetch(the.second_queue, next, 0, OBJECT));
+    OK(mqy_queue_finish(the.second_queue));
+    change(the.second_queue, &newcomer, 0, OBJECT);
     assert_true(is_on_device(next));
-    assert_only_in(used.buffer, TIER_PINNED);
+    assert_only_in(busy.buffer, TIER_PINNED);
 }
 
 int run_limits(void)
@@ -141,7 +151,7 @@ int run_limits(void)
         CASE(a_plain_pointer_counts_against_the_pinned_limit),
         CASE(an_unset_pinned_limit_is_no_larger_than_the_system_limit),
         CASE(an_idle_object_leaves_before_an_older_busy_one),
-        CASE(an_object_that_is_prefetched_and_not_yet_used_leaves_last),
+        CASE(an_object_that_is_prefetched_and_not_yet_used_does_not_leave_for_a_busy_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,42 @@
+#include "coherence/summaries.h"
+
+static void retain_command(uint64_t value)
+{
+    command_retain(command_at(value));
+}
+
+static void release_command(uint64_t value)
+{
+    command_release(command_at(value));
+}
+
+const range_value_ops command_values = {retain_command, release_command};
+
+size_t coherence_size(place place_count)
+{
+    return sizeof(coherence) + place_count * sizeof(place_maps);
+}
+
+coherence *coherence_init(void *memory, const latch *lock, uint64_t size, place place_count)
+{
+    coherence *self = memory;
+    self->lock = lock;
+    self->size = size;
+    self->place_count = place_count;
+    for (place where = 0; where < place_count; where++)
+        self->places[where].writers.ops = &command_values;
+    return self;
+}
+
+void coherence_clear(coherence *self)
+{
+    summaries_clear(self);
+    stride_map_clear(&self->origins);
+    for (place where = 0; where < self->place_count; where++) {
+        stride_map_clear(&self->places[where].valid);
+        stride_map_clear(&self->places[where].writers);
+    }
+    for (size_t i = 0; i < self->track_count; i++)
+        stride_map_clear(&self->tracks[i].readers);
+    free(self->tracks);
+}

@@ -1,0 +1,38 @@
+/* What one root knows of its bytes: where they are valid (validity.h), which commands are using them
+ * (hazards.h), and which the caller has open (open_uses.h). Every function in this room needs the root's
+ * lock.
+ */
+#ifndef MEMQUAY_COHERENCE_COHERENCE_H
+#define MEMQUAY_COHERENCE_COHERENCE_H
+
+#include "base/latch.h"
+#include "coherence/footprint.h"
+#include "coherence/place.h"
+
+typedef struct coherence coherence;
+
+size_t coherence_size(place place_count);
+/* The memory is zeroed, and of that size. All bytes start unwritten. */
+coherence *coherence_init(void *memory, const latch *lock, uint64_t size, place place_count);
+void coherence_clear(coherence *self);
+
+/* The assignments that a reservation is for: one rect, which comes first, and any number of runs. */
+typedef struct change_count {
+    const footprint *rect; /* or NULL */
+    size_t runs;
+} change_count;
+
+static inline void change_count_add(change_count *self, const footprint *bytes)
+{
+    if (bytes->width)
+        self->rect = bytes;
+    else
+        self->runs++;
+}
+
+static inline change_count one_change(const footprint *bytes)
+{
+    return (change_count){bytes->width ? bytes : NULL, !bytes->width};
+}
+
+#endif

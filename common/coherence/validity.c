@@ -1,0 +1,179 @@
+#include "coherence/validity.h"
+
+#include "coherence/hazards.h"
+#include "coherence/maps.h"
+#include "coherence/survey.h"
+
+bool validity_covers(const coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    return stride_map_all_are(&self->places[where].valid, bytes, 1);
+}
+
+bool validity_has_any(const coherence *self, place where)
+{
+    assert_held(self->lock);
+    return !stride_map_is_empty(&self->places[where].valid);
+}
+
+bool validity_has_contents(const coherence *self)
+{
+    assert_held(self->lock);
+    return !stride_map_is_empty(&self->origins);
+}
+
+static mqy_result stop_at_unwritten(void *unused, const footprint *part, uint64_t origin)
+{
+    (void)unused;
+    (void)part;
+    return origin == PLACE_ZERO ? MQY_NOT_READY : MQY_OK;
+}
+
+bool validity_shows_discard(const coherence *self, const footprint *bytes)
+{
+    assert_held(self->lock);
+    return self->was_discarded && stride_map_visit(&self->origins, bytes, stop_at_unwritten, NULL) != MQY_OK;
+}
+
+/* ---- Changes ---- */
+
+mqy_result validity_reserve_writes(coherence *self, place where, change_count writes)
+{
+    assert_held(self->lock);
+    TRY(reserve_changes(&self->origins, writes));
+    for (place other = PLACE_SOURCE; other < self->place_count; other++)
+        TRY((other == where ? reserve_changes : reserve_erasures)(&self->places[other].valid, writes));
+    return MQY_OK;
+}
+
+void validity_note_write(coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    stride_map_assign(&self->origins, bytes, where);
+    for (place other = PLACE_SOURCE; other < self->place_count; other++) {
+        if (other == where)
+            validity_note_copy(self, where, bytes);
+        else
+            erase_from(&self->places[other].valid, bytes);
+    }
+}
+
+mqy_result validity_write(coherence *self, place where, const footprint *bytes)
+{
+    TRY(validity_reserve_writes(self, where, one_change(bytes)));
+    validity_note_write(self, where, bytes);
+    return MQY_OK;
+}
+
+mqy_result validity_reserve_copies(coherence *self, place where, change_count copies)
+{
+    assert_held(self->lock);
+    return reserve_changes(&self->places[where].valid, copies);
+}
+
+void validity_note_copy(coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    stride_map_assign(&self->places[where].valid, bytes, 1);
+}
+
+mqy_result validity_set_origin(coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    return stride_map_set(&self->origins, bytes, where);
+}
+
+mqy_result validity_forget(coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    return stride_map_set(&self->places[where].valid, bytes, 0);
+}
+
+mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *writer)
+{
+    TRY(validity_reserve_writes(self, PLACE_ZERO, one_change(bytes)));
+    TRY(stride_map_set(&self->places[PLACE_ZERO].writers, bytes, (uintptr_t)writer));
+    validity_note_write(self, PLACE_ZERO, bytes);
+    return MQY_OK;
+}
+
+void validity_discard(coherence *self)
+{
+    assert_held(self->lock);
+    stride_map_clear(&self->origins);
+    for (place where = 0; where < self->place_count; where++) {
+        stride_map_clear(&self->places[where].valid);
+        hazards_forget_all_writers(self, where);
+    }
+    self->was_discarded = true;
+}
+
+/* ---- Failed fetches ---- */
+
+static mqy_result stop_at_failed_fetch(void *unused, const footprint *part, command *writer)
+{
+    (void)unused;
+    return writer->role == ROLE_FETCH && command_lost(writer, part->end) ? MQY_NOT_READY : MQY_OK;
+}
+
+static mqy_result undo_all(coherence *self, place where)
+{
+    footprint all = footprint_linear(0, self->size);
+    if (hazards_visit_writers(self, where, &all, stop_at_failed_fetch, NULL) == MQY_OK)
+        return MQY_OK;
+    fragment_list present = {0};
+    mqy_result result = survey_present(self, where, &all, &present);
+    for (size_t i = 0; i < present.count && result == MQY_OK; i++) {
+        const fragment *part = &present.items[i];
+        if (part->is_lost && part->writer->role == ROLE_FETCH && part->origin != where)
+            result = validity_forget(self, where, &part->bytes);
+    }
+    fragment_list_free(&present);
+    return result;
+}
+
+/* Looking for them at each use would take time in proportion to the pending writers. */
+mqy_result validity_undo_failed_fetches(coherence *self, place where)
+{
+    assert_held(self->lock);
+    uint64_t failures = command_fetch_failures();
+    if (failures == self->places[where].seen_fetch_failures)
+        return MQY_OK;
+    TRY(undo_all(self, where));
+    self->places[where].seen_fetch_failures = failures;
+    return MQY_OK;
+}
+
+/* ---- Describing ---- */
+
+/* Whether the stretch starts with lost bytes. It shortens it to those of which the same is true. */
+static bool starts_lost(const stride_map *writers, uint64_t begin, uint64_t *end)
+{
+    bool first_is_lost = false;
+    for (uint64_t at = begin; at < *end;) {
+        range_entry stretch = stride_map_stretch(writers, at, *end);
+        const command *writer = command_at(stretch.value);
+        bool has_loss = writer && command_lost(writer, stretch.end);
+        bool is_lost = has_loss && writer->intact_below <= at;
+        if (at == begin)
+            first_is_lost = is_lost;
+        if (is_lost != first_is_lost)
+            *end = at;
+        at = has_loss && !is_lost ? writer->intact_below : stretch.end;
+    }
+    return first_is_lost;
+}
+
+byte_status validity_status(const coherence *self, uint64_t begin, uint64_t end)
+{
+    assert_held(self->lock);
+    range_entry origin = stride_map_stretch(&self->origins, begin, end);
+    byte_status status = {origin.end, .origin = (place)origin.value};
+    for (place where = PLACE_SOURCE; where < self->place_count; where++) {
+        range_entry valid = stride_map_stretch(&self->places[where].valid, begin, status.end);
+        status.end = valid.end;
+        status.places |= valid.value << where;
+    }
+    status.is_lost = starts_lost(&self->places[status.origin].writers, begin, &status.end);
+    return status;
+}

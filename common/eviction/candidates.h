@@ -1,0 +1,33 @@
+/* The extents that may leave one tier, in the policy's order. */
+#ifndef MEMQUAY_EVICTION_CANDIDATES_H
+#define MEMQUAY_EVICTION_CANDIDATES_H
+
+#include "eviction/recency.h"
+#include "migration/root.h"
+
+typedef struct candidates {
+    tier_observer observer;
+    latch lock; /* guards the order, and the tenants of the tier's blocks */
+    recency order;
+} candidates;
+
+void candidates_init(candidates *self, tier *of);
+void candidates_clear(candidates *self);
+
+/* The next whose root's lock is free, with that lock; or NULL. It passes over those that a round has seen.
+ * The walk's has_left_out tells of any that are locked. */
+memory_extent *candidates_next(tier *of, recency_walk *walk, uint64_t round);
+
+/* What evicting a candidate with its neighbours would do for a request. */
+typedef struct condemnation {
+    uint64_t evicted; /* 0 if something that must stay is in the way */
+    uint64_t gained;  /* 0 unless they have been condemned */
+} condemnation;
+
+/* Condemns those whose leaving would make room for a block of that size beside the extent, or free all of its
+ * slab; unless they are more than most_waste times what that gains. It needs the lock of the extent's root.
+ */
+condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint64_t most_waste,
+                                       uint64_t round);
+
+#endif

@@ -1,0 +1,219 @@
+#include "eviction/round.h"
+
+#include "eviction/candidates.h"
+#include "eviction/departure.h"
+#include "eviction/evictor.h"
+#include "migration/reasons.h"
+#include "migration/write_back.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_SPARED = 16,      /* in search of idle victims */
+    MOST_PASSED_OVER = 64, /* at a limit, so that stalled work does not slow every later call */
+    MOST_WASTE = 4         /* the bytes that are evicted for each one gained, while there is a choice */
+};
+
+/* A search for victims in one tier. */
+typedef struct pass {
+    eviction *call;
+    tier *from;
+    uint64_t wanted, going;
+    uint64_t block_size; /* 0 unless they are to make room for a block */
+    bool is_choosy;      /* it spares those that are busy, or would cost much */
+    size_t spared, passed_over;
+} pass;
+
+static void explain_eviction(const pass *self, const root_buffer *root, uint64_t size)
+{
+    const tier *cleared = self->call->tier;
+    const char *from = place_name(root->space, self->from->place);
+    char reason[REASON_SIZE];
+    if (self->from != cleared)
+        snprintf(reason, sizeof reason, "%s is at its limit of %" PRIu64 " bytes, and must take more from %s",
+                 from, tier_limit(self->from), place_name(root->space, cleared->place));
+    else if (self->call->way.is_urgent)
+        snprintf(reason, sizeof reason, "%s is full, and %" PRIu64 " more bytes are needed", from,
+                 self->wanted);
+    else
+        snprintf(reason, sizeof reason, "%s would pass its limit of %" PRIu64 " bytes", from,
+                 tier_limit(cleared));
+    trace_arguments arguments = {0};
+    trace_add_text(&arguments, "reason", reason);
+    explain_object(&arguments, root);
+    trace_add_text(&arguments, "from", from);
+    trace_add_number(&arguments, "bytes", size);
+    trace_add_text(&arguments, "call", trace_call);
+    trace_instant(&(trace_event){"eviction", "eviction", trace_thread_track(), process_now_ns(),
+                                 .arguments = &arguments});
+}
+
+/* ---- One victim ---- */
+
+/* Returns whether it has gone, or is worth waiting for. */
+static bool note_state(pass *self, departure_state state, command *awaited)
+{
+    eviction *call = self->call;
+    call->has_progressed |= state == DEPARTURE_DONE || (awaited && command_poll(awaited));
+    if (state == DEPARTURE_COPYING)
+        blockers_note_own_copy(&call->found, awaited);
+    if (state == DEPARTURE_IN_USE && !command_is_complete(awaited))
+        return blockers_note_user(&call->found, awaited, call->has_patience);
+    return state != DEPARTURE_IMPOSSIBLE;
+}
+
+/* It lets go of the root's lock. */
+static void evict(pass *self, memory_extent *victim)
+{
+    root_buffer *root = root_of(victim);
+    way_down *way = &self->call->way;
+    command *awaited;
+    departure_state state = departure_step(victim, way, &awaited);
+    bool goes = note_state(self, state, awaited);
+    victim->seen_in_round = self->call->round;
+    victim->is_leaving = goes;
+    if (goes) {
+        self->going += victim->size;
+    } else {
+        self->passed_over++;
+        extent_touch(victim); /* the next round starts with others */
+    }
+    if (state == DEPARTURE_DONE && trace_is_on)
+        explain_eviction(self, root, victim->size);
+    latch_unlock(&root->lock);
+    command_release(awaited);
+    if (state == DEPARTURE_DONE)
+        extent_free(victim);
+    for (pool_block *block; (block = way->unused); pool_free(block))
+        way->unused = block->next;
+}
+
+/* With its root's lock; or NULL. */
+static memory_extent *next_candidate(pass *self, recency_walk *walk)
+{
+    memory_extent *next;
+    while ((next = candidates_next(self->from, walk, self->call->round)) && residency_pins(next->of) > 0) {
+        extent_set_aside(next);
+        latch_unlock(&root_of(next)->lock);
+    }
+    return next;
+}
+
+/* ---- Choosing ---- */
+
+/* What has been prefetched does not go before an older extent that is merely busy. */
+static bool is_better_spared(const pass *self, const memory_extent *candidate)
+{
+    if (!self->is_choosy || write_back_latest(root_of(candidate)).from == candidate)
+        return false;
+    return (candidate->is_promised && self->spared > 0) || pool_block_unfinished_user(candidate->block);
+}
+
+static uint64_t evict_condemned(pass *self)
+{
+    recency_walk walk = recency_walk_condemned();
+    pass condemned = *self;
+    for (memory_extent *victim; (victim = next_candidate(&condemned, &walk));)
+        evict(&condemned, victim);
+    return condemned.passed_over > self->passed_over ? 0 : condemned.going - self->going;
+}
+
+/* Small extents share slabs, so the oldest ones may free nothing that a larger block could use. */
+static void evict_with_neighbours(pass *self, memory_extent *seed)
+{
+    uint64_t size = min_u64(self->block_size, self->wanted);
+    condemnation outcome = candidates_condemn_around(
+        seed, self->block_size, self->is_choosy ? MOST_WASTE : UINT64_MAX, self->call->round);
+    latch_unlock(&root_of(seed)->lock);
+    self->spared += outcome.evicted > 0 && outcome.gained == 0;
+    if (outcome.gained > 0 && evict_condemned(self) > 0)
+        self->going += outcome.gained == self->block_size ? max_u64(size, outcome.evicted) : outcome.gained;
+}
+
+static bool is_over(const pass *self)
+{
+    return self->going >= self->wanted || (self->is_choosy && self->spared >= MOST_SPARED) ||
+           (self->block_size == 0 && self->passed_over >= MOST_PASSED_OVER);
+}
+
+static void walk_tier(pass *self)
+{
+    recency_walk walk = recency_walk_all(&self->from->clock);
+    for (memory_extent *candidate; !is_over(self) && (candidate = next_candidate(self, &walk));) {
+        if (is_better_spared(self, candidate)) {
+            self->spared++;
+            latch_unlock(&root_of(candidate)->lock);
+        } else if (self->block_size > 0) {
+            evict_with_neighbours(self, candidate);
+        } else {
+            evict(self, candidate);
+        }
+    }
+    self->call->found.is_contested |= walk.has_left_out && self->going < self->wanted;
+}
+
+/* Returns whether anything has gone, or is going. */
+static bool evict_from(eviction *call, tier *from, uint64_t wanted, uint64_t block_size)
+{
+    pass self = {call, from, wanted, .block_size = block_size, .is_choosy = true};
+    if (block_size > 0 && evict_condemned(&self) > 0)
+        return true;
+    walk_tier(&self);
+    self.is_choosy = false;
+    if (self.spared > 0)
+        walk_tier(&self);
+    return self.going > 0;
+}
+
+/* ---- A round ---- */
+
+static void make_room_below(eviction *self, place where)
+{
+    way_down *way = &self->way;
+    tier *below = &self->space->tiers[where];
+    uint64_t demand = way->demand[where];
+    uint64_t block_size = demand > 0 ? 0 : way->largest_block[where];
+    way->demand[where] = way->largest_block[where] = 0;
+    if (demand == 0 && block_size == 0)
+        return;
+    uint64_t wanted = block_size > 0 ? min_u64(block_size, pool_deficit(below->pool, block_size))
+                                     : tier_excess(below, min_u64(demand, tier_limit(below)));
+    bool has_way_down = where > PLACE_HOST || self->space->folder || block_size == 0;
+    if (wanted > 0 && has_way_down && evict_from(self, below, wanted, block_size))
+        return;
+    way->full |= wanted > 0 ? place_bit(where) : 0;
+    self->has_progressed = true;
+}
+
+static void run_round(eviction *self, uint64_t wanted, uint64_t block_size)
+{
+    assert_none_held(RANK_BUFFER);
+    uint64_t failed_before = self->way.failed;
+    evict_from(self, self->tier, wanted, block_size);
+    make_room_below(self, PLACE_PINNED);
+    make_room_below(self, PLACE_HOST);
+    self->has_progressed |= self->way.failed != failed_before;
+}
+
+void evict_to_limit(eviction *self)
+{
+    run_round(self, tier_excess(self->tier, 0), 0);
+}
+
+void evict_for_blocks(eviction *self, uint64_t bytes, uint64_t size)
+{
+    run_round(self, bytes, size);
+}
+
+void eviction_begin_round(eviction *self)
+{
+    blockers_forget(&self->found);
+    self->has_progressed = false;
+    self->round = evictor_next_round(self->space->evictor);
+}
+
+void eviction_end(eviction *self)
+{
+    blockers_forget(&self->found);
+    failure_release(self->way.cause);
+}

@@ -1,0 +1,30 @@
+/* A round of eviction chooses victims in one tier, and takes each a step further. It also makes the room that
+ * they need in the tiers below. It waits for nothing, and is called under no root's lock. */
+#ifndef MEMQUAY_EVICTION_ROUND_H
+#define MEMQUAY_EVICTION_ROUND_H
+
+#include "eviction/blockers.h"
+#include "eviction/destination.h"
+
+/* One call's rounds. */
+typedef struct eviction {
+    memory_space *space;
+    tier *tier;
+    bool has_patience; /* else all unfinished work counts as stalled */
+    way_down way;
+    /* The latest round's. */
+    uint64_t round;
+    blockers found;
+    bool has_progressed;
+} eviction;
+
+/* Comes before each round. It forgets what the last one has found. */
+void eviction_begin_round(eviction *self);
+void eviction_end(eviction *self);
+
+/* Towards keeping the sizes of the tier's extents, and what is reserved, within its limit. */
+void evict_to_limit(eviction *self);
+/* For a pool that cannot grow: towards that many bytes for blocks of which the first has that size. */
+void evict_for_blocks(eviction *self, uint64_t bytes, uint64_t size);
+
+#endif

@@ -1,0 +1,225 @@
+/* Closing mappings, and writing their bytes back. */
+#include "base/log.h"
+#include "migration/transfers.h"
+#include "objects/access/mapping.h"
+#include "planner/plan.h"
+
+/* What the closing of a mapping that writes keeps. */
+typedef struct mapped_write {
+    object object;
+    move_piece piece;
+    command *opening; /* while it is not known whether that has failed */
+    uint64_t written;
+} mapped_write;
+
+static void destroy_mapped_write(object *self)
+{
+    command_release(((mapped_write *)self)->opening);
+    free(self);
+}
+
+static mqy_result write_back_unless_failed(command *self)
+{
+    mapped_write *state = (mapped_write *)self->kept;
+    command_await(state->opening);
+    if (state->opening->failure)
+        return MQY_OK;
+    state->written = state->piece.packed_end;
+    return transfer_run(self);
+}
+
+static mqy_result create_write_back(mqy_queue *queue, const mapping *self, buffer_use *use, command **closing)
+{
+    mapped_write *state = malloc(sizeof *state);
+    if (!state)
+        return FAIL_NO_MEMORY("an unmap");
+    uint64_t size = use->bytes.width ? use->bytes.width : use->bytes.end - use->bytes.begin; /* of each run */
+    *state = (mapped_write){.piece = {0, 0, size}};
+    object_init(&state->object, destroy_mapped_write);
+    move work = {0}; /* in place, nothing moves */
+    if (self->block && use->root->image)
+        work = mapping_image_move(queue, self, true);
+    else if (self->block)
+        work = (move){end_on_device(space_of(queue), queue->device, (mqy_location){0}),
+                      end_of_host_block(self->block), linear_extent(size), .pieces = &state->piece,
+                      .piece_count = 1};
+    mqy_result result = transfer_create(queue, ROLE_WORK, &work, closing);
+    if (result != MQY_OK) {
+        free(state);
+        return result;
+    }
+    (*closing)->kept = &state->object;
+    if (self->block) {
+        mapping_count_as_migration(*closing);
+        transfer_expect_late_source(*closing);
+        use->place = place_of(queue);
+        use->location = &transfer_move(*closing)->to.at;
+    }
+    if (self->range.use.reads && !command_is_settled(self->range.opening, UINT64_MAX)) {
+        state->opening = command_retain(self->range.opening);
+        use->written = &state->written;
+        (*closing)->mode = RUN_ON_HOST;
+        (*closing)->run = write_back_unless_failed;
+    }
+    return MQY_OK;
+}
+
+/* A write that may come to nothing is tracked by single runs. */
+static mqy_result plan_by_rows(plan *work, command *closing, const buffer_use *use)
+{
+    size_t count = footprint_runs(&use->bytes);
+    buffer_use *rows = calloc(count, sizeof *rows);
+    if (!rows)
+        return FAIL_NO_MEMORY("an unmap");
+    range_entry run = {0};
+    for (size_t i = 0; footprint_next(&use->bytes, run.end, &run); i++) {
+        rows[i] = *use;
+        rows[i].bytes = footprint_linear(run.begin, run.end);
+        rows[i].location = i == 0 ? use->location : NULL;
+    }
+    mqy_result result = plan_prepare_and_commit(work, closing, rows, count);
+    free(rows);
+    return result;
+}
+
+static mqy_result submit_closing(plan *work, const mapping *self, const buffer_use *use, command *closing)
+{
+    TRY(command_depend(closing, self->range.opening, 0));
+    if (self->block)
+        TRY(command_list_reserve(&self->block->users));
+    TRY(use->written && use->bytes.width ? plan_by_rows(work, closing, use)
+                                         : plan_prepare_and_commit(work, closing, use, 1));
+    if (self->block)
+        command_list_keep_latest(&self->block->users, closing);
+    return MQY_OK;
+}
+
+static mqy_result submit_unmap(plan *work, const mapping *self)
+{
+    mqy_queue *queue = work->queue;
+    command *opening = self->range.opening;
+    if (!opening)
+        return MQY_OK;
+    command_poll(opening);
+    buffer_use use = self->range.use;
+    use.reads = use.discards = false;
+    use.writes = use.writes && !opening->failure;
+    command *closing;
+    TRY(use.writes ? create_write_back(queue, self, &use, &closing)
+                   : command_create(queue, ROLE_SUPPORT, &closing));
+    mqy_result result = submit_closing(work, self, &use, closing);
+    command_release(closing);
+    return result;
+}
+
+static mqy_result try_to_close(plan *work, mqy_buffer *buffer, void *address, mapping **closed)
+{
+    mapping *self = mapping_newest_at(buffer, address);
+    if (!self)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%" PRIxPTR " is not mapped through %s", work->what,
+                    (uintptr_t)address, buffer->root->label);
+    TRY(submit_unmap(work, self));
+    open_range_unlist(&self->range);
+    mapping_set_newest_at(buffer, self->address, self->shadowed);
+    *closed = self;
+    return MQY_OK;
+}
+
+static mqy_result close_at(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    plan work;
+    mqy_result result;
+    mapping *closed = NULL;
+    plan_begin(&work, what, queue, &(buffer_use){.root = buffer->root}, 1);
+    do
+        result = try_to_close(&work, buffer, address, &closed);
+    while (plan_again(&work, &result));
+    if (closed)
+        mapping_destroy(closed);
+    return result;
+}
+
+mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    TRY(buffer_check_range(what, queue, buffer, 0, 0));
+    return close_at(what, queue, buffer, address);
+}
+
+mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
+{
+    REQUIRE_QUEUE(queue);
+    return mapping_close(__func__, queue, buffer, address);
+}
+
+/* ---- At a buffer's last release, with nobody to refuse ---- */
+
+/* A job, since the queue that mapped may be gone, and its stream with it. If it is not, its finish waits for
+ * this.
+ */
+static mqy_result close_on_job(mqy_buffer *buffer, const mapping *self)
+{
+    memory_space *space = buffer->root->space;
+    unsigned device = buffer->root->image ? self->device : space_working_device(space, self->device);
+    mqy_queue *mapper = self->range.opening && device == self->device ? self->range.opening->queue : NULL;
+    mqy_queue *parent = mapper && object_try_retain(&mapper->object) ? mapper : NULL;
+    mqy_queue *job;
+    mqy_result result = queue_create_job(space->backgrounds[device], parent, &job);
+    mqy_queue_release(parent);
+    TRY(result);
+    queue_hold_context(job);
+    result = close_at("a release", job, buffer, self->address);
+    mqy_queue_release(job);
+    return result;
+}
+
+static void abandon(mqy_buffer *buffer, mapping *self, mqy_result refusal)
+{
+    log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
+    failure *cause = failure_capture(refusal);
+    bool has_writes = self->range.use.writes && self->range.opening;
+    plan work;
+    plan_begin(&work, "a release", NULL, &(buffer_use){.root = buffer->root}, 1);
+    mapping_set_newest_at(buffer, self->address, self->shadowed);
+    if (has_writes) {
+        supply_give_back(&work.spare, self->block);
+        open_range_abandon(&work, &self->range, cause);
+    } else {
+        open_range_unlist(&self->range);
+    }
+    plan_end(&work, MQY_OK);
+    if (!has_writes) {
+        failure_release(cause);
+        mapping_destroy(self);
+    }
+}
+
+/* An unmap would have come behind the commands that use the mapped address. */
+static void keep_memory_for_its_queue(root_buffer *root, const mapping *self)
+{
+    const buffer_use *use = &self->range.use;
+    command *newest = self->range.opening ? queue_newest(self->range.opening->queue) : NULL;
+    if (!newest)
+        return;
+    latch_lock(&root->lock);
+    const memory_extent *in_place =
+        residency_find(root->residency, use->place, use->bytes.begin, use->bytes.end).extent;
+    if (self->block)
+        pool_block_add_user(self->block, newest);
+    else if (in_place->block->release == RELEASE_TO_POOL &&
+             command_list_reserve(&in_place->block->users) == MQY_OK)
+        command_list_keep_latest(&in_place->block->users, newest);
+    latch_unlock(&root->lock);
+    command_release(newest);
+}
+
+void mappings_close_all(mqy_buffer *buffer)
+{
+    for (range_entry entry; range_map_find(&buffer->mappings, 0, UINT64_MAX, &entry);) {
+        mapping *self = (mapping *)(uintptr_t)entry.value;
+        keep_memory_for_its_queue(buffer->root, self);
+        mqy_result refusal = close_on_job(buffer, self);
+        if (refusal != MQY_OK)
+            abandon(buffer, self, refusal);
+    }
+    range_map_clear(&buffer->mappings);
+}

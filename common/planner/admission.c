@@ -1,0 +1,359 @@
+#include "planner/admission.h"
+
+#include "base/machine.h"
+#include "base/settings.h"
+#include "eviction/evictor.h"
+#include "eviction/round.h"
+#include "planner/planner.h"
+#include "queue/callers_code.h"
+
+typedef struct admission {
+    demand *wanted;
+    tier *tier;
+    line *line;
+    line_waiter waiter;
+    eviction eviction;
+    bool is_holding;
+    bool passes_size_limit, passes_pool_limit; /* see tier.h */
+    bool has_work_for_background;
+    failure *refusal; /* the driver's, at the latest try; or NULL */
+    backoff since_progress;
+} admission;
+
+static uint64_t patience_ns(void)
+{
+    return setting_number(SETTING_EVICTION_PATIENCE_MS) * 1000000;
+}
+
+/* ---- Holding ---- */
+
+static void take_hold(admission *self)
+{
+    if (self->is_holding)
+        return;
+    self->is_holding = true;
+    tier_begin_flux(self->tier);
+    if (self->wanted->hold)
+        self->wanted->hold(self->wanted);
+    self->tier->reserved += self->wanted->extent_bytes;
+}
+
+/* A call that is not being served has nothing, so that it is in no other's way. */
+static void let_go(admission *self)
+{
+    demand *wanted = self->wanted;
+    if (!self->is_holding)
+        return;
+    self->is_holding = false;
+    for (pool_request *request = wanted->requests; request < wanted->requests + wanted->count; request++) {
+        pool_free(*request->block);
+        *request->block = NULL;
+    }
+    self->tier->reserved -= wanted->extent_bytes;
+    if (wanted->let_go)
+        wanted->let_go(wanted);
+    tier_end_flux(self->tier);
+}
+
+/* ---- Trying ---- */
+
+static bool is_past_size_limit(const admission *self)
+{
+    return self->wanted->extent_bytes > 0 && !self->passes_size_limit && tier_excess(self->tier, 0) > 0;
+}
+
+/* MQY_NOT_READY while a limit or the driver stands in the way. */
+static mqy_result try_to_allocate(admission *self)
+{
+    failure_release(self->refusal);
+    self->refusal = NULL;
+    if (is_past_size_limit(self))
+        return MQY_NOT_READY;
+    mqy_result result = pool_allocate(self->tier->pool, self->wanted->requests, self->wanted->count);
+    if (result != MQY_ERROR_OUT_OF_MEMORY)
+        return result;
+    self->refusal = failure_capture(result);
+    return MQY_NOT_READY;
+}
+
+/* Returns whether there is any that is worth waiting for. */
+static bool note_released_memory(admission *self)
+{
+    eviction *call = &self->eviction;
+    pool_prospects prospects;
+    pool_find_prospects(self->tier->pool, &prospects);
+    bool is_coming = false;
+    for (size_t i = 0; i < prospects.user_count; i++) {
+        if (command_poll(prospects.users[i]))
+            is_coming = call->has_progressed = true;
+        else
+            is_coming |= blockers_note_user(&call->found, prospects.users[i], call->has_patience);
+        command_release(prospects.users[i]);
+    }
+    call->found.is_contested |= prospects.is_in_transit;
+    return is_coming;
+}
+
+/* Then no eviction can help, and the driver has the last word. */
+static bool is_larger_than_device(const admission *self)
+{
+    place where = self->tier->place;
+    uint64_t capacity = where >= PLACE_FIRST_DEVICE
+                            ? self->eviction.space->memory_sizes[where - PLACE_FIRST_DEVICE]
+                        : self->refusal ? machine_memory_size()
+                                        : 0;
+    bool is_larger = false;
+    for (size_t i = 0; i < self->wanted->count && capacity > 0; i++)
+        is_larger |= self->wanted->requests[i].size > capacity;
+    return is_larger;
+}
+
+/* For a pool that cannot grow. Released memory that would be enough costs less than an eviction. */
+static void make_room_in_pool(admission *self)
+{
+    const pool_request *first = NULL;
+    uint64_t lacking = 0;
+    for (size_t i = self->wanted->count; i-- > 0;) {
+        if (!*self->wanted->requests[i].block) {
+            first = &self->wanted->requests[i];
+            lacking = min_u64(lacking + first->size, INT64_MAX);
+        }
+    }
+    if (!first)
+        return;
+    if (!self->refusal)
+        lacking -=
+            first->size - min_u64(first->size, max_u64(1, pool_deficit(self->tier->pool, first->size)));
+    mqy_pool_info counts = pool_describe(self->tier->pool);
+    bool may_be_enough = counts.held_bytes - counts.live_bytes >= first->size;
+    if (may_be_enough && note_released_memory(self))
+        return;
+    evict_for_blocks(&self->eviction, lacking, first->size);
+    const blockers *found = &self->eviction.found;
+    if (!may_be_enough && !self->eviction.has_progressed && !found->own_copy && !found->user)
+        note_released_memory(self);
+}
+
+/* ---- Waiting ---- */
+
+/* The caller's code may be waiting for a call that is behind this one. */
+static void step_aside(admission *self)
+{
+    let_go(self);
+    line_set_stalled_from(self->line, &self->waiter, 0);
+}
+
+/* The patience starts again whenever the user's queue gets further. */
+static void await_user(admission *self, command *user)
+{
+    uint64_t completed = queue_completed_count(user->queue);
+    uint64_t returns = pool_returns(self->tier->pool);
+    while (!command_poll(user) && process_is_usable() && pool_returns(self->tier->pool) == returns) {
+        uint64_t now_completed = queue_completed_count(user->queue);
+        if (now_completed != completed)
+            self->since_progress = (backoff){0};
+        completed = now_completed;
+        if (self->is_holding && command_may_await_caller(user))
+            step_aside(self);
+        if (backoff_pause(&self->since_progress) >= patience_ns()) {
+            queue_note_overdue(user);
+            return;
+        }
+    }
+}
+
+/* A full device waits for as long as it works, but only for the patience behind the caller's code, which may
+ * be waiting for this call. */
+static bool may_outwait_stall(admission *self)
+{
+    const blockers *found = &self->eviction.found;
+    bool is_in_time = backoff_elapsed(&self->since_progress) < patience_ns();
+    if (!self->refusal)
+        return found->is_contested && is_in_time;
+    bool is_in_allocator = self->tier->pool->calls_in_allocator > 0;
+    return found->is_stalled_on_device || (found->is_contested && !is_in_allocator) ||
+           (blockers_may_pass(found) && is_in_time);
+}
+
+/* Returns whether another round may help. */
+static bool await_change(admission *self)
+{
+    const blockers *found = &self->eviction.found;
+    if (!process_is_usable())
+        return false;
+    if (self->eviction.has_progressed || found->own_copy || found->user)
+        line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
+    if (self->eviction.has_progressed) {
+        self->since_progress = (backoff){0};
+    } else if (found->own_copy) {
+        (void)command_wait(found->own_copy); /* the next step reads its result */
+    } else if (found->user) {
+        await_user(self, found->user);
+    } else if (may_outwait_stall(self)) {
+        if (blockers_are_stalled(found))
+            step_aside(self);
+        else if (self->tier->in_flux > 1)
+            let_go(self); /* the other may be waiting for this one too */
+        backoff_pause(&self->since_progress);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* ---- Giving in ---- */
+
+static bool allow_held_blocks(admission *self)
+{
+    bool any = false;
+    for (pool_request *request = self->wanted->requests;
+         request < self->wanted->requests + self->wanted->count; request++) {
+        any |= request->reuse == REUSE_ANY;
+        request->reuse = request->reuse == REUSE_ANY ? REUSE_EVEN_HELD : request->reuse;
+    }
+    return any;
+}
+
+static mqy_result refuse_full(const admission *self)
+{
+    const failure *cause = self->eviction.way.cause;
+    mqy_result result = failure_raise(self->refusal);
+    return cause ? FAIL(result, "%s; %s", self->refusal->message, cause->message) : result;
+}
+
+/* Nothing more can leave. Returns MQY_NOT_READY if the request is to be tried on other terms. */
+static mqy_result give_in(admission *self)
+{
+    const demand *wanted = self->wanted;
+    const failure *cause = self->eviction.way.cause;
+    if (self->refusal)
+        return refuse_full(self);
+    if (cause && wanted->at_limit != PASS_LIMIT)
+        return failure_raise(cause);
+    if (wanted->at_limit == KEEP_LIMIT)
+        return fail_host_memory_is_full(self->eviction.space);
+    self->has_work_for_background |= blockers_may_pass(&self->eviction.found);
+    self->passes_pool_limit = !is_past_size_limit(self);
+    self->passes_size_limit = true;
+    return MQY_NOT_READY;
+}
+
+/* ---- In line ---- */
+
+static uint64_t count_changes(const admission *self)
+{
+    return self->tier->ended_fluxes + pool_returns(self->tier->pool);
+}
+
+/* MQY_NOT_READY if there is to be another. */
+static mqy_result take_round(admission *self)
+{
+    eviction *call = &self->eviction;
+    line_await_service(self->line, &self->waiter, patience_ns());
+    take_hold(self);
+    for (size_t i = 0; i < self->wanted->count; i++)
+        self->wanted->requests[i].may_pass_limit = self->passes_pool_limit;
+    uint64_t changes = count_changes(self);
+    mqy_result result = try_to_allocate(self);
+    if (result != MQY_NOT_READY)
+        return result;
+
+    eviction_begin_round(call);
+    if (is_larger_than_device(self))
+        return give_in(self);
+    call->way.is_urgent = self->refusal != NULL;
+    if (is_past_size_limit(self))
+        evict_to_limit(call);
+    else
+        make_room_in_pool(self);
+    call->found.is_contested |= self->tier->in_flux > 1 || count_changes(self) != changes;
+    bool is_stuck = !call->has_progressed && !call->found.own_copy && !call->found.user;
+    return (is_stuck && allow_held_blocks(self)) || await_change(self) ? MQY_NOT_READY : give_in(self);
+}
+
+static mqy_result wait_in_line(admission *self, memory_space *space)
+{
+    self->line = planner_line(space->planner, self->tier);
+    self->eviction = (eviction){space, self->tier, .has_patience = true};
+    line_join(self->line, &self->waiter);
+    let_go(self);
+    mqy_result result;
+    while ((result = take_round(self)) == MQY_NOT_READY)
+        continue;
+    failure *cause = result == MQY_OK ? NULL : failure_capture(result); /* freeing may set another */
+    if (cause)
+        let_go(self);
+    evictor_note_call(space->evictor, self->eviction.way.failed, self->has_work_for_background);
+    line_leave(self->line, &self->waiter);
+    eviction_end(&self->eviction);
+    if (cause && self->refusal)
+        pool_trim(self->tier->pool, 0);
+    pool_keep_to_limit(self->tier->pool);
+    failure_release(self->refusal);
+    return failure_raise_and_release(cause);
+}
+
+mqy_result admit(memory_space *space, tier *into, demand *wanted)
+{
+    assert_none_held(RANK_BUFFER);
+    admission self = {wanted, .tier = into};
+    mqy_result result = MQY_NOT_READY;
+    if (!tier_has_waiters(into)) {
+        take_hold(&self);
+        result = try_to_allocate(&self);
+    }
+    if (result == MQY_NOT_READY)
+        result = wait_in_line(&self, space);
+    if (result == MQY_OK)
+        return MQY_OK;
+    failure *cause = failure_capture(result);
+    let_go(&self);
+    return failure_raise_and_release(cause);
+}
+
+/* ---- Single blocks ---- */
+
+mqy_result admit_block(memory_space *space, tier *into, pool_request request)
+{
+    *request.block = NULL;
+    if (!tier_has_waiters(into) && pool_take_cached(into->pool, &request))
+        return MQY_OK;
+    TRY(admit(space, into, &(demand){&request, .count = 1}));
+    tier_end_flux(into);
+    return MQY_OK;
+}
+
+mqy_result admit_extent(memory_space *space, tier *into, uint64_t size, at_limit rule, pool_block **block)
+{
+    *block = NULL;
+    TRY(admit(space, into, &(demand){&(pool_request){size, .block = block}, 1, size, .at_limit = rule}));
+    tier_end_flux(into);
+    return MQY_OK;
+}
+
+void admit_adopted(memory_space *space, tier *into, pool_block *block)
+{
+    if (admit(space, into, &(demand){&(pool_request){0}, 0, block->size, .at_limit = PASS_LIMIT}) == MQY_OK)
+        tier_end_flux(into);
+    else
+        into->reserved += block->size;
+    pool_count_adopted(block);
+    pool_keep_to_limit(into->pool);
+}
+
+/* Contents that never change are not written back, and so would never get into pinned memory. But pinning is
+ * slow, and pays only for what will cross the link again and again. */
+mqy_result admit_first_contents(memory_space *space, uint64_t size, bool skips_system_memory,
+                                pool_block **block, tier **into)
+{
+    *into = &space->tiers[PLACE_PINNED];
+    if ((space->tiers[PLACE_FIRST_DEVICE].pool->limit_is_set || skips_system_memory) &&
+        size <= tier_limit(*into)) {
+        mqy_result result = admit_extent(space, *into, size, KEEP_LIMIT, block);
+        if (result != MQY_ERROR_OUT_OF_MEMORY)
+            return result;
+    }
+    *into = &space->tiers[PLACE_HOST];
+    return admit_extent(space, *into, size,
+                        (*into)->pool->limit_is_set ? PASS_UNLESS_EVICTION_FAILS : KEEP_LIMIT, block);
+}

@@ -1,0 +1,100 @@
+/* Submitting a command, and recording its uses. */
+#include "coherence/hazards.h"
+#include "coherence/validity.h"
+#include "planner/partial_write.h"
+#include "planner/prepare.h"
+
+/* For uses of one root. */
+static mqy_result reserve(command *user, const buffer_use *uses, size_t count, command_list *tails)
+{
+    change_count reads = {0};
+    change_count writes = {0};
+    size_t tail_runs = 0;
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        change_count_add(use->writes ? &writes : &reads, &use->bytes);
+        if (use->written)
+            TRY(partial_write_create_tails(user, use, tails, &tail_runs));
+    }
+    coherence *maps = uses->root->coherence;
+    if (writes.rect || writes.runs > 0)
+        TRY(validity_reserve_writes(maps, uses->place, writes));
+    writes.runs += tail_runs;
+    TRY(hazards_reserve(maps, user->queue, reads, uses->place, writes));
+    const memory_extent *there = use_find(uses).extent;
+    return there ? command_list_reserve(&there->block->users) : MQY_OK;
+}
+
+/* A mapping may be open there beside a view that may write. */
+static bool leaves_stale(const buffer_use *write, place where)
+{
+    const residency *memory = write->root->residency;
+    return residency_first(memory, where) && write->place != where && residency_home(memory) != where &&
+           !(write->may_write && residency_pins(memory) > 1);
+}
+
+bool use_leaves_host_stale(const buffer_use *write)
+{
+    return footprint_is_all(&write->bytes, write->root->size) &&
+           (leaves_stale(write, PLACE_HOST) || leaves_stale(write, PLACE_PINNED));
+}
+
+static void drop_stale_extents(plan *self, const buffer_use *write)
+{
+    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE; where++) {
+        while (leaves_stale(write, where))
+            supply_remove_extent(&self->spare, residency_first(write->root->residency, where));
+    }
+}
+
+static void record(plan *self, command *user, const buffer_use *use)
+{
+    coherence *maps = use->root->coherence;
+    memory_extent *there = use_find(use).extent;
+    if (there) {
+        command_list_keep_latest(&there->block->users, user);
+        extent_touch(there);
+    }
+    if (!use->writes) {
+        hazards_note_read(maps, &use->bytes, user);
+        return;
+    }
+    /* A view that may write has not waited for those that read beside it. */
+    (use->may_write ? hazards_set_writer : hazards_note_write)(maps, use->place, &use->bytes, user);
+    validity_note_write(maps, use->place, &use->bytes);
+    if (use_leaves_host_stale(use))
+        drop_stale_extents(self, use);
+}
+
+/* The maps take rects first. */
+static void record_all(plan *self, command *user, const buffer_use *uses, size_t count)
+{
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        if (use->bytes.width)
+            record(self, user, use);
+    }
+    for (const buffer_use *use = uses; use < uses + count; use++) {
+        if (!use->bytes.width)
+            record(self, user, use);
+    }
+}
+
+mqy_result plan_commit(plan *self, command *user, const buffer_use *uses, size_t count)
+{
+    command_list tails = {0};
+    mqy_result result = MQY_OK;
+    for (size_t first = 0, end = 1; result == MQY_OK && first < count; end++) {
+        if (end == count || use_starts_root(uses, end)) {
+            result = reserve(user, uses + first, end - first, &tails);
+            first = end;
+        }
+    }
+    if (result == MQY_OK)
+        result = queue_submit(user);
+    if (result == MQY_OK)
+        record_all(self, user, uses, count);
+    if (result == MQY_OK && tails.count > 0)
+        partial_write_submit_tails(&tails);
+    if (tails.links)
+        command_list_free(&tails);
+    return result;
+}

@@ -1,0 +1,118 @@
+#include "planner/open_range.h"
+
+#include "coherence/hazards.h"
+#include "planner/planner.h"
+
+static open_use entry_for(const buffer_use *use, mqy_queue *queue)
+{
+    return (open_use){.bytes = use->bytes, use->place, use->writes, use->may_write, queue};
+}
+
+void open_range_list(open_range *self)
+{
+    root_buffer *root = self->use.root;
+    self->entry = entry_for(&self->use, self->entry.queue);
+    self->is_listed = true;
+    open_uses_add(root->coherence, &self->entry);
+    residency_pin(root->residency);
+}
+
+void open_range_unlist(open_range *self)
+{
+    root_buffer *root = self->use.root;
+    if (!self->is_listed)
+        return;
+    self->is_listed = false;
+    open_uses_remove(root->coherence, &self->entry);
+    residency_unpin(root->residency);
+    planner_note_closing(root->space->planner);
+}
+
+static mqy_result commit_closing(plan *work, const open_range *self, command *closing)
+{
+    buffer_use use = self->use;
+    use.writes |= use.may_write;
+    closing->answers_from = self->opening->sequence + 1;
+    TRY(command_depend(closing, self->opening, UINT64_MAX));
+    /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
+    if (use.reads && use.writes)
+        TRY(hazards_order_read(use.root->coherence, use.place, &use.bytes, closing, NULL));
+    return plan_commit(work, closing, &use, 1);
+}
+
+mqy_result open_range_close_view(plan *work, const open_range *self)
+{
+    command *closing;
+    TRY(command_create_ending(self->entry.queue, ROLE_WORK, &closing));
+    mqy_result result = commit_closing(work, self, closing);
+    command_release(closing);
+    return result;
+}
+
+/* ---- Abandoned mappings ---- */
+
+static void drop(open_range *self)
+{
+    open_range_unlist(self);
+    command_release(self->opening);
+    failure_release(self->loss);
+    free(self);
+}
+
+/* A write-back that cannot be made loses the range: its old bytes would be wrong. */
+static mqy_result submit_loss(plan *work, const open_range *self, mqy_queue *job)
+{
+    command *failed;
+    TRY(command_create(job, ROLE_WORK, &failed));
+    command_fail(failed, FAIL(self->loss->result, "a released buffer's mapping was not written back: %s",
+                              self->loss->message));
+    buffer_use use = {self->use.root, self->use.bytes, PLACE_ZERO, .writes = true};
+    mqy_result result = command_depend(failed, self->opening, 0);
+    if (result == MQY_OK)
+        result = plan_prepare_and_commit(work, failed, &use, 1);
+    command_release(failed);
+    return result;
+}
+
+static mqy_result settle(plan *work, open_range *self)
+{
+    mqy_queue *job;
+    TRY(queue_create_job(space_background_for(self->use.root->space, PLACE_HOST), NULL, &job));
+    queue_hold_context(job);
+    mqy_result result = submit_loss(work, self, job);
+    mqy_queue_release(job);
+    if (result == MQY_OK)
+        drop(self);
+    return result;
+}
+
+void open_range_abandon(plan *work, open_range *self, failure *loss)
+{
+    self->loss = loss;
+    (void)settle(work, self);
+}
+
+void open_ranges_drop_all(const root_buffer *root)
+{
+    for (open_use *left; (left = open_uses_first(root->coherence));)
+        drop((open_range *)left);
+}
+
+/* ---- Conflicts ---- */
+
+mqy_result open_ranges_check(plan *work, const buffer_use *use, mqy_queue *exempt)
+{
+    open_use wanted = entry_for(use, exempt);
+    open_use *open;
+    while ((open = open_uses_find_conflict(use->root->coherence, &wanted)) && ((open_range *)open)->loss)
+        TRY(settle(work, (open_range *)open));
+    if (!open)
+        return MQY_OK;
+    return FAIL(MQY_ERROR_BUSY, "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
+                work->what, open->bytes.begin, open->bytes.end, use->root->label,
+                open->queue ? "view" : "mapping",
+                open->writes                        ? "writes"
+                : open->may_write && use->may_write ? "may write"
+                                                    : "reads",
+                open->queue ? "end" : "unmap");
+}

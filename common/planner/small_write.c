@@ -1,0 +1,57 @@
+#include "planner/small_write.h"
+
+#include "coherence/hazards.h"
+#include "coherence/validity.h"
+#include "migration/engines.h"
+#include "migration/production.h"
+#include "planner/prepare.h"
+
+static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use, const memory_extent *there)
+{
+    const root_buffer *root = use->root;
+    const command *last_use = there->block->last_use;
+    return (!last_use || last_use->queue == queue) && !(there->is_leaving && tier_has_waiters(there->tier)) &&
+           residency_pins(root->residency) == 0 && !root_is_frozen(root) && !production_is_pending(root) &&
+           !use_leaves_host_stale(use) && hazards_allow_write(root->coherence, &use->bytes, queue);
+}
+
+static mqy_result reserve(const mqy_queue *queue, const buffer_use *use, const memory_extent *there)
+{
+    TRY(validity_reserve_writes(use->root->coherence, use->place, one_change(&use->bytes)));
+    TRY(hazards_reserve(use->root->coherence, queue, (change_count){0}, use->place, one_change(&use->bytes)));
+    return command_list_reserve(&there->block->users);
+}
+
+static bool write_as_part_of(command *open, const buffer_use *use, memory_extent *there, const void *from)
+{
+    mqy_queue *queue = open->queue;
+    pool_block *block = there->block;
+    uint64_t size = use->bytes.end - use->bytes.begin;
+    mqy_host_segment segment = {{block->location.memory, block->location.offset + use->bytes.begin},
+                                (void *)from,
+                                size,
+                                engine_for_small_write(queue, size)};
+    if (PORT_CALL(write, queue->port, queue_stream(queue), &segment, 1) != MQY_OK)
+        return false; /* a command of its own then tries again, and reports the failure */
+    command_list_keep_latest(&block->users, open);
+    extent_touch(there);
+    there->is_promised = false;
+    hazards_note_write(use->root->coherence, use->place, &use->bytes, open);
+    validity_note_write(use->root->coherence, use->place, &use->bytes);
+    return true;
+}
+
+bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
+{
+    bool joined = false;
+    latch_lock(&use->root->lock);
+    memory_extent *there = residency_whole(use->root->residency, use->place);
+    if (there && needs_no_planning(queue, use, there) && reserve(queue, use, there) == MQY_OK &&
+        queue_try_lock_stream(queue)) {
+        command *open = queue_open_command(queue);
+        joined = open && write_as_part_of(open, use, there, from);
+        queue_unlock_stream(queue);
+    }
+    latch_unlock(&use->root->lock);
+    return joined;
+}

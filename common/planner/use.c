@@ -1,0 +1,46 @@
+#include "planner/use.h"
+
+/* Serial numbers also put buffers that were made together into one slab. */
+static int by_root_and_offset(const void *a, const void *b)
+{
+    const buffer_use *first = a;
+    const buffer_use *second = b;
+    int order = compare_u64(first->root->serial, second->root->serial);
+    return order != 0 ? order : compare_u64(first->bytes.begin, second->bytes.begin);
+}
+
+void uses_sort(buffer_use *uses, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (by_root_and_offset(&uses[i - 1], &uses[i]) > 0) {
+            qsort(uses, count, sizeof *uses, by_root_and_offset);
+            return;
+        }
+    }
+}
+
+void uses_lock(const buffer_use *uses, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (use_starts_root(uses, i))
+            latch_lock(&uses[i].root->lock);
+    }
+}
+
+void uses_unlock(const buffer_use *uses, size_t count)
+{
+    for (size_t i = count; i-- > 0;) {
+        if (use_starts_root(uses, i))
+            latch_unlock(&uses[i].root->lock);
+    }
+}
+
+mqy_result uses_refuse_overlap(const char *what, const buffer_use *first, const buffer_use *second)
+{
+    if (first->root != second->root || !footprints_overlap(&first->bytes, &second->bytes))
+        return MQY_OK;
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                "%s: %s [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") of %s overlap", what,
+                first->bytes.width || second->bytes.width ? "rects in bytes" : "bytes", first->bytes.begin,
+                first->bytes.end, second->bytes.begin, second->bytes.end, first->root->label);
+}
