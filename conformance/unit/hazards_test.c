@@ -172,12 +172,19 @@ static void many_whole_reads_of_many_pending_writers_make_few_links(void **state
     assert_in_range(links_per_read(MANY_WRITERS, WHOLE_READS_BETWEEN_WRITES), 1, MOST_LINKS);
 }
 
+static void many_reads_of_any_ranges_make_few_links(void **state)
+{
+    (void)state;
+    assert_in_range(links_per_read(MANY_WRITERS, RANDOM_READS), 1, MOST_LINKS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(uses_of_runs_and_rects_follow_exactly_their_hazards),
         cmocka_unit_test(reads_through_joins_follow_exactly_their_writers),
         cmocka_unit_test(many_whole_reads_of_many_pending_writers_make_few_links),
+        cmocka_unit_test(many_reads_of_any_ranges_make_few_links),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
