@@ -26,6 +26,8 @@ typedef struct ordering {
     command *reader;
     writer_join *join;
     group groups[LEVELS];
+    /* Then its members go straight to the reader: a join of some would replace a larger one. */
+    bool is_in_cut_join;
 } ordering;
 
 static void erase_whole_entries(range_map *map, uint64_t begin, uint64_t end)
@@ -59,7 +61,7 @@ static void empty_group(group *members)
 
 static mqy_result add_to_group(ordering *self, size_t level, uint64_t begin, command_link link)
 {
-    if (level == LEVELS)
+    if (level == LEVELS || self->is_in_cut_join)
         return command_depend(self->reader, link.command, link.read_end);
     group *members = &self->groups[level];
     members->begins[members->count] = begin;
@@ -112,7 +114,10 @@ static mqy_result gather(ordering *self, size_t level, uint64_t begin, uint64_t 
             at = entry.end;
         } else {
             uint64_t stop = !joined ? end : entry.begin > at ? entry.begin : min_u64(entry.end, end);
+            bool was_in_cut_join = self->is_in_cut_join;
+            self->is_in_cut_join |= joined && entry.begin <= at;
             TRY(gather(self, level - 1, at, stop));
+            self->is_in_cut_join = was_in_cut_join;
             TRY(pass_rest_up(self, level - 1));
             at = stop;
         }
