@@ -44,10 +44,12 @@ memory_extent *candidates_next(tier *of, recency_walk *walk, uint64_t round)
         memory_extent *next = (memory_extent *)((char *)record - offsetof(memory_extent, uses));
         if (next->holds > 0 || next->seen_in_round == round)
             continue;
-        if (latch_try(&root_of(next)->lock))
-            found = next;
-        else
+        if (!latch_try(&root_of(next)->lock))
             walk->has_left_out = true;
+        else if (next->holds > 0) /* holds are taken under that lock */
+            latch_unlock(&root_of(next)->lock);
+        else
+            found = next;
     }
     latch_unlock(&self->lock);
     return found;

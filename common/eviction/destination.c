@@ -20,21 +20,65 @@ void way_note_failure(way_down *way, const root_buffer *root, mqy_result result)
         way->cause = failure_capture(result);
 }
 
+/* ---- Orders ---- */
+
+static void close_order(block_order *order)
+{
+    if (order->size == 0)
+        return;
+    pool_free(order->block);
+    failure_release(order->refusal);
+    tier_end_flux(order->from);
+    *order = (block_order){0};
+}
+
+void way_fill_order(way_down *way)
+{
+    block_order *order = &way->orders[way->open_order.from->place];
+    close_order(order);
+    *order = way->open_order;
+    way->open_order = (block_order){0};
+    tier_begin_flux(order->from);
+    pool_request request = {order->size, &order->block, .may_pass_limit = order->may_pass_limit};
+    mqy_result result = pool_allocate(order->from->pool, &request, 1);
+    if (result != MQY_OK && result != MQY_NOT_READY)
+        order->refusal = failure_capture(result);
+}
+
+void way_close_orders(way_down *way)
+{
+    for (place where = PLACE_HOST; where < PLACE_FIRST_DEVICE; where++)
+        close_order(&way->orders[where]);
+}
+
+/* MQY_NOT_READY if it has opened an order, or the pool is at its limit. */
+static mqy_result find_block(way_down *way, block_order wanted)
+{
+    block_order *order = &way->orders[wanted.from->place];
+    if (order->size == wanted.size && (order->may_pass_limit || !wanted.may_pass_limit))
+        return order->block ? MQY_OK : order->refusal ? failure_raise(order->refusal) : MQY_NOT_READY;
+    if (order->size == 0 &&
+        pool_take_cached(wanted.from->pool, &(pool_request){wanted.size, .block = &wanted.block})) {
+        tier_begin_flux(wanted.from);
+        *order = wanted;
+        return MQY_OK;
+    }
+    way->open_order = wanted;
+    return MQY_NOT_READY;
+}
+
+/* ---- Choosing ---- */
+
 static mqy_result add_extent(const search *self, tier *below, const extent_layout *layout,
                              bool may_pass_limit)
 {
-    pool_block *block = NULL;
+    pool_block **block = &self->way->orders[below->place].block;
     memory_extent *added;
-    TRY(pool_allocate(below->pool, &(pool_request){layout->size, &block, .may_pass_limit = may_pass_limit},
-                      1));
-    mqy_result result = residency_add(self->root->residency, below->place, block, &layout->runs, &added);
-    if (result == MQY_OK) {
-        extent_enter(added, below, true);
-    } else {
-        block->next = self->way->unused;
-        self->way->unused = block;
-    }
-    return result;
+    TRY(find_block(self->way, (block_order){below, layout->size, .may_pass_limit = may_pass_limit}));
+    TRY(residency_add(self->root->residency, below->place, *block, &layout->runs, &added));
+    extent_enter(added, below, true);
+    *block = NULL;
+    return MQY_OK;
 }
 
 static mqy_result take_memory(const search *self, tier *below, const extent_layout *layout,
@@ -46,7 +90,7 @@ static mqy_result take_memory(const search *self, tier *below, const extent_layo
     bool is_within_limit = may_pass_limit || tier_excess(below, 0) == 0;
     mqy_result result = is_within_limit ? add_extent(self, below, layout, may_pass_limit) : MQY_NOT_READY;
     below->reserved -= size;
-    if (result != MQY_NOT_READY)
+    if (result != MQY_NOT_READY || way->open_order.size > 0)
         return result;
     if (size > tier_limit(below) || (way->full & place_bit(below->place)))
         return MQY_ERROR_BUSY;
@@ -82,8 +126,9 @@ static mqy_result overfill_system_memory(const search *self)
     const tier *system = &space->tiers[PLACE_HOST];
     if (self->from == PLACE_HOST || (space->folder && !self->way->is_urgent))
         return MQY_ERROR_OUT_OF_MEMORY;
-    if (system->pool->limit_is_set && enter_tier(self, PLACE_HOST, true) == MQY_OK)
-        return MQY_OK;
+    mqy_result result = system->pool->limit_is_set ? enter_tier(self, PLACE_HOST, true) : MQY_ERROR_BUSY;
+    if (result != MQY_ERROR_BUSY)
+        return result;
     if (!self->way->cause)
         way_note_failure(self->way, self->root, fail_host_memory_is_full(space));
     return MQY_ERROR_OUT_OF_MEMORY;
@@ -103,7 +148,9 @@ static mqy_result choose(const search *self, place *to)
     *to = PLACE_PINNED;
     if (!goes_home && !tier_has_waiters(&root->space->tiers[*to]))
         result = enter_tier(self, *to, false);
-    if (result == MQY_ERROR_BUSY && (goes_home || !(root->skips_system_memory && has_disk))) {
+    bool prefers_disk =
+        has_disk && (root->skips_system_memory || tier_has_waiters(&root->space->tiers[PLACE_HOST]));
+    if (result == MQY_ERROR_BUSY && (goes_home || !prefers_disk)) {
         *to = PLACE_HOST;
         result = enter_tier(self, *to, false);
     }

@@ -12,15 +12,30 @@ struct evictor {
     candidates tiers[]; /* from PLACE_HOST on */
 };
 
+/* Returns whether the tier is above its limit, and so there has been a round. */
+static bool take_round(eviction *call)
+{
+    eviction_begin_round(call);
+    if (tier_is_over_limit(call->tier)) {
+        evict_to_limit(call);
+        return true;
+    }
+    pool_keep_to_limit(call->tier->pool);
+    uint64_t overdraft = pool_overdraft(call->tier->pool);
+    if (overdraft > 0)
+        evict_whole_slabs(call, overdraft);
+    /* Its busy blocks may turn out to leave mere gaps. */
+    call->found.is_contested |= call->tier->pool->may_be_past_limit && pool_busy_bytes(call->tier->pool) > 0;
+    return overdraft > 0;
+}
+
 /* Returns whether there is more to do once unfinished work has completed. */
 static bool evict_without_waiting(evictor *self, tier *over)
 {
     eviction call = {self->space, over, .way.failed = self->failed_places};
-    do {
-        eviction_begin_round(&call);
-        evict_to_limit(&call);
-    } while (call.has_progressed && tier_is_over_limit(over));
-    bool is_unfinished = tier_is_over_limit(over) && blockers_may_pass(&call.found);
+    while (take_round(&call) && call.has_progressed)
+        continue;
+    bool is_unfinished = blockers_may_pass(&call.found);
     self->failed_places |= call.way.failed;
     eviction_end(&call);
     return is_unfinished;
@@ -35,7 +50,7 @@ static bool visit(void *owner)
         tier *each = &self->space->tiers[where];
         if (tier_has_waiters(each) || (each->reserved > 0 && tier_excess(each, 0) > 0))
             is_unfinished = true;
-        else if (tier_is_over_limit(each))
+        else if (tier_may_be_over_limit(each))
             is_unfinished |= evict_without_waiting(self, each);
     }
     return !is_unfinished;

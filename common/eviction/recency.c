@@ -44,3 +44,8 @@ use_record *recency_next(recency *self, recency_walk *walk)
     }
     return NULL;
 }
+
+void recency_step_back(recency_walk *walk)
+{
+    walk->next--;
+}

@@ -30,5 +30,7 @@ recency_walk recency_walk_all(atomic_uint_least64_t *clock);
 recency_walk recency_walk_condemned(void);
 /* NULL at the end. */
 use_record *recency_next(recency *self, recency_walk *walk);
+/* Makes the walk give its latest record again, unless that is used first. */
+void recency_step_back(recency_walk *walk);
 
 #endif

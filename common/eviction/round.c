@@ -14,11 +14,14 @@ enum {
     MOST_WASTE = 4         /* the bytes that are evicted for each one gained, while there is a choice */
 };
 
+#define LARGER_THAN_ANY_SLAB (UINT64_C(1) << 62)
+
 /* A search for victims in one tier. */
 typedef struct pass {
     eviction *call;
     tier *from;
     uint64_t wanted, going;
+    uint64_t met;        /* the bytes of its victims, whether they go or not */
     uint64_t block_size; /* 0 unless they are to make room for a block */
     bool is_choosy;      /* it spares those that are busy, or would cost much */
     size_t spared, passed_over;
@@ -62,30 +65,40 @@ static bool note_state(pass *self, departure_state state, command *awaited)
     return state != DEPARTURE_IMPOSSIBLE;
 }
 
-/* It lets go of the root's lock. */
-static void evict(pass *self, memory_extent *victim)
+static void pass_over(pass *self, memory_extent *candidate)
+{
+    self->passed_over++;
+    extent_touch(candidate); /* the next round starts with others */
+}
+
+/* It lets go of the root's lock. The walk comes to the victim again, if memory had to be got for it. */
+static void evict(pass *self, memory_extent *victim, recency_walk *walk)
 {
     root_buffer *root = root_of(victim);
     way_down *way = &self->call->way;
     command *awaited;
     departure_state state = departure_step(victim, way, &awaited);
+    if (way->open_order.size > 0) {
+        latch_unlock(&root->lock);
+        way_fill_order(way);
+        recency_step_back(walk);
+        return;
+    }
     bool goes = note_state(self, state, awaited);
     victim->seen_in_round = self->call->round;
     victim->is_leaving = goes;
-    if (goes) {
+    self->met += victim->size;
+    if (goes)
         self->going += victim->size;
-    } else {
-        self->passed_over++;
-        extent_touch(victim); /* the next round starts with others */
-    }
+    else
+        pass_over(self, victim);
     if (state == DEPARTURE_DONE && trace_is_on)
         explain_eviction(self, root, victim->size);
     latch_unlock(&root->lock);
     command_release(awaited);
     if (state == DEPARTURE_DONE)
         extent_free(victim);
-    for (pool_block *block; (block = way->unused); pool_free(block))
-        way->unused = block->next;
+    way_close_orders(way);
 }
 
 /* With its root's lock; or NULL. */
@@ -109,13 +122,16 @@ static bool is_better_spared(const pass *self, const memory_extent *candidate)
     return (candidate->is_promised && self->spared > 0) || pool_block_unfinished_user(candidate->block);
 }
 
-static uint64_t evict_condemned(pass *self)
+/* Returns whether any are going, and none has to stay. */
+static bool evict_condemned(pass *self, uint64_t expected_bytes)
 {
     recency_walk walk = recency_walk_condemned();
-    pass condemned = *self;
+    pass condemned = {self->call, self->from, .wanted = self->wanted};
     for (memory_extent *victim; (victim = next_candidate(&condemned, &walk));)
-        evict(&condemned, victim);
-    return condemned.passed_over > self->passed_over ? 0 : condemned.going - self->going;
+        evict(&condemned, victim, &walk);
+    self->call->found.is_contested |= condemned.met < expected_bytes;
+    self->passed_over += condemned.passed_over;
+    return condemned.going > 0 && condemned.passed_over == 0;
 }
 
 /* Small extents share slabs, so the oldest ones may free nothing that a larger block could use. */
@@ -124,16 +140,19 @@ static void evict_with_neighbours(pass *self, memory_extent *seed)
     uint64_t size = min_u64(self->block_size, self->wanted);
     condemnation outcome = candidates_condemn_around(
         seed, self->block_size, self->is_choosy ? MOST_WASTE : UINT64_MAX, self->call->round);
+    if (outcome.evicted == 0)
+        pass_over(self, seed);
     latch_unlock(&root_of(seed)->lock);
     self->spared += outcome.evicted > 0 && outcome.gained == 0;
-    if (outcome.gained > 0 && evict_condemned(self) > 0)
+    if (outcome.gained > 0 && evict_condemned(self, outcome.evicted))
         self->going += outcome.gained == self->block_size ? max_u64(size, outcome.evicted) : outcome.gained;
 }
 
 static bool is_over(const pass *self)
 {
+    bool is_last_hope = self->block_size > 0 && self->call->way.is_urgent;
     return self->going >= self->wanted || (self->is_choosy && self->spared >= MOST_SPARED) ||
-           (self->block_size == 0 && self->passed_over >= MOST_PASSED_OVER);
+           (!is_last_hope && self->passed_over >= MOST_PASSED_OVER);
 }
 
 static void walk_tier(pass *self)
@@ -146,7 +165,7 @@ static void walk_tier(pass *self)
         } else if (self->block_size > 0) {
             evict_with_neighbours(self, candidate);
         } else {
-            evict(self, candidate);
+            evict(self, candidate, &walk);
         }
     }
     self->call->found.is_contested |= walk.has_left_out && self->going < self->wanted;
@@ -156,7 +175,7 @@ static void walk_tier(pass *self)
 static bool evict_from(eviction *call, tier *from, uint64_t wanted, uint64_t block_size)
 {
     pass self = {call, from, wanted, .block_size = block_size, .is_choosy = true};
-    if (block_size > 0 && evict_condemned(&self) > 0)
+    if (block_size > 0 && evict_condemned(&self, 0))
         return true;
     walk_tier(&self);
     self.is_choosy = false;
@@ -192,6 +211,7 @@ static void run_round(eviction *self, uint64_t wanted, uint64_t block_size)
     evict_from(self, self->tier, wanted, block_size);
     make_room_below(self, PLACE_PINNED);
     make_room_below(self, PLACE_HOST);
+    way_close_orders(&self->way);
     self->has_progressed |= self->way.failed != failed_before;
 }
 
@@ -203,6 +223,11 @@ void evict_to_limit(eviction *self)
 void evict_for_blocks(eviction *self, uint64_t bytes, uint64_t size)
 {
     run_round(self, bytes, size);
+}
+
+void evict_whole_slabs(eviction *self, uint64_t bytes)
+{
+    run_round(self, bytes, LARGER_THAN_ANY_SLAB);
 }
 
 void eviction_begin_round(eviction *self)

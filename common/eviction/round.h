@@ -26,5 +26,7 @@ void eviction_end(eviction *self);
 void evict_to_limit(eviction *self);
 /* For a pool that cannot grow: towards that many bytes for blocks of which the first has that size. */
 void evict_for_blocks(eviction *self, uint64_t bytes, uint64_t size);
+/* Towards giving that many bytes back to the driver. */
+void evict_whole_slabs(eviction *self, uint64_t bytes);
 
 #endif

@@ -7,6 +7,10 @@
 #include "planner/planner.h"
 #include "queue/callers_code.h"
 
+enum {
+    MOST_LATE_ROUNDS = 8 /* past the patience, while other threads' calls keep changing the picture */
+};
+
 typedef struct admission {
     demand *wanted;
     tier *tier;
@@ -15,7 +19,8 @@ typedef struct admission {
     eviction eviction;
     bool is_holding;
     bool passes_size_limit, passes_pool_limit; /* see tier.h */
-    bool has_work_for_background;
+    bool has_work_for_background, has_repacked;
+    unsigned late_rounds;
     failure *refusal; /* the driver's, at the latest try; or NULL */
     backoff since_progress;
 } admission;
@@ -23,6 +28,12 @@ typedef struct admission {
 static uint64_t patience_ns(void)
 {
     return setting_number(SETTING_EVICTION_PATIENCE_MS) * 1000000;
+}
+
+/* Whether the latest round has achieved nothing, and has found no command that is worth waiting for. */
+static bool is_stuck(const eviction *call)
+{
+    return !call->has_progressed && !call->found.own_copy && !call->found.user;
 }
 
 /* ---- Holding ---- */
@@ -108,29 +119,32 @@ static bool is_larger_than_device(const admission *self)
     return is_larger;
 }
 
+static const pool_request *first_unserved(const demand *wanted)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (!*wanted->requests[i].block)
+            return &wanted->requests[i];
+    }
+    return NULL;
+}
+
 /* For a pool that cannot grow. Released memory that would be enough costs less than an eviction. */
 static void make_room_in_pool(admission *self)
 {
-    const pool_request *first = NULL;
-    uint64_t lacking = 0;
-    for (size_t i = self->wanted->count; i-- > 0;) {
-        if (!*self->wanted->requests[i].block) {
-            first = &self->wanted->requests[i];
-            lacking = min_u64(lacking + first->size, INT64_MAX);
-        }
-    }
+    const pool_request *first = first_unserved(self->wanted);
     if (!first)
         return;
+    uint64_t lacking = 0;
+    for (const pool_request *each = first; each < self->wanted->requests + self->wanted->count; each++)
+        lacking = min_u64(lacking + (*each->block ? 0 : each->size), INT64_MAX);
     if (!self->refusal)
         lacking -=
             first->size - min_u64(first->size, max_u64(1, pool_deficit(self->tier->pool, first->size)));
-    mqy_pool_info counts = pool_describe(self->tier->pool);
-    bool may_be_enough = counts.held_bytes - counts.live_bytes >= first->size;
+    bool may_be_enough = pool_busy_bytes(self->tier->pool) >= min_u64(first->size, lacking);
     if (may_be_enough && note_released_memory(self))
         return;
     evict_for_blocks(&self->eviction, lacking, first->size);
-    const blockers *found = &self->eviction.found;
-    if (!may_be_enough && !self->eviction.has_progressed && !found->own_copy && !found->user)
+    if (!may_be_enough && is_stuck(&self->eviction))
         note_released_memory(self);
 }
 
@@ -162,17 +176,22 @@ static void await_user(admission *self, command *user)
     }
 }
 
+static bool is_in_time(admission *self)
+{
+    return backoff_elapsed(&self->since_progress) < patience_ns();
+}
+
 /* A full device waits for as long as it works, but only for the patience behind the caller's code, which may
  * be waiting for this call. */
 static bool may_outwait_stall(admission *self)
 {
     const blockers *found = &self->eviction.found;
-    bool is_in_time = backoff_elapsed(&self->since_progress) < patience_ns();
     if (!self->refusal)
-        return found->is_contested && is_in_time;
-    bool is_in_allocator = self->tier->pool->calls_in_allocator > 0;
-    return found->is_stalled_on_device || (found->is_contested && !is_in_allocator) ||
-           (blockers_may_pass(found) && is_in_time);
+        return found->is_contested && is_in_time(self);
+    if (found->is_stalled_on_device || (blockers_may_pass(found) && is_in_time(self)))
+        return true;
+    return found->is_contested && self->tier->pool->calls_in_allocator == 0 &&
+           (!found->is_stalled_behind_caller || self->late_rounds++ < MOST_LATE_ROUNDS);
 }
 
 /* Returns whether another round may help. */
@@ -181,16 +200,19 @@ static bool await_change(admission *self)
     const blockers *found = &self->eviction.found;
     if (!process_is_usable())
         return false;
-    if (self->eviction.has_progressed || found->own_copy || found->user)
+    if (!is_stuck(&self->eviction))
         line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
     if (self->eviction.has_progressed) {
         self->since_progress = (backoff){0};
+        self->late_rounds = 0;
     } else if (found->own_copy) {
         (void)command_wait(found->own_copy); /* the next step reads its result */
     } else if (found->user) {
         await_user(self, found->user);
     } else if (may_outwait_stall(self)) {
-        if (blockers_are_stalled(found))
+        if (self->late_rounds > 0 && !found->is_stalled_on_device)
+            line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
+        else if (blockers_are_stalled(found))
             step_aside(self);
         else if (self->tier->in_flux > 1)
             let_go(self); /* the other may be waiting for this one too */
@@ -212,6 +234,26 @@ static bool allow_held_blocks(admission *self)
         request->reuse = request->reuse == REUSE_ANY ? REUSE_EVEN_HELD : request->reuse;
     }
     return any;
+}
+
+/* A command's own small blocks may be all that keeps large slabs from going back. So once, it lets them leave
+ * too, and starts again with new slabs. Returns whether it has. */
+static bool repack(admission *self)
+{
+    pool *from = self->tier->pool;
+    const pool_request *first = first_unserved(self->wanted);
+    if (self->has_repacked || !self->wanted->hold || !first || is_past_size_limit(self) ||
+        pool_idle_bytes(from) < (self->refusal ? SLAB_GRANULE : pool_deficit(from, first->size)))
+        return false;
+    self->has_repacked = true;
+    uint64_t lacking = first->size;
+    let_go(self);
+    do {
+        eviction_begin_round(&self->eviction);
+        evict_whole_slabs(&self->eviction, lacking);
+    } while (!is_stuck(&self->eviction) && await_change(self));
+    pool_trim(from, 0);
+    return true;
 }
 
 static mqy_result refuse_full(const admission *self)
@@ -267,8 +309,8 @@ static mqy_result take_round(admission *self)
     else
         make_room_in_pool(self);
     call->found.is_contested |= self->tier->in_flux > 1 || count_changes(self) != changes;
-    bool is_stuck = !call->has_progressed && !call->found.own_copy && !call->found.user;
-    return (is_stuck && allow_held_blocks(self)) || await_change(self) ? MQY_NOT_READY : give_in(self);
+    bool may_succeed = (is_stuck(call) && allow_held_blocks(self)) || await_change(self) || repack(self);
+    return may_succeed ? MQY_NOT_READY : give_in(self);
 }
 
 static mqy_result wait_in_line(admission *self, memory_space *space)

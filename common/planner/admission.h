@@ -15,8 +15,7 @@ typedef enum at_limit {
 typedef struct demand {
     pool_request *requests; /* whose blocks start as NULL */
     size_t count;
-    uint64_t
-        extent_bytes; /* how much of it will be extents. After a success, that stays reserved in the tier */
+    uint64_t extent_bytes; /* of it, which will be extents. After a success, they stay reserved in the tier */
     at_limit at_limit;
     /* Optional: these keep what the caller has in the tier from being evicted, and let go of it. The first
      * may change the members above. After a success it is still held. */

@@ -41,13 +41,13 @@ static uint64_t all_stalled_from_ns(const line *self, const line_waiter *before)
 void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns)
 {
     latch_lock(&self->lock);
-    for (uint64_t from_ns; (from_ns = all_stalled_from_ns(self, waiter)) > process_now_ns();)
+    bool has_slept = false;
+    for (uint64_t from_ns; (from_ns = all_stalled_from_ns(self, waiter)) > process_now_ns(); has_slept = true)
         condition_wait(&waiter->may_go, &self->lock, from_ns);
-    if (waiter->stalled_from_ns != 0) {
-        if (waiter->stalled_from_ns == NO_DEADLINE)
-            wake_next(waiter->next);
+    if (has_slept || waiter->stalled_from_ns == NO_DEADLINE)
+        wake_next(waiter->next);
+    if (waiter->stalled_from_ns != 0)
         waiter->stalled_from_ns = process_now_ns() + patience_ns;
-    }
     latch_unlock(&self->lock);
 }
 

@@ -36,7 +36,7 @@ mqy_result plan_find_operands(plan *self, const buffer_use *uses, size_t count)
     }
     if (!operands_are_resident(self->operands, self->operand_count, self->is_admitted, &self->spare))
         self->need = NEEDS_OPERANDS;
-    else if (!self->is_admitted && tier_is_over_limit(&uses->root->space->tiers[uses->place]))
+    else if (!self->is_admitted && tier_may_be_over_limit(&uses->root->space->tiers[uses->place]))
         self->need = NEEDS_REGAIN;
     return self->need == NEEDS_NOTHING ? MQY_OK : MQY_NOT_READY;
 }

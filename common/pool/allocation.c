@@ -114,6 +114,8 @@ static bool promise(pool *self, const pool_request *request, uint64_t size)
     latch_lock(&self->lock);
     bool fits = request->may_pass_limit || pool_excess(self, size) == 0;
     self->promised_bytes += fits ? size : 0;
+    if (request->may_pass_limit)
+        self->may_be_past_limit = true;
     latch_unlock(&self->lock);
     return fits;
 }

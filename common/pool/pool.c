@@ -63,6 +63,7 @@ void pool_count_adopted(pool_block *block)
     block->is_counted = true;
     latch_lock(&self->lock);
     self->counted_bytes += block->size;
+    self->may_be_past_limit = true;
     latch_unlock(&self->lock);
 }
 

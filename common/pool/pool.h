@@ -36,9 +36,9 @@ struct pool {
     mqy_device *device;
     /* Calls that are waiting for its memory. While there are any, it keeps idle memory beyond its limit. */
     atomic_uint waiters;
-    atomic_uint_least64_t
-        unchecked_bytes;            /* of host memory, since it last looked at what the machine has left */
-    atomic_uint calls_in_allocator; /* the caller's, which may be waiting for anything */
+    atomic_bool may_be_past_limit;         /* until pool_overdraft finds that it is not */
+    atomic_uint_least64_t unchecked_bytes; /* of host memory, since its last look at the machine's */
+    atomic_uint calls_in_allocator;        /* the caller's, which may be waiting for anything */
     watch watch;
 
     latch lock; /* guards the rest; never held while the driver allocates or frees memory */
@@ -119,6 +119,12 @@ typedef struct pool_prospects {
 } pool_prospects;
 
 void pool_find_prospects(pool *self, pool_prospects *found);
+/* Of freed blocks that are still in use. */
+uint64_t pool_busy_bytes(pool *self);
+/* Of idle blocks. After a failed request, these are the gaps in slabs that cannot go back. */
+uint64_t pool_idle_bytes(pool *self);
+/* How far it will be past its limit, once its busy blocks have gone back. */
+uint64_t pool_overdraft(pool *self);
 /* It grows whenever memory becomes free. */
 uint64_t pool_returns(pool *self);
 

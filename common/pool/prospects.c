@@ -1,5 +1,5 @@
 /* What a request that cannot be served now may hope for. */
-#include "pool/pool.h"
+#include "pool/reclaim.h"
 
 static void note_user(pool_prospects *found, command *user)
 {
@@ -34,6 +34,32 @@ void pool_find_prospects(pool *self, pool_prospects *found)
     for (size_t i = 0; i < found->user_count; i++)
         command_retain(found->users[i]);
     latch_unlock(&self->lock);
+}
+
+uint64_t pool_busy_bytes(pool *self)
+{
+    latch_lock(&self->lock);
+    uint64_t busy = pool_cached_bytes(self) - self->idle.bytes;
+    latch_unlock(&self->lock);
+    return busy;
+}
+
+uint64_t pool_idle_bytes(pool *self)
+{
+    latch_lock(&self->lock);
+    uint64_t idle = self->idle.bytes;
+    latch_unlock(&self->lock);
+    return idle;
+}
+
+uint64_t pool_overdraft(pool *self)
+{
+    latch_lock(&self->lock);
+    uint64_t excess = pool_excess(self, 0);
+    self->may_be_past_limit = excess > 0;
+    excess -= min_u64(excess, pool_cached_bytes(self) - self->idle.bytes + self->idle.unused_bytes);
+    latch_unlock(&self->lock);
+    return excess;
 }
 
 uint64_t pool_returns(pool *self)

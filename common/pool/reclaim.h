@@ -4,9 +4,6 @@
 
 #include "pool/pool.h"
 
-/* Drivers hand out device memory in pages of this size. */
-#define SLAB_GRANULE (2 * MIB)
-
 /* How far a pool may go past its limit, since slabs are seldom full. */
 static inline uint64_t pool_slack(const pool *self)
 {

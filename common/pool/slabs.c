@@ -25,6 +25,7 @@ static void add_to_bin(slabs *set, pool_block *block)
         (*bin)->previous = block;
     *bin = block;
     set->filled_bins |= UINT64_C(1) << bin_of(block->size);
+    set->bytes += block->size;
     set->unused_bytes += is_whole_slab(block) ? block->size : 0;
 }
 
@@ -38,6 +39,7 @@ static void remove_from_bin(slabs *set, pool_block *block)
         block->next->previous = block->previous;
     block->set = NULL;
     block->next = NULL;
+    set->bytes -= block->size;
     set->unused_bytes -= is_whole_slab(block) ? block->size : 0;
 }
 

@@ -5,6 +5,8 @@
 #include "queue/command.h"
 
 #define BLOCK_ALIGNMENT UINT64_C(256)
+/* Drivers hand out device memory in pages of this size. */
+#define SLAB_GRANULE (2 * MIB)
 /* The most that blocks share, and so the most that one live block can keep from being freed. */
 #define LARGEST_SHARED_SLAB (256 * MIB)
 
@@ -42,8 +44,9 @@ typedef struct pool_block {
 
 /* Free blocks that may be joined: all idle, or all with their last use on one queue. Zeroed, it is empty. */
 typedef struct slabs {
-    pool_block *bins[64];  /* by the highest bit of their size */
-    uint64_t filled_bins;  /* a bit for each */
+    pool_block *bins[64]; /* by the highest bit of their size */
+    uint64_t filled_bins; /* a bit for each */
+    uint64_t bytes;
     uint64_t unused_bytes; /* in slabs that are wholly free */
 } slabs;
 

@@ -55,6 +55,12 @@ static inline bool tier_is_over_limit(const tier *self)
     return self->bytes > tier_limit(self);
 }
 
+/* In either way. It takes no lock. */
+static inline bool tier_may_be_over_limit(const tier *self)
+{
+    return tier_is_over_limit(self) || self->pool->may_be_past_limit;
+}
+
 /* Whether calls are in its line, so that others must not take its memory. */
 static inline bool tier_has_waiters(const tier *self)
 {

@@ -190,6 +190,20 @@ TEST(unsignalled_events_that_nothing_depends_on_do_not_end_a_wait_for_memory)
     assert_contents(the.second_queue, newcomer, 0, 2, "yy");
 }
 
+/* The source lies in a slab that a large object has left. */
+TEST(a_commands_small_buffer_does_not_keep_the_room_that_its_large_one_needs)
+{
+    controls()->memory_limit = 4 * LARGE;
+    OK(mqy_pool_set_max_cached(the.context, the.device, MQY_POINTER_DEVICE, UINT64_MAX));
+    mqy_buffer *released = create_buffer(the.context, 2 * LARGE, NULL);
+    touch(the.queue, released);
+    mqy_buffer_release(released);
+    specimen small = new_specimen(OBJECT);
+    mqy_buffer *large = new_buffer(3 * LARGE);
+    OK(mqy_buffer_copy(the.queue, large, 0, small.buffer, 0, OBJECT));
+    assert_contents(the.queue, large, 0, OBJECT, small.bytes);
+}
+
 int run_full_device(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +211,7 @@ int run_full_device(void)
         FAULT_CASE(requests_are_served_in_the_order_of_their_calls),
         FAULT_CASE(small_requests_do_not_take_the_room_that_is_made_for_a_large_one),
         FAULT_CASE(unsignalled_events_that_nothing_depends_on_do_not_end_a_wait_for_memory),
+        FAULT_CASE(a_commands_small_buffer_does_not_keep_the_room_that_its_large_one_needs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -142,6 +142,40 @@ TEST(an_object_that_is_prefetched_and_not_yet_used_does_not_leave_for_a_busy_one
     assert_only_in(busy.buffer, TIER_PINNED);
 }
 
+/* The source lies in a slab that a large object has left. */
+TEST(a_commands_small_buffer_does_not_keep_a_large_slab_past_the_limit)
+{
+    use_limits(16 * MIB, 0, 0);
+    OK(mqy_pool_set_max_cached(the.context, the.device, MQY_POINTER_DEVICE, UINT64_MAX));
+    mqy_buffer *released = create_buffer(the.context, 10 * MIB, NULL);
+    touch(the.queue, released);
+    mqy_buffer_release(released);
+    specimen small = new_specimen(OBJECT);
+    mqy_buffer *large = new_buffer(12 * MIB);
+    OK(mqy_buffer_copy(the.queue, large, 0, small.buffer, 0, OBJECT));
+    assert_contents(the.queue, large, 0, OBJECT, small.bytes);
+    assert_limit_held(the.context, the.device, MQY_POINTER_DEVICE, 0);
+}
+
+/* The most recent objects lie one to a slab, so evicting the others gives nothing back. */
+TEST(a_limit_that_held_work_has_passed_is_regained_in_whole_slabs)
+{
+    use_limits(LIMIT, 0, 0);
+    mqy_buffer *all[4 * LIMIT / BATCH];
+    mqy_event *go = hold(the.queue);
+    for (uint32_t i = 0; i < COUNT_OF(all); i++) {
+        all[i] = new_buffer(BATCH);
+        OK(mqy_buffer_fill(the.queue, all[i], 0, BATCH, &i, sizeof i));
+    }
+    for (uint32_t i = 0; i < COUNT_OF(all); i += 4)
+        OK(mqy_buffer_fill(the.queue, all[i], 0, sizeof i, &i, sizeof i));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.queue));
+    ASSERT_SOON(pool_of_tier(the.context, the.device, MQY_POINTER_DEVICE).held_bytes <= LIMIT + 2 * MIB);
+    for (uint32_t i = 0; i < COUNT_OF(all); i++)
+        assert_contents(the.queue, all[i], BATCH - sizeof i, sizeof i, &i);
+}
+
 int run_limits(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +186,8 @@ int run_limits(void)
         CASE(an_unset_pinned_limit_is_no_larger_than_the_system_limit),
         CASE(an_idle_object_leaves_before_an_older_busy_one),
         CASE(an_object_that_is_prefetched_and_not_yet_used_does_not_leave_for_a_busy_one),
+        CASE(a_commands_small_buffer_does_not_keep_a_large_slab_past_the_limit),
+        CASE(a_limit_that_held_work_has_passed_is_regained_in_whole_slabs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
