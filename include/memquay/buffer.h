@@ -113,7 +113,7 @@ MQY_API void mqy_buffer_release(mqy_buffer *buffer);
  *   MQY_ERROR_OUT_OF_RANGE   if a range leaves its object;
  *   MQY_ERROR_BUSY           if it conflicts with an open view or mapping;
  *   MQY_ERROR_READ_ONLY      if it writes an immutable or persistent object;
- *   MQY_ERROR_OUT_OF_MEMORY  if its objects do not fit on the device;
+ *   MQY_ERROR_OUT_OF_MEMORY  if its objects do not fit on the device, or host memory is full;
  *   MQY_ERROR_IO             if it needs room, and the cache folder is full or read-only.
  * What goes wrong after that is reported by mqy_queue_finish, and by events. */
 
@@ -171,7 +171,7 @@ MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint
 #define MQY_RANGE_LOST 4u       /* its writer is known to have failed; it is then valid nowhere */
 #define MQY_RANGE_IN_PINNED 8u  /* with ON_HOST: in the pinned tier, from which it can be evicted */
 #define MQY_RANGE_IN_CACHE 16u  /* valid in the cache folder */
-#define MQY_RANGE_IN_SOURCE 32u /* valid in its source's file, or not produced yet */
+#define MQY_RANGE_IN_SOURCE 32u /* valid in its source's files or produce_range, or not produced yet */
 
 typedef struct mqy_range_info {
     size_t struct_size;

@@ -14,12 +14,20 @@ typedef struct mqy_context_desc {
     size_t struct_size;
     mqy_device *const *devices; /* 1 to 32 different devices, of any mix of adapters */
     size_t device_count;
-    /* Soft limits on the sizes of the buffers and images in each tier. 0: the setting, else no limit.
+    /* Soft limits on what the context holds from the driver in each tier. Buffers and images stay within one,
+     * and the tier's whole pool within a tenth more, or 2 MiB if that is more. Only memory that cannot be
+     * evicted passes it.
      *
-     * A call that would pass one, or finds the driver out of memory, first evicts the least recently used
-     * objects, and waits until they have left. For work that is still using them it waits only as long as
-     * MQY_EVICTION_PATIENCE_MS says, and not at all if that is held behind the caller; the limit is then
-     * exceeded for a while. On a full device it waits for as long as the device works. */
+     * 0: the setting, else the default. A device then has no limit. The host tiers share three quarters of
+     * the machine's or the cgroup's memory; pinned memory gets at most half of that memory, and no more than
+     * the system limit. Without a cache folder, a system limit that was set is passed, and the default one
+     * refuses new contents with MQY_ERROR_OUT_OF_MEMORY.
+     *
+     * A call that would pass a limit, or finds the driver out of memory, first evicts the least recently used
+     * objects, and waits until they have left. Such calls are served in order. For work that is still using
+     * the objects it waits until that has made no progress for MQY_EVICTION_PATIENCE_MS, and not at all if it
+     * is held behind the caller; the limit is then passed for a while. On a full device it waits for as long
+     * as the device works. */
     uint64_t device_soft_limit; /* per device */
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;
@@ -60,10 +68,11 @@ typedef struct mqy_stats {
     uint64_t copy_engine_commands;
     uint64_t compute_engine_commands;
     uint64_t staging_bytes; /* staging slots of its devices, which contexts share */
-    /* As device_bytes, for those tiers. */
+    /* As device_bytes, for those tiers, where an object that has spilled has memory only for what was written
+     * back. For all that a tier holds from the driver, see mqy_pool_describe. */
     uint64_t pinned_bytes;
     uint64_t system_bytes;
-    uint64_t evicted_bytes;      /* the sizes of the objects that have left a tier, each time */
+    uint64_t evicted_bytes;      /* the memory that objects had in a tier, each time they left it */
     uint64_t written_back_bytes; /* what eviction has had to copy down, per hop */
 } mqy_stats;
 

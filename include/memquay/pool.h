@@ -2,8 +2,9 @@
  * mappings, stagers and plain pointers all draw from them. A kind names the pool: MQY_POINTER_DEVICE with
  * a device, MQY_POINTER_PINNED, or MQY_POINTER_PAGEABLE.
  *
- * Memory freed on one queue is reused there at once, and elsewhere only behind its last use. When the driver
- * is out of memory, the pool gives back what it has cached, and tries again. */
+ * Memory freed on one queue is reused there at once, and elsewhere only behind its last use. At its tier's
+ * limit, or when the driver is out of memory, the pool gives back what it has cached, evicts, and tries
+ * again. */
 #ifndef MEMQUAY_POOL_H
 #define MEMQUAY_POOL_H
 
@@ -16,8 +17,8 @@ extern "C" {
 
 /* As mqy_pointer_allocate, in the queue's order: the memory may be in use until the queue gets here. So
  * later commands on the queue may use it at once, native work after a flush, and the host and other queues
- * after an event. On a full device, the queue may come to wait for another that has freed memory. Shared
- * memory has no pool, and is refused. */
+ * after an event. At a limit or on a full device, the queue may come to wait for another that has freed
+ * memory. Shared memory has no pool, and is refused. */
 MQY_API mqy_result mqy_queue_allocate(mqy_queue *queue, mqy_pointer_kind kind, uint64_t size, void **pointer);
 /* As mqy_pointer_free, behind all that is on the queue and its native stream, and after any graph capture
  * there. Either call frees the memory of either. */
@@ -31,7 +32,7 @@ typedef struct mqy_pool_info {
     uint64_t peak_held_bytes;
     uint64_t max_cached_bytes;
     uint64_t driver_allocations; /* how often it has had to get more */
-    uint64_t limit_bytes;        /* the soft limit of its tier, or UINT64_MAX without one */
+    uint64_t limit_bytes;        /* its tier's soft limit, set or by default; UINT64_MAX without one */
 } mqy_pool_info;
 
 /* Fills in info, whose struct_size the caller has set. */
