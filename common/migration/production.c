@@ -35,6 +35,7 @@ static mqy_result run_producer(command *self)
 static mqy_result create_producer(const root_buffer *root, mqy_queue *job, command_role role, size_t count,
                                   command **created)
 {
+    TRY(queue_reserve_function(job));
     TRY(command_create(job, role, created));
     production *work = malloc(sizeof *work + count * sizeof *work->ranges);
     if (!work)

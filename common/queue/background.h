@@ -29,6 +29,9 @@ mqy_result queue_create_job(background *self, mqy_queue *parent, mqy_queue **cre
 /* Makes a job hold the context until it is released and done, so that the context's last release need not
  * wait for it. */
 void queue_hold_context(mqy_queue *queue);
+/* Comes before a job gets a command that runs a function of the caller's, which must be its only one and have
+ * no dependencies. MQY_ERROR_OUT_OF_MEMORY if there is no thread for it. */
+mqy_result queue_reserve_function(mqy_queue *queue);
 bool queue_is_job(const mqy_queue *queue);
 background *queue_background(const mqy_queue *queue);
 /* Where a fetch for the queue goes, with a reference. Other queues may come to need its bytes, so it must not

@@ -96,8 +96,11 @@ static verdict is_in_callers_hands(queue_state *queue, uint64_t end)
     return queue->identity.port ? may_need_this_thread(queue, end) : OBSTACLE;
 }
 
+/* A job's function counts before it has begun, since it may be in line behind others that never return. */
 static verdict is_in_any_callers_hands(queue_state *queue, uint64_t end)
 {
+    if (queue->is_job && ((const job *)queue)->quota)
+        return OBSTACLE;
     uint64_t from_ns = queue->held_by_caller_from_ns;
     if (is_in_callers_hands(queue, end) == OBSTACLE || (from_ns > 0 && from_ns <= process_now_ns()))
         return OBSTACLE;
@@ -137,7 +140,8 @@ bool command_may_await_caller(command *awaited)
 
 /* ---- Waits ---- */
 
-/* MQY_NOT_READY while it is behind another thread's capture. A capture begins unseen, so no memo will do. */
+/* MQY_NOT_READY while it is behind another thread's capture. The answers are this thread's, so no memo will
+ * do. */
 static mqy_result try_to_begin_wait(command *awaited, bool is_patient, mqy_queue **obstacle)
 {
     mqy_result result = MQY_OK;

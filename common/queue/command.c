@@ -131,7 +131,8 @@ void command_drop_resources(command *self)
     object_release(self->kept);
     self->kept = NULL;
     command_release(self->ahead);
-    self->ahead = NULL;
+    command_release(self->awaited_previous);
+    self->ahead = self->awaited_previous = NULL;
 }
 
 void command_release(command *self)

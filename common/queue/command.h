@@ -78,10 +78,11 @@ struct command {
     fence done;
     command *next, *next_crossing;
     struct reaper_job *waiters; /* see command_waiter */
-    /* A job's: the stream that has its fence, or NULL; and until it completes, what came before it there. */
-    const struct job_stream *stream;
-    command *ahead;
-    command_trace *trace; /* NULL without the trace layer */
+    /* A job's. The commands are references until it completes. Any of the three may be NULL. */
+    struct job_stream *stream; /* that has its fence */
+    command *ahead;            /* what came before it there */
+    command *awaited_previous; /* its job's previous command, whose event that stream waits for */
+    command_trace *trace;      /* NULL without the trace layer */
     max_align_t arguments[];
 };
 

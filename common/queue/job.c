@@ -13,6 +13,8 @@ enum {
 static void release_job(object *counted)
 {
     job *self = (job *)counted;
+    if (self->has_reserved_thread)
+        job_threads_cancel_reservation(self);
     if (self->holds_context)
         queue_let_go_when_done(&self->queue);
     else
@@ -89,6 +91,8 @@ static void list_newest(job *self, command *newest)
 void job_note_completion(command *self)
 {
     job *owner = job_of(self);
+    if (self->stream && !self->fence_holder)
+        self->stream->unfinished--;
     if (owner->last_submitted == self)
         owner->last_submitted = NULL;
     if (!self->next)
@@ -223,6 +227,7 @@ void job_run(command *held, trace_track *track)
             held->trace->track = track;
         command_launch(held);
     }
+    job_threads_note_return(held);
     advance(end_launch(held), false);
 }
 

@@ -21,6 +21,8 @@ typedef struct job {
     queue_state queue;
     queue_state *parent; /* or NULL; it holds the storage */
     bool holds_context;
+    function_quota *quota; /* NULL unless it runs a function of the caller's */
+    bool has_reserved_thread;
     job_entry in_background, in_parent;
     command *last_submitted; /* NULL once that is complete. The queue's lock guards it */
 
@@ -39,6 +41,7 @@ typedef struct job_stream {
     command *last; /* or NULL */
     command *gate; /* whatever may stall the stream is this, or before it on its queue; or NULL */
     bool has_other_gates;
+    atomic_uint unfinished; /* of its commands */
     trace_track track;
 } job_stream;
 
@@ -57,17 +60,14 @@ enum {
     LINE_COUNT
 };
 
-typedef struct job_line {
-    job *first, *last;
-    unsigned length, running;
-} job_line;
-
 typedef struct job_threads {
     latch lock;
     condition has_work, fell_idle;
     job_line lines[LINE_COUNT];
+    unsigned running[LINE_COUNT];
     unsigned count, busy;
-    unsigned blocked; /* in functions of the caller's that wait for a held command */
+    unsigned reserved;      /* for functions that are about to be submitted */
+    function_quota orphans; /* for jobs without a parent on this device */
     unsigned next_line;
     bool must_end, is_retrying;
     reaper_job retry;
@@ -144,6 +144,10 @@ bool job_streams_launch_blocking(command *held, bool may_wait);
 mqy_result job_threads_prepare(background *owner);
 /* Has a thread call job_run for the job's first held command. */
 void job_threads_add(command *held);
+/* For a job that is released with a thread reserved. */
+void job_threads_cancel_reservation(job *unused);
+/* Comes before the command is seen to have ended, so that the next function finds its thread free. */
+void job_threads_note_return(const command *running);
 /* The function that the command runs begins or ends a wait for a held command. */
 void job_threads_note_wait(const command *running, bool waits);
 void job_threads_await_idle(job_threads *self);

@@ -3,6 +3,12 @@
 #include "queue/command_trace.h"
 #include "queue/job.h"
 
+enum {
+    /* A driver blocks the caller once a stalled stream has about a thousand operations. A command has a few.
+     */
+    MOST_ON_WAITING_STREAM = 200
+};
+
 static void init_each(job_stream *streams, size_t count, bool may_stall)
 {
     for (size_t i = 0; i < count; i++)
@@ -78,13 +84,16 @@ static void launch_and_unlock(job_stream *stream, command *held)
 {
     command *previous = job_of(held)->previous;
     queue_of(held)->stream.native = stream->native;
-    if (previous && previous->stream != stream && !command_is_complete(previous))
+    if (previous && previous->stream != stream && !command_is_complete(previous)) {
+        held->awaited_previous = command_retain(previous);
         command_order_stream(held, previous);
+    }
     if (held->trace)
         held->trace->track = &stream->track;
     command_launch(held);
     command_fail(held, fence_arm(held->queue->port, &held->done, stream->native));
     held->stream = stream;
+    stream->unfinished++;
     held->ahead = stream->last;
     stream->last = command_retain(held);
     latch_unlock(&stream->lock);
@@ -113,7 +122,7 @@ static bool is_no_earlier(const command *one, const command *other)
     return other && one->queue == other->queue && one->sequence >= other->sequence;
 }
 
-/* So any number of fetches that follow one queue's commands need only one stream. */
+/* So many fetches that follow one queue's commands need only one stream. */
 static bool is_behind_already(const command *held, const job_stream *stream)
 {
     for (size_t i = 0; i <= held->dependencies.count; i++) {
@@ -142,16 +151,21 @@ static void add_gates(job_stream *stream, const command *held)
     }
 }
 
-/* Locked, or NULL. The first round asks the driver nothing. */
+/* Locked, or NULL. The first round asks the driver nothing. A lock's holder may be blocked in the driver. */
 static job_stream *find_waiting_stream(background *owner, const command *held)
 {
     for (size_t i = 0; i < (size_t)2 * MOST_WAITING_STREAMS; i++) {
         job_stream *stream = &owner->streams.waiting[i % MOST_WAITING_STREAMS];
-        latch_lock(&stream->lock);
-        if (i < MOST_WAITING_STREAMS ? is_behind_already(held, stream)
-                                     : is_idle(stream) && open_stream(owner, stream) == MQY_OK)
+        if (!latch_try(&stream->lock))
+            continue;
+        bool wants_idle = i >= MOST_WAITING_STREAMS;
+        bool suits = wants_idle ? is_idle(stream) && open_stream(owner, stream) == MQY_OK
+                                : is_behind_already(held, stream);
+        if (suits && (wants_idle || stream->unfinished < MOST_ON_WAITING_STREAM))
             return stream;
         latch_unlock(&stream->lock);
+        if (suits)
+            break; /* one stalled queue must not fill all of the streams */
     }
     return NULL;
 }

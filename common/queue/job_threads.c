@@ -1,5 +1,7 @@
-/* The threads that run jobs' commands on the host. They grow with the work that is running. Each line has its
- * own bound, so that a slow disk or a slow function of the caller's holds up only its like. */
+/* The threads that run jobs' commands on the host. They grow with the work that is running. Each kind has its
+ * own bound, so that a slow disk holds up only its like. The caller's functions may take any time, so their
+ * bound is for each queue, and they never take the last thread. */
+#include "queue/callers_code.h"
 #include "queue/job.h"
 
 enum {
@@ -8,16 +10,34 @@ enum {
     MOST_IDLE_THREADS = 2 * MOST_OF_A_KIND
 };
 
-static unsigned line_for(const command *held)
+static void line_append(job_line *line, job *added)
 {
-    return held->may_stall ? LINE_OF_CALLERS_CODE : kind_of(job_of(held));
+    added->next_in_line = NULL;
+    *(line->first ? &line->last->next_in_line : &line->first) = added;
+    line->last = added;
+    line->length++;
+}
+
+static job *line_take(job_line *line)
+{
+    job *first = line->first;
+    line->first = first->next_in_line;
+    line->length--;
+    return first;
 }
 
 static unsigned startable_in(const job_threads *self, unsigned index)
 {
-    const job_line *line = &self->lines[index];
-    unsigned most = index == LINE_OF_CALLERS_CODE ? MOST_FUNCTIONS + self->blocked : MOST_OF_A_KIND;
-    return line->running < most ? (unsigned)min_u64(line->length, most - line->running) : 0;
+    unsigned most = index == LINE_OF_CALLERS_CODE ? self->count - 1 : MOST_OF_A_KIND;
+    unsigned running = self->running[index];
+    return running < most ? (unsigned)min_u64(self->lines[index].length, most - running) : 0;
+}
+
+/* One for each function, and one for all other work. With fewer, a function may wait for ever. */
+static unsigned fewest_threads(const job_threads *self)
+{
+    return self->running[LINE_OF_CALLERS_CODE] + self->lines[LINE_OF_CALLERS_CODE].length + self->reserved +
+           1;
 }
 
 static bool lacks_threads(const job_threads *self)
@@ -25,7 +45,12 @@ static bool lacks_threads(const job_threads *self)
     unsigned wanted = self->busy;
     for (unsigned i = 0; i < LINE_COUNT; i++)
         wanted += startable_in(self, i);
-    return wanted > self->count;
+    return max_u64(wanted, fewest_threads(self)) > self->count;
+}
+
+static bool has_spare_threads(const job_threads *self)
+{
+    return self->count - self->busy > MOST_IDLE_THREADS && self->count > fewest_threads(self);
 }
 
 /* The lines are served in rotation, which matters where threads are short. NULL if none has work to start. */
@@ -41,15 +66,15 @@ static job_line *next_line(job_threads *self)
 
 static void run_first(job_threads *self, job_line *line, trace_track *track)
 {
-    job *first = line->first;
-    line->first = first->next_in_line;
-    line->length--;
-    line->running++;
+    job *first = line_take(line);
+    size_t index = (size_t)(line - self->lines);
+    self->running[index]++;
     self->busy++;
     latch_unlock(&self->lock);
     job_run(first->queue.order.first_held, track);
     latch_lock(&self->lock);
-    line->running--;
+    if (index != LINE_OF_CALLERS_CODE) /* see job_threads_note_return */
+        self->running[index]--;
     if (--self->busy == 0)
         condition_broadcast(&self->fell_idle);
 }
@@ -64,7 +89,7 @@ static void thread_main(void *argument)
         job_line *line = next_line(self);
         if (line)
             run_first(self, line, &track);
-        else if (self->must_end || self->count - self->busy > MOST_IDLE_THREADS)
+        else if (self->must_end || has_spare_threads(self))
             break;
         else
             condition_wait(&self->has_work, &self->lock, NO_DEADLINE);
@@ -83,15 +108,13 @@ static mqy_result start_thread(background *owner)
     return MQY_OK;
 }
 
-/* Too few threads only make the work slower, unless the caller's functions have all of them. Returns false in
- * that case. */
+/* Returns whether there are enough. Above the fewest, a lack of threads only makes the work slower. */
 static bool start_threads(background *owner)
 {
     const job_threads *self = &owner->threads;
     while (lacks_threads(self)) {
         if (start_thread(owner) != MQY_OK)
-            return self->lines[LINE_OF_CALLERS_CODE].running + self->lines[LINE_OF_CALLERS_CODE].length <
-                   self->count;
+            return self->count >= fewest_threads(self);
     }
     return true;
 }
@@ -128,35 +151,6 @@ mqy_result job_threads_prepare(background *owner)
     return result;
 }
 
-void job_threads_add(command *held)
-{
-    job *added = job_of(held);
-    background *owner = added->queue.background;
-    job_line *line = &owner->threads.lines[line_for(held)];
-    added->next_in_line = NULL;
-    latch_lock(&owner->threads.lock);
-    *(line->first ? &line->last->next_in_line : &line->first) = added;
-    line->last = added;
-    line->length++;
-    find_thread(owner);
-    latch_unlock(&owner->threads.lock);
-}
-
-void job_threads_note_wait(const command *running, bool waits)
-{
-    background *owner = queue_of(running)->background;
-    if (!queue_of(running)->is_job || line_for(running) != LINE_OF_CALLERS_CODE)
-        return;
-    latch_lock(&owner->threads.lock);
-    if (waits) {
-        owner->threads.blocked++;
-        find_thread(owner);
-    } else {
-        owner->threads.blocked--;
-    }
-    latch_unlock(&owner->threads.lock);
-}
-
 void job_threads_await_idle(job_threads *self)
 {
     latch_lock(&self->lock);
@@ -170,5 +164,108 @@ void job_threads_end(job_threads *self)
     latch_lock(&self->lock);
     self->must_end = true;
     condition_broadcast(&self->has_work);
+    latch_unlock(&self->lock);
+}
+
+/* ---- The caller's functions ---- */
+
+static bool has_room(const function_quota *quota)
+{
+    return quota->admitted < MOST_FUNCTIONS + quota->blocked;
+}
+
+/* Follows each change that makes room for one, or adds one. Returns whether one has got in line. */
+static bool admit_next(job_threads *self, function_quota *quota)
+{
+    if (!quota->excess.first || !has_room(quota))
+        return false;
+    quota->admitted++;
+    line_append(&self->lines[LINE_OF_CALLERS_CODE], line_take(&quota->excess));
+    return true;
+}
+
+/* One beyond its quota takes over the thread of one that returns, but a function's own may have to run first.
+ */
+mqy_result queue_reserve_function(mqy_queue *queue)
+{
+    job *reserver = (job *)queue;
+    background *owner = reserver->queue.background;
+    job_threads *self = &owner->threads;
+    bool has_parent_here = reserver->parent && reserver->parent->background == owner;
+    reserver->quota = has_parent_here ? &reserver->parent->functions : &self->orphans;
+    mqy_result result = MQY_OK;
+    latch_lock(&self->lock);
+    if (has_room(reserver->quota) || callers_code_is_running()) {
+        while (result == MQY_OK && self->count <= fewest_threads(self))
+            result = start_thread(owner);
+        reserver->has_reserved_thread = result == MQY_OK;
+        self->reserved += reserver->has_reserved_thread;
+    }
+    latch_unlock(&self->lock);
+    return result;
+}
+
+static void end_reservation(job_threads *self, job *reserver)
+{
+    self->reserved -= reserver->has_reserved_thread;
+    reserver->has_reserved_thread = false;
+}
+
+void job_threads_cancel_reservation(job *unused)
+{
+    job_threads *self = &unused->queue.background->threads;
+    latch_lock(&self->lock);
+    end_reservation(self, unused);
+    latch_unlock(&self->lock);
+}
+
+static function_quota *quota_of(const command *member)
+{
+    return queue_of(member)->is_job ? job_of(member)->quota : NULL;
+}
+
+void job_threads_note_wait(const command *running, bool waits)
+{
+    background *owner = queue_of(running)->background;
+    function_quota *quota = quota_of(running);
+    if (!quota)
+        return;
+    latch_lock(&owner->threads.lock);
+    quota->blocked = waits ? quota->blocked + 1 : quota->blocked - 1;
+    if (admit_next(&owner->threads, quota))
+        find_thread(owner);
+    latch_unlock(&owner->threads.lock);
+}
+
+void job_threads_note_return(const command *running)
+{
+    job_threads *self = &queue_of(running)->background->threads;
+    function_quota *quota = quota_of(running);
+    if (!quota)
+        return;
+    latch_lock(&self->lock);
+    self->running[LINE_OF_CALLERS_CODE]--;
+    quota->admitted--;
+    admit_next(self, quota); /* this thread is about to be free for it */
+    latch_unlock(&self->lock);
+}
+
+/* ---- Adding ---- */
+
+void job_threads_add(command *held)
+{
+    job *added = job_of(held);
+    background *owner = added->queue.background;
+    job_threads *self = &owner->threads;
+    assert(added->quota || !held->may_stall);
+    latch_lock(&self->lock);
+    if (added->quota) {
+        end_reservation(self, added);
+        line_append(&added->quota->excess, added);
+    } else {
+        line_append(&self->lines[kind_of(added)], added);
+    }
+    if (!added->quota || admit_next(self, added->quota))
+        find_thread(owner);
     latch_unlock(&self->lock);
 }

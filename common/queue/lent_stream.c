@@ -1,7 +1,7 @@
 #include "queue/lent_stream.h"
 
 #include "queue/callers_code.h"
-#include "queue/state.h"
+#include "queue/obstacles.h"
 
 /* The queue's lock guards it. */
 typedef struct stream_change {
@@ -19,6 +19,7 @@ mqy_result queue_lend_stream(mqy_queue *queue, void **native)
         queue_arm_shared_fence(state);
         queues_with_lent_streams += !atomic_exchange(&state->stream.is_lent, true);
         latch_unlock(&state->lock);
+        obstacles_forget();
     }
     *native = state->stream.native;
     return PORT_CALL(lend, queue->port, MQY_NATIVE_STREAM, state->stream.native, native);

@@ -4,6 +4,8 @@
  * since. */
 #include "queue/obstacles.h"
 
+#include "queue/lent_stream.h"
+
 typedef struct search {
     uint64_t number, epoch;
     memo_choice memo;
@@ -17,6 +19,63 @@ void obstacles_forget(void)
 {
     epoch++;
 }
+
+/* ---- Captures ----
+ * One begins unseen. So before memos are used, the lent queues that they rest on are asked again. */
+
+static queue_state *first_presumed;
+
+static void presume_uncaptured(queue_state *queue)
+{
+    if (!queue->stream.is_lent || queue->marks.is_presumed_uncaptured)
+        return;
+    queue->marks.is_presumed_uncaptured = true;
+    queue->marks.next_presumed = first_presumed;
+    first_presumed = queue;
+}
+
+static void unlink_presumed(queue_state **link)
+{
+    (*link)->marks.is_presumed_uncaptured = false;
+    *link = (*link)->marks.next_presumed;
+}
+
+static bool has_held(queue_state *queue)
+{
+    latch_lock(&queue->lock);
+    bool has = queue->order.first_held != NULL;
+    latch_unlock(&queue->lock);
+    return has;
+}
+
+static void check_presumptions(void)
+{
+    for (queue_state **link = &first_presumed; *link;) {
+        bool is_captured = queue_capture(*link) != NOT_CAPTURED;
+        if (is_captured)
+            obstacles_forget();
+        if (is_captured || !has_held(*link))
+            unlink_presumed(link);
+        else
+            link = &(*link)->marks.next_presumed;
+    }
+}
+
+void obstacles_note_closing(queue_state *queue)
+{
+    if (!queue->stream.is_lent)
+        return;
+    latch_lock(&waits_lock);
+    for (queue_state **link = &first_presumed; queue->marks.is_presumed_uncaptured;) {
+        if (*link == queue)
+            unlink_presumed(link);
+        else
+            link = &(*link)->marks.next_presumed;
+    }
+    latch_unlock(&waits_lock);
+}
+
+/* ---- Searching ---- */
 
 static void mark_reached(search *self, queue_state *queue)
 {
@@ -100,6 +159,8 @@ queue_state *obstacles_find(command *awaited, obstacle_test *test, memo_choice m
 {
     static uint64_t searches;
     assert_held(&waits_lock);
+    if (memo != NO_MEMO)
+        check_presumptions();
     search self = {++searches, epoch, .memo = memo};
     bool will_hold = memo != NO_MEMO;
     reach(&self, awaited);
@@ -107,8 +168,10 @@ queue_state *obstacles_find(command *awaited, obstacle_test *test, memo_choice m
     for (queue_state *queue; (queue = self.reached);) {
         search_marks *marks = &queue->marks;
         self.reached = marks->next_reached;
-        if (!found && will_hold)
+        if (!found && will_hold) {
             marks->memos[memo] = (search_memo){self.epoch, marks->end, marks->position};
+            presume_uncaptured(queue);
+        }
         if (queue != found)
             object_release(&queue->storage);
     }

@@ -28,5 +28,7 @@ typedef verdict obstacle_test(queue_state *queue, uint64_t end);
 queue_state *obstacles_find(command *awaited, obstacle_test *test, memo_choice memo);
 /* Follows whatever may turn a command that is held already into an obstacle, or put it behind one. */
 void obstacles_forget(void);
+/* Once the queue is drained, and before it lets go of its storage. */
+void obstacles_note_closing(queue_state *queue);
 
 #endif

@@ -3,6 +3,7 @@
 #include "queue/callers_code.h"
 #include "queue/job.h"
 #include "queue/lent_stream.h"
+#include "queue/obstacles.h"
 
 atomic_size_t queues_with_lent_streams;
 
@@ -49,6 +50,7 @@ void queue_drain_and_close(queue_state *queue)
         process_abandon(queue);
         return;
     }
+    obstacles_note_closing(queue);
     queues_with_lent_streams -= queue->stream.is_lent;
     spare_commands_close(queue->spares, queue->identity.port, &queue->storage);
     queue_close_stream(queue);

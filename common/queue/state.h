@@ -71,6 +71,19 @@ typedef struct job_list {
     struct job_entry *first, *last;
 } job_list;
 
+typedef struct job_line {
+    struct job *first, *last;
+    unsigned length;
+} job_line;
+
+/* Bounds how many functions of the caller's one queue's jobs run at once. The lock of job_threads guards it.
+ */
+typedef struct function_quota {
+    job_line excess;
+    unsigned admitted; /* running, or in line for a thread */
+    unsigned blocked;  /* those of them that wait for a held command */
+} function_quota;
+
 /* How far a search has gone through a queue's crossings. */
 typedef struct search_position {
     const command *last; /* it may be used only while it is held */
@@ -92,6 +105,8 @@ typedef struct search_marks {
     bool is_pending, is_examined;
     struct queue_state *next_pending, *next_reached;
     search_memo memos[2];
+    bool is_presumed_uncaptured; /* by a memo, of any queue */
+    struct queue_state *next_presumed;
 } search_marks;
 
 typedef struct trace_track {
@@ -117,6 +132,7 @@ typedef struct queue_state {
     stream_calls calls;
     spare_commands own_spares, *spares; /* jobs share their device's */
     job_list jobs;                      /* whose parent it is */
+    function_quota functions;
     command_waiter closing;
 
     atomic_uint_least64_t held_by_caller_from_ns; /* 0 unless it is in the caller's code */

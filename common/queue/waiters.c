@@ -102,12 +102,13 @@ static bool poll_or_park(queue_state *queue)
     return is_over || is_parked;
 }
 
+/* Once exit has closed the devices, a poll fails what is pending. An exit handler may be waiting for that. */
 static bool step_watch(reaper_job *job)
 {
-    if (!process_begin_teardown())
-        return false;
+    bool delays_exit = process_begin_teardown();
     bool leaves = poll_or_park(CONTAINER_OF(job, queue_state, watch.waiter.job));
-    process_end_teardown();
+    if (delays_exit)
+        process_end_teardown();
     return leaves;
 }
 

@@ -72,13 +72,16 @@ int run_fresh_memory(void);
 int run_double_wraps(void);
 int run_releases(void);
 int run_background(void);
+int run_event_reuse(void);
 int run_queue_pools(void);
 
 /* A test starts the suite again with one of these in place of a topic. Each is a whole
  * program, and returns its exit status. */
 int exit_with_work_pending(void);
 int release_in_exit_handlers(void);
+int join_a_waiting_thread_at_exit(void);
 int release_wrapped_memory_late(void);
+int prefetch_from_two_devices(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);

@@ -190,7 +190,7 @@ TEST(write_backs_need_no_new_thread_after_the_wrap)
 /* ---- Produce functions ---- */
 
 typedef struct producers {
-    atomic_int started;
+    atomic_int started, returned;
     atomic_bool may_return;
     mqy_event *awaited; /* or NULL */
 } producers;
@@ -203,6 +203,7 @@ static mqy_result produce_late(void *user, void *to, uint64_t size)
     if (self->awaited)
         return mqy_event_wait(self->awaited);
     WAIT_UNTIL(self->may_return);
+    self->returned++;
     return MQY_OK;
 }
 
@@ -229,6 +230,64 @@ TEST(slow_produce_functions_hold_up_no_fetch)
     assert_contents(the.queue, buffers[MANY - 1], 0, SIZE, bytes_of('p'));
 }
 
+static mqy_result produce_at_once(void *user, void *to, uint64_t size)
+{
+    (void)user;
+    memset(to, 'q', size);
+    return MQY_OK;
+}
+
+static mqy_buffer *new_produced(mqy_produce_function *produce, void *user)
+{
+    mqy_source source = {sizeof source, .produce = produce, .user = user};
+    return new_described((mqy_buffer_desc){.size = SIZE, .source = &source});
+}
+
+TEST(slow_produce_functions_hold_up_none_of_another_queue)
+{
+    producers *self = (producers *)zero_bytes(sizeof *self);
+    mqy_buffer *buffers[MANY];
+    start_producers(self, buffers, MANY);
+    assert_contents(the.second_queue, new_produced(produce_at_once, NULL), 0, SIZE, bytes_of('q'));
+    int returned = self->returned;
+    self->may_return = true;
+    OK(mqy_queue_finish(the.queue));
+    assert_int_equal(returned, 0);
+}
+
+/* Each that is accepted keeps its thread, until the next is refused. */
+TEST(a_produce_function_without_a_thread_is_refused_and_loses_nothing)
+{
+    producers *self = (producers *)zero_bytes(sizeof *self);
+    returns *counts = (returns *)zero_bytes(sizeof *counts);
+    uint8_t *memory = zero_bytes(SIZE);
+    mqy_buffer *wrapped = wrap_and_fill(the.queue, memory, 'w', counts);
+    mqy_buffer *buffers[8];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffers[i] = new_produced(produce_late, self);
+    OK(mqy_buffer_prefetch(the.queue, buffers[0], 0, SIZE));
+
+    pthread_attr_t usual;
+    bool were_refused = refuse_threads(&usual);
+    mqy_result result = MQY_OK;
+    size_t last = 0;
+    while (result == MQY_OK && last + 1 < COUNT_OF(buffers))
+        result = mqy_buffer_prefetch(the.queue, buffers[++last], 0, SIZE);
+    mqy_buffer_release(wrapped);
+    WAIT_UNTIL(counts->count == 1);
+    int returned = counts->count;
+    pthread_setattr_default_np(&usual);
+    pthread_attr_destroy(&usual);
+    self->may_return = true;
+    OK(mqy_queue_finish(the.queue));
+
+    assert_true(were_refused);
+    assert_int_equal(result, MQY_ERROR_OUT_OF_MEMORY);
+    assert_int_equal(returned, 1);
+    assert_same_bytes(memory, bytes_of('w'), SIZE);
+    assert_contents(the.queue, buffers[last], 0, SIZE, bytes_of('p'));
+}
+
 /* What they wait for may need the next one. */
 TEST(produce_functions_that_wait_in_memquay_make_room_for_others)
 {
@@ -250,6 +309,8 @@ int run_background(void)
         CASE(waiting_releases_hold_up_no_other),
         CASE(write_backs_need_no_new_thread_after_the_wrap),
         CASE(slow_produce_functions_hold_up_no_fetch),
+        CASE(slow_produce_functions_hold_up_none_of_another_queue),
+        CASE(a_produce_function_without_a_thread_is_refused_and_loses_nothing),
         CASE(produce_functions_that_wait_in_memquay_make_room_for_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -220,5 +220,6 @@ int run_callbacks(void)
         CASE(no_thread_runs_while_the_queues_are_idle_or_wait_for_the_host),
         CASE(a_refused_finish_leaves_the_failure_for_the_next),
     };
-    return run_releases() + run_background() + run_queue_pools() + cmocka_run_group_tests(tests, NULL, NULL);
+    return run_releases() + run_background() + run_event_reuse() + run_queue_pools() +
+           cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,6 +57,47 @@ int release_in_exit_handlers(void)
     return atexit(release_at_exit);
 }
 
+/* ---- A thread that waits, and is joined after the library's own exit hook ---- */
+
+static pthread_t finisher;
+static bool has_finisher;
+static mqy_queue *writers[16];
+
+static void *finish_queue(void *queue)
+{
+    mqy_queue_finish(queue);
+    return NULL;
+}
+
+__attribute__((destructor)) static void join_finisher(void)
+{
+    if (has_finisher)
+        pthread_join(finisher, NULL);
+}
+
+/* The fetches follow more queues than there are streams to wait for them, so some wait on the host. */
+int join_a_waiting_thread_at_exit(void)
+{
+    alarm(HANG_SECONDS);
+    list_partners(&the.partner, 1);
+    fixture_set_up(NULL);
+    mqy_queue *reader = the.partner ? the.partner_queue : the.queue;
+    mqy_buffer *ballast = new_buffer(READ_SIZE);
+    for (int i = 0; i < (is_host_device(the.device) ? 300 : 10); i++)
+        OK(mqy_buffer_fill(the.second_queue, ballast, 0, READ_SIZE, "b", 1));
+    mqy_event *filled = record(the.second_queue);
+    for (size_t i = 0; i < COUNT_OF(writers); i++) {
+        mqy_buffer *buffer = new_buffer(1);
+        OK(mqy_queue_create(the.context, the.device, NULL, &writers[i]));
+        OK(mqy_queue_wait(writers[i], filled));
+        OK(mqy_buffer_fill(writers[i], buffer, 0, 1, "x", 1));
+        OK(mqy_buffer_prefetch(reader, buffer, 0, 1));
+    }
+    has_finisher = pthread_create(&finisher, NULL, finish_queue, reader) == 0;
+    usleep(50000);
+    return !has_finisher;
+}
+
 /* ---- Borrowed memory that is released after the library's own exit hook ---- */
 
 static struct {
@@ -197,6 +238,11 @@ TEST(releases_in_exit_handlers_give_status_zero)
     assert_scenario_succeeds("release-in-exit-handlers");
 }
 
+TEST(a_wait_for_fetches_ends_when_the_process_exits)
+{
+    assert_scenario_succeeds("join-a-waiting-thread-at-exit");
+}
+
 TEST(borrowed_memory_is_up_to_date_after_a_release_in_the_last_exit_handler)
 {
     assert_scenario_succeeds("release-wrapped-memory-late");
@@ -236,6 +282,7 @@ int run_process(void)
     const struct CMUnitTest tests[] = {
         CASE(exit_with_work_pending_gives_status_zero),
         CASE(releases_in_exit_handlers_give_status_zero),
+        CASE(a_wait_for_fetches_ends_when_the_process_exits),
         CASE(borrowed_memory_is_up_to_date_after_a_release_in_the_last_exit_handler),
         CASE(sixteen_threads_make_their_first_read_at_once),
         CASE(a_forked_child_gets_errors_and_the_parent_goes_on),
