@@ -35,6 +35,7 @@ void coherence_clear(coherence *self)
     for (place where = 0; where < self->place_count; where++) {
         stride_map_clear(&self->places[where].valid);
         stride_map_clear(&self->places[where].writers);
+        range_map_clear(&self->places[where].unchecked);
     }
     for (size_t i = 0; i < self->track_count; i++)
         stride_map_clear(&self->tracks[i].readers);

@@ -12,6 +12,7 @@ typedef struct place_maps {
     stride_map valid;   /* 1 where it is; never in PLACE_ZERO */
     stride_map writers; /* the command that makes the bytes; one that failed stays, and marks them lost */
     uint64_t seen_fetch_failures;
+    range_map unchecked; /* 1 where nobody has looked for those */
 } place_maps;
 
 /* One queue's latest reader of each byte, in any place. */

@@ -1,5 +1,7 @@
 #include "coherence/summaries.h"
 
+#include "base/array.h"
+
 enum {
     JOINED_AT_ONCE = 16,
     LEVELS = 5
@@ -89,19 +91,63 @@ static mqy_result pass_rest_up(ordering *self, size_t level)
     return MQY_OK;
 }
 
-static mqy_result add_writer(void *self, const footprint *part, uint64_t value)
+/* The links hold no references. */
+typedef struct column_writers {
+    command_link *items;
+    size_t count, capacity;
+} column_writers;
+
+static mqy_result list_column_writer(void *argument, const footprint *part, uint64_t value)
 {
-    return value ? add_to_group(self, 0, part->begin, (command_link){command_at(value), part->end}) : MQY_OK;
+    column_writers *list = argument;
+    if (!value)
+        return MQY_OK;
+    if (list->count == 0 || list->items[list->count - 1].command != command_at(value)) {
+        TRY(ARRAY_MAKE_ROOM(list, "a buffer's writers"));
+        list->items[list->count++] = (command_link){command_at(value), 0};
+    }
+    command_link *last = &list->items[list->count - 1];
+    last->read_end = max_u64(last->read_end, part->end);
+    return MQY_OK;
+}
+
+/* The writers of rects side by side have no range each, so they are one member. */
+static mqy_result add_columns(ordering *self, range_entry piece)
+{
+    column_writers list = {0};
+    command *joined = NULL;
+    footprint bytes = footprint_linear(piece.begin, piece.end);
+    mqy_result result = stride_map_visit(self->writers, &bytes, list_column_writer, &list);
+    if (result == MQY_OK && list.count > 1)
+        result = self->join(self->reader->queue, list.items, list.count, &joined);
+    if (result == MQY_OK && list.count > 0) {
+        result =
+            add_to_group(self, 0, piece.begin, joined ? (command_link){joined, piece.end} : list.items[0]);
+        command_release(joined);
+    }
+    free(list.items);
+    return result;
+}
+
+static mqy_result add_writers(ordering *self, uint64_t begin, uint64_t end)
+{
+    footprint bytes = footprint_linear(begin, end);
+    stride_map_erase_if(self->writers, &bytes, writer_is_settled);
+    for (range_entry piece = {.end = begin}; piece.end < end;) {
+        piece = range_map_stretch(&self->writers->runs, piece.end, end);
+        if (piece.value & RANGE_TAG)
+            TRY(add_columns(self, piece));
+        else if (piece.value)
+            TRY(add_to_group(self, 0, piece.begin, (command_link){command_at(piece.value), piece.end}));
+    }
+    return MQY_OK;
 }
 
 /* Adds what stands for the range to that level's group. Where a join is over, the writers tell more. */
 static mqy_result gather(ordering *self, size_t level, uint64_t begin, uint64_t end)
 {
-    if (level == 0) {
-        footprint bytes = footprint_linear(begin, end);
-        stride_map_erase_if(self->writers, &bytes, writer_is_settled);
-        return stride_map_visit(self->writers, &bytes, add_writer, self);
-    }
+    if (level == 0)
+        return add_writers(self, begin, end);
     range_map *joins = &self->joins->levels[level - 1];
     for (uint64_t at = begin; at < end;) {
         range_entry entry;

@@ -13,7 +13,7 @@ enum {
 
 static inline bool summaries_suit(const stride_map *writers, const footprint *bytes)
 {
-    return writers->runs.count >= FEWEST_SUMMARIZED && stride_map_is_linear(writers) && !bytes->width;
+    return writers->runs.count >= FEWEST_SUMMARIZED && !bytes->width;
 }
 
 mqy_result summaries_order_read(coherence *self, place where, const footprint *bytes, command *reader,

@@ -110,37 +110,54 @@ void validity_discard(coherence *self)
 
 /* ---- Failed fetches ---- */
 
-static mqy_result stop_at_failed_fetch(void *unused, const footprint *part, command *writer)
+typedef struct failure_search {
+    const coherence *of;
+    place where;
+    fragment_list found;
+} failure_search;
+
+static mqy_result survey_if_failed_fetch(void *argument, const footprint *part, command *writer)
 {
-    (void)unused;
-    return writer->role == ROLE_FETCH && command_lost(writer, part->end) ? MQY_NOT_READY : MQY_OK;
+    failure_search *search = argument;
+    bool has_failed = writer->role == ROLE_FETCH && command_lost(writer, part->end);
+    return has_failed ? survey_present(search->of, search->where, part, &search->found) : MQY_OK;
 }
 
-static mqy_result undo_all(coherence *self, place where)
+static mqy_result undo_in(coherence *self, place where, footprint bytes)
 {
-    footprint all = footprint_linear(0, self->size);
-    if (hazards_visit_writers(self, where, &all, stop_at_failed_fetch, NULL) == MQY_OK)
-        return MQY_OK;
-    fragment_list present = {0};
-    mqy_result result = survey_present(self, where, &all, &present);
-    for (size_t i = 0; i < present.count && result == MQY_OK; i++) {
-        const fragment *part = &present.items[i];
-        if (part->is_lost && part->writer->role == ROLE_FETCH && part->origin != where)
+    failure_search search = {self, .where = where};
+    mqy_result result = hazards_visit_writers(self, where, &bytes, survey_if_failed_fetch, &search);
+    for (size_t i = 0; i < search.found.count && result == MQY_OK; i++) {
+        const fragment *part = &search.found.items[i];
+        if (part->is_lost && part->origin != where)
             result = validity_forget(self, where, &part->bytes);
     }
-    fragment_list_free(&present);
+    fragment_list_free(&search.found);
     return result;
 }
 
-/* Looking for them at each use would take time in proportion to the pending writers. */
-mqy_result validity_undo_failed_fetches(coherence *self, place where)
+/* Looking at each use would take time in proportion to its pending writers, and looking everywhere in
+ * proportion to the root's. So after a failure anywhere, it looks once at each byte that is used. */
+mqy_result validity_undo_failed_fetches(coherence *self, place where, uint64_t begin, uint64_t end)
 {
     assert_held(self->lock);
+    place_maps *there = &self->places[where];
     uint64_t failures = command_fetch_failures();
-    if (failures == self->places[where].seen_fetch_failures)
+    if (failures == there->seen_fetch_failures && there->unchecked.count == 0)
         return MQY_OK;
-    TRY(undo_all(self, where));
-    self->places[where].seen_fetch_failures = failures;
+    if (stride_map_is_empty(&there->writers)) {
+        range_map_clear(&there->unchecked);
+    } else if (failures != there->seen_fetch_failures) {
+        TRY(range_map_reserve(&there->unchecked, 1));
+        range_map_assign(&there->unchecked, 0, self->size, 1);
+    }
+    there->seen_fetch_failures = failures;
+    for (range_entry entry; begin < end && range_map_find(&there->unchecked, begin, end, &entry);) {
+        footprint bytes = footprint_linear(max_u64(begin, entry.begin), min_u64(end, entry.end));
+        TRY(range_map_reserve(&there->unchecked, 1));
+        TRY(undo_in(self, where, bytes));
+        range_map_assign(&there->unchecked, bytes.begin, bytes.end, 0);
+    }
     return MQY_OK;
 }
 

@@ -34,8 +34,9 @@ mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *
 /* Makes all bytes unwritten. No command is using any. */
 void validity_discard(coherence *self);
 
-/* A fetch that is known to have failed leaves its destination invalid, so that the next use tries again. */
-mqy_result validity_undo_failed_fetches(coherence *self, place where);
+/* A fetch that is known to have failed leaves its destination invalid, so that the next use tries again.
+ * This sees to that for one range. */
+mqy_result validity_undo_failed_fetches(coherence *self, place where, uint64_t begin, uint64_t end);
 
 /* Bytes in a row of which the same is true. */
 typedef struct byte_status {

@@ -1,9 +1,16 @@
 #include "migration/clearing.h"
 
 #include "coherence/hazards.h"
-#include "coherence/validity.h"
+#include "coherence/survey.h"
 #include "migration/batch.h"
 #include "migration/transfers.h"
+
+/* An extent's map of cleared bytes has this value, or else the command that clears them. */
+#define NEEDS_NO_FILL UINT64_C(1)
+
+enum {
+    MOST_UNJOINED_FILLS = 16
+};
 
 /* What the fill of one fragment keeps. */
 typedef struct clearing {
@@ -17,7 +24,26 @@ typedef struct clearing_site {
     extent_run at;
     command *user;
     supply *spare;
+    fragment_list uncleared;
 } clearing_site;
+
+static command *fill_at(uint64_t value)
+{
+    return value == NEEDS_NO_FILL ? NULL : (command *)(uintptr_t)value;
+}
+
+static void retain_fill(uint64_t value)
+{
+    if (fill_at(value))
+        command_retain(fill_at(value));
+}
+
+static void release_fill(uint64_t value)
+{
+    command_release(fill_at(value));
+}
+
+static const range_value_ops fill_values = {retain_fill, release_fill};
 
 static void destroy_clearing(object *self)
 {
@@ -79,22 +105,23 @@ static mqy_result create_fill(const clearing_site *site, const footprint *bytes,
 static mqy_result submit_fill(const clearing_site *site, const footprint *bytes, bool keeps_writer,
                               command *fill)
 {
-    const memory_extent *in = site->at.extent;
+    memory_extent *in = site->at.extent;
     coherence *maps = root_of(in)->coherence;
     change_count none = {0};
     TRY(pool_block_order(in->block, fill));
     TRY(hazards_order_write(maps, bytes, fill));
     TRY(command_list_reserve(&in->block->users));
-    TRY(command_list_reserve(&site->user->dependencies));
     TRY(hazards_reserve(maps, fill->queue, keeps_writer ? one_change(bytes) : none, in->place,
                         keeps_writer ? none : one_change(bytes)));
+    TRY(stride_map_reserve(&in->cleared, bytes, 0));
     TRY(transfer_submit(fill, site->spare));
+    stride_map_assign(&in->cleared, bytes, (uintptr_t)fill);
     command_list_keep_latest(&in->block->users, fill);
     if (keeps_writer)
         hazards_note_read(maps, bytes, fill);
     else
         hazards_set_writer(maps, in->place, bytes, fill);
-    return command_depend(site->user, fill, UINT64_MAX);
+    return MQY_OK;
 }
 
 static mqy_result clear_bytes(const clearing_site *site, const footprint *bytes, command *writer)
@@ -111,39 +138,91 @@ static mqy_result clear_fragment(const clearing_site *site, const fragment *part
     if (!(part->places & place_bit(site->at.extent->place)))
         return clear_bytes(site, &part->bytes, NULL);
     bool may_be_skipped = part->writer && (part->writer->state == COMMAND_HELD || part->writer->failure);
-    return may_be_skipped ? clear_bytes(site, &part->bytes, part->writer) : MQY_OK;
+    return may_be_skipped ? clear_bytes(site, &part->bytes, part->writer)
+                          : stride_map_set(&site->at.extent->cleared, &part->bytes, NEEDS_NO_FILL);
 }
 
-static mqy_result clear_run(const clearing_site *site, const footprint *run)
+static mqy_result list_if_uncleared(void *argument, const footprint *part, uint64_t value)
 {
-    memory_extent *in = site->at.extent;
-    const coherence *maps = root_of(in)->coherence;
-    fragment_list parts = {0};
-    mqy_result result = range_map_reserve(&in->cleared, 1);
+    clearing_site *site = argument;
+    if (value == NEEDS_NO_FILL || (value && !fill_at(value)->failure))
+        return MQY_OK;
+    const memory_extent *in = site->at.extent;
+    TRY(survey_missing(root_of(in)->coherence, in->place, part, &site->uncleared));
+    return survey_present(root_of(in)->coherence, in->place, part, &site->uncleared);
+}
+
+static mqy_result count_unsettled(void *count, const footprint *part, uint64_t value)
+{
+    (void)part;
+    *(size_t *)count += fill_at(value) && !command_is_settled(fill_at(value), UINT64_MAX);
+    return MQY_OK;
+}
+
+static mqy_result depend_on_fill(void *user, const footprint *part, uint64_t value)
+{
+    (void)part;
+    return fill_at(value) ? command_depend(user, fill_at(value), UINT64_MAX) : MQY_OK;
+}
+
+/* So that many uses of many pending fills do not each have a link to each. */
+static mqy_result join_fills(stride_map *cleared, const footprint *span, mqy_queue *queue)
+{
+    command *joined;
+    TRY(command_create(queue, ROLE_SUPPORT, &joined));
+    mqy_result result = stride_map_visit(cleared, span, depend_on_fill, joined);
     if (result == MQY_OK)
-        result = survey_missing(maps, in->place, run, &parts);
+        result = queue_submit(joined);
     if (result == MQY_OK)
-        result = survey_present(maps, in->place, run, &parts);
-    for (size_t i = 0; i < parts.count && result == MQY_OK; i++)
-        result = clear_fragment(site, &parts.items[i]);
-    if (result == MQY_OK)
-        range_map_assign(&in->cleared, run->begin, run->end, 1);
-    fragment_list_free(&parts);
+        result = stride_map_set(cleared, span, (uintptr_t)joined);
+    command_release(joined);
     return result;
+}
+
+static mqy_result clear_span(clearing_site *site, const footprint *span)
+{
+    stride_map *cleared = &site->at.extent->cleared;
+    if (stride_map_all_are(cleared, span, NEEDS_NO_FILL))
+        return MQY_OK;
+    cleared->ops = &fill_values;
+    TRY(stride_map_visit(cleared, span, list_if_uncleared, site));
+    for (size_t i = 0; i < site->uncleared.count; i++)
+        TRY(clear_fragment(site, &site->uncleared.items[i]));
+
+    size_t unsettled = 0;
+    TRY(stride_map_visit(cleared, span, count_unsettled, &unsettled));
+    if (unsettled == 0)
+        return stride_map_set(cleared, span, NEEDS_NO_FILL);
+    if (unsettled > MOST_UNJOINED_FILLS)
+        TRY(join_fills(cleared, span, site->user->queue));
+    return stride_map_visit(cleared, span, depend_on_fill, site->user);
 }
 
 mqy_result clearing_prepare(root_buffer *root, place where, const footprint *bytes, command *user,
                             supply *spare)
 {
-    clearing_site site = {residency_find(root->residency, where, bytes->begin, bytes->end), user, spare};
+    clearing_site site = {residency_find(root->residency, where, bytes->begin, bytes->end), user,
+                          .spare = spare};
     const memory_extent *in = site.at.extent;
     if (!in || in->block->release != RELEASE_TO_POOL) /* the caller's own memory has had no other owner */
         return MQY_OK;
-    TRY(validity_undo_failed_fetches(root->coherence, where));
-    for (range_entry run = {.end = bytes->begin}; run.end < bytes->end;) {
-        run = range_map_stretch(&in->cleared, run.end, bytes->end);
-        if (run.value == 0)
-            TRY(clear_run(&site, &(footprint){.begin = run.begin, run.end}));
-    }
-    return MQY_OK;
+    mqy_result result = clear_span(&site, &(footprint){.begin = bytes->begin, bytes->end});
+    fragment_list_free(&site.uncleared);
+    return result;
+}
+
+static mqy_result come_after_fill(void *copy, const footprint *part, uint64_t value)
+{
+    (void)part;
+    return fill_at(value) ? command_depend(copy, fill_at(value), 0) : MQY_OK;
+}
+
+/* If the hop's writer comes to nothing, the copy brings what an earlier owner has left in its source. */
+mqy_result clearing_order_fetch(const hop *part, command *copy)
+{
+    memory_extent *to = part->to_at.extent;
+    if (!to || stride_map_is_empty(&to->cleared))
+        return MQY_OK;
+    TRY(stride_map_visit(&to->cleared, &part->bytes, come_after_fill, copy));
+    return part->writer && !part->is_lost ? stride_map_set(&to->cleared, &part->bytes, 0) : MQY_OK;
 }

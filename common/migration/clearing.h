@@ -2,7 +2,7 @@
 #ifndef MEMQUAY_MIGRATION_CLEARING_H
 #define MEMQUAY_MIGRATION_CLEARING_H
 
-#include "migration/root.h"
+#include "migration/hops.h"
 #include "residency/supply.h"
 
 /* For a view or mapping that discards, and lies in one extent: queues fills of those bytes of its span that
@@ -10,5 +10,7 @@
  * comes after the fills, and fails if they do. It needs the root's lock, and may end as supply.h says. */
 mqy_result clearing_prepare(root_buffer *root, place where, const footprint *bytes, command *user,
                             supply *spare);
+/* Puts a hop's copy behind the fills of its bytes. Those that it may spoil no longer count as cleared. */
+mqy_result clearing_order_fetch(const hop *part, command *copy);
 
 #endif

@@ -3,6 +3,10 @@
 #include "coherence/hazards.h"
 #include "coherence/validity.h"
 #include "migration/batch.h"
+#include "migration/clearing.h"
+
+#define SMALLEST_WINDOW MIB
+#define LARGEST_WINDOW (32 * MIB)
 
 /* ---- One batch ---- */
 
@@ -35,6 +39,7 @@ static mqy_result submit_and_record(const batch *work, command *copy, command_li
     change_count changes = {0};
     for (size_t i = 0; i < work->count; i++) {
         TRY(hazards_order_fetch(maps, work->to, &work->hops[i].bytes, copy));
+        TRY(clearing_order_fetch(&work->hops[i], copy));
         TRY(list_writer(work, i, copy, writers));
         change_count_add(&changes, &work->hops[i].bytes);
     }
@@ -91,6 +96,8 @@ static mqy_result submit_all(batch work, hop_list *hops, command *reader, comman
             *last = command_retain(copy);
         command_release(copy);
         TRY(result);
+        if (work.produced)
+            work.supply->produced_bytes += work.produced->size;
     }
     return MQY_OK;
 }
@@ -123,10 +130,23 @@ static mqy_result fetch_listed(batch work, const fragment_list *missing, hop_lis
     return result;
 }
 
+/* A producer's ranges pass through system memory, so they go a window at a time. A try that lacks a block
+ * leaves the rest to the next one, which cannot be where nothing is recorded. */
+static uint64_t producers_window(const batch *work)
+{
+    const root_buffer *root = work->root;
+    if (!root_source(root) || source_kind_of(root_source(root)) != SOURCE_PRODUCES_RANGES ||
+        work->own_block || work->supply->must_finish_at_once)
+        return 0;
+    uint64_t share = min_u64(tier_limit(&root->space->tiers[PLACE_HOST]) / 4, LARGEST_WINDOW);
+    uint64_t window = max_u64(share - share % SMALLEST_WINDOW, SMALLEST_WINDOW);
+    return root->image ? round_up(window, root->image->pixel_size) : window;
+}
+
 static mqy_result fetch(batch work, const footprint *bytes, command *reader)
 {
     fragment_list missing = {0};
-    hop_list hops = {0};
+    hop_list hops = {.window = producers_window(&work)};
     mqy_result result = survey_missing(work.root->coherence, work.to, bytes, &missing);
     if (result == MQY_OK && missing.count > 0)
         result = fetch_listed(work, &missing, &hops, reader);
@@ -137,16 +157,15 @@ static mqy_result fetch(batch work, const footprint *bytes, command *reader)
 
 mqy_result fetch_missing(root_buffer *root, mqy_queue *queue, place to, const footprint *bytes, supply *spare)
 {
-    TRY(validity_undo_failed_fetches(root->coherence, to));
     if (validity_covers(root->coherence, to, bytes))
         return MQY_OK;
     return fetch((batch){root, queue, spare, .to = to}, bytes, NULL);
 }
 
-mqy_result fetch_into_block(root_buffer *root, const footprint *bytes, pool_block *block, command *reader,
-                            supply *spare)
+mqy_result fetch_into_block(root_buffer *root, const footprint *bytes, pool_block *block,
+                            uint64_t block_begin, command *reader, supply *spare)
 {
-    batch work = {root, reader->queue, spare, PLACE_ZERO, block, .own_block_begin = bytes->begin};
+    batch work = {root, reader->queue, spare, PLACE_ZERO, block, .own_block_begin = block_begin};
     return fetch(work, bytes, reader);
 }
 

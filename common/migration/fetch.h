@@ -8,14 +8,13 @@
 #include "residency/supply.h"
 
 /* Queues the copies of the bytes that the place lacks, for work on the queue. It has memory or a store for
- * them.
- */
+ * them. Undo its failed fetches first. */
 mqy_result fetch_missing(root_buffer *root, mqy_queue *queue, place to, const footprint *bytes,
                          supply *spare);
-/* Queues copies of the bytes into a host block of their span, which is no place of the root. The reader comes
- * after them, and fails if any byte is lost. */
-mqy_result fetch_into_block(root_buffer *root, const footprint *bytes, pool_block *block, command *reader,
-                            supply *spare);
+/* Queues copies of the bytes into a host block that is no place of the root, and starts with the root's byte
+ * at block_begin. The reader comes after them, and fails if any byte is lost. */
+mqy_result fetch_into_block(root_buffer *root, const footprint *bytes, pool_block *block,
+                            uint64_t block_begin, command *reader, supply *spare);
 /* Queues copies of fragments that are good in one place, on a job. *done gets a reference to a command that
  * follows them, and fails if any does. */
 mqy_result fetch_fragments(root_buffer *root, mqy_queue *job, place from, place to,

@@ -49,7 +49,7 @@ static hop hop_at(const root_buffer *root, const fragment *part, place from, pla
 {
     extent_run from_at = residency_find(root->residency, from, bytes.begin, bytes.end);
     extent_run to_at = residency_find(root->residency, to, bytes.begin, from_at.end);
-    return (hop){bytes, from, part->origin, from_at, to_at, part->writer, part->is_lost};
+    return (hop){bytes, from, part->origin, from_at, to_at, part->writer, part->is_lost, 0};
 }
 
 static mqy_result append(hop_list *list, hop added)
@@ -73,9 +73,13 @@ mqy_result hops_add(hop_list *list, const root_buffer *root, const fragment *par
         if (whole.to_at.end == part->bytes.end)
             return append(list, whole);
     }
+    uint64_t window = from == PLACE_SOURCE ? list->window : 0;
     for (range_entry run = {0}; footprint_next(&part->bytes, run.end, &run);) {
+        if (window)
+            run.end = min_u64(run.end, round_up(run.begin + 1, window));
         hop next = hop_at(root, part, from, to, footprint_linear(run.begin, run.end));
         next.bytes.end = run.end = next.to_at.end;
+        next.window = window ? run.begin / window : 0;
         TRY(append(list, next));
     }
     return MQY_OK;
@@ -93,6 +97,8 @@ static int by_batch(const hop *a, const hop *b)
         order = compare_u64(start_of(&a->from_at), start_of(&b->from_at));
     if (order == 0)
         order = compare_u64(start_of(&a->to_at), start_of(&b->to_at));
+    if (order == 0)
+        order = compare_u64(a->window, b->window);
     return order != 0 ? order : compare_u64(a->bytes.width, b->bytes.width);
 }
 

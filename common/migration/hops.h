@@ -12,12 +12,14 @@ typedef struct hop {
     extent_run from_at, to_at; /* where its first byte lies */
     command *writer;           /* its fragment's, which holds the reference */
     bool is_lost;
+    uint64_t window; /* the number of the one that it lies in, or 0 */
 } hop;
 
 /* Zeroed, it is empty. Free its items. */
 typedef struct hop_list {
     hop *items;
     size_t count, capacity;
+    uint64_t window; /* if not 0, no batch from the source crosses a multiple of it */
 } hop_list;
 
 /* The cheapest place for the queue to get a missing fragment from. to may be PLACE_ZERO, for host memory that

@@ -82,7 +82,8 @@ mqy_result production_start(root_buffer *root, mqy_queue *queue, supply *spare)
 {
     pool_block *block;
     tier *from;
-    TRY(supply_take_for_extent(spare, root->size, &block, &from));
+    TRY(supply_take_for_extent(
+        spare, (shortage){root->size, .skips_system_memory = root->skips_system_memory}, &block, &from));
     mqy_queue *job = NULL;
     command *producer = NULL;
     mqy_result result = queue_create_job(queue_background(queue), queue, &job);
@@ -116,7 +117,8 @@ static mqy_result submit_for_move(const root_buffer *root, command *producer, su
                                   move_piece *pieces, pool_block **block)
 {
     production *work = (production *)producer->kept;
-    TRY(supply_lend(spare, (shortage){lay_out(work, pieces), &root->space->tiers[PLACE_HOST], NULL}, block));
+    TRY(supply_lend(spare, (shortage){lay_out(work, pieces), .tier = &root->space->tiers[PLACE_HOST]},
+                    block));
     work->to = host_block_address(*block);
     for (size_t i = 0; i < work->count; i++)
         pieces[i].from = work->ranges[i].offset;

@@ -300,7 +300,8 @@ mqy_result transfer_take_scratch(command *self, supply *spare, pool_block **scra
     if (plan->route != ROUTE_SCRATCH)
         return MQY_OK;
     const mqy_queue *user = queue_is_job(self->queue) ? NULL : self->queue;
-    TRY(supply_lend(spare, (shortage){image_move_scratch_size(&plan->work), tier_of(self->queue), user},
+    TRY(supply_lend(spare,
+                    (shortage){image_move_scratch_size(&plan->work), tier_of(self->queue), .queue = user},
                     scratch));
     plan->work.scratch = (*scratch)->location;
     return MQY_OK;

@@ -18,7 +18,7 @@ static uint32_t flags_of(const root_buffer *root, byte_status status)
 static mqy_result locate(const root_buffer *root, uint64_t begin, uint64_t end, mqy_range_info *info)
 {
     for (place where = PLACE_DISK; where < space_place_count(root->space); where++)
-        TRY(validity_undo_failed_fetches(root->coherence, where));
+        TRY(validity_undo_failed_fetches(root->coherence, where, begin, end));
     byte_status status = validity_status(root->coherence, begin, end);
     if (status.origin >= PLACE_FIRST_DEVICE)
         info->last_writer = root->space->devices[status.origin - PLACE_FIRST_DEVICE];

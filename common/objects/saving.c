@@ -162,10 +162,11 @@ static mqy_result submit_and_list(plan *work, const buffer_use *all, save *self)
                     root->label, earlier->name);
     TRY(range_map_reserve(&space->registry->saves, 1));
     TRY(create_command(root, work->queue, &self->command));
+    TRY(plan_prepare(work, self->command, all, root->size > 0));
     catalog_note_file_change(space, object_of(root)->key);
     if (earlier && earlier->serial != root->serial)
         saving_cancel(space, object_of(root)->key, NULL); /* it must not land after this one */
-    TRY(plan_prepare_and_commit(work, self->command, all, root->size > 0));
+    TRY(plan_commit(work, self->command, all, root->size > 0));
     if (save_of(space, object_of(root)->key))
         forget(space, object_of(root)->key);
     self->file = (cache_file *)object_retain(&root_cache_file(root)->store.object);

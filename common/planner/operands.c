@@ -38,7 +38,7 @@ static tier *tier_of_uses(const buffer_use *uses)
 static bool is_only_being_cleared(const memory_extent *there, const root_buffer *root)
 {
     const command_list *users = &there->block->users;
-    const command *user = there->cleared.count > 0 && users->count == 1 ? users->links->command : NULL;
+    const command *user = there->cleared.runs.count > 0 && users->count == 1 ? users->links->command : NULL;
     return user && user->role == ROLE_FETCH && !command_is_complete(user) &&
            residency_home(root->residency) != there->place &&
            !validity_has_any(root->coherence, there->place);

@@ -18,6 +18,7 @@ static void init(plan *self, const char *what, mqy_queue *queue, buffer_use *use
     self->need = NEEDS_NOTHING;
     self->is_admitted = self->is_beside_queue = false;
     self->operands = NULL;
+    self->user = NULL;
 }
 
 void plan_begin(plan *self, const char *what, mqy_queue *queue, buffer_use *uses, size_t count)
@@ -33,6 +34,28 @@ bool plan_try_begin(plan *self, const char *what, buffer_use *use)
     return latch_try(&use->root->lock);
 }
 
+void plan_set_user(plan *self, command *user)
+{
+    self->user = user;
+    self->users_own_links = user->dependencies.count;
+}
+
+static void forget_links_of_try(const plan *self)
+{
+    command_list *links = self->user ? &self->user->dependencies : NULL;
+    while (links && links->count > self->users_own_links)
+        command_release(links->links[--links->count].command);
+}
+
+/* Between tries, other calls may evict what has been produced so far, and might do so for ever. */
+static bool is_going_in_circles(const plan *self)
+{
+    uint64_t left = self->spare.produced_bytes / 2;
+    for (size_t i = 0; i < self->count && left > 0; i++)
+        left -= min_u64(left, self->uses[i].root->size);
+    return left > 0;
+}
+
 static mqy_result stock_supply(plan *self)
 {
     const root_buffer *root = self->uses->root;
@@ -43,7 +66,7 @@ static mqy_result stock_supply(plan *self)
                         (pool_request){lacking.size, &block, .queue = lacking.queue}));
         supply_stock(&self->spare, block);
     } else {
-        TRY(admit_first_contents(root->space, lacking.size, root->skips_system_memory, &block,
+        TRY(admit_first_contents(root->space, lacking.size, lacking.skips_system_memory, &block,
                                  &lacking.tier));
         supply_stock_for_extent(&self->spare, block, lacking);
     }
@@ -74,6 +97,8 @@ static mqy_result meet_need(plan *self)
 bool plan_again(plan *self, mqy_result *result)
 {
     if (*result == MQY_NOT_READY && (self->need != NEEDS_NOTHING || self->spare.lacking.size > 0)) {
+        forget_links_of_try(self);
+        self->spare.must_finish_at_once = is_going_in_circles(self);
         *result = meet_need(self);
         self->need = NEEDS_NOTHING;
         self->spare.lacking = (shortage){0};
@@ -120,6 +145,7 @@ static mqy_result submit(const char *what, command *user, buffer_use *uses, size
     plan work;
     mqy_result result;
     plan_begin(&work, what, user->queue, uses, count);
+    plan_set_user(&work, user);
     do
         result = try_to_submit(&work, user, is_transfer);
     while (plan_again(&work, &result));
@@ -145,7 +171,7 @@ static mqy_result try_to_prefetch(plan *self)
     memory_extent *there = residency_whole(use->root->residency, use->place);
     extent_touch(there);
     there->is_promised = true;
-    TRY(validity_undo_failed_fetches(use->root->coherence, use->place));
+    TRY(plan_undo_failed_fetches(self, use));
     if (validity_covers(use->root->coherence, use->place, &use->bytes))
         return MQY_OK;
     mqy_queue *job;

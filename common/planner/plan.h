@@ -34,12 +34,17 @@ typedef struct plan {
     const buffer_use *operands; /* the latest that were prepared on a device, or NULL */
     size_t operand_count;
     buffer_use lone_operand;
+    command *user; /* or NULL */
+    size_t users_own_links;
 } plan;
 
 /* It sorts the uses, and locks their roots. */
 void plan_begin(plan *self, const char *what, mqy_queue *queue, buffer_use *uses, size_t count);
 /* The same for one root and no queue, unless its lock is taken. */
 bool plan_try_begin(plan *self, const char *what, buffer_use *use);
+/* For a command that outlasts a try. Each try starts with the dependencies that it has now, since the bytes
+ * may have other writers by then. */
+void plan_set_user(plan *self, command *user);
 /* Returns false once the result is final, and has then let go of the locks. */
 bool plan_again(plan *self, mqy_result *result);
 /* In place of that, for steps that need no memory. */

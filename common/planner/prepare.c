@@ -48,6 +48,14 @@ mqy_result plan_produce(plan *self, const buffer_use *use)
     return production_start(use->root, self->queue, &self->spare);
 }
 
+/* Once it has asked a producer, the failures may be its own, and it would ask for ever. */
+mqy_result plan_undo_failed_fetches(const plan *self, const buffer_use *use)
+{
+    if (self->spare.produced_bytes > 0 || !(use->reads || use->written || use->discards))
+        return MQY_OK;
+    return validity_undo_failed_fetches(use->root->coherence, use->place, use->bytes.begin, use->bytes.end);
+}
+
 static mqy_result join_writers(mqy_queue *queue, const command_link *writers, size_t count, command **joined)
 {
     TRY(command_create(queue, ROLE_SUPPORT, joined));
@@ -85,8 +93,10 @@ static mqy_result prepare_use(plan *self, command *user, const buffer_use *use)
 mqy_result plan_prepare(plan *self, command *user, const buffer_use *uses, size_t count)
 {
     TRY(plan_find_operands(self, uses, count));
-    for (const buffer_use *use = uses; use < uses + count; use++)
+    for (const buffer_use *use = uses; use < uses + count; use++) {
         TRY(plan_produce(self, use));
+        TRY(plan_undo_failed_fetches(self, use));
+    }
     for (const buffer_use *use = uses; use < uses + count; use++)
         TRY(prepare_use(self, user, use));
     for (const buffer_use *use = uses; use < uses + count; use++) {

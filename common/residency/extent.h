@@ -3,7 +3,7 @@
 #ifndef MEMQUAY_RESIDENCY_EXTENT_H
 #define MEMQUAY_RESIDENCY_EXTENT_H
 
-#include "coherence/footprint.h"
+#include "coherence/stride_map.h"
 #include "residency/tier.h"
 #include "residency/use_record.h"
 
@@ -20,7 +20,7 @@ struct memory_extent {
     tier *tier; /* where it counts; NULL for borrowed memory */
     pool_block *block;
     uint64_t size;
-    range_map cleared; /* where it is known that no earlier owner's bytes are left */
+    stride_map cleared; /* where no earlier owner's bytes are left; the values are clearing.c's */
 
     use_record uses;
     bool may_leave, is_set_aside;

@@ -190,7 +190,7 @@ void extent_free(memory_extent *self)
     pool_free(self->block);
     if (self->tier)
         tier_end_flux(self->tier);
-    range_map_clear(&self->cleared);
+    stride_map_clear(&self->cleared);
     free(self);
 }
 

@@ -55,14 +55,14 @@ static pool_block *unstock_for_extent(supply *self)
     return block;
 }
 
-mqy_result supply_take_for_extent(supply *self, uint64_t size, pool_block **block, tier **from)
+mqy_result supply_take_for_extent(supply *self, shortage wanted, pool_block **block, tier **from)
 {
     *block = unstock_for_extent(self);
     *from = self->for_extent_is.tier;
-    if (*block && self->for_extent_is.size >= size)
+    if (*block && self->for_extent_is.size >= wanted.size)
         return MQY_OK;
     supply_give_back(self, *block);
-    self->lacking = (shortage){.size = size};
+    self->lacking = wanted;
     return MQY_NOT_READY;
 }
 

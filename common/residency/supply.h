@@ -7,9 +7,10 @@
 #include "residency/extent.h"
 
 typedef struct shortage {
-    uint64_t size;          /* 0 if nothing is lacking */
-    tier *tier;             /* NULL: it is for a new extent, in either host tier */
-    const mqy_queue *queue; /* that alone will use it, or NULL */
+    uint64_t size;            /* 0 if nothing is lacking */
+    tier *tier;               /* NULL: it is for a new extent, in either host tier */
+    const mqy_queue *queue;   /* that alone will use it, or NULL */
+    bool skips_system_memory; /* the root that the new extent is for */
 } shortage;
 
 /* Zeroed, it is empty. */
@@ -18,14 +19,16 @@ typedef struct supply {
     pool_block *spares, *spent; /* linked by next */
     pool_block *for_extent;     /* or NULL; its size is reserved in that tier */
     shortage for_extent_is;
-    memory_extent *removed; /* linked by next */
+    memory_extent *removed;   /* linked by next */
+    uint64_t produced_bytes;  /* that producers of ranges have been asked for, in all tries */
+    bool must_finish_at_once; /* what one try leaves to the next keeps being undone */
 } supply;
 
 mqy_result supply_take(supply *self, shortage wanted, pool_block **block);
 /* The same for a command's own use. It is given back already, so add the command as its user. */
 mqy_result supply_lend(supply *self, shortage wanted, pool_block **block);
-/* A block for a new extent of that size, and its tier. */
-mqy_result supply_take_for_extent(supply *self, uint64_t size, pool_block **block, tier **from);
+/* A block for a new extent, and its tier. */
+mqy_result supply_take_for_extent(supply *self, shortage wanted, pool_block **block, tier **from);
 /* These are freed once the locks have been let go. The block may be NULL. */
 void supply_give_back(supply *self, pool_block *block);
 void supply_remove_extent(supply *self, memory_extent *removed);

@@ -65,6 +65,7 @@ const topic topics[] = {
     {"join-a-waiting-thread-at-exit", join_a_waiting_thread_at_exit, SCENARIO, NULL},
     {"release-wrapped-memory-late", release_wrapped_memory_late, SCENARIO, NULL},
     {"prefetch-from-two-devices", prefetch_from_two_devices, SCENARIO, NULL},
+    {"release-stripes-late", release_stripes_late, SCENARIO, NULL},
     {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
     {"delete-tensors-at-exit", delete_tensors_at_exit, SCENARIO, NULL},
     {"engine-tour", tour_engines, SCENARIO, NULL},

@@ -82,6 +82,7 @@ int release_in_exit_handlers(void);
 int join_a_waiting_thread_at_exit(void);
 int release_wrapped_memory_late(void);
 int prefetch_from_two_devices(void);
+int release_stripes_late(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);

@@ -20,7 +20,7 @@ static failure the_failure;
 static struct {
     command *all[MOST_COMMANDS];
     command *latest[FAKE_QUEUES];
-    size_t count, depend_calls;
+    size_t count, depend_calls, retain_calls;
 } submitted;
 
 mqy_queue *fake_queue(size_t index)
@@ -43,6 +43,7 @@ static size_t *follows_below(command *self)
 command *command_retain(command *self)
 {
     assert_true(self->references++ > 0);
+    submitted.retain_calls++;
     return self;
 }
 
@@ -165,6 +166,11 @@ size_t fake_depend_calls(void)
     return submitted.depend_calls;
 }
 
+size_t fake_retain_calls(void)
+{
+    return submitted.retain_calls;
+}
+
 void fake_commands_end(void)
 {
     size_t references = 0;
@@ -175,6 +181,6 @@ void fake_commands_end(void)
         free(last);
     }
     memset(submitted.latest, 0, sizeof submitted.latest);
-    submitted.depend_calls = 0;
+    submitted.depend_calls = submitted.retain_calls = 0;
     assert_int_equal(references, 0);
 }

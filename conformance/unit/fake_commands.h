@@ -29,6 +29,7 @@ size_t fake_count(void);
 command *fake_at(size_t sequence);
 /* Calls of command_depend, since the first of those was created. */
 size_t fake_depend_calls(void);
+size_t fake_retain_calls(void); /* likewise */
 /* Checks that no reference is left, and frees them all. */
 void fake_commands_end(void);
 

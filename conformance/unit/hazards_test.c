@@ -115,7 +115,7 @@ static void reads_through_joins_follow_exactly_their_writers(void **state)
 {
     (void)state;
     size_t depth = 0;
-    for (unsigned seed = 0; seed < 6; seed++)
+    for (unsigned seed = 0; seed < 10; seed++)
         depth = max_u64(depth, check_history(seed, 1500, true));
     assert_true(depth >= 2);
 }
@@ -141,6 +141,7 @@ static void submit_use(history *past, footprint bytes, bool writes)
 
 typedef enum read_pattern {
     WHOLE_READS,
+    WHOLE_READS_OF_RECTS_TOO,
     RANDOM_READS,
     WHOLE_READS_BETWEEN_WRITES
 } read_pattern;
@@ -151,6 +152,10 @@ static size_t links_per_read(uint64_t writers, read_pattern pattern)
     history *past = history_begin(1, writers, true);
     for (uint64_t at = 0; at < writers; at++)
         submit_use(past, footprint_linear(at, at + 1), true);
+    for (uint64_t at = 0; at < writers && pattern == WHOLE_READS_OF_RECTS_TOO; at += 40) {
+        submit_use(past, footprint_linear(at, at + 32), true);
+        submit_use(past, footprint_of_rows(at, 1, 8, 4), true);
+    }
     for (uint64_t i = 0; i < writers; i++) {
         uint64_t at = below(&past->seed, writers);
         if (pattern == WHOLE_READS_BETWEEN_WRITES)
@@ -172,6 +177,12 @@ static void many_whole_reads_of_many_pending_writers_make_few_links(void **state
     assert_in_range(links_per_read(MANY_WRITERS, WHOLE_READS_BETWEEN_WRITES), 1, MOST_LINKS);
 }
 
+static void pending_rects_among_the_writers_make_few_links_too(void **state)
+{
+    (void)state;
+    assert_in_range(links_per_read(MANY_WRITERS, WHOLE_READS_OF_RECTS_TOO), 1, MOST_LINKS);
+}
+
 static void many_reads_of_any_ranges_make_few_links(void **state)
 {
     (void)state;
@@ -184,6 +195,7 @@ int main(void)
         cmocka_unit_test(uses_of_runs_and_rects_follow_exactly_their_hazards),
         cmocka_unit_test(reads_through_joins_follow_exactly_their_writers),
         cmocka_unit_test(many_whole_reads_of_many_pending_writers_make_few_links),
+        cmocka_unit_test(pending_rects_among_the_writers_make_few_links_too),
         cmocka_unit_test(many_reads_of_any_ranges_make_few_links),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

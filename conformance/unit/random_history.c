@@ -21,6 +21,7 @@ history *history_begin(unsigned seed, uint64_t size, bool is_scattered)
     self->pitch = 2 + below(&self->seed, 20);
     self->queues = 1 + seed % FAKE_QUEUES;
     self->is_scattered = is_scattered;
+    self->has_rects = seed % 2;
     self->maps = coherence_init(memory, &self->lock, size, PLACES);
     latch_lock(&self->lock);
     return self;
@@ -51,6 +52,13 @@ shape history_shape(history *self)
     return self->is_scattered ? random_run(self, SPAN) : random_shape(&self->seed, self->pitch);
 }
 
+static shape small_shape(history *self)
+{
+    if (!self->has_rects || !one_in(self, 12))
+        return random_run(self, 2);
+    return shape_at(below(&self->seed, SPAN - 18), (mqy_extent){1, 6, 1}, (mqy_pitches){3, 18});
+}
+
 static place random_place(history *self)
 {
     if (self->is_scattered && !one_in(self, 20))
@@ -60,10 +68,10 @@ static place random_place(history *self)
 
 /* ---- Uses ---- */
 
-static void undo_failed_fetches(history *self, place where)
+static void undo_failed_fetches(history *self, place where, const footprint *span)
 {
-    assert_ok(validity_undo_failed_fetches(self->maps, where));
-    for (uint64_t at = 0; at < SPAN; at++) {
+    assert_ok(validity_undo_failed_fetches(self->maps, where, span->begin, span->end));
+    for (uint64_t at = span->begin; at < span->end; at++) {
         plain_byte *byte = &self->bytes[at];
         if (has_lost(byte->writers[where], at) && byte->writers[where]->role == ROLE_FETCH &&
             byte->origin != where)
@@ -73,7 +81,7 @@ static void undo_failed_fetches(history *self, place where)
 
 static void fetch(history *self, size_t queue, place to, const shape *wanted)
 {
-    undo_failed_fetches(self, to);
+    undo_failed_fetches(self, to, &wanted->bytes);
     command *copy = fake_create(fake_queue(queue), ROLE_FETCH);
     fragment_list missing = {0};
     assert_ok(survey_missing(self->maps, to, &wanted->bytes, &missing));
@@ -108,7 +116,7 @@ static void choose_bytes(history *self, random_use *use)
     if (reads)
         use->read = history_shape(self);
     if (!reads || one_in(self, 2))
-        use->write = self->is_scattered ? random_run(self, 2) : history_shape(self);
+        use->write = self->is_scattered ? small_shape(self) : history_shape(self);
     for (uint64_t at = 0; at < SPAN; at++) {
         if (use->read.has[at] && use->write.has[at])
             use->write = (shape){0};

@@ -22,7 +22,8 @@ typedef struct history {
     unsigned seed;
     uint64_t pitch;
     size_t queues;
-    bool is_scattered; /* it has no rects, and hundreds of small writes are pending */
+    bool is_scattered; /* it reads runs, and hundreds of small writes are pending */
+    bool has_rects;    /* among those */
     bool was_discarded;
     latch lock;
     coherence *maps;

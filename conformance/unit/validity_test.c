@@ -1,4 +1,5 @@
 /* Validity and surveys, against plain arrays. */
+#include "coherence/hazards.h"
 #include "coherence/survey.h"
 #include "coherence/validity.h"
 #include "random_history.h"
@@ -141,12 +142,53 @@ static void fragments_have_each_byte_once_with_its_writers_fate(void **state)
     check_after_each_step(check_surveys);
 }
 
+/* Of one byte, into the host. */
+static command *start_fetch(coherence *maps, uint64_t at)
+{
+    footprint byte = footprint_linear(at, at + 1);
+    command *fetch = fake_create(fake_queue(0), ROLE_FETCH);
+    fake_submit(fetch);
+    assert_int_equal(validity_reserve_copies(maps, PLACE_HOST, one_change(&byte)), MQY_OK);
+    assert_int_equal(hazards_reserve(maps, fetch->queue, (change_count){0}, PLACE_HOST, one_change(&byte)),
+                     MQY_OK);
+    hazards_set_writer(maps, PLACE_HOST, &byte, fetch);
+    validity_note_copy(maps, PLACE_HOST, &byte);
+    command_release(fetch);
+    return fetch;
+}
+
+/* Returns how many fragments it has looked at, each of which takes a reference. */
+static size_t undo_byte(coherence *maps, uint64_t at)
+{
+    footprint byte = footprint_linear(at, at + 1);
+    size_t before = fake_retain_calls();
+    assert_true(validity_covers(maps, PLACE_HOST, &byte));
+    assert_int_equal(validity_undo_failed_fetches(maps, PLACE_HOST, at, at + 1), MQY_OK);
+    assert_false(validity_covers(maps, PLACE_HOST, &byte));
+    return fake_retain_calls() - before;
+}
+
+static void undoing_a_failed_fetch_looks_at_no_other_bytes(void **state)
+{
+    (void)state;
+    history *past = history_begin(0, SPAN, false);
+    for (uint64_t at = 0; at < SPAN; at++) {
+        command *fetch = start_fetch(past->maps, at);
+        if (at % 2)
+            fake_fail(fetch, 0);
+    }
+    for (uint64_t at = 1; at < SPAN; at += 2)
+        assert_int_equal(undo_byte(past->maps, at), 1);
+    history_end(past);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_status_is_the_longest_stretch_of_like_bytes),
         cmocka_unit_test(coverage_and_contents_follow_the_bytes),
         cmocka_unit_test(fragments_have_each_byte_once_with_its_writers_fate),
+        cmocka_unit_test(undoing_a_failed_fetch_looks_at_no_other_bytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,7 +119,8 @@ static mqy_result prepare_in_block(plan *work, mapping *self)
     command *opening = self->range.opening;
     uint64_t size = self->extent.width * self->extent.height * self->extent.depth;
     if (!self->block)
-        TRY(supply_take(&work->spare, (shortage){size, &root->space->tiers[PLACE_PINNED], opening->queue},
+        TRY(supply_take(&work->spare,
+                        (shortage){size, &root->space->tiers[PLACE_PINNED], .queue = opening->queue},
                         &self->block));
     self->address = host_block_address(self->block);
     use.reads = false;
@@ -130,7 +131,7 @@ static mqy_result prepare_in_block(plan *work, mapping *self)
     TRY(plan_prepare(work, opening, &use, 1));
     if (!self->range.use.reads || root->image)
         return MQY_OK;
-    return fetch_into_block(root, &use.bytes, self->block, opening, &work->spare);
+    return fetch_into_block(root, &use.bytes, self->block, use.bytes.begin, opening, &work->spare);
 }
 
 mapping *mapping_newest_at(const mqy_buffer *buffer, const void *address)
@@ -154,6 +155,7 @@ static mqy_result try_to_open(plan *work, mqy_buffer *buffer, mapping *self)
         TRY(plan_produce(work, use));
         if (!self->range.opening)
             TRY(command_create(work->queue, ROLE_WORK, &self->range.opening));
+        plan_set_user(work, self->range.opening);
         use->place = choose_place(work->queue, use);
         TRY(use->place == PLACE_ZERO ? prepare_in_block(work, self) : prepare_in_place(work, self));
         TRY(queue_submit(self->range.opening));

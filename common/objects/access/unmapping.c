@@ -94,7 +94,7 @@ static mqy_result submit_closing(plan *work, const mapping *self, const buffer_u
     return MQY_OK;
 }
 
-static mqy_result submit_unmap(plan *work, const mapping *self)
+static mqy_result submit_unmap(plan *work, mapping *self)
 {
     mqy_queue *queue = work->queue;
     command *opening = self->range.opening;
@@ -109,6 +109,8 @@ static mqy_result submit_unmap(plan *work, const mapping *self)
                    : command_create(queue, ROLE_SUPPORT, &closing));
     mqy_result result = submit_closing(work, self, &use, closing);
     command_release(closing);
+    if (result == MQY_OK)
+        open_range_unlist(&self->range);
     return result;
 }
 
@@ -119,14 +121,14 @@ static mqy_result try_to_close(plan *work, mqy_buffer *buffer, void *address, ma
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%" PRIxPTR " is not mapped through %s", work->what,
                     (uintptr_t)address, buffer->root->label);
     TRY(submit_unmap(work, self));
-    open_range_unlist(&self->range);
     mapping_set_newest_at(buffer, self->address, self->shadowed);
     *closed = self;
     return MQY_OK;
 }
 
-static mqy_result close_at(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
+mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
 {
+    TRY(buffer_check_range(what, queue, buffer, 0, 0));
     plan work;
     mqy_result result;
     mapping *closed = NULL;
@@ -139,12 +141,6 @@ static mqy_result close_at(const char *what, mqy_queue *queue, mqy_buffer *buffe
     return result;
 }
 
-mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer, void *address)
-{
-    TRY(buffer_check_range(what, queue, buffer, 0, 0));
-    return close_at(what, queue, buffer, address);
-}
-
 mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
 {
     REQUIRE_QUEUE(queue);
@@ -153,33 +149,46 @@ mqy_result mqy_buffer_unmap(mqy_queue *queue, mqy_buffer *buffer, void *address)
 
 /* ---- At a buffer's last release, with nobody to refuse ---- */
 
-/* A job, since the queue that mapped may be gone, and its stream with it. If it is not, its finish waits for
- * this.
- */
-static mqy_result close_on_job(mqy_buffer *buffer, const mapping *self)
+/* Closes the mappings that one queue has made. It is a job, since that queue may be gone, and its stream with
+ * it. If it is not, its finish waits for the job. */
+typedef struct closer {
+    mqy_queue *job;    /* or NULL */
+    mqy_queue *parent; /* with a reference, or NULL */
+} closer;
+
+static mqy_result start_closer(closer *self, const mapping *first)
 {
-    memory_space *space = buffer->root->space;
-    unsigned device = buffer->root->image ? self->device : space_working_device(space, self->device);
-    mqy_queue *mapper = self->range.opening && device == self->device ? self->range.opening->queue : NULL;
-    mqy_queue *parent = mapper && object_try_retain(&mapper->object) ? mapper : NULL;
-    mqy_queue *job;
-    mqy_result result = queue_create_job(space->backgrounds[device], parent, &job);
-    mqy_queue_release(parent);
-    TRY(result);
-    queue_hold_context(job);
-    result = close_at("a release", job, buffer, self->address);
-    mqy_queue_release(job);
+    const root_buffer *root = first->range.use.root;
+    unsigned device = root->image ? first->device : space_working_device(root->space, first->device);
+    mqy_queue *mapper = first->range.opening->queue;
+    if (device == first->device && object_try_retain(&mapper->object))
+        self->parent = mapper;
+    TRY(queue_create_job(root->space->backgrounds[device], self->parent, &self->job));
+    if (!self->parent)
+        queue_hold_context(self->job);
+    return MQY_OK;
+}
+
+static mqy_result close_on_job(closer *on, mapping *self)
+{
+    if (!on->job)
+        TRY(start_closer(on, self));
+    plan work;
+    mqy_result result;
+    plan_begin(&work, "a release", on->job, &(buffer_use){.root = self->range.use.root}, 1);
+    do
+        result = submit_unmap(&work, self);
+    while (plan_again(&work, &result));
     return result;
 }
 
-static void abandon(mqy_buffer *buffer, mapping *self, mqy_result refusal)
+static void abandon(mapping *self, mqy_result refusal)
 {
     log_line(MQY_LOG_ERROR, "a released buffer was not unmapped: %s", mqy_last_error());
     failure *cause = failure_capture(refusal);
-    bool has_writes = self->range.use.writes && self->range.opening;
+    bool has_writes = self->range.use.writes;
     plan work;
-    plan_begin(&work, "a release", NULL, &(buffer_use){.root = buffer->root}, 1);
-    mapping_set_newest_at(buffer, self->address, self->shadowed);
+    plan_begin(&work, "a release", NULL, &(buffer_use){.root = self->range.use.root}, 1);
     if (has_writes) {
         supply_give_back(&work.spare, self->block);
         open_range_abandon(&work, &self->range, cause);
@@ -194,10 +203,11 @@ static void abandon(mqy_buffer *buffer, mapping *self, mqy_result refusal)
 }
 
 /* An unmap would have come behind the commands that use the mapped address. */
-static void keep_memory_for_its_queue(root_buffer *root, const mapping *self)
+static void keep_memory_for_its_queue(const mapping *self)
 {
     const buffer_use *use = &self->range.use;
-    command *newest = self->range.opening ? queue_newest(self->range.opening->queue) : NULL;
+    root_buffer *root = use->root;
+    command *newest = queue_newest(self->range.opening->queue);
     if (!newest)
         return;
     latch_lock(&root->lock);
@@ -212,14 +222,71 @@ static void keep_memory_for_its_queue(root_buffer *root, const mapping *self)
     command_release(newest);
 }
 
-void mappings_close_all(mqy_buffer *buffer)
+/* In their queue's order, a closing on a job waits for no opening that its own does not follow. */
+static bool comes_before(const mapping *a, const mapping *b)
 {
-    for (range_entry entry; range_map_find(&buffer->mappings, 0, UINT64_MAX, &entry);) {
-        mapping *self = (mapping *)(uintptr_t)entry.value;
-        keep_memory_for_its_queue(buffer->root, self);
-        mqy_result refusal = close_on_job(buffer, self);
-        if (refusal != MQY_OK)
-            abandon(buffer, self, refusal);
+    const command *ours = a->range.opening;
+    const command *theirs = b->range.opening;
+    return ours->queue == theirs->queue ? ours->sequence < theirs->sequence
+                                        : (uintptr_t)ours->queue < (uintptr_t)theirs->queue;
+}
+
+/* Takes that many off the list, and returns them in order. It needs no memory. */
+static mapping *take_sorted(mapping **list, size_t count)
+{
+    mapping *first = *list;
+    if (count == 1) {
+        *list = first->shadowed;
+        first->shadowed = NULL;
+        return first;
+    }
+    mapping *a = take_sorted(list, count / 2);
+    mapping *b = take_sorted(list, count - count / 2);
+    for (mapping **link = &first; a || b; link = &(*link)->shadowed) {
+        mapping **least = !b || (a && comes_before(a, b)) ? &a : &b;
+        *link = *least;
+        *least = (*least)->shadowed;
+    }
+    return first;
+}
+
+/* Returns those that are not empty, in order, and linked as if each shadowed the next. */
+static mapping *take_all(mqy_buffer *buffer)
+{
+    mapping *all = NULL;
+    size_t count = 0;
+    for (range_entry entry = {0}; range_map_find(&buffer->mappings, entry.end, UINT64_MAX, &entry);) {
+        for (mapping *self, *next = (mapping *)(uintptr_t)entry.value; (self = next);) {
+            next = self->shadowed;
+            if (!self->range.opening) {
+                mapping_destroy(self);
+                continue;
+            }
+            self->shadowed = all;
+            all = self;
+            count++;
+        }
     }
     range_map_clear(&buffer->mappings);
+    return count > 0 ? take_sorted(&all, count) : NULL;
+}
+
+void mappings_close_all(mqy_buffer *buffer)
+{
+    closer on = {0};
+    for (mapping *self, *next = take_all(buffer); (self = next);) {
+        next = self->shadowed;
+        bool is_queues_last = !next || next->range.opening->queue != self->range.opening->queue;
+        keep_memory_for_its_queue(self);
+        mqy_result refusal = close_on_job(&on, self);
+        if (refusal == MQY_OK)
+            mapping_destroy(self);
+        else
+            abandon(self, refusal);
+        if (is_queues_last || refusal != MQY_OK) { /* after a refusal, another device may do */
+            mqy_queue_release(on.job);
+            mqy_queue_release(on.parent);
+            on = (closer){0};
+        }
+    }
 }

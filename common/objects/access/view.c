@@ -114,6 +114,7 @@ static mqy_result open_now(const acquisition *call, command *opening)
     plan work;
     mqy_result result;
     plan_begin(&work, call->what, call->queue, call->uses, call->use_count);
+    plan_set_user(&work, opening);
     do
         result = try_to_open(&work, call, opening);
     while (plan_again(&work, &result));

@@ -14,7 +14,9 @@ typedef struct rescue {
     struct rescue *next;
     command *command;
     footprint bytes;
-    pool_block *block; /* of their span, which the command fills; NULL if it uses the memory itself */
+    pool_block *block;    /* where the command puts them; NULL if it uses the memory itself */
+    uint64_t block_begin; /* the root's byte at its start */
+    bool owns_block;
 } rescue;
 
 static latch lock = {.rank = RANK_WRAPS};
@@ -37,29 +39,48 @@ static mqy_result add_rescue(wrap *self, rescue added)
 static mqy_result submit_rescue(plan *work, wrap *self, rescue *added, mqy_queue *job)
 {
     TRY(command_create(job, ROLE_SUPPORT, &added->command));
-    TRY(fetch_into_block(self->root, &added->bytes, added->block, added->command, &work->spare));
+    TRY(fetch_into_block(self->root, &added->bytes, added->block, added->block_begin, added->command,
+                         &work->spare));
     TRY(queue_submit(added->command));
     return add_rescue(self, *added);
 }
 
 /* Each fragment goes by itself, so that a writer that fails or stalls costs no others. */
-static mqy_result rescue_fragment(plan *work, wrap *self, const footprint *bytes)
+static mqy_result rescue_fragment(plan *work, wrap *self, rescue added)
 {
-    memory_space *space = self->root->space;
-    if (!residency_home_address(self->root->residency))
-        return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and the memory is a device's");
-    rescue added = {.bytes = *bytes};
     mqy_queue *job = NULL;
-    TRY(pool_allocate(space->tiers[PLACE_HOST].pool,
-                      &(pool_request){bytes->end - bytes->begin, &added.block, .may_pass_limit = true}, 1));
-    mqy_result result = queue_create_job(space_background_for(space, PLACE_HOST), NULL, &job);
+    mqy_result result = queue_create_job(space_background_for(self->root->space, PLACE_HOST), NULL, &job);
     if (result == MQY_OK)
         result = submit_rescue(work, self, &added, job);
-    if (result != MQY_OK)
+    if (result != MQY_OK && added.owns_block)
         supply_give_back(&work->spare, added.block);
     command_release(added.command);
     mqy_queue_release(job);
     return result;
+}
+
+/* Fragments whose spans overlap, as those of rects side by side do, share a block. They are in order. */
+static mqy_result rescue_sorted(plan *work, wrap *self, const fragment *parts, size_t count)
+{
+    if (!residency_home_address(self->root->residency))
+        return FAIL(MQY_ERROR_DEVICE_LOST, "the process is exiting, and the memory is a device's");
+    for (size_t first = 0, next = 0; first < count; first = next) {
+        uint64_t begin = parts[first].bytes.begin;
+        uint64_t end = parts[first].bytes.end;
+        for (; next < count && parts[next].bytes.begin < end; next++)
+            end = max_u64(end, parts[next].bytes.end);
+        pool_block *block = NULL;
+        TRY(pool_allocate(self->root->space->tiers[PLACE_HOST].pool,
+                          &(pool_request){end - begin, &block, .may_pass_limit = true}, 1));
+        for (size_t i = first; i < next; i++)
+            TRY(rescue_fragment(work, self, (rescue){.bytes = parts[i].bytes, block, begin, i == first}));
+    }
+    return MQY_OK;
+}
+
+static int by_begin(const void *a, const void *b)
+{
+    return compare_u64(((const fragment *)a)->bytes.begin, ((const fragment *)b)->bytes.begin);
 }
 
 static mqy_result rescue_missing(plan *work, wrap *self, uint64_t begin, uint64_t end)
@@ -68,8 +89,10 @@ static mqy_result rescue_missing(plan *work, wrap *self, uint64_t begin, uint64_
     footprint run = footprint_linear(begin, end);
     mqy_result result =
         begin < end ? survey_missing(self->root->coherence, self->home, &run, &missing) : MQY_OK;
-    for (size_t i = 0; i < missing.count && result == MQY_OK; i++)
-        result = rescue_fragment(work, self, &missing.items[i].bytes);
+    if (result == MQY_OK && missing.count > 0) {
+        qsort(missing.items, missing.count, sizeof(fragment), by_begin);
+        result = rescue_sorted(work, self, missing.items, missing.count);
+    }
     fragment_list_free(&missing);
     return result;
 }
@@ -91,7 +114,7 @@ static mqy_result start_rescues(plan *work, wrap *self)
         if (open->queue)
             TRY(open_range_close_view(work, (const open_range *)open));
     }
-    TRY(validity_undo_failed_fetches(root->coherence, self->home));
+    TRY(validity_undo_failed_fetches(root->coherence, self->home, 0, root->size));
     for (size_t i = 0; i < home->block->users.count; i++)
         TRY(add_rescue(self, (rescue){.command = home->block->users.links[i].command}));
     (void)root_unfinished_user(root); /* the fewer writers are pending, the fewer fragments there are */
@@ -175,7 +198,8 @@ void wrap_unlist(wrap *self)
     latch_unlock(&lock);
     for (rescue *step; (step = self->rescues); free(step)) {
         self->rescues = step->next;
-        pool_free(step->block);
+        if (step->owns_block)
+            pool_free(step->block);
         command_release(step->command);
     }
     failure_release(self->rescue_failure);
@@ -187,7 +211,7 @@ static void copy_home(const wrap *self, const rescue *step)
 {
     char *home = residency_home_address(self->root->residency);
     for (range_entry run = {0}; footprint_next(&step->bytes, run.end, &run);)
-        memcpy(home + run.begin, host_block_address(step->block) + (run.begin - step->bytes.begin),
+        memcpy(home + run.begin, host_block_address(step->block) + (run.begin - step->block_begin),
                run.end - run.begin);
 }
 

@@ -159,6 +159,42 @@ TEST(a_write_that_was_held_and_succeeds_is_not_cleared)
     assert_contents(the.queue, buffer, 0, SIZE, data);
 }
 
+TEST(a_fetch_behind_a_write_that_fails_brings_in_no_earlier_buffers_bytes)
+{
+    mqy_buffer *buffer = new_buffer(SIZE);
+    discard_by_view(buffer);
+    mqy_buffer *earlier = create_buffer(the.context, SIZE, NULL);
+    OK(mqy_buffer_fill(the.partner_queue, earlier, 0, SIZE, "s", 1));
+    OK(mqy_queue_finish(the.partner_queue));
+    mqy_buffer_release(earlier);
+
+    mqy_event *go = hold(the.partner_queue);
+    fail_late(the.partner_queue, buffer, 0, SIZE);
+    OK(mqy_buffer_prefetch(the.queue, buffer, 0, SIZE));
+    OK(mqy_event_signal(go));
+    FAILS(mqy_queue_finish(the.partner_queue), MQY_ERROR_END_OF_FILE, "empty");
+    OK(mqy_queue_finish(the.queue));
+    discard_by_view(buffer);
+    assert_no_secret(buffer);
+}
+
+TEST(many_held_discards_of_parts_and_of_the_whole_take_little_memory)
+{
+    const uint64_t parts = 1024;
+    soil_pools();
+    mqy_buffer *buffer = new_buffer(SIZE);
+    mqy_event *go = hold(the.queue);
+    uint64_t before = heap_in_use();
+    for (uint64_t i = 0; i < 2 * parts; i++) {
+        mqy_view_desc view = i < parts ? view_of(buffer, i * (SIZE / parts), 8, OVERWRITE)
+                                       : view_of(buffer, 0, SIZE, OVERWRITE);
+        OK(mqy_queue_launch(the.queue, &view, 1, write_nothing, NULL));
+    }
+    assert_in_range(heap_in_use(), 0, before + parts * 8 * KIB);
+    OK(mqy_event_signal(go));
+    assert_no_secret(buffer);
+}
+
 int run_fresh_memory(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +204,8 @@ int run_fresh_memory(void)
         CASE(a_produce_function_finds_no_earlier_buffers_bytes),
         CASE(bytes_that_a_failed_write_never_reached_are_cleared_and_stay_lost),
         CASE(a_write_that_was_held_and_succeeds_is_not_cleared),
+        CASE(a_fetch_behind_a_write_that_fails_brings_in_no_earlier_buffers_bytes),
+        CASE(many_held_discards_of_parts_and_of_the_whole_take_little_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -307,6 +307,50 @@ TEST(a_sub_buffer_does_not_keep_its_released_parent_mapped)
     assert_contents(the.queue, child, 0, 2, "bc");
 }
 
+TEST(at_a_release_a_held_mapping_holds_up_no_earlier_one)
+{
+    for (uint64_t early = 0; early < 2; early++) {
+        mqy_buffer *parent = create_buffer(the.context, 2, NULL);
+        mqy_buffer *child = new_sub_buffer(parent, early, 1);
+        void *address;
+        *map_now(the.queue, parent, early, 1, OVERWRITE) = 'e';
+        mqy_event *go = hold(the.queue);
+        OK(mqy_buffer_map(the.queue, parent, 1 - early, 1, OVERWRITE, &address));
+        mqy_buffer_release(parent);
+        uint8_t *got = pinned_bytes(1);
+        OK(mqy_buffer_read(the.second_queue, child, 0, 1, got));
+        assert_completes(record(the.second_queue));
+        assert_int_equal(*got, 'e');
+        OK(mqy_event_signal(go));
+        OK(mqy_queue_finish(the.queue));
+    }
+}
+
+/* What closing them adds to the heap. */
+static uint64_t close_held_mappings(size_t count, bool by_release)
+{
+    mqy_buffer *parent = new_buffer_with(zero_bytes(count), count);
+    mqy_buffer *window;
+    void **addresses = (void **)zero_bytes(count * sizeof(void *));
+    OK(mqy_sub_buffer_create(parent, 0, count, &window));
+    hold(the.queue);
+    for (size_t i = 0; i < count; i++)
+        OK(mqy_buffer_map(the.queue, window, i, 1, MQY_ACCESS_READ, &addresses[i]));
+    uint64_t before = heap_in_use();
+    for (size_t i = 0; i < count && !by_release; i++)
+        OK(mqy_buffer_unmap(the.queue, window, addresses[i]));
+    mqy_buffer_release(window);
+    return max_u64(heap_in_use(), before) - before;
+}
+
+TEST(a_release_of_many_held_mappings_takes_no_more_memory_than_their_unmaps)
+{
+    const size_t count = 2000;
+    uint64_t for_unmaps = close_held_mappings(count, false);
+    reopen_context((mqy_context_desc){0});
+    assert_in_range(close_held_mappings(count, true), 0, for_unmaps + count * 256);
+}
+
 int run_mappings(void)
 {
     const struct CMUnitTest tests[] = {
@@ -328,6 +372,8 @@ int run_mappings(void)
         CASE(a_host_allocated_buffer_stays_put_and_fetches_only_what_the_host_lacks),
         CASE(an_integrated_device_is_mapped_without_a_copy),
         CASE(a_sub_buffer_does_not_keep_its_released_parent_mapped),
+        CASE(at_a_release_a_held_mapping_holds_up_no_earlier_one),
+        CASE(a_release_of_many_held_mappings_takes_no_more_memory_than_their_unmaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

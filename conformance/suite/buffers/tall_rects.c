@@ -2,7 +2,6 @@
 #include "suite/support/fixture.h"
 #include "suite/topics.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #define ROWS UINT64_C(3000)
@@ -108,12 +107,6 @@ TEST(a_column_does_not_wait_for_the_held_one_beside_it)
     OK(mqy_buffer_write_rect(the.second_queue, grid, data, &beside));
     assert_completes(record(the.second_queue));
     assert_contents(the.second_queue, grid, PITCH + WIDTH, WIDTH, data + PITCH + WIDTH);
-}
-
-static uint64_t heap_in_use(void)
-{
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
 }
 
 TEST(millions_of_rows_take_less_than_a_byte_each_to_track)

@@ -1,9 +1,11 @@
 /* Buffers over the caller's host memory. */
 #include "suite/support/fixture.h"
+#include "suite/support/shape_reference.h"
 #include "suite/topics.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Small memory is staged, large memory pinned, and aligned memory imported. */
@@ -256,6 +258,58 @@ TEST(a_bad_wrap_is_refused)
     assert_null(buffer);
 }
 
+enum {
+    STRIPES = 32,
+    STRIPE_PITCH = 1024
+};
+
+static struct {
+    mqy_buffer *buffer;
+    uint8_t *memory, *wanted;
+    uint64_t peak_before_exit;
+} striped;
+
+static uint64_t peak_resident_bytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (uint64_t)usage.ru_maxrss * KIB;
+}
+
+/* A destructor runs after the library's own exit hook. */
+__attribute__((destructor)) static void release_stripes_and_look(void)
+{
+    if (!striped.buffer)
+        return;
+    mqy_buffer_release(striped.buffer);
+    if (memcmp(striped.memory, striped.wanted, 8 * MIB) != 0 ||
+        peak_resident_bytes() > striped.peak_before_exit + STRIPES * (6 * MIB))
+        _exit(1);
+}
+
+int release_stripes_late(void)
+{
+    fixture_set_up(NULL);
+    striped.memory = random_bytes(8 * MIB);
+    striped.wanted = copy_of(striped.memory, 8 * MIB);
+    const uint8_t *data = random_bytes(8 * MIB);
+    mqy_wrap_desc desc = {sizeof desc, .memory = striped.memory + 1, .size = 8 * MIB - 1};
+    OK(mqy_buffer_wrap(the.context, &desc, &striped.buffer));
+    for (uint64_t i = 0; i < STRIPES; i++) {
+        mqy_rect stripe = columns(16, 8 * MIB / STRIPE_PITCH - i, STRIPE_PITCH, 5 + 32 * i, i);
+        OK(mqy_buffer_write_rect(the.queue, striped.buffer, data, &stripe));
+        reference_rect(striped.wanted + 1, data, &stripe);
+    }
+    OK(mqy_queue_finish(the.queue));
+    striped.peak_before_exit = peak_resident_bytes();
+    return 0;
+}
+
+TEST(rects_side_by_side_share_the_memory_that_rescues_them_at_exit)
+{
+    assert_scenario_succeeds("release-stripes-late");
+}
+
 int run_wrapping(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +324,7 @@ int run_wrapping(void)
         CASE(an_empty_or_unused_wrap_is_given_back_too),
         CASE(an_integrated_device_uses_aligned_memory_in_place),
         CASE(a_bad_wrap_is_refused),
+        CASE(rects_side_by_side_share_the_memory_that_rescues_them_at_exit),
     };
     return run_double_wraps() + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -317,6 +317,25 @@ TEST(a_broken_allocator_is_named)
     assert_int_equal(returns, 0);
 }
 
+TEST(a_buffer_released_while_mapped_does_not_keep_the_context_once_its_queue_has_finished)
+{
+    for (int round = 0; round < 20; round++) {
+        framework *owner = framework_open(16 * MIB);
+        mqy_buffer *buffer = create_buffer(owner->context, 4 * MIB, NULL);
+        OK(mqy_buffer_fill(owner->queue, buffer, 0, 4 * MIB, "x", 1));
+        map_now(owner->queue, buffer, 0, 4 * MIB, MQY_ACCESS_WRITE);
+        mqy_buffer_release(buffer);
+        OK(mqy_queue_finish(owner->queue));
+        mqy_queue_release(owner->queue);
+        mqy_queue_release(owner->second_queue);
+        mqy_context_release(owner->context);
+        assert_int_equal(framework_lent_bytes(owner), 0);
+        owner->queue = owner->second_queue = NULL;
+        owner->context = NULL;
+        framework_close(owner);
+    }
+}
+
 /* ---- Stalls in software ---- */
 
 static mqy_event *gate;
@@ -346,6 +365,7 @@ int run_pools(void)
         CASE(of_two_buffers_where_one_fits_neither_is_held),
         CASE(a_full_pool_prefers_a_block_that_will_soon_be_idle_to_a_held_one),
         CASE(a_broken_allocator_is_named),
+        CASE(a_buffer_released_while_mapped_does_not_keep_the_context_once_its_queue_has_finished),
     };
     static const stall_method in_software = {stop_in_software, go_in_software, .is_native = false};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_with_stalls(&in_software);

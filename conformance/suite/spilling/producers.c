@@ -151,6 +151,17 @@ TEST(an_image_can_be_produced)
     assert_int_equal(self->calls, 1);
 }
 
+TEST(the_produced_buffers_own_flag_keeps_it_out_of_system_memory)
+{
+    producer *self = new_producer();
+    mqy_buffer *older = new_buffer(OBJECT);
+    mqy_buffer *produced = new_described(
+        (mqy_buffer_desc){.size = OBJECT, .flags = MQY_BUFFER_SKIP_SYSTEM_MEMORY, .source = &self->source});
+    OK(mqy_buffer_copy(the.queue, older, 0, produced, 0, OBJECT));
+    assert_contents(the.queue, older, 0, OBJECT, self->made.bytes);
+    assert_true(locate(produced, 0).flags & MQY_RANGE_IN_PINNED);
+}
+
 int run_producers(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +173,7 @@ int run_producers(void)
         CASE(a_failed_producer_loses_the_contents_and_is_not_asked_again),
         CASE(a_producer_may_use_objects_that_must_be_produced_or_make_room),
         CASE(an_image_can_be_produced),
+        CASE(the_produced_buffers_own_flag_keeps_it_out_of_system_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Buffers and images whose contents come from a function, a range at a time. */
-#include "support.h"
+#include "limit_checks.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 typedef struct producer {
@@ -121,6 +122,104 @@ TEST(an_image_can_be_produced_again)
     assert_sample(the.queue, &picture);
 }
 
+/* ---- Larger than system memory may be ---- */
+
+#define LARGE (24 * MIB + 77)
+#define HOST_LIMIT (4 * MIB)
+
+typedef struct large_producer {
+    specimen made;
+    mqy_result result;
+    atomic_uint_least64_t asked_bytes;
+    pthread_mutex_t lock;
+    bool must_repair; /* the first byte, before any range is done */
+} large_producer;
+
+static mqy_result produce_large(void *user, uint64_t offset, void *to, uint64_t size)
+{
+    large_producer *self = user;
+    mqy_result result = self->result;
+    pthread_mutex_lock(&self->lock);
+    if (self->must_repair)
+        result = mqy_buffer_write(the.second_queue, self->made.buffer, 0, 1, self->made.bytes);
+    self->must_repair = false;
+    pthread_mutex_unlock(&self->lock);
+    self->asked_bytes += size;
+    memcpy(to, self->made.bytes + offset, size);
+    return result == MQY_OK ? MQY_OK : FAIL(result, "the recipe is missing");
+}
+
+static large_producer *new_large_buffer(const char *name, mqy_policy policy)
+{
+    use_limits(0, HOST_LIMIT, HOST_LIMIT);
+    large_producer *self = (large_producer *)zero_bytes(sizeof *self);
+    *self = (large_producer){{NULL, random_bytes(LARGE), LARGE}, .lock = PTHREAD_MUTEX_INITIALIZER};
+    mqy_source source = {sizeof source, .produce_range = produce_large, .user = self};
+    self->made.buffer =
+        new_described((mqy_buffer_desc){.size = LARGE, .name = name, .policy = policy, .source = &source});
+    return self;
+}
+
+TEST(a_large_range_is_produced_once_and_within_the_limit)
+{
+    for (int is_saved = 0; is_saved < 2; is_saved++) {
+        large_producer *self =
+            new_large_buffer("large", is_saved ? MQY_POLICY_PERSISTENT : MQY_POLICY_NORMAL);
+        if (is_saved)
+            OK(mqy_context_sync(the.context));
+        else
+            assert_intact(the.queue, &self->made);
+        assert_int_equal(self->asked_bytes, LARGE);
+        assert_limit_held(the.context, NULL, MQY_POINTER_PAGEABLE, 0);
+    }
+    use_limits(0, 0, 0);
+    assert_int_equal(try_find("large"), MQY_OK);
+}
+
+TEST(a_large_range_may_be_read_or_mapped_on_a_held_queue)
+{
+    large_producer *read = new_large_buffer(NULL, MQY_POLICY_NORMAL);
+    uint8_t *got = zero_bytes(LARGE);
+    void *address;
+    mqy_event *go = hold(the.queue);
+    OK(mqy_buffer_map(the.queue, read->made.buffer, 0, LARGE, MQY_ACCESS_READ, &address));
+    OK(mqy_buffer_read(the.queue, read->made.buffer, 0, LARGE, got));
+    OK(mqy_event_signal(go));
+    OK(mqy_queue_finish(the.queue));
+    assert_same_bytes(got, read->made.bytes, LARGE);
+    assert_same_bytes(address, read->made.bytes, LARGE);
+}
+
+TEST(a_command_asks_only_once_for_a_large_range_that_fails)
+{
+    large_producer *self = new_large_buffer(NULL, MQY_POLICY_NORMAL);
+    self->result = MQY_ERROR_NOT_FOUND;
+    assert_lost(the.queue, self->made.buffer, 0, LARGE, MQY_ERROR_NOT_FOUND);
+    assert_int_equal(self->asked_bytes, LARGE);
+    self->result = MQY_OK;
+    assert_intact(the.queue, &self->made);
+}
+
+static mqy_result launch_nothing(void *user, mqy_result status, void *stream, const mqy_view *const *views)
+{
+    (void)user, (void)stream, (void)views;
+    return status;
+}
+
+TEST(lost_bytes_that_are_rewritten_while_a_command_waits_for_memory_do_not_fail_it)
+{
+    large_producer *self = new_large_buffer(NULL, MQY_POLICY_NORMAL);
+    mqy_buffer *buffer = self->made.buffer;
+    fail_late(the.queue, buffer, 0, 1);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "empty");
+    self->must_repair = true;
+    mqy_view_desc views[] = {view_of(buffer, 0, 1, MQY_ACCESS_READ),
+                             view_of(buffer, 1, LARGE - 1, MQY_ACCESS_READ)};
+    OK(mqy_queue_launch(the.queue, views, COUNT_OF(views), launch_nothing, NULL));
+    OK(mqy_queue_finish(the.queue));
+    assert_intact(the.queue, &self->made);
+}
+
 int run_range_producers(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +228,10 @@ int run_range_producers(void)
         CASE(bytes_that_are_written_or_discarded_are_never_asked_for),
         CASE(a_failure_is_reported_and_the_next_use_asks_again),
         CASE(an_image_can_be_produced_again),
+        CASE(a_large_range_is_produced_once_and_within_the_limit),
+        CASE(a_large_range_may_be_read_or_mapped_on_a_held_queue),
+        CASE(a_command_asks_only_once_for_a_large_range_that_fails),
+        CASE(lost_bytes_that_are_rewritten_while_a_command_waits_for_memory_do_not_fail_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

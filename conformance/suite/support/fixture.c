@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -484,4 +485,10 @@ mqy_stats stats_now(void)
     mqy_stats stats = {.struct_size = sizeof stats};
     OK(mqy_context_stats(the.context, &stats));
     return stats;
+}
+
+uint64_t heap_in_use(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
 }

@@ -125,5 +125,6 @@ void assert_stays_pending(mqy_event *event);
 /* As mqy_event_wait, but work that is wrongly held fails the test, and does not hang it. */
 void assert_completes(mqy_event *event);
 mqy_stats stats_now(void);
+uint64_t heap_in_use(void); /* in bytes */
 
 #endif
