@@ -47,7 +47,7 @@ static mqy_result submit_and_record(const batch *work, command *copy, command_li
     TRY(hazards_reserve(maps, work->queue, (change_count){0}, work->to, changes));
     TRY(batch_submit_copy(work, copy));
 
-    for (size_t i = 0; i < work->count; i++) {
+    for (size_t i = 0; i < writers->count; i++) {
         command *writer = writers->links[i].command;
         if (writer != copy && (i == 0 || writer != writers->links[i - 1].command))
             (void)queue_submit(writer); /* never refused: it waits for nothing that the copy did not */

@@ -242,7 +242,7 @@ static mqy_result start_again_after(plan *work, const command *failed)
 {
     root_buffer *root = work->uses->root;
     command *latest = latest_save(root);
-    bool is_still_latest = latest == failed;
+    bool is_still_latest = latest && latest == failed;
     command_release(latest);
     if (is_still_latest && failed->failure)
         TRY(disk_copy_distrust_after(root, failed->failure));

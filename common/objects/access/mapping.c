@@ -175,15 +175,17 @@ mqy_result mapping_open(const char *what, mqy_queue *queue, mqy_buffer *buffer, 
     *self = (mapping){.range.use = *use, .extent = size, .device = queue->device};
     plan work;
     mqy_result result;
+    bool is_open;
     plan_begin(&work, what, queue, &(buffer_use){.root = use->root}, 1);
     do {
         result = try_to_open(&work, buffer, self);
-        if (result == MQY_OK) { /* another thread may unmap it as soon as the lock is free */
+        is_open = result == MQY_OK;
+        if (is_open) { /* another thread may unmap it as soon as the lock is free */
             *address = self->address;
             *is_in_place = !self->block;
         }
     } while (plan_again(&work, &result));
-    if (result != MQY_OK)
+    if (!is_open)
         mapping_destroy(self);
     return result;
 }
