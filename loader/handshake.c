@@ -86,7 +86,7 @@ mqy_result handshake_attach(const mqy_adapter *adapter, mqy_adapter_table *table
     TRY(adapter->attach(table, services));
 #define CHECK_ENTRY(entry) \
     if (!table->entry)     \
-        return FAIL(MQY_ERROR_FORMAT, "it left the function %s empty", #entry);
+        return FAIL(MQY_ERROR_FORMAT, "it left the slot %s empty", #entry);
     EACH_SLOT(CHECK_ENTRY)
 #undef CHECK_ENTRY
     return MQY_OK;

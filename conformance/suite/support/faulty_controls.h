@@ -8,14 +8,16 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+/* It remembers them, since a hook runs under the library's locks, and must not ask it. */
 static inline faulty_controls *controls(void)
 {
+    static faulty_controls *_Atomic found;
     mqy_adapter_info info = {.struct_size = sizeof info};
-    for (size_t i = 0; mqy_adapter_describe(i, &info) == MQY_OK; i++) {
+    for (size_t i = 0; !found && mqy_adapter_describe(i, &info) == MQY_OK; i++) {
         if (strcmp(info.name, "faulty") == 0)
-            return dlsym(dlopen(info.path, RTLD_NOW | RTLD_NOLOAD), "faulty");
+            found = dlsym(dlopen(info.path, RTLD_NOW | RTLD_NOLOAD), "faulty");
     }
-    return NULL;
+    return found;
 }
 
 /* For a thread, while the test waits for a paused device. */
