@@ -68,16 +68,16 @@ static void trim_spares(range_map *map)
 
 static void retain_value(range_map *map, uint64_t value)
 {
-    const range_value_ops *ops = value & RANGE_TAG ? map->tagged_ops : map->ops;
-    map->tagged_count += value >= RANGE_TAG;
+    const range_value_ops *ops = range_value_is_tagged(value) ? map->tagged_ops : map->ops;
+    map->tagged_count += range_value_is_tagged(value);
     if (ops)
         ops->retain(value);
 }
 
 static void release_value(range_map *map, uint64_t value)
 {
-    const range_value_ops *ops = value & RANGE_TAG ? map->tagged_ops : map->ops;
-    map->tagged_count -= value >= RANGE_TAG;
+    const range_value_ops *ops = range_value_is_tagged(value) ? map->tagged_ops : map->ops;
+    map->tagged_count -= range_value_is_tagged(value);
     if (ops)
         ops->release(value);
 }

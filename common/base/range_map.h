@@ -16,8 +16,12 @@ typedef struct range_value_ops {
     void (*release)(uint64_t value);
 } range_value_ops;
 
-/* Values with this bit are a second kind, with ops and a count of their own. */
-#define RANGE_TAG (UINT64_C(1) << 63)
+/* A second kind of value, with ops and a count of its own: a pointer plus one. A leak checker follows that,
+ * but would not follow one with a high bit set. */
+static inline bool range_value_is_tagged(uint64_t value)
+{
+    return value % 2 == 1 && value > 4096;
+}
 
 typedef struct range_node range_node;
 

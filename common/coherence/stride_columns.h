@@ -16,7 +16,7 @@ typedef struct stride_columns {
 /* NULL for a plain value. */
 static inline stride_columns *columns_of(uint64_t value)
 {
-    return value & RANGE_TAG ? (stride_columns *)(uintptr_t)(value & ~RANGE_TAG) : NULL;
+    return range_value_is_tagged(value) ? (stride_columns *)(uintptr_t)(value - 1) : NULL;
 }
 
 /* The longest stretch of bytes from begin, up to end, that has one value. */

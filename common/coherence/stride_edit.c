@@ -13,7 +13,7 @@ enum {
 
 static uint64_t value_of(const stride_columns *columns)
 {
-    return (uintptr_t)columns | RANGE_TAG;
+    return (uintptr_t)columns + 1;
 }
 
 static stride_columns *new_columns(const stride_map *map)
@@ -177,7 +177,7 @@ static mqy_result reserve_columns(stride_map *map, const footprint *rect, size_t
         size_t runs = count_runs(&walk);
         if (!walk.pitch) {
             *assignments += runs;
-        } else if (walk.piece.value & RANGE_TAG) {
+        } else if (range_value_is_tagged(walk.piece.value)) {
             TRY(own_columns(map, &walk.piece, walk.pitch));
             TRY(range_map_reserve(&columns_of(walk.piece.value)->values, runs + 1)); /* one may wrap around */
         } else {
@@ -223,7 +223,7 @@ static void assign_pieces(stride_map *map, const footprint *rect, uint64_t value
         if (!walk.pitch) {
             for (range_entry run = {0}; walk.piece.value != value && next_run(&walk, &run);)
                 range_map_assign(&map->runs, run.begin, run.end, value);
-        } else if (walk.piece.value & RANGE_TAG) {
+        } else if (range_value_is_tagged(walk.piece.value)) {
             assign_columns(&walk, columns_of(walk.piece.value), value);
         } else if (walk.piece.value == value) {
             spare = &(*spare)->next_spare;
@@ -261,7 +261,8 @@ static void tidy_at(stride_map *map, uint64_t offset)
         stride_map_flatten(map, earlier);
     if (range_map_find(&map->runs, offset, offset + 1, &later))
         stride_map_flatten(map, later);
-    if (later.value & earlier.value & RANGE_TAG && range_map_find(&map->runs, offset - 1, offset, &earlier) &&
+    if (columns_of(later.value) && columns_of(earlier.value) &&
+        range_map_find(&map->runs, offset - 1, offset, &earlier) &&
         range_map_find(&map->runs, offset, offset + 1, &later) &&
         are_few_and_equal(columns_of(earlier.value), columns_of(later.value)))
         range_map_assign(&map->runs, later.begin, later.end, earlier.value);

@@ -94,8 +94,8 @@ static mqy_result visit_run(const stride_map *map, const footprint *run, stride_
     for (range_entry piece = {.end = run->begin}; piece.end < run->end;) {
         piece = range_map_stretch(&map->runs, piece.end, run->end);
         footprint part = footprint_linear(piece.begin, piece.end);
-        TRY(piece.value & RANGE_TAG ? visit_columns(run, piece, visit, argument)
-                                    : visit(argument, &part, piece.value));
+        TRY(range_value_is_tagged(piece.value) ? visit_columns(run, piece, visit, argument)
+                                               : visit(argument, &part, piece.value));
     }
     return MQY_OK;
 }
@@ -109,7 +109,8 @@ mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, strid
         footprint plane = footprint_plane(bytes, i);
         for (range_entry piece = {.end = plane.begin};
              stride_map_next_piece(map, &plane, piece.end, plane.end, &piece);)
-            TRY((piece.value & RANGE_TAG ? visit_columns : visit_clipped)(&plane, piece, visit, argument));
+            TRY((range_value_is_tagged(piece.value) ? visit_columns : visit_clipped)(&plane, piece, visit,
+                                                                                     argument));
     }
     return MQY_OK;
 }
@@ -123,7 +124,7 @@ static mqy_result stop_at_other_value(void *wanted, const footprint *part, uint6
 bool stride_map_all_are(const stride_map *map, const footprint *bytes, uint64_t value)
 {
     range_entry first = range_map_stretch(&map->runs, bytes->begin, bytes->end);
-    if (first.end == bytes->end && !(first.value & RANGE_TAG))
+    if (first.end == bytes->end && !range_value_is_tagged(first.value))
         return first.value == value || bytes->begin == bytes->end;
     return stride_map_visit(map, bytes, stop_at_other_value, &value) == MQY_OK;
 }
@@ -218,7 +219,7 @@ size_t stride_map_erase_if(stride_map *map, const footprint *bytes, stride_filte
 {
     size_t left = 0;
     for (range_entry entry = {0}; footprint_find(bytes, &map->runs, entry.end, &entry);) {
-        if (entry.value & RANGE_TAG)
+        if (range_value_is_tagged(entry.value))
             left += erase_columns_if(map, entry, bytes, is_unwanted);
         else if (is_unwanted(entry.value, entry.end))
             range_map_assign(&map->runs, entry.begin, entry.end, 0);

@@ -1,5 +1,6 @@
 /* A range map that also takes rects. The rows of a rect share one entry, whose value varies by column, so a
- * rect costs the same at any height. Values are below 2^63; where there is none it is zero. It has no lock.
+ * rect costs the same at any height. Values are small numbers or even pointers; where there is none it is
+ * zero. It has no lock.
  */
 #ifndef MEMQUAY_COHERENCE_STRIDE_MAP_H
 #define MEMQUAY_COHERENCE_STRIDE_MAP_H

@@ -135,7 +135,7 @@ static mqy_result add_writers(ordering *self, uint64_t begin, uint64_t end)
     stride_map_erase_if(self->writers, &bytes, writer_is_settled);
     for (range_entry piece = {.end = begin}; piece.end < end;) {
         piece = range_map_stretch(&self->writers->runs, piece.end, end);
-        if (piece.value & RANGE_TAG)
+        if (range_value_is_tagged(piece.value))
             TRY(add_columns(self, piece));
         else if (piece.value)
             TRY(add_to_group(self, 0, piece.begin, (command_link){command_at(piece.value), piece.end}));
