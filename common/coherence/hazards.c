@@ -205,8 +205,12 @@ mqy_result hazards_reserve(coherence *self, const mqy_queue *queue, change_count
         else
             TRY(reserve_erasures(&track->readers, (change_count){NULL, writes.runs}));
     }
-    for (place other = 0; other < self->place_count; other++)
-        TRY((other == where ? reserve_changes : reserve_erasures)(&self->places[other].writers, writes));
+    if (!writes.rect && writes.runs == 0)
+        return MQY_OK;
+    for (place other = 0; other < self->place_count; other++) {
+        if (other == where || !stride_map_is_empty(&self->places[other].writers))
+            TRY(reserve_changes(&self->places[other].writers, writes));
+    }
     return MQY_OK;
 }
 

@@ -103,6 +103,8 @@ static mqy_result visit_run(const stride_map *map, const footprint *run, stride_
 mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, stride_visitor *visit,
                             void *argument)
 {
+    if (!bytes->width && stride_map_is_empty(map))
+        return bytes->begin < bytes->end ? visit(argument, bytes, 0) : MQY_OK;
     if (!bytes->width)
         return visit_run(map, bytes, visit, argument);
     for (uint64_t i = 0, count = footprint_planes(bytes); i < count; i++) {

@@ -10,6 +10,28 @@ bool validity_covers(const coherence *self, place where, const footprint *bytes)
     return stride_map_all_are(&self->places[where].valid, bytes, 1);
 }
 
+bool validity_is_only_in(const coherence *self, place where, const footprint *bytes)
+{
+    assert_held(self->lock);
+    for (place other = PLACE_SOURCE; other < self->place_count; other++) {
+        if (other != where && !stride_map_is_empty(&self->places[other].valid))
+            return false;
+    }
+    range_entry origin = range_map_stretch(&self->origins.runs, bytes->begin, bytes->end);
+    return origin.end == bytes->end && origin.value == where;
+}
+
+bool validity_has_one_origin(const coherence *self, place *origin)
+{
+    assert_held(self->lock);
+    range_entry only;
+    if (self->origins.runs.count != 1 || !stride_map_is_linear(&self->origins) ||
+        !range_map_find(&self->origins.runs, 0, self->size, &only))
+        return false;
+    *origin = (place)only.value;
+    return true;
+}
+
 bool validity_has_any(const coherence *self, place where)
 {
     assert_held(self->lock);

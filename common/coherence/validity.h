@@ -8,6 +8,11 @@
 #include "queue/command.h"
 
 bool validity_covers(const coherence *self, place where, const footprint *bytes);
+/* Whether a write there would change nothing here, as when a buffer is written again and again on one device.
+ * It may miss that. */
+bool validity_is_only_in(const coherence *self, place where, const footprint *bytes);
+/* Whether all written bytes are one run, with one origin. */
+bool validity_has_one_origin(const coherence *self, place *origin);
 bool validity_has_any(const coherence *self, place where);
 /* Whether any byte has been written, or has first contents. */
 bool validity_has_contents(const coherence *self);

@@ -96,6 +96,9 @@ static mqy_result hand_over_all(departure *self)
     root_buffer *root = self->root;
     self->is_disk_sure = disk_copy_is_sure(root); /* first, since a save may find damage until it ends */
     TRY(disk_copy_distrust_known(root));
+    place origin;
+    if (validity_has_one_origin(root->coherence, &origin) && origin != self->from && !is_unsure(self, origin))
+        return MQY_OK; /* as for weights, which are only read */
     for (size_t i = 0; i < self->leaving->run_count; i++) {
         footprint run = extent_run_bytes(&self->leaving->runs[i]);
         TRY(survey_present(root->coherence, self->from, &run, &self->present));

@@ -10,13 +10,15 @@ static mqy_result reserve(command *user, const buffer_use *uses, size_t count, c
     change_count reads = {0};
     change_count writes = {0};
     size_t tail_runs = 0;
+    bool changes_validity = false;
+    coherence *maps = uses->root->coherence;
     for (const buffer_use *use = uses; use < uses + count; use++) {
         change_count_add(use->writes ? &writes : &reads, &use->bytes);
+        changes_validity |= use->writes && !validity_is_only_in(maps, use->place, &use->bytes);
         if (use->written)
             TRY(partial_write_create_tails(user, use, tails, &tail_runs));
     }
-    coherence *maps = uses->root->coherence;
-    if (writes.rect || writes.runs > 0)
+    if (changes_validity)
         TRY(validity_reserve_writes(maps, uses->place, writes));
     writes.runs += tail_runs;
     TRY(hazards_reserve(maps, user->queue, reads, uses->place, writes));
@@ -60,7 +62,8 @@ static void record(plan *self, command *user, const buffer_use *use)
     }
     /* A view that may write has not waited for those that read beside it. */
     (use->may_write ? hazards_set_writer : hazards_note_write)(maps, use->place, &use->bytes, user);
-    validity_note_write(maps, use->place, &use->bytes);
+    if (!validity_is_only_in(maps, use->place, &use->bytes))
+        validity_note_write(maps, use->place, &use->bytes);
     if (use_leaves_host_stale(use))
         drop_stale_extents(self, use);
 }

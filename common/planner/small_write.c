@@ -15,9 +15,11 @@ static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use, con
            !use_leaves_host_stale(use) && hazards_allow_write(root->coherence, &use->bytes, queue);
 }
 
-static mqy_result reserve(const mqy_queue *queue, const buffer_use *use, const memory_extent *there)
+static mqy_result reserve(const mqy_queue *queue, const buffer_use *use, const memory_extent *there,
+                          bool changes_validity)
 {
-    TRY(validity_reserve_writes(use->root->coherence, use->place, one_change(&use->bytes)));
+    if (changes_validity)
+        TRY(validity_reserve_writes(use->root->coherence, use->place, one_change(&use->bytes)));
     TRY(hazards_reserve(use->root->coherence, queue, (change_count){0}, use->place, one_change(&use->bytes)));
     return command_list_reserve(&there->block->users);
 }
@@ -37,7 +39,6 @@ static bool write_as_part_of(command *open, const buffer_use *use, memory_extent
     extent_touch(there);
     there->is_promised = false;
     hazards_note_write(use->root->coherence, use->place, &use->bytes, open);
-    validity_note_write(use->root->coherence, use->place, &use->bytes);
     return true;
 }
 
@@ -46,12 +47,15 @@ bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
     bool joined = false;
     latch_lock(&use->root->lock);
     memory_extent *there = residency_whole(use->root->residency, use->place);
-    if (there && needs_no_planning(queue, use, there) && reserve(queue, use, there) == MQY_OK &&
-        queue_try_lock_stream(queue)) {
+    bool changes_validity = !validity_is_only_in(use->root->coherence, use->place, &use->bytes);
+    if (there && needs_no_planning(queue, use, there) &&
+        reserve(queue, use, there, changes_validity) == MQY_OK && queue_try_lock_stream(queue)) {
         command *open = queue_open_command(queue);
         joined = open && write_as_part_of(open, use, there, from);
         queue_unlock_stream(queue);
     }
+    if (joined && changes_validity)
+        validity_note_write(use->root->coherence, use->place, &use->bytes);
     latch_unlock(&use->root->lock);
     return joined;
 }

@@ -64,10 +64,12 @@ static mqy_result check_blocks(stage *self)
     return check_halves(self, BLOCK_PITCH);
 }
 
-/* The first launch has the gaps to clear. */
-static mqy_result write_then_launch_once(stage *self)
+/* The first launch has the gaps to clear, and the next forgets the writes that have finished. */
+static mqy_result write_then_settle(stage *self)
 {
     TRY(write_blocks(self));
+    TRY(launch_on_all(self, 1));
+    TRY(mqy_queue_finish(self->queues[0]));
     return launch_on_all(self, 1);
 }
 
@@ -131,7 +133,7 @@ static mqy_result check_columns(stage *self)
     return check_halves(self, COLUMN_PITCH);
 }
 
-const workload whole_view = {write_then_launch_once, launch_again_and_again, .check = check_blocks};
+const workload whole_view = {write_then_settle, launch_again_and_again, .check = check_blocks};
 const workload launches_after_writes = {.run = write_then_launch, .check = check_blocks, .is_held = true};
 const workload launches_between_writes = {
     .run = write_and_launch_in_turn, .check = check_blocks, .is_held = true};
