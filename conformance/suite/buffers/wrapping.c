@@ -307,7 +307,8 @@ int release_stripes_late(void)
 
 TEST(rects_side_by_side_share_the_memory_that_rescues_them_at_exit)
 {
-    assert_scenario_succeeds("release-stripes-late");
+    const char *settings[] = {"MQY_LAYERS=", NULL}; /* it leaves its context open, which validation reports */
+    assert_int_equal(await_scenario(start_scenario("release-stripes-late", settings)), 0);
 }
 
 int run_wrapping(void)
