@@ -71,7 +71,8 @@ static void describe_accepted(const setting_row *row, char *text, size_t size)
     else if (row->type == TYPE_LIMIT)
         snprintf(text, size, "a size such as 512M, 1.5GiB or 8e9, or a share such as 10%%");
     else if (row->type == TYPE_SOFT_LIMIT)
-        snprintf(text, size, "a size such as 512M, 1.5GiB or 8e9, a share such as 80%%, or 0 for the default");
+        snprintf(text, size,
+                 "a size such as 512M, 1.5GiB or 8e9, a share such as 80%%, or 0 for the default");
     else
         snprintf(text, size, "a size from %" PRIu64 "K to %" PRIu64 "M", row->least / KIB, row->most / MIB);
 }

@@ -57,10 +57,15 @@ static void explain_eviction(const pass *self, const root_buffer *root, uint64_t
 static bool note_state(pass *self, departure_state state, command *awaited)
 {
     eviction *call = self->call;
-    call->has_progressed |= state == DEPARTURE_DONE || (awaited && command_poll(awaited));
+    if (!awaited) {
+        call->has_progressed |= state == DEPARTURE_DONE;
+        return state != DEPARTURE_IMPOSSIBLE;
+    }
+    bool is_over = command_poll(awaited);
+    call->has_progressed |= is_over;
     if (state == DEPARTURE_COPYING)
         blockers_note_own_copy(&call->found, awaited);
-    if (state == DEPARTURE_IN_USE && !command_is_complete(awaited))
+    if (state == DEPARTURE_IN_USE && !is_over)
         return blockers_note_user(&call->found, awaited, call->has_patience);
     return state != DEPARTURE_IMPOSSIBLE;
 }

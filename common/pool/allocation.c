@@ -96,7 +96,7 @@ static mqy_result create_block(pool *self, const mqy_image_info *image, uint64_t
 /* The kernel promises more than it has, and would kill the process when that is touched. */
 static mqy_result check_machine(pool *self, uint64_t size)
 {
-    if (!self->source->is_hosts || (self->unchecked_bytes += size) < GROWTH_PER_LOOK)
+    if (!self->source->is_hosts || atomic_fetch_add(&self->unchecked_bytes, size) + size < GROWTH_PER_LOOK)
         return MQY_OK;
     uint64_t available = machine_memory_available();
     if (available < size + 2 * GROWTH_PER_LOOK + machine_memory_size() / 64)

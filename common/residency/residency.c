@@ -41,9 +41,10 @@ void residency_clear(residency *self)
     memory_extent *removed = NULL;
     latch_lock(self->lock);
     for (place where = PLACE_HOST; where < space_place_count(self->space); where++) {
-        for (memory_extent *first; (first = extents_in(self, where)->first); removed = first) {
-            extent_remove(first);
-            first->next = removed;
+        for (memory_extent *each, *next = extents_in(self, where)->first; (each = next); removed = each) {
+            next = each->next;
+            extent_remove(each);
+            each->next = removed;
         }
         range_map_clear(&extents_in(self, where)->runs);
     }

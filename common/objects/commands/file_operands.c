@@ -81,7 +81,7 @@ static mqy_result add_segment(const mqy_queue *queue, file_command *work, const 
     file_entry *entry = &work->entries[work->count];
     *entry = (file_entry){.transferred = segment->transferred};
     TRY(file_segment_check(segment, work->writes, &entry->segment));
-    if (segment->buffer && segment->pointer)
+    if (segment->pointer && segment->buffer)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "it has both a buffer and a pointer");
     TRY((segment->pointer ? add_pointer : add_buffer)(queue, work, segment, entry, operands));
     if (segment->file_size == 0)
