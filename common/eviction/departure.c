@@ -125,17 +125,16 @@ static mqy_result end_write_back(departure *self)
     write_back latest = write_back_latest(self->root);
     if (!latest.command)
         return MQY_OK;
-    if (!command_poll(latest.command))
+    const memory_extent *owner = write_back_owner(self->root);
+    if (!command_poll(latest.command) || (owner && owner != self->leaving))
         return await(self, latest.command, true);
-    /* The copy makes its destination look dispensable, so the extent that it has left gets the next step. */
-    mqy_result result = latest.from != self->leaving ? await(self, latest.command, true) : MQY_OK;
     const failure *cause = latest.command->failure;
-    if (cause && result == MQY_OK)
+    if (cause && latest.from == self->leaving)
         TRY(disk_copy_distrust_after(self->root, cause));
     if (cause)
         (void)note_failure(self, latest.to, failure_raise(cause));
     write_back_forget(self->root);
-    return result;
+    return MQY_OK;
 }
 
 /* ---- Leaving ---- */

@@ -76,8 +76,8 @@ static void pass_over(pass *self, memory_extent *candidate)
     extent_touch(candidate); /* the next round starts with others */
 }
 
-/* It lets go of the root's lock. The walk comes to the victim again, if memory had to be got for it. */
-static void evict(pass *self, memory_extent *victim, recency_walk *walk)
+/* It lets go of the root's lock. Returns false if it has only got memory for the step. */
+static bool take_step(pass *self, memory_extent *victim)
 {
     root_buffer *root = root_of(victim);
     way_down *way = &self->call->way;
@@ -86,8 +86,7 @@ static void evict(pass *self, memory_extent *victim, recency_walk *walk)
     if (way->open_order.size > 0) {
         latch_unlock(&root->lock);
         way_fill_order(way);
-        recency_step_back(walk);
-        return;
+        return false;
     }
     bool goes = note_state(self, state, awaited);
     victim->seen_in_round = self->call->round;
@@ -104,6 +103,22 @@ static void evict(pass *self, memory_extent *victim, recency_walk *walk)
     if (state == DEPARTURE_DONE)
         extent_free(victim);
     way_close_orders(way);
+    return true;
+}
+
+/* It lets go of the root's lock. A finished write-back makes both of its ends look dispensable, so the extent
+ * that it was for goes first. Otherwise the copy might be evicted, and made again, for ever. */
+static void evict(pass *self, memory_extent *victim, recency_walk *walk)
+{
+    root_buffer *root = root_of(victim);
+    memory_extent *owner = write_back_owner(root);
+    if (owner && owner != victim && command_poll(write_back_latest(root).command)) {
+        bool counts = owner->tier == self->from && owner->seen_in_round != self->call->round;
+        take_step(counts ? self : &(pass){self->call, owner->tier, .wanted = self->wanted}, owner);
+        recency_step_back(walk);
+    } else if (!take_step(self, victim)) {
+        recency_step_back(walk);
+    }
 }
 
 /* With its root's lock; or NULL. */

@@ -10,6 +10,24 @@ write_back write_back_latest(const root_buffer *root)
     return root->backing->latest;
 }
 
+memory_extent *write_back_owner(const root_buffer *root)
+{
+    write_back latest = write_back_latest(root);
+    if (!latest.command)
+        return NULL;
+    memory_extent *found =
+        residency_find(root->residency, latest.from_place, latest.from_begin, root->size).extent;
+    bool is_unused = found == latest.from && found->holds == 0 && found->uses.last_used == latest.from_stamp;
+    return is_unused && found->may_leave ? found : NULL;
+}
+
+/* It takes over the reference. */
+static void remember(command *done, const memory_extent *from, place to)
+{
+    root_of(from)->backing->latest =
+        (write_back){done, from, to, from->place, from->runs->begin, from->uses.last_used};
+}
+
 void write_back_forget(root_buffer *root)
 {
     command_release(write_back_latest(root).command);
@@ -35,7 +53,7 @@ mqy_result write_back_start(const memory_extent *from, place to, const fragment_
     mqy_result result = fetch_fragments(root, job, from->place, to, parts, &done);
     mqy_queue_release(job);
     TRY(result);
-    root->backing->latest = (write_back){done, from, to};
+    remember(done, from, to);
     for (size_t i = 0; i < parts->count; i++)
         root->space->counters.written_back_bytes += footprint_size(&parts->items[i].bytes);
     return MQY_OK;
@@ -54,7 +72,7 @@ static mqy_result submit_flush(const memory_extent *from, mqy_queue *job)
     flush->mode = RUN_ON_HOST;
     flush->run = flush_file;
     flush->kept = object_retain(&root_cache_file(root)->store.object);
-    root->backing->latest = (write_back){flush, from, PLACE_DISK};
+    remember(flush, from, PLACE_DISK);
     return queue_submit(flush); /* a job refuses nothing */
 }
 

@@ -142,6 +142,22 @@ TEST(the_extents_of_one_buffer_go_down_the_tiers_one_by_one)
     assert_intact(the.queue, &sparse);
 }
 
+/* System memory holds one of them, so the next must not drive that copy out before its original has left. */
+TEST(extents_of_one_buffer_that_leave_together_do_not_undo_each_others_write_backs)
+{
+    const uint64_t piece = 4 * GRAIN;
+    use_limits(1, 3 * piece, piece);
+    specimen sparse = unwritten();
+    for (uint64_t i = 0; i < 3; i++) {
+        change(the.queue, &sparse, i * RUN, piece);
+        evict_all(the.queue);
+    }
+    specimen newcomer = new_specimen(3 * piece);
+    evict_all(the.queue);
+    assert_only_in(newcomer.buffer, TIER_PINNED);
+    assert_intact(the.queue, &sparse);
+}
+
 int run_host_extents(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +166,7 @@ int run_host_extents(void)
         CASE(columns_spill_without_their_gaps),
         CASE(a_later_write_back_adds_memory_only_for_bytes_that_have_none),
         CASE(the_extents_of_one_buffer_go_down_the_tiers_one_by_one),
+        CASE(extents_of_one_buffer_that_leave_together_do_not_undo_each_others_write_backs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
