@@ -64,7 +64,8 @@ void evictor_regain(evictor *self, tier *over)
 
 void evictor_note_call(evictor *self, uint64_t failed_places, bool may_pass)
 {
-    self->failed_places = failed_places;
+    if (self->failed_places != failed_places)
+        self->failed_places = failed_places;
     if (may_pass)
         watch_start(&self->watch);
 }

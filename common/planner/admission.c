@@ -200,7 +200,8 @@ static bool await_change(admission *self)
     const blockers *found = &self->eviction.found;
     if (!process_is_usable())
         return false;
-    if (!is_stuck(&self->eviction))
+    /* After progress, the next round renews its time anyway. */
+    if (self->eviction.has_progressed ? self->waiter.stalled_from_ns == 0 : !is_stuck(&self->eviction))
         line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
     if (self->eviction.has_progressed) {
         self->since_progress = (backoff){0};
@@ -317,8 +318,8 @@ static mqy_result wait_in_line(admission *self, memory_space *space)
 {
     self->line = planner_line(space->planner, self->tier);
     self->eviction = (eviction){space, self->tier, .has_patience = true};
-    line_join(self->line, &self->waiter);
-    let_go(self);
+    if (!line_join(self->line, &self->waiter))
+        let_go(self);
     mqy_result result;
     while ((result = take_round(self)) == MQY_NOT_READY)
         continue;

@@ -21,13 +21,14 @@ static void wake_next(line_waiter *after)
     }
 }
 
-void line_join(line *self, line_waiter *waiter)
+bool line_join(line *self, line_waiter *waiter)
 {
     *waiter = (line_waiter){.stalled_from_ns = NO_DEADLINE};
     latch_lock(&self->lock);
     *link_to(self, NULL) = waiter;
-    self->tier->pool->waiters++;
+    bool is_first = self->tier->pool->waiters++ == 0;
     latch_unlock(&self->lock);
+    return is_first;
 }
 
 static uint64_t all_stalled_from_ns(const line *self, const line_waiter *before)
@@ -42,12 +43,15 @@ void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns)
 {
     latch_lock(&self->lock);
     bool has_slept = false;
-    for (uint64_t from_ns; (from_ns = all_stalled_from_ns(self, waiter)) > process_now_ns(); has_slept = true)
+    uint64_t now_ns;
+    for (uint64_t from_ns; (from_ns = all_stalled_from_ns(self, waiter)) > (now_ns = process_now_ns());) {
         condition_wait(&waiter->may_go, &self->lock, from_ns);
+        has_slept = true;
+    }
     if (has_slept || waiter->stalled_from_ns == NO_DEADLINE)
         wake_next(waiter->next);
     if (waiter->stalled_from_ns != 0)
-        waiter->stalled_from_ns = process_now_ns() + patience_ns;
+        waiter->stalled_from_ns = now_ns + patience_ns;
     latch_unlock(&self->lock);
 }
 

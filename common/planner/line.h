@@ -7,7 +7,7 @@
 #include "residency/tier.h"
 
 typedef struct line_waiter {
-    uint64_t stalled_from_ns;
+    uint64_t stalled_from_ns; /* only its own thread writes it */
     condition may_go;
     struct line_waiter *next;
 } line_waiter;
@@ -18,7 +18,8 @@ typedef struct line {
     line_waiter *first;
 } line;
 
-void line_join(line *self, line_waiter *waiter);
+/* Returns whether it is the first. */
+bool line_join(line *self, line_waiter *waiter);
 /* Returns once all that are before it are stalled. It then counts as stalled from that long after. */
 void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns);
 /* 0 is now, and NO_DEADLINE never. */

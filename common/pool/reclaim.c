@@ -229,6 +229,8 @@ void reclaim_some(pool *self)
 
 void pool_keep_to_limit(pool *self)
 {
+    if (!self->may_be_past_limit)
+        return;
     latch_lock(&self->lock);
     bool is_due = is_past_limit(self, 0);
     latch_unlock(&self->lock);
