@@ -1,5 +1,6 @@
 /* A B+tree. A leaf's slots are entries. Any other slot has a child as its value, and ends where that does.
- * A small map is one leaf, which is no larger than it needs to be. */
+ * A small map is one leaf, which is no larger than it needs to be; and until the first reservation it has
+ * none. */
 #include "base/range_map.h"
 
 #include <assert.h>
@@ -272,9 +273,26 @@ static void assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
     }
 }
 
+static void assign_without_nodes(range_map *map, range_entry added)
+{
+    range_entry old = map->count > 0 ? map->only : (range_entry){0};
+    bool is_inside = old.begin <= added.begin && added.end <= old.end;
+    bool is_outside = old.end <= added.begin || added.end <= old.begin;
+    if (added.value == 0 ? is_outside : is_inside && old.value == added.value)
+        return;
+    assert(map->count == 0 || (added.begin <= old.begin && old.end <= added.end));
+    map->changes++;
+    map->count = added.value != 0;
+    map->only = added;
+    if (added.value != 0)
+        retain_value(map, added.value);
+    if (old.value != 0)
+        release_value(map, old.value);
+}
+
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
 {
-    range_entry *only = map->count == 1 ? map->root->slots : NULL;
+    range_entry *only = map->count == 1 && map->root ? map->root->slots : NULL;
     if (only && only->begin == begin && only->end == end && value != 0) {
         if (only->value == value)
             return;
@@ -282,6 +300,8 @@ void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t val
         retain_value(map, value);
         release_value(map, only->value);
         only->value = value;
+    } else if (begin < end && !map->root) {
+        assign_without_nodes(map, (range_entry){begin, end, value});
     } else if (begin < end && (value != 0 || map->count > 0)) {
         assign(map, begin, end, value);
     }
@@ -296,8 +316,7 @@ static mqy_result grow_root(range_map *map, size_t slots)
     range_node *grown = new_node(capacity < MOST_SLOTS ? capacity : FULL_CAPACITY);
     if (!grown)
         return FAIL_NO_MEMORY("a range map");
-    if (map->root)
-        splice(grown, 0, 0, map->root->slots, map->root->count);
+    splice(grown, 0, 0, map->root ? map->root->slots : &map->only, (uint32_t)map->count);
     free(map->root);
     map->root = grown;
     return MQY_OK;
@@ -313,7 +332,7 @@ static mqy_result reserve_nodes(range_map *map, size_t assignments)
     map->spares_reserved = 0;
     if (most_entries > MOST_SLOTS || map->height > 0) {
         for (size_t slots = most_entries; slots > 1; slots /= LEAST_SLOTS)
-            map->spares_reserved += min_u64(assignments, divide_up(slots, LEAST_SLOTS));
+            map->spares_reserved += (uint32_t)min_u64(assignments, divide_up(slots, LEAST_SLOTS));
     }
     trim_spares(map);
     while (map->spare_count < map->spares_reserved) {
@@ -335,8 +354,10 @@ mqy_result range_map_reserve(range_map *map, size_t assignments)
 static inline const range_entry *first_within(const range_map *map, uint64_t begin, uint64_t end)
 {
     path way;
-    const range_entry *found = begin < end && map->count > 0 ? seek(map, begin, &way) : NULL;
-    return found && found->begin < end ? found : NULL;
+    if (begin >= end || map->count == 0)
+        return NULL;
+    const range_entry *found = map->root ? seek(map, begin, &way) : &map->only;
+    return found && found->begin < end && found->end > begin ? found : NULL;
 }
 
 bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_entry *entry)
@@ -370,6 +391,8 @@ void range_map_clear(range_map *map)
 {
     if (map->root)
         free_tree(map, map->root, map->height);
+    else if (map->count > 0)
+        release_value(map, map->only.value);
     while (map->spare)
         free(pop_spare(map));
     *map = (range_map){.ops = map->ops, .tagged_ops = map->tagged_ops, .changes = map->changes + 1};

@@ -27,13 +27,15 @@ typedef struct range_node range_node;
 
 /* Zeroed, it is an empty map of plain values. */
 typedef struct range_map {
-    const range_value_ops *ops, *tagged_ops;
+    size_t count;
     range_node *root;
-    range_node *spare;
-    size_t count, tagged_count;
-    size_t spare_count, spares_reserved;
+    range_entry only; /* the entry of a map that has no nodes yet */
+    const range_value_ops *ops, *tagged_ops;
+    size_t tagged_count;
     uint64_t changes; /* while it stays the same, so do the entries */
-    uint32_t height;  /* the levels above the leaves */
+    range_node *spare;
+    uint32_t spare_count, spares_reserved;
+    uint32_t height; /* the levels above the leaves */
 } range_map;
 
 /* Empties the map and frees all of its memory. */
@@ -48,8 +50,8 @@ range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end
 /* Sets aside memory for that many assignments, in place of any earlier reservation. */
 mqy_result range_map_reserve(range_map *map, size_t assignments);
 
-/* Gives the range a value; zero erases it. Needs a reservation, unless it erases or replaces whole entries.
- */
+/* Gives the range a value; zero erases it. Needs a reservation, unless it erases or replaces whole entries,
+ * or the map is empty. */
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value);
 
 #endif

@@ -24,7 +24,7 @@ coherence *coherence_init(void *memory, const latch *lock, uint64_t size, place 
     self->size = size;
     self->place_count = place_count;
     for (place where = 0; where < place_count; where++)
-        self->places[where].writers.ops = &command_values;
+        self->places[where].writers.runs.ops = &command_values;
     return self;
 }
 

@@ -20,6 +20,7 @@ void coherence_clear(coherence *self);
 typedef struct change_count {
     const footprint *rect; /* or NULL */
     size_t runs;
+    uint64_t shortest_run; /* or 0, if that is not known */
 } change_count;
 
 static inline void change_count_add(change_count *self, const footprint *bytes)
@@ -27,12 +28,15 @@ static inline void change_count_add(change_count *self, const footprint *bytes)
     if (bytes->width)
         self->rect = bytes;
     else
-        self->runs++;
+        self->shortest_run =
+            min_u64(bytes->end - bytes->begin, self->runs++ > 0 ? self->shortest_run : UINT64_MAX);
 }
 
 static inline change_count one_change(const footprint *bytes)
 {
-    return (change_count){bytes->width ? bytes : NULL, !bytes->width};
+    change_count one = {0};
+    change_count_add(&one, bytes);
+    return one;
 }
 
 #endif

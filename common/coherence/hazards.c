@@ -132,7 +132,7 @@ mqy_result hazards_forget_writers(coherence *self, place where, const footprint 
     assert_held(self->lock);
     stride_map *writers = &self->places[where].writers;
     summaries_forget(self, where, bytes);
-    return stride_map_is_empty(writers) ? MQY_OK : stride_map_set(writers, bytes, 0);
+    return stride_map_is_empty(writers) ? MQY_OK : set_bytes(self, writers, bytes, 0);
 }
 
 void hazards_forget_all_writers(coherence *self, place where)
@@ -180,7 +180,7 @@ static mqy_result add_track(coherence *self, const mqy_queue *queue)
     if (!tracks)
         return FAIL_NO_MEMORY("a buffer's readers");
     self->tracks = tracks;
-    tracks[self->track_count++] = (reader_track){.queue = queue, .readers = {.ops = &command_values}};
+    tracks[self->track_count++] = (reader_track){.queue = queue, .readers = {.runs.ops = &command_values}};
     return MQY_OK;
 }
 
@@ -198,12 +198,15 @@ mqy_result hazards_reserve(coherence *self, const mqy_queue *queue, change_count
     bool has_reads = reads.rect || reads.runs > 0;
     if (has_reads && !find_track(self, queue))
         TRY(add_track(self, queue));
+    if (are_of_whole_root(self, reads) && are_of_whole_root(self, writes))
+        return MQY_OK;
     for (size_t i = 0; i < self->track_count; i++) {
         reader_track *track = &self->tracks[i];
         if (has_reads && track->queue == queue)
-            TRY(reserve_changes(&track->readers, (change_count){reads.rect, reads.runs + writes.runs}));
+            TRY(reserve_changes(&track->readers,
+                                (change_count){reads.rect, .runs = reads.runs + writes.runs}));
         else
-            TRY(reserve_erasures(&track->readers, (change_count){NULL, writes.runs}));
+            TRY(reserve_erasures(&track->readers, (change_count){.runs = writes.runs}));
     }
     if (!writes.rect && writes.runs == 0)
         return MQY_OK;

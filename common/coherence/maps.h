@@ -60,6 +60,21 @@ static inline bool writer_is_settled(uint64_t value, uint64_t end)
     return command_is_settled(command_at(value), end);
 }
 
+/* Such changes need no reservation. So the maps of a root that is only ever used whole take no memory. */
+static inline bool are_of_whole_root(const coherence *self, change_count changes)
+{
+    return !changes.rect && (changes.runs == 0 || changes.shortest_run == self->size);
+}
+
+static inline mqy_result set_bytes(const coherence *self, stride_map *map, const footprint *bytes,
+                                   uint64_t value)
+{
+    if (!footprint_is_all(bytes, self->size))
+        return stride_map_set(map, bytes, value);
+    stride_map_assign(map, bytes, value);
+    return MQY_OK;
+}
+
 static inline mqy_result reserve_changes(stride_map *map, change_count changes)
 {
     return changes.rect || changes.runs > 0 ? stride_map_reserve(map, changes.rect, changes.runs) : MQY_OK;

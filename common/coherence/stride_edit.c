@@ -20,7 +20,7 @@ static stride_columns *new_columns(const stride_map *map)
 {
     stride_columns *columns = malloc(sizeof *columns);
     if (columns)
-        *columns = (stride_columns){.values.ops = map->ops};
+        *columns = (stride_columns){.values.ops = map->runs.ops};
     return columns;
 }
 
@@ -195,7 +195,6 @@ static mqy_result reserve_columns(stride_map *map, const footprint *rect, size_t
 
 mqy_result stride_map_reserve(stride_map *map, const footprint *rect, size_t runs)
 {
-    map->runs.ops = map->ops;
     map->runs.tagged_ops = &columns_ops;
     if (rect && rect->width)
         TRY(reserve_columns(map, rect, &runs));

@@ -9,8 +9,9 @@
 
 /* Zeroed, it is an empty map of plain values. */
 typedef struct stride_map {
-    const range_value_ops *ops; /* set it before the first use, for values that are counted references */
-    range_map runs;             /* the entries whose value varies by column are tagged */
+    /* The entries whose value varies by column are tagged. For values that are counted references, set its
+     * ops before the first use. */
+    range_map runs;
     struct stride_columns *spare;
     uint64_t changes_when_reserved;
 } stride_map;
@@ -45,7 +46,8 @@ bool stride_map_all_are(const stride_map *map, const footprint *bytes, uint64_t 
 /* Sets aside memory for assignments, in place of any earlier reservation: to the rect, unless that is NULL,
  * and after it to that many runs. Nothing else may change the map before the rect is assigned. */
 mqy_result stride_map_reserve(stride_map *map, const footprint *rect, size_t runs);
-/* Gives the bytes a value. It needs a reservation, unless it erases from an empty map. */
+/* Gives the bytes a value. It needs a reservation, unless it erases from an empty map, or is a run that
+ * covers all entries. */
 void stride_map_assign(stride_map *map, const footprint *bytes, uint64_t value);
 /* Both of those. A failure has changed no value. */
 mqy_result stride_map_set(stride_map *map, const footprint *bytes, uint64_t value);

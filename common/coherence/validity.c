@@ -62,6 +62,8 @@ bool validity_shows_discard(const coherence *self, const footprint *bytes)
 mqy_result validity_reserve_writes(coherence *self, place where, change_count writes)
 {
     assert_held(self->lock);
+    if (are_of_whole_root(self, writes))
+        return MQY_OK;
     TRY(reserve_changes(&self->origins, writes));
     for (place other = PLACE_SOURCE; other < self->place_count; other++)
         TRY((other == where ? reserve_changes : reserve_erasures)(&self->places[other].valid, writes));
@@ -90,7 +92,7 @@ mqy_result validity_write(coherence *self, place where, const footprint *bytes)
 mqy_result validity_reserve_copies(coherence *self, place where, change_count copies)
 {
     assert_held(self->lock);
-    return reserve_changes(&self->places[where].valid, copies);
+    return are_of_whole_root(self, copies) ? MQY_OK : reserve_changes(&self->places[where].valid, copies);
 }
 
 void validity_note_copy(coherence *self, place where, const footprint *bytes)
@@ -102,19 +104,19 @@ void validity_note_copy(coherence *self, place where, const footprint *bytes)
 mqy_result validity_set_origin(coherence *self, place where, const footprint *bytes)
 {
     assert_held(self->lock);
-    return stride_map_set(&self->origins, bytes, where);
+    return set_bytes(self, &self->origins, bytes, where);
 }
 
 mqy_result validity_forget(coherence *self, place where, const footprint *bytes)
 {
     assert_held(self->lock);
-    return stride_map_set(&self->places[where].valid, bytes, 0);
+    return set_bytes(self, &self->places[where].valid, bytes, 0);
 }
 
 mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *writer)
 {
     TRY(validity_reserve_writes(self, PLACE_ZERO, one_change(bytes)));
-    TRY(stride_map_set(&self->places[PLACE_ZERO].writers, bytes, (uintptr_t)writer));
+    TRY(set_bytes(self, &self->places[PLACE_ZERO].writers, bytes, (uintptr_t)writer));
     validity_note_write(self, PLACE_ZERO, bytes);
     return MQY_OK;
 }

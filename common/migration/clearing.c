@@ -184,7 +184,7 @@ static mqy_result clear_span(clearing_site *site, const footprint *span)
     stride_map *cleared = &site->at.extent->cleared;
     if (stride_map_all_are(cleared, span, NEEDS_NO_FILL))
         return MQY_OK;
-    cleared->ops = &fill_values;
+    cleared->runs.ops = &fill_values;
     TRY(stride_map_visit(cleared, span, list_if_uncleared, site));
     for (size_t i = 0; i < site->uncleared.count; i++)
         TRY(clear_fragment(site, &site->uncleared.items[i]));

@@ -20,7 +20,8 @@ static mqy_result reserve(command *user, const buffer_use *uses, size_t count, c
     }
     if (changes_validity)
         TRY(validity_reserve_writes(maps, uses->place, writes));
-    writes.runs += tail_runs;
+    if (tail_runs > 0)
+        writes = (change_count){writes.rect, .runs = writes.runs + tail_runs};
     TRY(hazards_reserve(maps, user->queue, reads, uses->place, writes));
     const memory_extent *there = use_find(uses).extent;
     return there ? command_list_reserve(&there->block->users) : MQY_OK;

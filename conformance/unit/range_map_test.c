@@ -87,6 +87,26 @@ static void it_grows_and_shrinks_like_an_array_within_its_reservations(void **st
     }
 }
 
+static void a_map_whose_entries_are_replaced_whole_takes_no_memory(void **state)
+{
+    (void)state;
+    static const range_value_ops counted = {retain, release};
+    range_map map = {.ops = &counted};
+    unsigned seed = 2;
+    size_t allocations = heap.allocations;
+    for (int i = 0; i < 100; i++) {
+        assign(&map, 10, 90, below(&seed, VALUES));
+        assert_map_is_plain(&map, 100);
+    }
+    assign(&map, 5, 95, 1);
+    assert_int_equal(heap.allocations, allocations);
+    assert_int_equal(range_map_reserve(&map, 1), MQY_OK);
+    assign(&map, 40, 50, 2);
+    assert_map_is_plain(&map, 100);
+    range_map_clear(&map);
+    memset(plain, 0, SPAN);
+}
+
 static void a_reservation_covers_assignments_that_all_split_an_entry(void **state)
 {
     (void)state;
@@ -126,6 +146,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_grows_and_shrinks_like_an_array_within_its_reservations),
+        cmocka_unit_test(a_map_whose_entries_are_replaced_whole_takes_no_memory),
         cmocka_unit_test(a_reservation_covers_assignments_that_all_split_an_entry),
         cmocka_unit_test(a_map_of_two_entries_is_one_small_allocation),
     };

@@ -129,7 +129,7 @@ static void the_map_matches_an_array_and_allocates_only_to_reserve(void **state)
     (void)state;
     static const range_value_ops counted = {retain, release};
     static const int none[VALUES];
-    stride_map map = {.ops = &counted};
+    stride_map map = {.runs.ops = &counted};
     for (unsigned round = 0; round < 1500; round++) {
         unsigned seed = round;
         for (unsigned step = 0; step < 2 + round % 14; step++)
