@@ -32,6 +32,7 @@ static mqy_result commit_closing(plan *work, const open_range *self, command *cl
 {
     buffer_use use = self->use;
     use.writes |= use.may_write;
+    closing->is_brief = true; /* it still gets its own fence on a stream that the caller has */
     closing->answers_from = self->opening->sequence + 1;
     TRY(command_depend(closing, self->opening, UINT64_MAX));
     /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */

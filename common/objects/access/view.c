@@ -128,6 +128,7 @@ static mqy_result open_views(const acquisition *call, command *opening, uint64_t
         timeout_ms > 0 ? process_now_ns() + min_u64(timeout_ms, LONGEST_TIMEOUT_MS) * 1000000 : 0;
     mqy_result result;
     uint64_t before;
+    opening->is_brief = true;
     do {
         before = planner_closings(closings);
         result = open_now(call, opening);
