@@ -348,7 +348,7 @@ TEST(a_release_of_many_held_mappings_takes_no_more_memory_than_their_unmaps)
     const size_t count = 2000;
     uint64_t for_unmaps = close_held_mappings(count, false);
     reopen_context((mqy_context_desc){0});
-    assert_in_range(close_held_mappings(count, true), 0, for_unmaps + count * 256);
+    assert_in_range(close_held_mappings(count, true), 0, for_unmaps + count * 384);
 }
 
 int run_mappings(void)

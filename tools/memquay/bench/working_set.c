@@ -157,7 +157,8 @@ static mqy_result check_traffic(const working_set *set, const mqy_stats *before,
         return MQY_OK;
     uint64_t written_back = now.written_back_bytes - before->written_back_bytes;
     TRY(check_moved("evicted", now.evicted_bytes - before->evicted_bytes, bytes));
-    TRY(check_moved("written back", written_back, set->plan.writes ? bytes : 0));
+    /* The run before may have written back a victim that it then did not need. */
+    TRY(check_moved("written back", written_back, set->plan.writes ? bytes - set->plan.size : 0));
     return check_moved("moved up or down", now.migrated_bytes - before->migrated_bytes, bytes + written_back);
 }
 
