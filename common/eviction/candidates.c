@@ -71,15 +71,18 @@ static void pass_over(const block_window *window, uint64_t round)
     }
 }
 
-static void condemn(candidates *self, const block_window *window)
+/* Without host memory it fails. */
+static bool condemn(candidates *self, const block_window *window)
 {
     for (pool_block *block = window->first; block != window->last->above; block = block->above) {
         memory_extent *tenant = block->tenant;
-        if (tenant) {
-            tenant->is_leaving = true;
-            recency_condemn(&self->order, &tenant->uses);
-        }
+        if (!tenant)
+            continue;
+        if (!recency_condemn(&self->order, &tenant->uses))
+            return false;
+        tenant->is_leaving = true;
     }
+    return true;
 }
 
 condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint64_t most_waste,
@@ -96,9 +99,7 @@ condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint6
         outcome = (condemnation){window.live_bytes, min_u64(window.size, size)};
     else
         pass_over(&window, round);
-    if (outcome.gained > 0 && outcome.evicted / outcome.gained < most_waste)
-        condemn(self, &window);
-    else
+    if (outcome.gained > 0 && (outcome.evicted / outcome.gained >= most_waste || !condemn(self, &window)))
         outcome.gained = 0;
     latch_unlock(&from->lock);
     latch_unlock(&self->lock);

@@ -17,10 +17,10 @@ bool recency_list(recency *self, use_record *record)
     return true;
 }
 
-void recency_condemn(recency *self, use_record *record)
+bool recency_condemn(recency *self, use_record *record)
 {
     record->last_used = ++self->condemnations;
-    recency_list(self, record);
+    return recency_list(self, record);
 }
 
 recency_walk recency_walk_all(atomic_uint_least64_t *clock)

@@ -17,8 +17,9 @@ typedef struct recency {
 bool recency_list(recency *self, use_record *record);
 /* Does nothing if it is not listed. */
 void recency_unlist(recency *self, use_record *record);
-/* Moves a listed record before all that are not condemned, until its next use. */
-void recency_condemn(recency *self, use_record *record);
+/* Moves a listed record before all that are not condemned, until its next use. It fails as
+ * recency_list does. */
+bool recency_condemn(recency *self, use_record *record);
 
 /* A walk leaves out the records that are used after its start. */
 typedef struct recency_walk {

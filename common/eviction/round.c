@@ -21,7 +21,7 @@ typedef struct pass {
     eviction *call;
     tier *from;
     uint64_t wanted, going;
-    uint64_t met;        /* the bytes of its victims, whether they go or not */
+    uint64_t met;        /* the bytes of its victims' blocks, whether they go or not */
     uint64_t block_size; /* 0 unless they are to make room for a block */
     bool is_choosy;      /* it spares those that are busy, or would cost much */
     size_t spared, passed_over;
@@ -32,7 +32,9 @@ static void explain_eviction(const pass *self, const root_buffer *root, uint64_t
     const tier *cleared = self->call->tier;
     const char *from = place_name(root->space, self->from->place);
     char reason[REASON_SIZE];
-    if (self->from != cleared)
+    if (self->from->place >= PLACE_FIRST_DEVICE && self->from != cleared)
+        snprintf(reason, sizeof reason, "it has been written back from %s", from);
+    else if (self->from != cleared)
         snprintf(reason, sizeof reason, "%s is at its limit of %" PRIu64 " bytes, and must take more from %s",
                  from, tier_limit(self->from), place_name(root->space, cleared->place));
     else if (self->call->way.is_urgent)
@@ -91,7 +93,7 @@ static bool take_step(pass *self, memory_extent *victim)
     bool goes = note_state(self, state, awaited);
     victim->seen_in_round = self->call->round;
     victim->is_leaving = goes;
-    self->met += victim->size;
+    self->met += victim->block->size;
     if (goes)
         self->going += victim->size;
     else

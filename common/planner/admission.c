@@ -19,7 +19,7 @@ typedef struct admission {
     eviction eviction;
     bool is_holding;
     bool passes_size_limit, passes_pool_limit; /* see tier.h */
-    bool has_work_for_background, has_repacked;
+    bool has_work_for_background, has_repacked, has_awaited_caller;
     unsigned late_rounds;
     failure *refusal; /* the driver's, at the latest try; or NULL */
     backoff since_progress;
@@ -128,18 +128,26 @@ static const pool_request *first_unserved(const demand *wanted)
     return NULL;
 }
 
-/* For a pool that cannot grow. Released memory that would be enough costs less than an eviction. */
+/* The bytes that a pool that cannot grow would have to get back. */
+static uint64_t count_lacking(const admission *self)
+{
+    const pool_request *first = first_unserved(self->wanted);
+    if (!first)
+        return 0;
+    uint64_t lacking = self->refusal ? first->size : max_u64(1, pool_deficit(self->tier->pool, first->size));
+    lacking = min_u64(lacking, min_u64(first->size, INT64_MAX));
+    for (const pool_request *each = first + 1; each < self->wanted->requests + self->wanted->count; each++)
+        lacking = min_u64(lacking + (*each->block ? 0 : each->size), INT64_MAX);
+    return lacking;
+}
+
+/* Released memory that would be enough costs less than an eviction. */
 static void make_room_in_pool(admission *self)
 {
     const pool_request *first = first_unserved(self->wanted);
     if (!first)
         return;
-    uint64_t lacking = 0;
-    for (const pool_request *each = first; each < self->wanted->requests + self->wanted->count; each++)
-        lacking = min_u64(lacking + (*each->block ? 0 : each->size), INT64_MAX);
-    if (!self->refusal)
-        lacking -=
-            first->size - min_u64(first->size, max_u64(1, pool_deficit(self->tier->pool, first->size)));
+    uint64_t lacking = count_lacking(self);
     bool may_be_enough = pool_busy_bytes(self->tier->pool) >= min_u64(first->size, lacking);
     if (may_be_enough && note_released_memory(self))
         return;
@@ -167,7 +175,7 @@ static void await_user(admission *self, command *user)
         if (now_completed != completed)
             self->since_progress = (backoff){0};
         completed = now_completed;
-        if (self->is_holding && command_may_await_caller(user))
+        if (self->waiter.stalled_from_ns != 0 && command_may_await_caller(user))
             step_aside(self);
         if (backoff_pause(&self->since_progress) >= patience_ns()) {
             queue_note_overdue(user);
@@ -204,13 +212,15 @@ static bool await_change(admission *self)
     if (self->eviction.has_progressed ? self->waiter.stalled_from_ns == 0 : !is_stuck(&self->eviction))
         line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
     if (self->eviction.has_progressed) {
-        self->since_progress = (backoff){0};
+        if (!self->has_awaited_caller) /* the calls that overtake it may bring new victims for ever */
+            self->since_progress = (backoff){0};
         self->late_rounds = 0;
     } else if (found->own_copy) {
         (void)command_wait(found->own_copy); /* the next step reads its result */
     } else if (found->user) {
         await_user(self, found->user);
     } else if (may_outwait_stall(self)) {
+        self->has_awaited_caller |= found->is_stalled_behind_caller;
         if (self->late_rounds > 0 && !found->is_stalled_on_device)
             line_set_stalled_from(self->line, &self->waiter, NO_DEADLINE);
         else if (blockers_are_stalled(found))
@@ -242,18 +252,20 @@ static bool allow_held_blocks(admission *self)
 static bool repack(admission *self)
 {
     pool *from = self->tier->pool;
-    const pool_request *first = first_unserved(self->wanted);
-    if (self->has_repacked || !self->wanted->hold || !first || is_past_size_limit(self) ||
-        pool_idle_bytes(from) < (self->refusal ? SLAB_GRANULE : pool_deficit(from, first->size)))
+    if (self->has_repacked || !self->wanted->hold || is_past_size_limit(self))
+        return false;
+    uint64_t lacking = count_lacking(self);
+    uint64_t gaps = pool_idle_bytes(from);
+    if (lacking == 0 || gaps < (self->refusal ? SLAB_GRANULE : lacking))
         return false;
     self->has_repacked = true;
-    uint64_t lacking = first->size;
     let_go(self);
-    do {
+    pool_trim(from, 0);
+    for (bool may_change = true; may_change && pool_idle_bytes(from) + lacking > gaps; pool_trim(from, 0)) {
         eviction_begin_round(&self->eviction);
         evict_whole_slabs(&self->eviction, lacking);
-    } while (!is_stuck(&self->eviction) && await_change(self));
-    pool_trim(from, 0);
+        may_change = (self->refusal || !is_stuck(&self->eviction)) && await_change(self);
+    }
     return true;
 }
 

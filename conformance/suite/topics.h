@@ -83,6 +83,7 @@ int join_a_waiting_thread_at_exit(void);
 int release_wrapped_memory_late(void);
 int prefetch_from_two_devices(void);
 int release_stripes_late(void);
+int pass_a_limit_with_odd_sizes(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);

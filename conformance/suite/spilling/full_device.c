@@ -190,7 +190,7 @@ TEST(unsignalled_events_that_nothing_depends_on_do_not_end_a_wait_for_memory)
     assert_contents(the.second_queue, newcomer, 0, 2, "yy");
 }
 
-/* The source lies in a slab that a large object has left. */
+/* The source lies in a slab that a large object has left, and is in use for longer than the patience. */
 TEST(a_commands_small_buffer_does_not_keep_the_room_that_its_large_one_needs)
 {
     controls()->memory_limit = 4 * LARGE;
@@ -200,7 +200,13 @@ TEST(a_commands_small_buffer_does_not_keep_the_room_that_its_large_one_needs)
     mqy_buffer_release(released);
     specimen small = new_specimen(OBJECT);
     mqy_buffer *large = new_buffer(3 * LARGE);
-    OK(mqy_buffer_copy(the.queue, large, 0, small.buffer, 0, OBJECT));
+    read_slowly_into(small.buffer);
+    small.bytes[0] = 'x';
+    pthread_t disk;
+    assert_int_equal(pthread_create(&disk, NULL, open_gate_after_the_patience, NULL), 0);
+    mqy_result result = mqy_buffer_copy(the.queue, large, 0, small.buffer, 0, OBJECT);
+    pthread_join(disk, NULL);
+    OK(result);
     assert_contents(the.queue, large, 0, OBJECT, small.bytes);
 }
 

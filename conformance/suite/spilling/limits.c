@@ -176,6 +176,25 @@ TEST(a_limit_that_held_work_has_passed_is_regained_in_whole_slabs)
         assert_contents(the.queue, all[i], BATCH - sizeof i, sizeof i, &i);
 }
 
+/* No other thread is at work, so nothing is worth the patience, which would outlast the test. */
+int pass_a_limit_with_odd_sizes(void)
+{
+    fixture_set_up(NULL);
+    const uint64_t odd = BATCH + 6;
+    const uint8_t *data = random_bytes(odd);
+    reopen_context((mqy_context_desc){.system_soft_limit = BATCH * 4, .cache_folder = ""});
+    for (int i = 0; i < 12; i++)
+        new_flagged_buffer(0, odd, data);
+    assert_int_equal(stats_now().system_bytes, 12 * odd);
+    return fixture_tear_down(NULL);
+}
+
+TEST(objects_of_odd_sizes_that_cannot_leave_are_not_waited_for)
+{
+    const char *settings[] = {"MQY_EVICTION_PATIENCE_MS=600000", NULL};
+    assert_int_equal(await_scenario(start_scenario("pass-a-limit-with-odd-sizes", settings)), 0);
+}
+
 int run_limits(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +207,7 @@ int run_limits(void)
         CASE(an_object_that_is_prefetched_and_not_yet_used_does_not_leave_for_a_busy_one),
         CASE(a_commands_small_buffer_does_not_keep_a_large_slab_past_the_limit),
         CASE(a_limit_that_held_work_has_passed_is_regained_in_whole_slabs),
+        CASE(objects_of_odd_sizes_that_cannot_leave_are_not_waited_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
