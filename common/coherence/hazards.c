@@ -3,7 +3,8 @@
 #include "coherence/summaries.h"
 
 enum {
-    LEAST_USES_PER_SWEEP = 256
+    LEAST_USES_PER_SWEEP = 256,
+    TRACKS_SEARCHED = 64 /* a second track for one queue is harmless, and waiting jobs may have thousands */
 };
 
 typedef struct command_visit {
@@ -159,9 +160,14 @@ static void sweep_if_due(coherence *self, change_count reads, change_count write
 
 /* ---- Recording ---- */
 
+static size_t first_searched_track(const coherence *self)
+{
+    return self->track_count - min_u64(self->track_count, TRACKS_SEARCHED);
+}
+
 static reader_track *find_track(const coherence *self, const mqy_queue *queue)
 {
-    for (size_t i = 0; i < self->track_count; i++) {
+    for (size_t i = first_searched_track(self); i < self->track_count; i++) {
         if (self->tracks[i].queue == queue)
             return &self->tracks[i];
     }
@@ -170,17 +176,21 @@ static reader_track *find_track(const coherence *self, const mqy_queue *queue)
 
 static mqy_result add_track(coherence *self, const mqy_queue *queue)
 {
-    for (size_t i = 0; i < self->track_count; i++) {
+    size_t count = self->track_count;
+    for (size_t i = first_searched_track(self); i < count; i++) {
         if (stride_map_is_empty(&self->tracks[i].readers)) {
             self->tracks[i].queue = queue;
             return MQY_OK;
         }
     }
-    reader_track *tracks = realloc(self->tracks, (self->track_count + 1) * sizeof *tracks);
-    if (!tracks)
-        return FAIL_NO_MEMORY("a buffer's readers");
-    self->tracks = tracks;
-    tracks[self->track_count++] = (reader_track){.queue = queue, .readers = {.runs.ops = &command_values}};
+    if (count == self->track_capacity) {
+        reader_track *tracks = realloc(self->tracks, (2 * count + 1) * sizeof *tracks);
+        if (!tracks)
+            return FAIL_NO_MEMORY("a buffer's readers");
+        self->tracks = tracks;
+        self->track_capacity = 2 * count + 1;
+    }
+    self->tracks[self->track_count++] = (reader_track){queue, {.runs.ops = &command_values}};
     return MQY_OK;
 }
 
@@ -200,16 +210,15 @@ mqy_result hazards_reserve(coherence *self, const mqy_queue *queue, change_count
         TRY(add_track(self, queue));
     if (are_of_whole_root(self, reads) && are_of_whole_root(self, writes))
         return MQY_OK;
-    for (size_t i = 0; i < self->track_count; i++) {
-        reader_track *track = &self->tracks[i];
-        if (has_reads && track->queue == queue)
-            TRY(reserve_changes(&track->readers,
-                                (change_count){reads.rect, .runs = reads.runs + writes.runs}));
-        else
-            TRY(reserve_erasures(&track->readers, (change_count){.runs = writes.runs}));
-    }
+    reader_track *own = has_reads ? find_track(self, queue) : NULL;
+    if (own)
+        TRY(reserve_changes(&own->readers, (change_count){reads.rect, .runs = reads.runs + writes.runs}));
     if (!writes.rect && writes.runs == 0)
         return MQY_OK;
+    for (size_t i = 0; i < self->track_count; i++) {
+        if (&self->tracks[i] != own)
+            TRY(reserve_erasures(&self->tracks[i].readers, (change_count){.runs = writes.runs}));
+    }
     for (place other = 0; other < self->place_count; other++) {
         if (other == where || !stride_map_is_empty(&self->places[other].writers))
             TRY(reserve_changes(&self->places[other].writers, writes));

@@ -36,7 +36,7 @@ struct coherence {
     stride_map origins;
 
     reader_track *tracks;
-    size_t track_count;
+    size_t track_count, track_capacity;
     struct summary *summaries;
     size_t uses_until_sweep;
     uint64_t latest_pitch;

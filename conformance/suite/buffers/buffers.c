@@ -255,6 +255,30 @@ TEST(buffers_that_come_and_go_never_share_bytes)
     }
 }
 
+TEST(a_write_waits_for_the_readers_on_any_number_of_queues)
+{
+    mqy_queue *readers[70];
+    const size_t size = 2 * COUNT_OF(readers);
+    const uint8_t *data = random_bytes(size);
+    uint8_t *got = pinned_bytes(size);
+    mqy_buffer *buffer = new_buffer_with(data, size);
+    mqy_event *go = hold(the.queue);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        OK(mqy_queue_create(the.context, the.device, NULL, &readers[i]));
+        OK(mqy_queue_wait(readers[i], go));
+    }
+    for (size_t at = 0; at < size; at++)
+        OK(mqy_buffer_read(readers[at % COUNT_OF(readers)], buffer, at, 1, got + at));
+    for (size_t at = 0; at < size; at++)
+        OK(mqy_buffer_fill(the.second_queue, buffer, at, 1, "", 1));
+    OK(mqy_event_signal(go));
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        OK(mqy_queue_finish(readers[i]));
+        mqy_queue_release(readers[i]);
+    }
+    assert_memory_equal(got, data, size);
+}
+
 int run_buffers(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +296,7 @@ int run_buffers(void)
         CASE(stats_follow_live_buffers),
         CASE(a_freed_block_is_not_reused_while_a_stalled_queue_will_write_it),
         CASE(buffers_that_come_and_go_never_share_bytes),
+        CASE(a_write_waits_for_the_readers_on_any_number_of_queues),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
