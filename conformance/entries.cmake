@@ -31,6 +31,8 @@ function(add_conformance profile selector)
       else()
         list(APPEND environment MEMQUAY_MODEL_SEEDS=${first_seed}:60 MEMQUAY_STRESS_MOVES=60)
       endif()
+    elseif(entry_GPU AND topic STREQUAL model-tight) # its programs make many small calls to the driver
+      list(APPEND environment MEMQUAY_MODEL_SEEDS=0:48)
     endif()
     set(labels ${entry_LABELS})
     foreach(label IN ITEMS asan tsan memcheck)
