@@ -34,7 +34,7 @@ extern "C" {
 
 /* Another major version is skipped. A minor version adds slots and services at the end. */
 #define MQY_ADAPTER_MAJOR 1
-#define MQY_ADAPTER_MINOR 1
+#define MQY_ADAPTER_MINOR 2
 
 /* Whether a struct from the loader, such as the table, is new enough to have the member. Every member of
  * version 1.0 is always there. */
@@ -120,6 +120,9 @@ typedef struct mqy_port {
     void *borrowed_context;         /* if not NULL, the caller's native context, for open to use */
     void *native_context;           /* the one in use, set by open */
     mqy_engines engines;            /* set by open */
+    /* Since version 1.2. With MQY_DEVICE_PAGING, open sets it to the power of two that the sizes and offsets
+     * of pages are multiples of. */
+    uint64_t page_granule;
 } mqy_port;
 
 typedef struct mqy_device_traits {
@@ -134,6 +137,9 @@ typedef struct mqy_device_traits {
     /* For a sub-device, 1 + the index of its parent. All other devices come before sub-devices. */
     uint64_t parent_number;
     char pci_address[16]; /* as "0000:3b:00.0", or empty; it gives the device's NUMA node */
+    /* Since version 1.2. With MQY_DEVICE_SHARING: the same in every process, and for no other of the
+     * adapter's devices. */
+    uint8_t uuid[16];
 } mqy_device_traits;
 
 typedef struct mqy_stream_desc {
@@ -268,6 +274,20 @@ typedef struct mqy_file_request {
     uint32_t flags;                         /* the MQY_FILE_ROUTE_* that the user has asked for, or zero */
     mqy_engine copy_engine, convert_engine; /* for the segments that are only copied, and for the others */
 } mqy_file_request;
+
+typedef struct mqy_page_mapping {
+    size_t struct_size;
+    void *page;
+    mqy_location at; /* in a reservation, where nothing is mapped */
+    uint64_t size;   /* the page's */
+    uint64_t flags;  /* MQY_PAGE_* */
+    /* Those that have connected to the port, and whose streams must be able to read the page too. */
+    mqy_port *const *peers;
+    size_t peer_count;
+} mqy_page_mapping;
+
+/* Nothing may write the page through this mapping. */
+#define MQY_PAGE_READ_ONLY 1u
 
 struct mqy_adapter_table {
     size_t struct_size;
@@ -491,6 +511,36 @@ struct mqy_adapter_table {
     mqy_result (*stream_pause)(mqy_port *port, void *stream, void **event);
     /* Called once for each pause, on any thread, also while another uses the stream. Default: MQY_OK. */
     mqy_result (*stream_resume)(mqy_port *port, void *event);
+
+    /* ---- Optional, since version 1.2, for a device with MQY_DEVICE_PAGING. Sizes and offsets are multiples
+     * of the port's page_granule. None waits for the device's work, or spoils a graph capture. Default:
+     * MQY_ERROR_UNSUPPORTED ---- */
+
+    /* Reserves addresses, which take no memory, and may be more than the device has. The handle serves every
+     * slot as one from allocate does, for any range that is mapped, across pages too. Without so many
+     * addresses: MQY_ERROR_OUT_OF_MEMORY. */
+    mqy_result (*addresses_reserve)(mqy_port *port, uint64_t size, void **memory);
+    /* Nothing is mapped there any more. */
+    mqy_result (*addresses_free)(mqy_port *port, void *memory, uint64_t size);
+    /* As allocate, for memory without an address. Memquay pools pages, and maps each at one place at a time.
+     */
+    mqy_result (*page_create)(mqy_port *port, uint64_t size, void **page);
+    /* It is not mapped. It also gets imported pages. The memory of a page that has been exported lasts until
+     * no process has a page or a descriptor for it. */
+    mqy_result (*page_destroy)(mqy_port *port, void *page, uint64_t size);
+    /* Work that is submitted afterwards can use the range. Its bytes may be any, unless the page is imported.
+     * Work on the rest of the reservation may be running. */
+    mqy_result (*page_map)(mqy_port *port, const mqy_page_mapping *mapping);
+    /* Undoes one page_map, whose range no work uses any more. A failure is ignored. */
+    mqy_result (*page_unmap)(mqy_port *port, const mqy_page_mapping *mapping);
+    /* With MQY_DEVICE_SHARING: gives a new descriptor, with FD_CLOEXEC, that leads to the page's bytes and to
+     * no others. The page is mapped as described, and may be being read, but is never written again. It may
+     * be exported many times. Without a free descriptor: MQY_ERROR_IO. */
+    mqy_result (*page_export)(mqy_port *port, const mqy_page_mapping *mapping, int *descriptor);
+    /* Makes a page of such a descriptor, from any process, and leaves the descriptor open. The page keeps no
+     * descriptor where the driver allows that. One that is no page, or not of that size, is MQY_ERROR_FORMAT,
+     * here or in page_map. */
+    mqy_result (*page_import)(mqy_port *port, int descriptor, uint64_t size, void **page);
 };
 
 /* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,

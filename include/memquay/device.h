@@ -18,6 +18,11 @@ typedef enum mqy_device_kind {
 #define MQY_DEVICE_INTEGRATED 1u
 /* It can hold images; mqy_image_formats says which. */
 #define MQY_DEVICE_IMAGES 2u
+/* A buffer's memory there can come and go by pages, and its address can be fixed: see paging.h. Without it, a
+ * buffer is on the device whole or not at all. */
+#define MQY_DEVICE_PAGING 4u
+/* Its pages can be shared with other processes: see sharing.h. */
+#define MQY_DEVICE_SHARING 8u
 
 /* Its strings last as long as the library. */
 typedef struct mqy_device_info {

@@ -166,6 +166,31 @@ static mqy_result default_stream_resume(mqy_port *port, void *event)
     return MQY_OK;
 }
 
+static mqy_result default_paging_make(mqy_port *port, uint64_t size, void **memory)
+{
+    return lacks("paging");
+}
+
+static mqy_result default_paging_free(mqy_port *port, void *memory, uint64_t size)
+{
+    return lacks("paging");
+}
+
+static mqy_result default_page_map(mqy_port *port, const mqy_page_mapping *mapping)
+{
+    return lacks("paging");
+}
+
+static mqy_result default_page_export(mqy_port *port, const mqy_page_mapping *mapping, int *descriptor)
+{
+    return lacks("sharing between processes");
+}
+
+static mqy_result default_page_import(mqy_port *port, int descriptor, uint64_t size, void **page)
+{
+    return lacks("sharing between processes");
+}
+
 static mqy_result default_storage_open(mqy_port *port, int descriptor, void **storage)
 {
     return lacks("file I/O of its own");
@@ -244,4 +269,12 @@ const mqy_adapter_table default_table = {
     .stream_call = default_stream_call,
     .stream_pause = default_stream_pause,
     .stream_resume = default_stream_resume,
+    .addresses_reserve = default_paging_make,
+    .addresses_free = default_paging_free,
+    .page_create = default_paging_make,
+    .page_destroy = default_paging_free,
+    .page_map = default_page_map,
+    .page_unmap = default_page_map,
+    .page_export = default_page_export,
+    .page_import = default_page_import,
 };
