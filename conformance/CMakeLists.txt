@@ -68,6 +68,9 @@ add_executable(memquay-level-zero-faults-test unit/level_zero_faults_test.c ../a
 target_include_directories(memquay-level-zero-faults-test PRIVATE ../adapters)
 target_link_libraries(memquay-level-zero-faults-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.level-zero-faults COMMAND memquay-level-zero-faults-test)
+add_executable(memquay-page-slots-test unit/page_slots_test.c)
+target_link_libraries(memquay-page-slots-test PRIVATE cmocka::cmocka ${CMAKE_DL_LIBS})
+add_test(NAME unit.page-slots COMMAND memquay-page-slots-test $<TARGET_FILE:memquay-adapter-host>)
 
 get_directory_property(unit_tests TESTS)
 set_tests_properties(${unit_tests} PROPERTIES LABELS "asan;tsan")

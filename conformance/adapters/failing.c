@@ -114,6 +114,10 @@ MAKES(texture_create, RESOURCE_TEXTURE, 1,
       (const mqy_image_info *info, void *image, const mqy_sampling *sampling, uint64_t *texture),
       (info, image, sampling, texture))
 MAKES(surface_create, RESOURCE_TEXTURE, 1, (void *image, uint64_t *surface), (image, surface))
+MAKES(addresses_reserve, RESOURCE_RESERVATION, 1, (uint64_t size, void **memory), (size, memory))
+MAKES(page_create, RESOURCE_PAGE, 1, (uint64_t size, void **page), (size, page))
+MAKES(page_import, RESOURCE_PAGE, 1, (int descriptor, uint64_t size, void **page), (descriptor, size, page))
+MAKES(page_map, RESOURCE_MAPPING, 1, (const mqy_page_mapping *mapping), (mapping))
 
 DESTROYS(deallocate, RESOURCE_MEMORY, 1, (void *memory, uint64_t size), (memory, size))
 DESTROYS(deallocate_pinned, RESOURCE_MEMORY, 1, (void *host, void *pin), (host, pin))
@@ -125,6 +129,9 @@ DESTROYS(storage_close, RESOURCE_STORAGE, 1, (void *storage), (storage))
 DESTROYS(image_destroy, RESOURCE_IMAGE, info != NULL, (const mqy_image_info *info, void *image), (info, image))
 DESTROYS(texture_destroy, RESOURCE_TEXTURE, 1, (uint64_t texture), (texture))
 DESTROYS(surface_destroy, RESOURCE_TEXTURE, 1, (uint64_t surface), (surface))
+DESTROYS(addresses_free, RESOURCE_RESERVATION, 1, (void *memory, uint64_t size), (memory, size))
+DESTROYS(page_destroy, RESOURCE_PAGE, 1, (void *page, uint64_t size), (page, size))
+DESTROYS(page_unmap, RESOURCE_MAPPING, 1, (const mqy_page_mapping *mapping), (mapping))
 
 WORKS(write, stream, (void *stream, const mqy_host_segment *list, size_t count), (stream, list, count))
 WORKS(read, stream, (void *stream, const mqy_host_segment *list, size_t count), (stream, list, count))
@@ -151,6 +158,7 @@ PLAIN(connect, (mqy_port *peer), (peer))
 PLAIN(identify, (const void *pointer, mqy_pointer_traits *traits), (pointer, traits))
 PLAIN(lend, (mqy_native_kind kind, void *handle, void **native), (kind, handle, native))
 PLAIN(event_time, (void *event, uint64_t *nanoseconds), (event, nanoseconds))
+PLAIN(page_export, (const mqy_page_mapping *mapping, int *descriptor), (mapping, descriptor))
 PLAIN(image_limits, (mqy_image_info *kind), (kind))
 PLAIN(image_adopt, (const mqy_image_info *info, void *image), (info, image))
 

@@ -53,6 +53,30 @@ static mqy_result deallocate(mqy_port *port, void *memory, uint64_t size)
     return host.deallocate(port, memory, size);
 }
 
+static mqy_result page_create(mqy_port *port, uint64_t size, void **page)
+{
+    run_hook(&faulty.on_allocate);
+    TRY(check_room(size));
+    TRY(host.page_create(port, size, page));
+    faulty.allocations++;
+    faulty.allocated += size;
+    return MQY_OK;
+}
+
+static mqy_result page_destroy(mqy_port *port, void *page, uint64_t size)
+{
+    faulty.allocated -= host_page_is_imported(page) ? 0 : size;
+    return host.page_destroy(port, page, size);
+}
+
+static mqy_result page_map(mqy_port *port, const mqy_page_mapping *mapping)
+{
+    if (!atomic_exchange(&faulty.refuse_next_map, false))
+        return host.page_map(port, mapping);
+    services->set_error("the device refused to map a page");
+    return MQY_ERROR_DRIVER;
+}
+
 static mqy_result image_create(mqy_port *port, const mqy_image_info *info, void **image)
 {
     TRY(check_room(image_size(info)));
@@ -239,6 +263,9 @@ static mqy_result attach(mqy_adapter_table *table, const mqy_services *offered)
     table->allocate = allocate;
     table->allocate_shared = allocate; /* it goes to deallocate, and so has to be counted */
     table->deallocate = deallocate;
+    table->page_create = page_create;
+    table->page_destroy = page_destroy;
+    table->page_map = page_map;
     table->image_create = image_create;
     table->image_destroy = image_destroy;
     table->write = write_segments;

@@ -21,6 +21,7 @@ static mqy_result describe_device(uint32_t index, mqy_device_traits *traits)
 {
     TRY(host.device_describe(index, traits));
     traits->kind = is("accelerator") && index == 0 ? MQY_DEVICE_ACCELERATOR : MQY_DEVICE_GPU;
+    traits->flags &= ~(MQY_DEVICE_PAGING | MQY_DEVICE_SHARING);
     if (is("no-size"))
         traits->memory_size = 0;
     return MQY_OK;

@@ -68,7 +68,8 @@ void leaks_begin(void)
 static bool describe_leak(char *text, size_t size)
 {
     static const char *const names[RESOURCE_COUNT] = {
-        "ports", "device allocations", "streams", "events", "pins", "images", "textures", "storage handles"};
+        "ports",           "device allocations", "streams", "events",           "pins", "images", "textures",
+        "storage handles", "reservations",       "pages",   "mappings of pages"};
     for (resource kind = 0; kind < RESOURCE_COUNT; kind++) {
         if (trial.adapter->live[kind] != 0)
             return snprintf(text, size, "%ld %s", trial.adapter->live[kind], names[kind]) > 0;

@@ -134,6 +134,8 @@ static bool is_file(int descriptor)
 
 REPLACES_LIBC void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
+    if (flags & MAP_FIXED) /* it lies in a mapping that is in the ledger, and goes with that */
+        return NEXT(mmap)(address, size, protection, flags, descriptor, offset);
     const void *account = account_of(CALLER);
     if ((flags & MAP_ANONYMOUS) && is_refused(account, __func__))
         return MAP_FAILED;
