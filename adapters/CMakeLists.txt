@@ -36,7 +36,7 @@ if(MEMQUAY_HAS_CUDA)
     VERBATIM)
   add_custom_target(memquay-fatbin DEPENDS ${MEMQUAY_FATBIN} ${ptx})
   add_product_adapter(cuda convert.c copies.c cufile_driver.c device.c fill.c images.c interop.c memory.c module.c
-                      pointers.c ranges.c storage.c streams.c)
+                      pages.c pointers.c ranges.c storage.c streams.c)
   add_dependencies(memquay-cuda-parts memquay-fatbin)
   set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS "${MEMQUAY_FATBIN};${ptx}"
     COMPILE_DEFINITIONS "KERNEL_IMAGE=\"${MEMQUAY_FATBIN}\";KERNEL_TEXT=\"${ptx}\"")

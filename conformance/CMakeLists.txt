@@ -68,9 +68,20 @@ add_executable(memquay-level-zero-faults-test unit/level_zero_faults_test.c ../a
 target_include_directories(memquay-level-zero-faults-test PRIVATE ../adapters)
 target_link_libraries(memquay-level-zero-faults-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.level-zero-faults COMMAND memquay-level-zero-faults-test)
-add_executable(memquay-page-slots-test unit/page_slots_test.c)
+add_executable(memquay-page-slots-test unit/page_slots_test.c unit/page_rig.c)
 target_link_libraries(memquay-page-slots-test PRIVATE cmocka::cmocka ${CMAKE_DL_LIBS})
 add_test(NAME unit.page-slots COMMAND memquay-page-slots-test $<TARGET_FILE:memquay-adapter-host>)
+if(MEMQUAY_HAS_CUDA)
+  add_executable(memquay-cuda-page-slots-test unit/cuda_page_slots_test.c unit/page_rig.c)
+  target_include_directories(memquay-cuda-page-slots-test PRIVATE ../adapters)
+  target_link_libraries(memquay-cuda-page-slots-test PRIVATE memquay-cuda-headers cmocka::cmocka Threads::Threads
+                                                             ${CMAKE_DL_LIBS})
+  add_test(NAME unit.page-slots-on-cuda-standin COMMAND memquay-page-slots-test $<TARGET_FILE:memquay-adapter-cuda>)
+  add_test(NAME unit.cuda-page-slots COMMAND memquay-cuda-page-slots-test $<TARGET_FILE:memquay-adapter-cuda>
+                                             $<TARGET_FILE:memquay-adapter-twin>)
+  set_tests_properties(unit.page-slots-on-cuda-standin unit.cuda-page-slots PROPERTIES ENVIRONMENT
+    "MEMQUAY_CUDA_PROFILE=peers;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_standin>;ASAN_OPTIONS=intercept_tls_get_addr=0")
+endif()
 
 get_directory_property(unit_tests TESTS)
 set_tests_properties(${unit_tests} PROPERTIES LABELS "asan;tsan")

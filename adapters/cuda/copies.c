@@ -24,6 +24,35 @@ static mqy_result copy_row_by_driver(const mqy_port *port, CUstream stream, cons
     return CUDA(cuMemcpyDtoDAsync, to, from, size, stream);
 }
 
+/* Moves one side of a box to one of its rows. The driver reads only the address that suits the side's type.
+ */
+#define GO_TO_ROW(row, side, y, z)                                            \
+    do {                                                                      \
+        size_t offset = ((z) * (row).side##Height + (y)) * (row).side##Pitch; \
+        bool is_array = (row).side##MemoryType == CU_MEMORYTYPE_ARRAY;        \
+        (row).side##Y += is_array ? (y) : 0;                                  \
+        (row).side##Z += is_array ? (z) : 0;                                  \
+        (row).side##Device += offset;                                         \
+        (row).side##Host = (void *)((uintptr_t)(row).side##Host + offset);    \
+    } while (0)
+
+/* Pages between a box's rows need not be mapped, and nothing promises that the driver takes such a box. */
+mqy_result cuda_copy_box(const CUDA_MEMCPY3D *box, CUstream stream)
+{
+    CUresult result = cuda.cuMemcpy3DAsync(box, stream);
+    if (result != CUDA_ERROR_INVALID_VALUE)
+        return cuda_result("cuMemcpy3DAsync", result);
+    for (size_t i = 0; i < box->Height * box->Depth; i++) {
+        CUDA_MEMCPY3D row = *box;
+        GO_TO_ROW(row, dst, i % box->Height, i / box->Height);
+        GO_TO_ROW(row, src, i % box->Height, i / box->Height);
+        row.Height = 1;
+        row.Depth = 1;
+        TRY(CUDA(cuMemcpy3DAsync, &row, stream));
+    }
+    return MQY_OK;
+}
+
 static mqy_result copy_box_by_driver(CUstream stream, const general_copy *box)
 {
     CUDA_MEMCPY3D call = {
@@ -41,7 +70,7 @@ static mqy_result copy_box_by_driver(CUstream stream, const general_copy *box)
         .Height = box->extent.height,
         .Depth = box->extent.depth,
     };
-    return CUDA(cuMemcpy3DAsync, &call, stream);
+    return cuda_copy_box(&call, stream);
 }
 
 static mqy_result copy_by_driver(const mqy_port *port, CUstream stream, const general_copy *copy)

@@ -99,14 +99,26 @@ mqy_result cuda_restore_current(mqy_result result)
     return result;
 }
 
+/* Else our allocations and queries would invalidate a graph capture on any other stream. */
+static void relax_capture_mode(void)
+{
+    capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+}
+
 bool cuda_enter(const mqy_port *port)
 {
     if (!cuda_make_current(port))
         return false;
-    /* Else our allocations and queries would invalidate a graph capture on any other stream. */
-    capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+    relax_capture_mode();
     return true;
+}
+
+void cuda_enter_if_alive(const mqy_port *port)
+{
+    if (!cuda_make_current(port))
+        pushed_context = false;
+    relax_capture_mode();
 }
 
 mqy_result cuda_leave(mqy_result result)
@@ -147,6 +159,7 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
     traits->flags = MQY_DEVICE_IMAGES;
     traits->native = (void *)(intptr_t)ordinal;
     find_pci_address(ordinal, traits);
+    cuda_describe_paging(ordinal, traits);
     /* The copy engine pauses when it changes streams, while kernels on several hide each other's gaps. */
     traits->copy_streams = 1;
     traits->convert_streams = 4;
@@ -178,7 +191,7 @@ static mqy_result take_context(cuda_device *device, const mqy_port *port)
     return result;
 }
 
-static bool has_attribute(CUdevice ordinal, CUdevice_attribute attribute)
+bool cuda_has_attribute(CUdevice ordinal, CUdevice_attribute attribute)
 {
     int value = 0;
     cuda.cuDeviceGetAttribute(&value, attribute, ordinal);
@@ -190,10 +203,11 @@ static bool has_attribute(CUdevice ordinal, CUdevice_attribute attribute)
  * memory block there. */
 static uint32_t host_memory_flags(CUdevice ordinal)
 {
-    if (has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES))
+    if (cuda_has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES))
         return MQY_PORT_WRITES_EARLY;
-    return has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED) ? MQY_PORT_PINS_FILES
-                                                                                         : 0;
+    return cuda_has_attribute(ordinal, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED)
+               ? MQY_PORT_PINS_FILES
+               : 0;
 }
 
 static mqy_result open_device(mqy_port *port)
@@ -213,6 +227,7 @@ static mqy_result open_device(mqy_port *port)
         cuda_load_kernels(device);
         cuda_leave(MQY_OK);
     }
+    cuda_open_paging(port);
     port->flags =
         MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_CALLS_HOST | MQY_PORT_KERNELS_READ_SLOTS;
     port->flags |= host_memory_flags(device->ordinal);
@@ -269,6 +284,7 @@ mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered)
     table->close = close_device;
     cuda_attach_streams(table);
     cuda_attach_memory(table);
+    cuda_attach_pages(table);
     cuda_attach_conversion(table);
     cuda_attach_fill(table);
     cuda_attach_copies(table);

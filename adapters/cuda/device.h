@@ -23,6 +23,7 @@ typedef struct cuda_device {
     unsigned long long context_id; /* changes when somebody resets the context */
     CUmodule module;               /* NULL if the driver cannot load our kernels */
     CUfunction kernels[KERNEL_COUNT];
+    unsigned page_uses; /* what the device says that its pages can be made for */
 
     /* The driver gives only differences, as floats, so times count from a recent event. */
     pthread_mutex_t clock_lock;
@@ -41,7 +42,11 @@ mqy_result cuda_result(const char *function, CUresult result);
 #define IN_CONTEXT(port, work) (cuda_enter(port) ? cuda_leave(work) : MQY_ERROR_DEVICE_LOST)
 bool cuda_enter(const mqy_port *port);
 mqy_result cuda_leave(mqy_result result);
-/* The same, in half the time, for calls that never wait and so cannot spoil another stream's graph capture.
+/* The same, for work that needs no context, and so is done without one that has been reset. */
+#define EVEN_AFTER_RESET(port, work) (cuda_enter_if_alive(port), cuda_leave(work))
+void cuda_enter_if_alive(const mqy_port *port);
+/* As IN_CONTEXT, in half the time, for calls that never wait and so cannot spoil another stream's graph
+ * capture.
  */
 #define ENQUEUE_IN_CONTEXT(port, work) \
     (cuda_make_current(port) ? cuda_restore_current(work) : MQY_ERROR_DEVICE_LOST)
@@ -54,9 +59,16 @@ static inline bool cuda_has_kernels(const mqy_port *port)
     return ((const cuda_device *)port->state)->module != NULL;
 }
 
-/* These three need the context to be current. */
+bool cuda_has_attribute(CUdevice ordinal, CUdevice_attribute attribute);
+mqy_result cuda_fail_no_room(const mqy_port *port, uint64_t size);
+/* These set the members that paging has added, if the loader and the device know of it. */
+void cuda_describe_paging(CUdevice ordinal, mqy_device_traits *traits);
+void cuda_open_paging(mqy_port *port);
+
+/* These four need the context to be current. */
 mqy_result cuda_describe_pointer(const mqy_port *port, const void *pointer, uint64_t span,
                                  mqy_pointer_traits *traits);
+mqy_result cuda_copy_box(const CUDA_MEMCPY3D *box, CUstream stream);
 void cuda_load_kernels(cuda_device *device);
 mqy_result cuda_launch(const mqy_port *port, kernel_name kernel, uint64_t blocks, void *stream,
                        void **arguments);
@@ -67,6 +79,7 @@ bool cuda_has_profiler(void);
 /* Each of these sets its slots. */
 void cuda_attach_streams(mqy_adapter_table *table);
 void cuda_attach_memory(mqy_adapter_table *table);
+void cuda_attach_pages(mqy_adapter_table *table);
 void cuda_attach_conversion(mqy_adapter_table *table);
 void cuda_attach_fill(mqy_adapter_table *table);
 void cuda_attach_copies(mqy_adapter_table *table);

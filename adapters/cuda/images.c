@@ -196,7 +196,7 @@ static mqy_result image_copy(mqy_port *port, void *stream, const mqy_image_trans
         .Height = copy->height,
         .Depth = copy->depth,
     };
-    return IN_CONTEXT(port, CUDA(cuMemcpy3DAsync, &call, stream));
+    return IN_CONTEXT(port, cuda_copy_box(&call, stream));
 }
 
 /* The driver wants the rest of the union zero, which an initialiser does not promise. */

@@ -1,14 +1,18 @@
 /* Allocations, pinning and peers. A memory handle, and a pin, is a device pointer. */
 #include "device.h"
 
+mqy_result cuda_fail_no_room(const mqy_port *port, uint64_t size)
+{
+    return REFUSE(MQY_ERROR_OUT_OF_MEMORY, "cuda:%u has no room for %" PRIu64 " bytes", port->device_index,
+                  size);
+}
+
 static mqy_result allocate(mqy_port *port, uint64_t size, void **memory)
 {
     CUdeviceptr pointer = 0;
     mqy_result result = IN_CONTEXT(port, CUDA(cuMemAlloc, &pointer, size));
-    if (result == MQY_ERROR_OUT_OF_MEMORY)
-        services->set_error("cuda:%u has no room for %" PRIu64 " bytes", port->device_index, size);
     *memory = (void *)(uintptr_t)pointer;
-    return result;
+    return result == MQY_ERROR_OUT_OF_MEMORY ? cuda_fail_no_room(port, size) : result;
 }
 
 static mqy_result allocate_shared(mqy_port *port, uint64_t size, void **memory)

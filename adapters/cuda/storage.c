@@ -35,17 +35,29 @@ static mqy_result word_failure(bool writes, ssize_t outcome, off_t file_offset)
 }
 
 /* The memory's start goes apart from the offset: that is how cuFile knows a buffer that the caller has
- * registered. */
+ * registered. But it asks the driver about that start, which in a reservation may be a hole, and gets one
+ * mapping's bounds. So a call stays within a mapping, and then starts from that. */
+static mqy_location within_mapping(mqy_location at, size_t *size)
+{
+    CUdeviceptr address = cuda_pointer(at);
+    CUdeviceptr start;
+    size_t mapped;
+    if (cuda.cuMemGetAddressRange(&start, &mapped, address) != CUDA_SUCCESS || address - start >= mapped)
+        return at;
+    *size = min_u64(*size, start + mapped - address);
+    return start > (uintptr_t)at.memory ? (mqy_location){(void *)(uintptr_t)start, address - start} : at;
+}
+
 static mqy_result move_whole(void *storage, const mqy_file_segment *segment, bool writes)
 {
-    void *memory = segment->device.memory;
     for (uint64_t done = 0; done < segment->file_size;) {
         size_t size = segment->file_size - done;
         off_t in_file = (off_t)(segment->file_offset + done);
-        off_t in_memory = (off_t)(segment->device.offset + done);
+        mqy_location at =
+            within_mapping((mqy_location){segment->device.memory, segment->device.offset + done}, &size);
         errno = 0;
-        ssize_t outcome = writes ? cufile.cuFileWrite(storage, memory, size, in_file, in_memory)
-                                 : cufile.cuFileRead(storage, memory, size, in_file, in_memory);
+        ssize_t outcome = writes ? cufile.cuFileWrite(storage, at.memory, size, in_file, (off_t)at.offset)
+                                 : cufile.cuFileRead(storage, at.memory, size, in_file, (off_t)at.offset);
         if (outcome > 0)
             done += (uint64_t)outcome;
         else if (outcome != -1 || errno != EINTR)

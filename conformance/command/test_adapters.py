@@ -127,6 +127,20 @@ class Cuda(AdapterTest):
             "cuda:0", "cuda-standin", {**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "209 cuModuleLoad"}, "images"
         )
 
+    def test_info_says_which_devices_page_and_share(self):
+        for variables, expected in [
+            ({}, ["paging", "sharing"]),
+            ({"MEMQUAY_CUDA_FAIL": "801 cuDeviceGetUuid"}, ["paging"]),
+            ({"MEMQUAY_CUDA_PROFILE": "old"}, []),
+            ({"MQY_ADAPTERS": "host"}, ["paging", "sharing"]),
+            ({"MQY_ADAPTERS": "host", "MQY_HOST_HANDLES": "1"}, []),
+        ]:
+            with self.subTest(variables):
+                env = {**STANDIN_CUDA, "MQY_ADAPTERS": "cuda", **variables}
+                device = self.report("info", env=env)["devices"][0]
+                self.assertEqual([name for name in ("paging", "sharing") if device[name]], expected)
+                self.assertIn(", ".join(["images", *expected]) + "\n", self.memquay("info", env=env).stdout)
+
     def test_a_module_that_lacks_a_kernel_is_not_used(self):
         said = self.check_conversion({**STANDIN_CUDA, "MEMQUAY_CUDA_FAIL": "500 cuModuleGetFunction"})
         self.assertIn("CUDA error 500", said)

@@ -1,171 +1,13 @@
-/* The paging and sharing slots of the adapter whose path is the argument, called without the library. */
-#include "base/support.h"
+/* The paging and sharing slots of the adapter whose path is the argument. A second argument is a descriptor,
+ * for the process that one test starts. */
+#include "page_rig.h"
 
-#include <memquay/adapter.h>
-
-#include <dirent.h>
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <cmocka.h>
-
-#define OK(call) expect((call), MQY_OK, __LINE__)
-#define GIVES(result, call) expect((call), (result), __LINE__)
-
-enum {
-    RESERVED_PAGES = 8
-};
-
-static mqy_adapter_table table = {.struct_size = sizeof table};
-static mqy_port port = {.struct_size = sizeof port, .table = &table, .slot_size = 2 * MIB};
-static const char *adapter_path;
-static bool is_host;
-static char error[512];
-static void *stream, *event, *reservation;
-static uint64_t page_size;
-
-static void expect(mqy_result result, mqy_result wanted, int line)
-{
-    if (result != wanted)
-        fail_msg("line %d: %d and not %d: %s", line, result, wanted, error);
-}
-
-MQY_PRINTF(1, 2) static void set_error(const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    vsnprintf(error, sizeof error, format, values);
-    va_end(values);
-}
-
-static void log_nothing(mqy_log_level level, const char *format, ...)
-{
-    (void)level;
-    (void)format;
-}
-
-static mqy_result setting(const char *name, uint64_t *value)
-{
-    *value = strcmp(name, "MQY_HOST_DEVICES") == 0;
-    return MQY_OK;
-}
-
-static int open_adapter(void **state)
-{
-    (void)state;
-    static const mqy_services services = {sizeof services, set_error, log_nothing, setting, NULL};
-    void *library = dlopen(adapter_path, RTLD_NOW);
-    assert_non_null(library);
-    __typeof__(mqy_adapter_entry) *entry;
-    *(void **)&entry = dlsym(library, "mqy_adapter_entry");
-    const mqy_adapter *adapter = entry(MQY_ADAPTER_MAJOR, MQY_ADAPTER_MINOR);
-    is_host = strcmp(adapter->name, "host") == 0;
-    uint32_t count;
-    mqy_device_traits traits = {.struct_size = sizeof traits};
-    OK(adapter->attach(&table, &services));
-    OK(table.device_count(&count));
-    OK(table.device_describe(0, &traits));
-    assert_true((traits.flags & MQY_DEVICE_PAGING) && (traits.flags & MQY_DEVICE_SHARING));
-    assert_memory_not_equal(traits.uuid, (uint8_t[16]){0}, 16);
-    OK(table.open(&port));
-    page_size = port.page_granule;
-    OK(table.stream_create(&port, &(mqy_stream_desc){.struct_size = sizeof(mqy_stream_desc)}, &stream));
-    OK(table.event_create(&port, &event));
-    OK(table.addresses_reserve(&port, RESERVED_PAGES * page_size, &reservation));
-    return 0;
-}
-
-static int close_adapter(void **state)
-{
-    (void)state;
-    OK(table.addresses_free(&port, reservation, RESERVED_PAGES * page_size));
-    OK(table.event_destroy(&port, event));
-    OK(table.stream_destroy(&port, stream));
-    OK(table.close(&port));
-    return 0;
-}
-
-static void finish(void)
-{
-    OK(table.event_record(&port, event, stream));
-    OK(table.event_wait(&port, event));
-    OK(table.event_query(&port, event));
-}
-
-static mqy_location at(uint64_t offset)
-{
-    return (mqy_location){reservation, offset};
-}
-
-static mqy_page_mapping mapping_of(void *page, uint64_t index, uint64_t flags)
-{
-    return (mqy_page_mapping){sizeof(mqy_page_mapping), page, at(index * page_size), page_size,
-                              .flags = flags};
-}
-
-static mqy_page_mapping map_new(uint64_t index)
-{
-    mqy_page_mapping mapping = mapping_of(NULL, index, 0);
-    OK(table.page_create(&port, page_size, &mapping.page));
-    OK(table.page_map(&port, &mapping));
-    return mapping;
-}
-
-static void drop(const mqy_page_mapping *mapping)
-{
-    OK(table.page_unmap(&port, mapping));
-    OK(table.page_destroy(&port, mapping->page, mapping->size));
-}
-
-static uint8_t *numbered_bytes(uint64_t size, unsigned seed)
-{
-    uint8_t *bytes = malloc(size);
-    for (uint64_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)((i + seed) % 251);
-    return bytes;
-}
-
-static void write_numbered(uint64_t offset, uint64_t size, unsigned seed)
-{
-    uint8_t *bytes = numbered_bytes(size, seed);
-    OK(table.write(&port, stream, &(mqy_host_segment){at(offset), bytes, size, {MQY_ENGINE_COPY, 0}}, 1));
-    finish();
-    free(bytes);
-}
-
-static void expect_bytes(uint64_t offset, uint64_t size, const uint8_t *wanted)
-{
-    uint8_t *bytes = malloc(size);
-    OK(table.read(&port, stream, &(mqy_host_segment){at(offset), bytes, size, {MQY_ENGINE_COPY, 0}}, 1));
-    finish();
-    assert_true(memcmp(bytes, wanted, size) == 0);
-    free(bytes);
-}
-
-static void expect_numbered(uint64_t offset, uint64_t size, unsigned seed)
-{
-    uint8_t *wanted = numbered_bytes(size, seed);
-    expect_bytes(offset, size, wanted);
-    free(wanted);
-}
-
-static unsigned count_descriptors(void)
-{
-    unsigned count = 0;
-    DIR *listing = opendir("/proc/self/fd");
-    while (readdir(listing))
-        count++;
-    closedir(listing);
-    return count;
-}
 
 static void a_page_keeps_its_bytes_at_another_address(void **state)
 {
@@ -194,9 +36,118 @@ static void addresses_may_be_more_than_memory(void **state)
     assert_non_null(strstr(error, "17592186044416"));
 }
 
+static const mqy_engine engines[] = {{MQY_ENGINE_COPY, 0}, {MQY_ENGINE_COMPUTE, 0}};
+
+static void copies_and_fills_cross_pages_beside_holes(void **state)
+{
+    (void)state;
+    mqy_page_mapping mappings[] = {map_new(1), map_new(2), map_new(3)};
+    uint64_t page = page_size;
+    for (size_t i = 0; i < COUNT_OF(engines); i++) {
+        uint8_t *wanted = numbered_bytes(3 * page, 1);
+        write_numbered(page, 3 * page, 1);
+        mqy_copy_segment copy = {at(3 * page - 77), at(page), page + 77, engines[i]};
+        OK(table.copy(&port, stream, &copy, 1));
+        memcpy(wanted + 2 * page - 77, wanted, page + 77);
+        OK(table.fill(&port, stream, &(mqy_fill_segment){at(2 * page - 5), page + 9, "x", 1, engines[i]}));
+        memset(wanted + page - 5, 'x', page + 9);
+        expect_bytes(page, 3 * page, wanted);
+        free(wanted);
+    }
+    for (size_t i = 0; i < COUNT_OF(mappings); i++)
+        drop(&mappings[i]);
+}
+
+static void rects_step_over_holes(void **state)
+{
+    (void)state;
+    enum {
+        WIDTH = 300,
+        ROWS = 4
+    };
+    mqy_page_mapping mappings[ROWS] = {map_new(1), map_new(3), map_new(5), map_new(7)};
+    const mqy_extent extent = {WIDTH, 2, 2};
+    const mqy_pitches apart = {2 * page_size, 4 * page_size};
+    const mqy_pitches packed = {WIDTH, 2 * (uint64_t)WIDTH};
+    for (unsigned i = 0; i < COUNT_OF(engines); i++) {
+        uint8_t *bytes = numbered_bytes((uint64_t)ROWS * WIDTH, i);
+        uint8_t got[ROWS * WIDTH] = {0};
+        mqy_location last = at(2 * page_size - WIDTH);
+        OK(table.write_rect(&port, stream,
+                            &(mqy_host_rect){extent, at(page_size), apart, bytes, packed, *engines}));
+        OK(table.copy_rect(&port, stream,
+                           &(mqy_copy_rect){extent, last, at(page_size), apart, apart, engines[i]}));
+        OK(table.read_rect(&port, stream, &(mqy_host_rect){extent, last, apart, got, packed, *engines}));
+        for (uint64_t row = 0; row < ROWS; row++)
+            expect_bytes(last.offset + row * apart.row, WIDTH, bytes + row * WIDTH);
+        assert_memory_equal(got, bytes, sizeof got);
+        free(bytes);
+    }
+    for (size_t i = 0; i < ROWS; i++)
+        drop(&mappings[i]);
+}
+
+static void image_copies_step_over_holes(void **state)
+{
+    (void)state;
+    const uint64_t width = 48;
+    mqy_page_mapping mappings[] = {map_new(1), map_new(3), map_new(5), map_new(7)};
+    mqy_image_info info = {
+        sizeof info, MQY_IMAGE_3D, MQY_IMAGE_SAMPLED, {MQY_CHANNEL_UINT8, 1}, width, 3, 3, 1};
+    mqy_image_end image = {&info, .y = 1, .z = 1};
+    OK(table.image_create(&port, &info, &image.at.memory));
+    for (unsigned row = 0; row < COUNT_OF(mappings); row++)
+        write_numbered(mappings[row].at.offset, width, row);
+    mqy_image_end first = {.at = at(page_size), .pitches = {2 * page_size, 4 * page_size}};
+    mqy_image_end second = {.at = at(page_size + width), .pitches = first.pitches};
+    OK(table.image_copy(&port, stream, &(mqy_image_transfer){image, first, width, 2, 2, *engines}));
+    OK(table.image_copy(&port, stream, &(mqy_image_transfer){second, image, width, 2, 2, *engines}));
+    finish();
+    for (unsigned row = 0; row < COUNT_OF(mappings); row++) {
+        expect_numbered(mappings[row].at.offset + width, width, row);
+        drop(&mappings[row]);
+    }
+    OK(table.image_destroy(&port, &info, image.at.memory));
+}
+
+/* A failed assertion ends the process with another status. */
+static int check_inherited_page(int descriptor)
+{
+    open_adapter(NULL);
+    mqy_page_mapping imported = mapping_of(NULL, 2, MQY_PAGE_READ_ONLY);
+    OK(table.page_import(&port, descriptor, page_size, &imported.page));
+    close(descriptor);
+    OK(table.page_map(&port, &imported));
+    expect_numbered(2 * page_size, page_size, 11);
+    drop(&imported);
+    return close_adapter(NULL);
+}
+
+static void another_process_imports_a_page(void **state)
+{
+    (void)state;
+    mqy_page_mapping original = map_new(1);
+    write_numbered(page_size, page_size, 11);
+    int descriptor;
+    OK(table.page_export(&port, &original, &descriptor));
+    drop(&original);
+    char number[16];
+    snprintf(number, sizeof number, "%d", descriptor);
+    fcntl(descriptor, F_SETFD, 0);
+    pid_t child;
+    int status;
+    char *words[] = {program_invocation_name, (char *)adapter_path, number, NULL};
+    assert_int_equal(posix_spawn(&child, words[0], NULL, NULL, words, environ), 0);
+    close(descriptor);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 static void an_import_outlives_the_exported_page(void **state)
 {
     (void)state;
+    assert_true(traits.flags & MQY_DEVICE_SHARING);
+    assert_memory_not_equal(traits.uuid, (uint8_t[16]){0}, 16);
     mqy_page_mapping original = map_new(1);
     write_numbered(page_size, page_size, 7);
     for (int round = 0; round < 2; round++) {
@@ -316,18 +267,28 @@ static void host_pages_are_protected(void **state)
 
 int main(int count, char **words)
 {
+    if (count == 3) {
+        adapter_path = words[1];
+        return check_inherited_page((int)strtol(words[2], NULL, 10));
+    }
     if (count != 2) {
         fputs("usage: memquay-page-slots-test ADAPTER\n", stderr);
         return 2;
     }
     adapter_path = words[1];
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_page_keeps_its_bytes_at_another_address),
-        cmocka_unit_test(addresses_may_be_more_than_memory),
-        cmocka_unit_test(an_import_outlives_the_exported_page),
-        cmocka_unit_test(what_is_no_such_page_is_refused),
-        cmocka_unit_test(pages_take_no_descriptors_and_an_export_needs_one),
-        cmocka_unit_test(host_pages_are_protected),
+        ON_RIG(a_page_keeps_its_bytes_at_another_address),
+        ON_RIG(addresses_may_be_more_than_memory),
+        ON_RIG(copies_and_fills_cross_pages_beside_holes),
+        ON_RIG(rects_step_over_holes),
+        ON_RIG(image_copies_step_over_holes),
+        ON_RIG(another_process_imports_a_page),
+        ON_RIG(an_import_outlives_the_exported_page),
+        ON_RIG(what_is_no_such_page_is_refused),
+        ON_RIG(pages_take_no_descriptors_and_an_export_needs_one),
+        ON_RIG(host_pages_are_protected),
     };
-    return cmocka_run_group_tests(tests, open_adapter, close_adapter);
+    if (!strstr(adapter_path, "adapter-host"))
+        cmocka_set_skip_filter("host_*");
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -517,8 +517,9 @@ struct mqy_adapter_table {
      * MQY_ERROR_UNSUPPORTED ---- */
 
     /* Reserves addresses, which take no memory, and may be more than the device has. The handle serves every
-     * slot as one from allocate does, for any range that is mapped, across pages too. Without so many
-     * addresses: MQY_ERROR_OUT_OF_MEMORY. */
+     * slot as one from allocate does, for any range that is mapped, across pages too. The first page, and
+     * those between the rows of a rect, need not be mapped. Without so many addresses:
+     * MQY_ERROR_OUT_OF_MEMORY. */
     mqy_result (*addresses_reserve)(mqy_port *port, uint64_t size, void **memory);
     /* Nothing is mapped there any more. */
     mqy_result (*addresses_free)(mqy_port *port, void *memory, uint64_t size);

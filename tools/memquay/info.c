@@ -22,6 +22,22 @@ static const char *kind_name(mqy_device_kind kind)
     return kind == MQY_DEVICE_GPU ? "gpu" : kind == MQY_DEVICE_CPU ? "cpu" : "accelerator";
 }
 
+static const struct {
+    const char *name;
+    uint32_t flag;
+} capabilities[] = {
+    {"images", MQY_DEVICE_IMAGES}, {"paging", MQY_DEVICE_PAGING}, {"sharing", MQY_DEVICE_SHARING}};
+
+static json_t *describe_device(const mqy_device_info *info)
+{
+    json_t *entry = json_pack("{ss ss si so ss sI}", "selector", info->selector, "adapter", info->adapter,
+                              "index", (int)info->index, "name", json_text(info->name), "kind",
+                              kind_name(info->kind), "memory_bytes", (json_int_t)info->memory_size);
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++)
+        json_object_set_new(entry, capabilities[i].name, json_boolean(info->flags & capabilities[i].flag));
+    return entry;
+}
+
 /* Those that the environment selects. */
 static mqy_result list_devices(json_t *list)
 {
@@ -34,11 +50,7 @@ static mqy_result list_devices(json_t *list)
     mqy_result result = mqy_device_list(NULL, devices, capacity, &count);
     mqy_device_info info = {.struct_size = sizeof info};
     for (size_t i = 0; i < min_u64(count, capacity) && mqy_device_describe(devices[i], &info) == MQY_OK; i++)
-        json_array_append_new(list, json_pack("{ss ss si so ss sI sb}", "selector", info.selector, "adapter",
-                                              info.adapter, "index", (int)info.index, "name",
-                                              json_text(info.name), "kind", kind_name(info.kind),
-                                              "memory_bytes", (json_int_t)info.memory_size, "images",
-                                              (info.flags & MQY_DEVICE_IMAGES) != 0));
+        json_array_append_new(list, describe_device(&info));
     free(devices);
     return result;
 }
@@ -95,7 +107,10 @@ static void print_text(const json_t *report)
         print_field(" ", entry, "name", 0);
         printf(", %s",
                format_bytes((uint64_t)json_integer_value(json_object_get(entry, "memory_bytes"))).text);
-        fputs(json_is_true(json_object_get(entry, "images")) ? ", images" : "", stdout);
+        for (size_t j = 0; j < COUNT_OF(capabilities); j++) {
+            if (json_is_true(json_object_get(entry, capabilities[j].name)))
+                printf(", %s", capabilities[j].name);
+        }
     }
     printf("%s\n",
            i == 0 ? "\n  none available and selected; see MQY_DEVICES and ONEAPI_DEVICE_SELECTOR" : "");

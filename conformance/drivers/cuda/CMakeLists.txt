@@ -1,6 +1,6 @@
 add_library(cuda_standin SHARED
   arrays.c capture.c contexts.c copies.c devices.c errors.c events.c image_models.c kernel_models.c memory.c modules.c
-  peers.c reservations.c resources.c streams.c textures.c)
+  peers.c physical.c reservations.c resources.c streams.c textures.c)
 target_include_directories(cuda_standin PRIVATE ../..)
 target_link_libraries(cuda_standin PRIVATE memquay-driver-engine memquay-cuda-headers m)
 set_target_properties(cuda_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1
@@ -20,7 +20,8 @@ else()
 endif()
 
 add_executable(memquay-cuda-driver-test
-  tests/main.c tests/rig.c tests/arrays.c tests/behaviour.c tests/kernels.c tests/misuse.c)
+  tests/main.c tests/rig.c tests/arrays.c tests/behaviour.c tests/kernels.c tests/misuse.c
+  tests/reservations.c)
 target_include_directories(memquay-cuda-driver-test PRIVATE ../..)
 target_link_libraries(memquay-cuda-driver-test PRIVATE cuda_standin memquay-cuda-headers memquay-driver-harness)
 # An RPATH, unlike a RUNPATH, comes before an NVIDIA driver in LD_LIBRARY_PATH.

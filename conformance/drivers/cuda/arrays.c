@@ -94,7 +94,7 @@ static void clean_up_array(resource *self)
     memory_release(ended->memory);
 }
 
-static const resource_type array_type = {{"array"}, clean_up_array};
+static const resource_type array_type = {{"array"}, .clean_up = clean_up_array};
 
 CUresult find_array(CUarray handle, array **found)
 {

@@ -1,7 +1,7 @@
 /* Graph capture: its status, and the calls that spoil it. Graphs stay empty. */
 #include "streams.h"
 
-static const resource_type graph_type = {{"graph"}, NULL};
+static const resource_type graph_type = {{"graph"}, .clean_up = NULL};
 
 static stream *capturing;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;

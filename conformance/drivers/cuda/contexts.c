@@ -75,8 +75,12 @@ static void deactivate(context *ended, bool is_reset)
     if (ended->resources && !is_reset)
         violation("live-children", "a context on device %s ends before its %s", ended->device->name,
                   ended->resources->type->handle.name);
-    while (ended->resources)
-        resource_destroy(ended->resources);
+    for (resource **link = &ended->resources; *link;) {
+        if ((*link)->type->outlives_reset)
+            link = &(*link)->next;
+        else
+            resource_destroy(*link);
+    }
     free(ended->peer_ids);
     ended->peer_ids = NULL;
     ended->peer_count = 0;

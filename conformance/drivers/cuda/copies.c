@@ -22,7 +22,9 @@ static CUresult resolve_side(const context *user, copy_side side, operand *found
 {
     if (side.type == CU_MEMORYTYPE_DEVICE || side.type == CU_MEMORYTYPE_ARRAY) {
         *found = resolve_device_memory(user, side.area);
-        return CUDA_SUCCESS;
+        extent span = extent_of_range(side.area.address, extent_span(&side.area));
+        bool spans_hole = access_to(found->memory, user->device, span) == CU_MEM_ACCESS_FLAGS_PROT_NONE;
+        return spans_hole ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
     }
     if (side.type != CU_MEMORYTYPE_HOST)
         return CUDA_ERROR_NOT_SUPPORTED;
@@ -109,7 +111,10 @@ static void check_named_context(CUdeviceptr pointer, CUcontext handle)
 {
     const context *named = context_of(handle);
     const allocation *memory = memory_at(pointer);
-    if (memory && memory->kind == MEMORY_DEVICE && memory_owner(memory) != named)
+    if (!memory || memory->kind != MEMORY_DEVICE)
+        return;
+    if (is_reservation(memory) ? memory_owner(memory)->device != named->device
+                               : memory_owner(memory) != named)
         violation("other-context", "a peer copy names another context than that of its memory at %#llx",
                   pointer);
 }

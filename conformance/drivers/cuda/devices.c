@@ -9,9 +9,10 @@ _Thread_local bool is_in_host_function;
 profile the_profile;
 
 static const profile profiles[] = {
-    {"peers", .has_peer_access = true, .registers_read_only_memory = true},
-    {.name = "strangers"},
-    {"coherent", .registers_read_only_memory = true, .uses_host_page_tables = true},
+    {"peers", .has_peer_access = true, .registers_read_only_memory = true, .has_virtual_memory = true},
+    {"strangers", .has_virtual_memory = true},
+    {"coherent", .registers_read_only_memory = true, .uses_host_page_tables = true,
+     .has_virtual_memory = true, .refuses_exports = true},
     {"old", .is_old = true},
 };
 
@@ -112,6 +113,16 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev)
+{
+    ENTER_DRIVER();
+    device *found;
+    CHECK(find_device(dev, &found));
+    *uuid = (CUuuid){"stand-in CUDA"};
+    uuid->bytes[sizeof uuid->bytes - 1] = (char)dev;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
     ENTER_DRIVER();
@@ -121,6 +132,10 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
         *pi = the_profile.registers_read_only_memory;
     else if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
         *pi = the_profile.uses_host_page_tables;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ||
+             attrib == CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED ||
+             attrib == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED)
+        *pi = the_profile.has_virtual_memory;
     else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)
         *pi = PCI_DOMAIN;
     else if (attrib == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)

@@ -24,6 +24,8 @@ static const wording wordings[] = {
     WORDING(CUDA_ERROR_ILLEGAL_STATE, "not possible in the present state"),
     WORDING(CUDA_ERROR_NOT_FOUND, "no such symbol"),
     WORDING(CUDA_ERROR_NOT_READY, "not ready"),
+    WORDING(CUDA_ERROR_OPERATING_SYSTEM, "a system call failed"),
+    WORDING(CUDA_ERROR_NOT_PERMITTED, "not permitted"),
     WORDING(CUDA_ERROR_NOT_SUPPORTED, "not supported"),
     WORDING(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "the kernel's driver is of another version"),
     WORDING(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the devices are no peers"),

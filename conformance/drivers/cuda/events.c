@@ -12,7 +12,7 @@ static void clean_up_event(resource *self)
     mark_drop(((event *)self)->recorded);
 }
 
-static const resource_type event_type = {{"event"}, clean_up_event};
+static const resource_type event_type = {{"event"}, .clean_up = clean_up_event};
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned flags)
 {

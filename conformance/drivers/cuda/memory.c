@@ -23,7 +23,7 @@ static void release_held(resource *self)
     memory_release(((holding *)self)->memory);
 }
 
-static const resource_type holding_type = {{"memory"}, release_held};
+static const resource_type holding_type = {{"memory"}, .clean_up = release_held};
 
 static void hold_in(context *owner, allocation *memory, unsigned register_flags)
 {
@@ -41,6 +41,8 @@ context *memory_owner(const allocation *memory)
 bool context_reaches(const context *user, const allocation *memory)
 {
     bool is_own = memory_owner(memory) == user;
+    if (is_reservation(memory))
+        return true; /* each mapping has its own rights */
     if (memory->kind == MEMORY_DEVICE)
         return is_own || context_has_peer(user, memory_owner(memory));
     if (memory->kind != MEMORY_IMPORTED)
@@ -50,8 +52,7 @@ bool context_reaches(const context *user, const allocation *memory)
            (is_own || (held->register_flags & CU_MEMHOSTREGISTER_PORTABLE));
 }
 
-/* Changing the memory map is unsafe during a capture. */
-static CUresult begin_change(context **current)
+CUresult begin_memory_change(context **current)
 {
     CHECK(find_current_context(current));
     return check_no_capture();
@@ -73,7 +74,7 @@ static CUresult allocate_in(context *owner, memory_kind kind, size_t size, CUdev
 static CUresult allocate(memory_kind kind, size_t size, CUdeviceptr *pointer)
 {
     context *owner;
-    CHECK(begin_change(&owner));
+    CHECK(begin_memory_change(&owner));
     return allocate_in(owner, kind, size, pointer);
 }
 
@@ -114,7 +115,7 @@ static memory_kind kind_starting_at(uintptr_t address)
 static CUresult release_at(uintptr_t address)
 {
     context *current;
-    CHECK(begin_change(&current));
+    CHECK(begin_memory_change(&current));
     const allocation *memory = memory_at(address);
     if (memory->kind == MEMORY_DEVICE || memory->kind == MEMORY_IMPORTED)
         CHECK(check_current(memory_owner(memory), "memory"));
@@ -175,7 +176,7 @@ CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags)
 {
     ENTER_DRIVER();
     context *owner;
-    CHECK(begin_change(&owner));
+    CHECK(begin_memory_change(&owner));
     const char *refuses = getenv("MEMQUAY_CUDA_REFUSE_IMPORTS");
     if (refuses && strcmp(refuses, "1") == 0)
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -222,6 +223,15 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *pointer, unsigned f
     return CUDA_SUCCESS;
 }
 
+static CUresult answer_access(const allocation *memory, CUdeviceptr address, unsigned *value)
+{
+    context *user;
+    CHECK(find_current_context(&user));
+    *value =
+        memory ? access_to(memory, user->device, extent_of_range(address, 1)) : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    return CUDA_SUCCESS;
+}
+
 /* The answers for an unknown pointer are zero. A hole in a reservation has only its range. */
 static CUresult answer(CUdeviceptr address, CUpointer_attribute asked, void *value)
 {
@@ -239,10 +249,7 @@ static CUresult answer(CUdeviceptr address, CUpointer_attribute asked, void *val
         *(bool *)value = is_mapped(memory, address);
         return CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-        *(unsigned *)value = memory && is_accessible(memory, address, 1)
-                                 ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
-                                 : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE;
-        return CUDA_SUCCESS;
+        return answer_access(memory, address, value);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         *(unsigned *)value = memory && memory->kind == MEMORY_SHARED;
         return CUDA_SUCCESS;

@@ -26,7 +26,7 @@ static void clean_up_module(resource *self)
         handle_destroy(&function_type, ended->functions[i]);
 }
 
-static const resource_type module_type = {{"module"}, clean_up_module};
+static const resource_type module_type = {{"module"}, .clean_up = clean_up_module};
 
 static CUresult check_image(const char *image)
 {

@@ -48,7 +48,7 @@ operand resolve_device_memory(const context *user, extent area)
         violation("pageable-memory",
                   "no allocation or registration holds the %" PRIu64 " bytes at device pointer %#" PRIxPTR,
                   extent_span(&area), area.address);
-    if (!is_accessible(found.memory, area.address, extent_span(&area)))
+    if (access_to(found.memory, user->device, area) == CU_MEM_ACCESS_FLAGS_PROT_NONE)
         violation("unmapped-memory", "%" PRIu64 " bytes at %#" PRIxPTR " reach a hole or a closed mapping",
                   extent_span(&area), area.address);
     if (found.kind == MEMORY_DEVICE && memory_owner(found.memory)->device != user->device)

@@ -54,6 +54,7 @@ typedef struct context {
 typedef struct resource_type {
     handle_type handle;
     void (*clean_up)(struct resource *self); /* NULL if there is nothing to do */
+    bool outlives_reset; /* it is no context's, and is listed with one only so that a leak shows */
 } resource_type;
 
 /* The first member of whatever ends with its context. */
@@ -72,6 +73,8 @@ typedef struct profile {
     bool has_peer_access;
     bool registers_read_only_memory;
     bool uses_host_page_tables;
+    bool has_virtual_memory;
+    bool refuses_exports; /* though its devices say that they have them */
     bool is_old; /* a driver for CUDA 12.0, which reads nothing that is marked as a later toolkit's */
 } profile;
 
@@ -102,7 +105,10 @@ context *memory_owner(const allocation *memory);
 /* Only a reservation has holes, or mappings that are closed to the device. These accept NULL. */
 bool is_reservation(const allocation *memory);
 bool is_mapped(const allocation *memory, CUdeviceptr address);
-bool is_accessible(const allocation *memory, CUdeviceptr start, uint64_t size);
+/* The least that the device has to any byte of the area. Shared memory counts as read-only. */
+CUmemAccess_flags access_to(const allocation *memory, const device *user, extent area);
+/* Whether pending work writes any of these bytes, which are where a reservation keeps them. */
+bool is_being_written(const unsigned char *bytes, uint64_t size);
 
 /* Memory behind a device pointer, for the driver's copies, which stage what their context does not reach. */
 operand resolve_device_memory(const context *user, extent area);
@@ -111,5 +117,7 @@ operand reach_device_memory(const context *user, extent area);
 
 /* For calls that are unsafe during a graph capture. A failure invalidates the captures that cause it. */
 CUresult check_no_capture(void);
+/* That, and the current context. */
+CUresult begin_memory_change(context **current);
 
 #endif

@@ -8,6 +8,8 @@ typedef struct host_call {
     void *argument;
 } host_call;
 
+command *commands_on_reservations;
+
 mark *mark_hold(mark *held)
 {
     if (held)
@@ -38,7 +40,7 @@ static void clean_up_stream(resource *self)
     mark_drop(ended->last);
 }
 
-static const resource_type stream_type = {{"stream"}, clean_up_stream};
+static const resource_type stream_type = {{"stream"}, .clean_up = clean_up_stream};
 
 static bool is_null_stream(CUstream handle)
 {
@@ -80,9 +82,33 @@ static void order_command(const stream *queue, command *added)
     }
 }
 
+static void list_if_on_reservations(command *added)
+{
+    const operand *to = &added->work.to;
+    if (!is_reservation(to->memory) && !is_reservation(added->work.from.memory))
+        return;
+    if (access_to(to->memory, added->owner->device, to->area) != CU_MEM_ACCESS_FLAGS_PROT_READWRITE)
+        violation("read-only", "the destination at %#" PRIxPTR " is mapped for reading, or has been exported",
+                  to->area.address);
+    added->next_on_reservations = commands_on_reservations;
+    added->link_on_reservations = &commands_on_reservations;
+    if (commands_on_reservations)
+        commands_on_reservations->link_on_reservations = &added->next_on_reservations;
+    commands_on_reservations = added;
+}
+
+static void unlist(const command *done)
+{
+    if (done->link_on_reservations)
+        *done->link_on_reservations = done->next_on_reservations;
+    if (done->next_on_reservations)
+        done->next_on_reservations->link_on_reservations = done->link_on_reservations;
+}
+
 static void retire_command(operation *work)
 {
     command *done = (command *)work;
+    unlist(done);
     if (done->finish)
         done->finish(done);
     if (done->module_launches)
@@ -109,6 +135,7 @@ void stream_append(stream *queue, command *added, const char *engine)
     added->work.retire = retire_command;
     added->work.place = (placement){owner->device->name, engine, 0};
 
+    list_if_on_reservations(added);
     order_command(queue, added);
     mark_drop(queue->last);
     queue->last = mark_hold(added->end);

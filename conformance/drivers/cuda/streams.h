@@ -36,7 +36,11 @@ typedef struct command {
     size_t *module_launches;              /* counts it while it is pending, unless NULL */
     void (*finish)(struct command *self); /* called with the lock before its end passes, unless NULL */
     struct command *next_piece;           /* of a launch with several destinations */
+    struct command *next_on_reservations, **link_on_reservations;
 } command;
+
+/* The pending ones that use a reservation. */
+extern command *commands_on_reservations;
 
 /* Needs the stream's context to be current. */
 CUresult find_stream(CUstream handle, stream **found);

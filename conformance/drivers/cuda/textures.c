@@ -13,8 +13,8 @@ static void clean_up_object(resource *self)
     ended->source->objects--;
 }
 
-static const resource_type texture_type = {{"texture"}, clean_up_object};
-static const resource_type surface_type = {{"surface"}, clean_up_object};
+static const resource_type texture_type = {{"texture"}, .clean_up = clean_up_object};
+static const resource_type surface_type = {{"surface"}, .clean_up = clean_up_object};
 
 static array_object *object_of(const resource_type *type, const context *user, uint64_t handle)
 {

@@ -15,8 +15,9 @@ static mqy_result device_count(uint32_t *count)
 
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
-    (void)index;
-    return single.device_describe(0, traits);
+    TRY(single.device_describe(0, traits));
+    traits->uuid[0] ^= (uint8_t)index;
+    return MQY_OK;
 }
 
 static mqy_result open_device(mqy_port *port)

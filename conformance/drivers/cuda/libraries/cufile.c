@@ -137,12 +137,24 @@ static ssize_t move(const registered_file *file, CUdeviceptr memory, size_t size
     return count;
 }
 
+static CUdeviceptr locate(const void *memory, off_t offset, size_t size)
+{
+    CUdeviceptr address = (uintptr_t)memory + (uintptr_t)offset;
+    CUdeviceptr start;
+    size_t known;
+    CUresult result = cuMemGetAddressRange(&start, &known, (uintptr_t)memory);
+    if (result == CUDA_ERROR_NOT_FOUND || (result == CUDA_SUCCESS && address + size > start + known))
+        violation("out-of-bounds", "cuFile gets %zu bytes at %#llx, outside the allocation or mapping at %p",
+                  size, address, memory);
+    return address;
+}
+
 ssize_t cuFileRead(void *handle, void *memory, size_t size, off_t file_offset, off_t memory_offset)
 {
-    return move(handle, (uintptr_t)memory + (uintptr_t)memory_offset, size, file_offset, false);
+    return move(handle, locate(memory, memory_offset, size), size, file_offset, false);
 }
 
 ssize_t cuFileWrite(void *handle, const void *memory, size_t size, off_t file_offset, off_t memory_offset)
 {
-    return move(handle, (uintptr_t)memory + (uintptr_t)memory_offset, size, file_offset, true);
+    return move(handle, locate(memory, memory_offset, size), size, file_offset, true);
 }

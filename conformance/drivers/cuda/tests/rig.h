@@ -22,7 +22,7 @@ extern struct rig {
     unsigned char *pinned;
 } rig;
 
-extern const scenario arrays[], behaviour[], kernels[], misuse[];
+extern const scenario arrays[], behaviour[], kernels[], misuse[], reservations[];
 
 void rig_start(void);
 
