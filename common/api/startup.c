@@ -66,7 +66,8 @@ mqy_result mqy_device_describe(const mqy_device *device, mqy_device_info *info)
         .index = device->index,
         .kind = device->traits.kind,
         .native = device->traits.native,
-        .flags = device->traits.flags & (MQY_DEVICE_INTEGRATED | MQY_DEVICE_IMAGES),
+        .flags = device->traits.flags &
+                 (MQY_DEVICE_INTEGRATED | MQY_DEVICE_IMAGES | MQY_DEVICE_PAGING | MQY_DEVICE_SHARING),
         .parent = device->parent,
     };
     return STRUCT_WRITE(mqy_device_info, info, &ours);

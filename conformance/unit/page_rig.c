@@ -22,6 +22,7 @@ MQY_PRINTF(1, 2) static void set_error(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it has just been started */
     vsnprintf(error, sizeof error, format, values);
     va_end(values);
 }
