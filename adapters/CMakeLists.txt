@@ -53,9 +53,9 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     DEPENDS ${portable_kernels}
     VERBATIM)
   add_custom_target(memquay-spirv DEPENDS ${MEMQUAY_SPIRV})
-  add_product_adapter(level_zero copies.c devices.c errors.c events.c faults.c fill_and_convert.c health.c holdings.c
-                      image_copies.c images.c imports.c interop.c lists.c marks.c memory.c module.c ports.c reach.c
-                      start.c streams.c)
+  add_product_adapter(level_zero address_space.c copies.c devices.c errors.c events.c faults.c fill_and_convert.c
+                      health.c holdings.c image_copies.c images.c imports.c interop.c lists.c marks.c memory.c module.c
+                      pages.c peer_pages.c ports.c reach.c sharing.c start.c streams.c sweeper.c)
   add_dependencies(memquay-level_zero-parts memquay-spirv)
   set_source_files_properties(level_zero/module.c PROPERTIES OBJECT_DEPENDS ${MEMQUAY_SPIRV}
                                                              COMPILE_DEFINITIONS KERNEL_MODULE="${MEMQUAY_SPIRV}")

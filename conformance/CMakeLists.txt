@@ -82,6 +82,15 @@ if(MEMQUAY_HAS_CUDA)
   set_tests_properties(unit.page-slots-on-cuda-standin unit.cuda-page-slots PROPERTIES ENVIRONMENT
     "MEMQUAY_CUDA_PROFILE=peers;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_standin>;ASAN_OPTIONS=intercept_tls_get_addr=0")
 endif()
+if(TARGET ze_software)
+  add_executable(memquay-level-zero-page-slots-test unit/level_zero_page_slots_test.c unit/page_rig.c)
+  target_link_libraries(memquay-level-zero-page-slots-test PRIVATE cmocka::cmocka Threads::Threads ${CMAKE_DL_LIBS})
+  set(ze_adapter $<TARGET_FILE:memquay-adapter-level_zero>)
+  add_test(NAME unit.page-slots-on-software-ze COMMAND memquay-page-slots-test ${ze_adapter})
+  add_test(NAME unit.level-zero-page-slots COMMAND memquay-level-zero-page-slots-test ${ze_adapter})
+  set_tests_properties(unit.page-slots-on-software-ze unit.level-zero-page-slots PROPERTIES ENVIRONMENT
+    "MEMQUAY_ZE_PROFILE=peers;ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:ze_software>;ZE_ENABLE_LOADER_INTERCEPT=1")
+endif()
 
 get_directory_property(unit_tests TESTS)
 set_tests_properties(${unit_tests} PROPERTIES LABELS "asan;tsan")

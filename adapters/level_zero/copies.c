@@ -146,6 +146,8 @@ static mqy_result copy_on_compute(mqy_port *port, void *stream, general_copy cop
 
 static mqy_result put_copy(mqy_port *port, void *stream, const general_copy *copy)
 {
+    if (level_zero_reads_peer_pages(port, copy))
+        return level_zero_copy_peer_pages(port, stream, copy);
     if (copy->engine.kind == MQY_ENGINE_COMPUTE)
         return copy_on_compute(port, stream, *copy);
     if (copy_is_linear(copy) || copy->extent.width > LARGEST_BLIT_PITCH)

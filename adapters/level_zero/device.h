@@ -1,18 +1,22 @@
 /* Level Zero devices. A memory handle is a pointer.
  *
- * Lock order: a stream, then the kernels, the lists or the marks. The other locks are taken with none. */
+ * Lock order: sharing, the sweeper, a stream, an address space, then the kernels, the lists or the marks. The
+ * other locks are taken with none of their own inside. */
 #ifndef MEMQUAY_ADAPTERS_LEVEL_ZERO_DEVICE_H
 #define MEMQUAY_ADAPTERS_LEVEL_ZERO_DEVICE_H
 
 #include "adapter_support/portable_launch.h"
 #include "adapter_support/services.h"
+#include "address_space.h"
 #include "driver.h"
 #include "faults.h"
 #include "holdings.h"
 #include "imports.h"
 #include "lists.h"
 #include "marks.h"
+#include "sweeper.h"
 
+#include <level_zero/loader/ze_loader.h>
 #include <pthread.h>
 #include <time.h>
 
@@ -22,10 +26,14 @@
 /* Of one linear copy or fill by the driver, which leaves the tail of a fill of 4 GiB unwritten. */
 #define LONGEST_RUN (2 * GIB)
 
+struct physical_properties;
+
 /* One of the loader's drivers. Its devices share a context, since peers must. */
 typedef struct platform {
     ze_driver_handle_t handle;
     import_registry imports;
+    ze_result_t (*exporter)(ze_context_handle_t, ze_physical_mem_handle_t, struct physical_properties *);
+    bool exports_past_loader;
     pthread_mutex_t lock; /* guards the rest */
     ze_context_handle_t context;
     size_t context_users;
@@ -36,6 +44,8 @@ typedef struct device_entry {
     ze_device_handle_t handle;
     uint32_t parent_number; /* as in mqy_device_traits */
     char pci_address[sizeof((mqy_device_traits){0}.pci_address)];
+    address_space *space; /* a sub-device has its parent's */
+    uint32_t paging;      /* MQY_DEVICE_PAGING and MQY_DEVICE_SHARING */
 } device_entry;
 
 /* An open device. */
@@ -53,6 +63,7 @@ typedef struct level_zero_device {
     engine_address copy_engines[MOST_COPY_ENGINES];
     list_pool lists;
     mark_pool marks;
+    sweeper sweeper;
     atomic_uint_least64_t next_status_check, next_long_wait; /* by the host's clock */
     atomic_bool is_lost;
 
@@ -82,7 +93,17 @@ holdings *level_zero_holdings(uint32_t index);
  * sub-device of it. UINT32_MAX if there is none. */
 uint32_t level_zero_owner_of(ze_device_handle_t handle, uint32_t own);
 bool level_zero_has_images(ze_device_handle_t handle);
-mqy_result level_zero_identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
+/* As the table's identify, but as the driver sees it: a mapped page is an allocation. */
+mqy_result level_zero_find_allocation(mqy_port *port, const void *pointer, mqy_pointer_traits *traits);
+
+/* The loader does not see calls of an extension, so those take the driver's own handles. NULL on failure. */
+void *level_zero_unwrap(zel_handle_type_t type, void *handle);
+bool level_zero_find_extension(ze_driver_handle_t driver, const char *name, void *function);
+
+mqy_result level_zero_find_granule(const level_zero_device *device, uint64_t *granule);
+void level_zero_find_exporter(platform *owner);
+bool level_zero_reads_peer_pages(const mqy_port *port, const general_copy *copy);
+mqy_result level_zero_copy_peer_pages(mqy_port *port, void *stream, const general_copy *copy);
 
 /* As the table's check, event_query and event_wait. All notice a device that has hung. */
 mqy_result level_zero_check(level_zero_device *device);
@@ -117,6 +138,8 @@ void level_zero_attach_ports(mqy_adapter_table *table);
 void level_zero_attach_streams(mqy_adapter_table *table);
 void level_zero_attach_events(mqy_adapter_table *table);
 void level_zero_attach_memory(mqy_adapter_table *table);
+void level_zero_attach_pages(mqy_adapter_table *table);
+void level_zero_attach_sharing(mqy_adapter_table *table);
 void level_zero_attach_copies(mqy_adapter_table *table);
 void level_zero_attach_fill_and_convert(mqy_adapter_table *table);
 void level_zero_attach_images(mqy_adapter_table *table);

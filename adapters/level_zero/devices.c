@@ -12,6 +12,7 @@ enum {
 static platform platforms[MOST_PLATFORMS];
 static device_entry entries[MOST_ENTRIES];
 static holdings all_holdings[MOST_ENTRIES];
+static address_space spaces[MOST_ENTRIES];
 static uint32_t entry_count;
 
 static ze_result_t list_devices(const platform *owner, uint32_t parent_number, uint32_t *count,
@@ -29,8 +30,12 @@ static ze_result_t add_devices(platform *owner, uint32_t parent_number)
     count = (uint32_t)min_u64(count, MOST_ENTRIES - entry_count);
     if (result == ZE_RESULT_SUCCESS && count > 0)
         result = list_devices(owner, parent_number, &count, handles);
-    for (uint32_t i = 0; result == ZE_RESULT_SUCCESS && i < count; i++)
-        entries[entry_count++] = (device_entry){owner, handles[i], .parent_number = parent_number};
+    for (uint32_t i = 0; result == ZE_RESULT_SUCCESS && i < count; i++, entry_count++) {
+        address_space_init(&spaces[entry_count]);
+        entries[entry_count] =
+            (device_entry){owner, handles[i], .parent_number = parent_number,
+                           .space = &spaces[parent_number ? parent_number - 1 : entry_count]};
+    }
     return result;
 }
 
@@ -40,6 +45,7 @@ mqy_result level_zero_find_devices(void)
     ze_result_t failure = ZE_RESULT_SUCCESS;
     ze_driver_handle_t handles[MOST_PLATFORMS];
     uint32_t count = 0;
+    entry_count = 0; /* an attach that has failed may be tried again */
     TRY(ZE(zeDriverGet, &count, NULL));
     count = (uint32_t)min_u64(count, MOST_PLATFORMS);
     if (count > 0)
@@ -47,6 +53,7 @@ mqy_result level_zero_find_devices(void)
     for (uint32_t i = 0; i < count; i++) {
         platforms[i] = (platform){.handle = handles[i], .lock = PTHREAD_MUTEX_INITIALIZER};
         imports_init(&platforms[i].imports, handles[i]);
+        level_zero_find_exporter(&platforms[i]);
         ze_result_t listed = add_devices(&platforms[i], 0);
         failure = listed == ZE_RESULT_SUCCESS ? failure : listed;
     }
@@ -111,6 +118,29 @@ static void find_pci_address(ze_device_handle_t handle, mqy_device_traits *trait
                         found.address.function);
 }
 
+static bool has_sub_devices(uint32_t index)
+{
+    for (uint32_t other = index + 1; other < entry_count; other++) {
+        if (entries[other].parent_number == index + 1)
+            return true;
+    }
+    return false;
+}
+
+/* The host cannot reach a page, as it must an integrated device's memory. A page of a device with tiles is in
+ * several parts, of which the driver exports only the first. */
+static mqy_result find_paging(uint32_t index, const ze_device_properties_t *properties)
+{
+    device_entry *entry = &entries[index];
+    ze_driver_properties_t driver = {.stype = ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES};
+    TRY(ZE(zeDriverGetProperties, entry->platform->handle, &driver));
+    bool is_integrated = properties->flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED;
+    entry->paging = is_integrated ? 0 : driver_paging_of(properties->vendorId, driver.driverVersion);
+    if (!entry->platform->exporter || has_sub_devices(index))
+        entry->paging &= ~MQY_DEVICE_SHARING;
+    return MQY_OK;
+}
+
 static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
 {
     device_entry *entry = &entries[index];
@@ -122,6 +152,11 @@ static mqy_result device_describe(uint32_t index, mqy_device_traits *traits)
                                                            : MQY_DEVICE_ACCELERATOR;
     traits->flags = properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED ? MQY_DEVICE_INTEGRATED : 0;
     traits->flags |= level_zero_has_images(entry->handle) ? MQY_DEVICE_IMAGES : 0;
+    if (MQY_HAS_MEMBER(mqy_device_traits, traits, uuid)) {
+        TRY(find_paging(index, &properties));
+        traits->flags |= entry->paging;
+        memcpy(traits->uuid, properties.uuid.id, sizeof traits->uuid);
+    }
     traits->native = entry->handle;
     traits->parent_number = entry->parent_number;
     find_pci_address(entry->handle, traits);

@@ -24,7 +24,9 @@
     X(zeKernelDestroy) X(zeKernelSetGroupSize) X(zeKernelSetArgumentValue) X(zeDriverGetProperties) \
     X(zeDeviceGetImageProperties) X(zeImageCreate) X(zeImageDestroy) X(zeContextMakeImageResident) \
     X(zeCommandListAppendImageCopyRegion) X(zeCommandListAppendImageCopyToMemory) \
-    X(zeCommandListAppendImageCopyFromMemory) X(zeSamplerCreate) X(zeSamplerDestroy)
+    X(zeCommandListAppendImageCopyFromMemory) X(zeSamplerCreate) X(zeSamplerDestroy) \
+    X(zeVirtualMemQueryPageSize) X(zeVirtualMemReserve) X(zeVirtualMemFree) X(zeVirtualMemMap) \
+    X(zeVirtualMemUnmap) X(zePhysicalMemCreate) X(zePhysicalMemDestroy) X(zeContextEvictMemory)
 /* clang-format on */
 
 typedef struct level_zero_driver {

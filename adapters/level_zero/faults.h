@@ -25,4 +25,7 @@ typedef struct driver_faults {
 
 driver_faults driver_faults_of(uint32_t vendor, uint32_t driver_version, uint32_t api_version);
 
+/* Which of MQY_DEVICE_PAGING and MQY_DEVICE_SHARING the driver is known to get right. */
+uint32_t driver_paging_of(uint32_t vendor, uint32_t driver_version);
+
 #endif

@@ -61,6 +61,20 @@ static mqy_result fill(mqy_port *port, void *stream, const mqy_fill_segment *seg
     return level_zero_launch(port, stream, segment->engine, &launch);
 }
 
+/* The kernel's pointer is at the lowest byte that it writes, since the start of a reservation may have no
+ * page. Offsets count from the memory's start, so the one that is added to them wraps around. */
+static portable_launch next_launch(void *slot, const mqy_convert_segment **next,
+                                   const mqy_convert_segment *end)
+{
+    const mqy_convert_segment *beyond = *next;
+    (void)launch_of_segments((mqy_location){0}, slot, &beyond, end);
+    mqy_location lowest = (*next)->to;
+    for (const mqy_convert_segment *each = *next; each < beyond; each++)
+        lowest.offset = min_u64(lowest.offset, each->to.offset);
+    mqy_location at = kernel_location(lowest);
+    return launch_of_segments((mqy_location){at.memory, at.offset - lowest.offset}, slot, next, end);
+}
+
 /* The kernel reads the slot across the link, so nothing is staged on the device. */
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
@@ -69,8 +83,7 @@ static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_conver
         return defaults.convert(port, slot, segments, count);
     for (const mqy_convert_segment *next = segments; next < segments + count;) {
         mqy_engine engine = next->engine;
-        mqy_location memory = kernel_location((mqy_location){next->to.memory, 0});
-        portable_launch launch = launch_of_segments(memory, slot->host, &next, segments + count);
+        portable_launch launch = next_launch(slot->host, &next, segments + count);
         TRY(level_zero_launch(port, slot->stream, engine, &launch));
     }
     return MQY_OK;

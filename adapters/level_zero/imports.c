@@ -2,7 +2,6 @@
 
 #include "device.h"
 
-#include <level_zero/loader/ze_loader.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -11,34 +10,13 @@ typedef struct imported_range {
     size_t users;
 } imported_range;
 
-/* A loader that is too old to have the function is too old for a driver with the extension. */
-static ze_driver_handle_t unwrap(ze_driver_handle_t driver)
-{
-    static const char *const names[] = {"zelLoaderTranslateHandle", NULL};
-    __typeof__(zelLoaderTranslateHandle) *translate = NULL;
-    void *own = NULL;
-    if (symbol_table_load(ZE_LOADER_FILE, names, &translate) || !translate ||
-        translate(ZEL_HANDLE_DRIVER, driver, &own) != ZE_RESULT_SUCCESS)
-        return NULL;
-    return own;
-}
-
-static bool find_extension(ze_driver_handle_t driver, const char *name, void *function)
-{
-    void *address = NULL;
-    bool found =
-        ze.zeDriverGetExtensionFunctionAddress(driver, name, &address) == ZE_RESULT_SUCCESS && address;
-    memcpy(function, &address, sizeof address);
-    return found;
-}
-
 void imports_init(import_registry *self, ze_driver_handle_t driver)
 {
     *self = (import_registry){.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (find_extension(driver, "zexDriverImportExternalPointer", &self->import) &&
-        find_extension(driver, "zexDriverReleaseImportedPointer", &self->release) &&
-        find_extension(driver, "zexDriverGetHostPointerBaseAddress", &self->find_start))
-        self->driver = unwrap(driver);
+    if (level_zero_find_extension(driver, "zexDriverImportExternalPointer", &self->import) &&
+        level_zero_find_extension(driver, "zexDriverReleaseImportedPointer", &self->release) &&
+        level_zero_find_extension(driver, "zexDriverGetHostPointerBaseAddress", &self->find_start))
+        self->driver = level_zero_unwrap(ZEL_HANDLE_DRIVER, driver);
 }
 
 bool imports_are_offered(const import_registry *self)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Imported memory counts as pageable, so that whoever relies on an import pins it, and holds it. */
-mqy_result level_zero_identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
+mqy_result level_zero_find_allocation(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
 {
     ze_memory_allocation_properties_t properties = {.stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
     ze_device_handle_t owner = NULL;
@@ -21,14 +21,51 @@ mqy_result level_zero_identify(mqy_port *port, const void *pointer, mqy_pointer_
     return MQY_OK;
 }
 
+/* Zeroed unless the memory is in one of ours. */
+static reservation reservation_around(const mqy_pointer_traits *traits)
+{
+    bool may_be_page = traits->kind == MQY_POINTER_DEVICE && traits->device_index != UINT32_MAX;
+    return may_be_page ? address_space_find(level_zero_entry(traits->device_index)->space, traits->start)
+                       : (reservation){0};
+}
+
+static bool find_page(mqy_port *port, uintptr_t address, size_t *size)
+{
+    return ze.zeMemGetAddressRange(port->native_context, (void *)address, NULL, size) == ZE_RESULT_SUCCESS;
+}
+
+/* In a reservation of ours, pages that are mapped side by side count as one allocation. */
+static mqy_result identify(mqy_port *port, const void *pointer, mqy_pointer_traits *traits)
+{
+    TRY(level_zero_find_allocation(port, pointer, traits));
+    reservation around = reservation_around(traits);
+    if (around.end == 0)
+        return MQY_OK;
+    uintptr_t begin = (uintptr_t)traits->start;
+    uintptr_t end = begin + traits->size;
+    if (traits->span > 0)
+        around =
+            (reservation){begin, (uintptr_t)pointer + min_u64(traits->span, around.end - (uintptr_t)pointer)};
+    size_t size;
+    while (begin > around.begin && find_page(port, begin - 1, &size))
+        begin -= size;
+    while (end < around.end && find_page(port, end, &size))
+        end += size;
+    traits->memory = traits->start = (void *)begin;
+    traits->size = end - begin;
+    return MQY_OK;
+}
+
 static mqy_result check_memory(mqy_port *port, void *memory, uint64_t size, bool owned)
 {
     const level_zero_device *device = port->state;
     if (device->is_integrated && !device->faults.kernels_miss_imports && !owned &&
         imports_cover(&device->entry->platform->imports, memory, size))
         return MQY_OK;
-    mqy_pointer_traits traits = {0};
-    TRY(level_zero_identify(port, memory, &traits));
+    mqy_pointer_traits traits = {.span = size};
+    TRY(identify(port, memory, &traits));
+    if (owned && reservation_around(&traits).end != 0)
+        return REFUSE(MQY_ERROR_INVALID_ARGUMENT, "%p cannot be freed: it is in a paged buffer", memory);
     bool is_its_kind =
         traits.kind == MQY_POINTER_PINNED ? device->is_integrated : traits.kind != MQY_POINTER_PAGEABLE;
     if (!is_its_kind || traits.device_index != port->device_index)
@@ -67,7 +104,7 @@ static mqy_result lend(mqy_port *port, mqy_native_kind kind, void *handle, void 
 
 void level_zero_attach_interop(mqy_adapter_table *table)
 {
-    table->identify = level_zero_identify;
+    table->identify = identify;
     table->adopt = adopt;
     table->disown = disown;
     table->lend = lend;

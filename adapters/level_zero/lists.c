@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-void lists_init(list_pool *pool, ze_context_handle_t context, ze_device_handle_t device)
+void lists_init(list_pool *pool, ze_context_handle_t context)
 {
-    *pool = (list_pool){context, device, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *pool = (list_pool){context, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void list_destroy(engine_list *list)
@@ -26,17 +26,18 @@ void lists_destroy(list_pool *pool)
     pthread_mutex_destroy(&pool->lock);
 }
 
-static mqy_result create_list(const list_pool *pool, engine_address engine, engine_list **created)
+static mqy_result create_list(const list_pool *pool, ze_device_handle_t device, engine_address engine,
+                              engine_list **created)
 {
     engine_list *list = malloc(sizeof *list);
     if (!list)
         return REFUSE_NO_MEMORY("a command list");
-    *list = (engine_list){.engine = engine};
+    *list = (engine_list){.device = device, .engine = engine};
     ze_command_queue_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
                                     .ordinal = engine.ordinal,
                                     .index = engine.index,
                                     .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS};
-    mqy_result result = ZE(zeCommandListCreateImmediate, pool->context, pool->device, &desc, &list->handle);
+    mqy_result result = ZE(zeCommandListCreateImmediate, pool->context, device, &desc, &list->handle);
     if (result == MQY_OK)
         *created = list;
     else
@@ -44,17 +45,17 @@ static mqy_result create_list(const list_pool *pool, engine_address engine, engi
     return result;
 }
 
-mqy_result list_take(list_pool *pool, engine_address engine, engine_list **taken)
+mqy_result list_take(list_pool *pool, ze_device_handle_t device, engine_address engine, engine_list **taken)
 {
     pthread_mutex_lock(&pool->lock);
     engine_list **link = &pool->idle;
-    while (*link && !engines_are_same((*link)->engine, engine))
+    while (*link && ((*link)->device != device || !engines_are_same((*link)->engine, engine)))
         link = &(*link)->next;
     *taken = *link;
     if (*taken)
         *link = (*taken)->next;
     pthread_mutex_unlock(&pool->lock);
-    return *taken ? MQY_OK : create_list(pool, engine, taken);
+    return *taken ? MQY_OK : create_list(pool, device, engine, taken);
 }
 
 void list_give_back(list_pool *pool, engine_list *list)

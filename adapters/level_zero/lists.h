@@ -20,22 +20,22 @@ typedef struct engine_address {
 
 typedef struct engine_list {
     ze_command_list_handle_t handle;
+    ze_device_handle_t device; /* the port's, or a peer's */
     engine_address engine;
     uint64_t commands;        /* how many it has been given */
-    struct engine_list *next; /* among the idle ones */
+    struct engine_list *next; /* among the idle ones, or a stream's lists on peers */
 } engine_list;
 
 typedef struct list_pool {
     ze_context_handle_t context;
-    ze_device_handle_t device;
     pthread_mutex_t lock; /* guards the rest */
     engine_list *idle;
 } list_pool;
 
-void lists_init(list_pool *pool, ze_context_handle_t context, ze_device_handle_t device);
+void lists_init(list_pool *pool, ze_context_handle_t context);
 void lists_destroy(list_pool *pool);
 
-mqy_result list_take(list_pool *pool, engine_address engine, engine_list **taken);
+mqy_result list_take(list_pool *pool, ze_device_handle_t device, engine_address engine, engine_list **taken);
 /* These two accept NULL. */
 void list_give_back(list_pool *pool, engine_list *list);
 void list_destroy(engine_list *list);

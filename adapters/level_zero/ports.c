@@ -131,7 +131,13 @@ static mqy_result set_up(mqy_port *port, level_zero_device *device)
     TRY(find_engines(device, &port->engines));
     if (!port->borrowed_context)
         TRY(share_context(device->entry->platform, &device->context));
-    lists_init(&device->lists, device->context, device->entry->handle);
+    mqy_result result = device->entry->paging ? level_zero_find_granule(device, &port->page_granule) : MQY_OK;
+    if (result != MQY_OK) {
+        if (!port->borrowed_context)
+            (void)leave_context(device->entry->platform);
+        return result;
+    }
+    lists_init(&device->lists, device->context);
     marks_init(&device->marks, device->context);
     return MQY_OK;
 }
@@ -144,6 +150,7 @@ static mqy_result open_device(mqy_port *port)
     *device = (level_zero_device){.entry = level_zero_entry(port->device_index),
                                   .holdings = level_zero_holdings(port->device_index),
                                   .context = port->borrowed_context,
+                                  .sweeper.lock = PTHREAD_MUTEX_INITIALIZER,
                                   .clock_lock = PTHREAD_MUTEX_INITIALIZER,
                                   .kernels_lock = PTHREAD_MUTEX_INITIALIZER};
     mqy_result result = set_up(port, device);
@@ -164,6 +171,7 @@ static mqy_result open_device(mqy_port *port)
 static mqy_result close_device(mqy_port *port)
 {
     level_zero_device *device = port->state;
+    sweeper_destroy(&device->sweeper, port);
     level_zero_release_kernels(device);
     lists_destroy(&device->lists);
     marks_destroy(&device->marks);

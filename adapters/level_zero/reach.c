@@ -4,7 +4,7 @@
 static mqy_pointer_traits allocation_at(mqy_port *port, const void *address)
 {
     mqy_pointer_traits traits = {0};
-    return level_zero_identify(port, address, &traits) == MQY_OK ? traits : (mqy_pointer_traits){0};
+    return level_zero_find_allocation(port, address, &traits) == MQY_OK ? traits : (mqy_pointer_traits){0};
 }
 
 mqy_location location_in_allocation(mqy_port *port, void *address)

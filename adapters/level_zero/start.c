@@ -1,8 +1,29 @@
-/* Starting the driver, and filling the table. */
+/* Starting the driver, finding its extensions, and filling the table. */
 #include "device.h"
 
 level_zero_driver ze;
 const mqy_services *services;
+
+/* A loader that is too old to have the function is too old for a driver with the extensions that we use. */
+void *level_zero_unwrap(zel_handle_type_t type, void *handle)
+{
+    static const char *const names[] = {"zelLoaderTranslateHandle", NULL};
+    __typeof__(zelLoaderTranslateHandle) *translate = NULL;
+    void *own = NULL;
+    if (symbol_table_load(ZE_LOADER_FILE, names, &translate) || !translate ||
+        translate(type, handle, &own) != ZE_RESULT_SUCCESS)
+        return NULL;
+    return own;
+}
+
+bool level_zero_find_extension(ze_driver_handle_t driver, const char *name, void *function)
+{
+    void *address = NULL;
+    bool found =
+        ze.zeDriverGetExtensionFunctionAddress(driver, name, &address) == ZE_RESULT_SUCCESS && address;
+    memcpy(function, &address, sizeof address);
+    return found;
+}
 
 /* A loader that lacks functions is started too: where it has no driver, nothing is amiss. */
 static mqy_result start_driver(void)
@@ -29,6 +50,7 @@ mqy_result level_zero_attach(mqy_adapter_table *table, const mqy_services *offer
     level_zero_attach_streams(table);
     level_zero_attach_events(table);
     level_zero_attach_memory(table);
+    level_zero_attach_pages(table);
     level_zero_attach_copies(table);
     level_zero_attach_fill_and_convert(table);
     level_zero_attach_images(table);

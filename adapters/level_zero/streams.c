@@ -10,10 +10,11 @@ enum {
 typedef struct stream {
     pthread_mutex_t lock;             /* guards the rest, and the lists */
     engine_list *lists[MOST_ENGINES]; /* those of compute engines first */
+    engine_list *lists_on_peers;
     /* The caller's own list. It may be of any engine, so it gets nothing but barriers and timestamps. */
     ze_command_list_handle_t adopted_list;
     mqy_engine native_engine; /* of the native list; a guess, if that is adopted and cannot be asked */
-    void *scratch;
+    void *scratch, *host_scratch;
     mark *oldest, *newest;
     /* Lists share their engine, so a wait goes with the next command, and holds up only the engine of that.
      */
@@ -33,7 +34,7 @@ static mqy_result find_list(const mqy_port *port, stream *self, mqy_engine engin
     level_zero_device *device = port->state;
     engine_list **kept = place_of_list(self, engine);
     if (!*kept)
-        TRY(list_take(&device->lists,
+        TRY(list_take(&device->lists, device->entry->handle,
                       engine.kind == MQY_ENGINE_COPY
                           ? device->copy_engines[engine.index]
                           : (engine_address){device->compute_ordinal, engine.index},
@@ -113,7 +114,7 @@ static mqy_result extend_on(const mqy_port *port, stream *self, mqy_engine engin
     return MQY_OK;
 }
 
-static mqy_result append_barrier(append_point *point, const void *work)
+mqy_result append_barrier(append_point *point, const void *work)
 {
     (void)work;
     return ZE(zeCommandListAppendBarrier, point->list, point->signal->event, point->wait_count,
@@ -160,12 +161,29 @@ static mqy_result follow_caller(const mqy_port *port, stream *self)
     return self->is_lent ? bar_native_list(port, self, (append_point){0}) : MQY_OK;
 }
 
+/* Work that may use pages of the space. */
+typedef struct guarded_work {
+    address_space *space;
+    appender *append;
+    const void *work;
+} guarded_work;
+
+static mqy_result append_guarded(append_point *point, const void *work)
+{
+    const guarded_work *guarded = work;
+    pthread_rwlock_rdlock(&guarded->space->lock);
+    mqy_result result = guarded->append(point, guarded->work);
+    pthread_rwlock_unlock(&guarded->space->lock);
+    return result;
+}
+
 static mqy_result put_locked(const mqy_port *port, stream *self, mqy_engine engine, appender *append,
                              const void *work)
 {
     release_passed_marks(self);
     TRY(follow_caller(port, self));
-    TRY(extend_on(port, self, engine, append, work));
+    TRY(extend_on(port, self, engine, append_guarded,
+                  &(guarded_work){level_zero_entry(port->device_index)->space, append, work}));
     return lead_caller(port, self);
 }
 
@@ -174,6 +192,43 @@ mqy_result stream_put(mqy_port *port, void *handle, mqy_engine engine, appender 
     stream *self = handle;
     pthread_mutex_lock(&self->lock);
     mqy_result result = put_locked(port, self, engine, append, work);
+    pthread_mutex_unlock(&self->lock);
+    return result;
+}
+
+static mqy_result find_list_on(const mqy_port *peer, list_pool *pool, stream *self, engine_list **list)
+{
+    const level_zero_device *other = peer->state;
+    for (*list = self->lists_on_peers; *list; *list = (*list)->next) {
+        if ((*list)->device == other->entry->handle)
+            return MQY_OK;
+    }
+    engine_address engine =
+        peer->engines.copy_count > 0 ? other->copy_engines[0] : (engine_address){other->compute_ordinal, 0};
+    TRY(list_take(pool, other->entry->handle, engine, list));
+    (*list)->next = self->lists_on_peers;
+    self->lists_on_peers = *list;
+    return MQY_OK;
+}
+
+static mqy_result put_on_peer_locked(const mqy_port *port, stream *self, const mqy_port *peer,
+                                     appender *append, const void *work)
+{
+    level_zero_device *device = port->state;
+    engine_list *list;
+    TRY(find_list_on(peer, &device->lists, self, &list));
+    TRY(follow_caller(port, self));
+    TRY(extend(port, self, behind_newest(self, list->handle), append_guarded,
+               &(guarded_work){level_zero_entry(peer->device_index)->space, append, work}));
+    return lead_caller(port, self);
+}
+
+mqy_result stream_put_on_peer(mqy_port *port, void *handle, const mqy_port *peer, appender *append,
+                              const void *work)
+{
+    stream *self = handle;
+    pthread_mutex_lock(&self->lock);
+    mqy_result result = put_on_peer_locked(port, self, peer, append, work);
     pthread_mutex_unlock(&self->lock);
     return result;
 }
@@ -245,6 +300,17 @@ mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch)
     return MQY_OK;
 }
 
+mqy_result stream_find_host_scratch(mqy_port *port, void *handle, void **scratch)
+{
+    stream *self = handle;
+    void *pin;
+    *scratch = self->host_scratch;
+    if (!*scratch)
+        TRY(port->table->allocate_pinned(port, SCRATCH_SIZE, scratch, &pin));
+    self->host_scratch = *scratch;
+    return MQY_OK;
+}
+
 static mqy_result create(mqy_engine native_engine, ze_command_list_handle_t adopted_list, void **handle)
 {
     stream *self = malloc(sizeof *self);
@@ -262,6 +328,11 @@ static mqy_result stream_create(mqy_port *port, const mqy_stream_desc *desc, voi
 {
     (void)port;
     return create((mqy_engine){MQY_ENGINE_COMPUTE, desc->compute_index}, NULL, handle);
+}
+
+mqy_result stream_create_own(void **handle)
+{
+    return create(FIRST_COMPUTE_ENGINE, NULL, handle);
 }
 
 /* A relay there holds up nothing that the list itself does not. */
@@ -334,8 +405,15 @@ void stream_disown(mqy_port *port, void *handle)
         list_give_back(&device->lists, left->worn_list);
     for (size_t i = 0; i < COUNT_OF(self->lists); i++)
         list_give_back(&device->lists, self->lists[i]);
+    while (self->lists_on_peers) {
+        engine_list *list = self->lists_on_peers;
+        self->lists_on_peers = list->next;
+        list_give_back(&device->lists, list);
+    }
     if (self->scratch)
         (void)port->table->deallocate(port, self->scratch, SCRATCH_SIZE);
+    if (self->host_scratch)
+        (void)port->table->deallocate_pinned(port, self->host_scratch, self->host_scratch);
     pthread_mutex_destroy(&self->lock);
     free(self);
 }

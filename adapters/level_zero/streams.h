@@ -30,14 +30,21 @@ typedef struct append_point {
 
 /* Appends one command. */
 typedef mqy_result appender(append_point *point, const void *work);
+appender append_barrier;
 
+/* For the adapter's own work. stream_disown waits for that, and frees the stream. */
+mqy_result stream_create_own(void **handle);
 mqy_result stream_put(mqy_port *port, void *handle, mqy_engine engine, appender *append, const void *work);
+/* As that, on a list of the peer's device, which does not depend on the peer's port. */
+mqy_result stream_put_on_peer(mqy_port *port, void *handle, const mqy_port *peer, appender *append,
+                              const void *work);
 /* A mark behind all of the stream's work, with a reference. With is_timed, it gets the device's ticks. */
 mqy_result stream_mark(mqy_port *port, void *handle, bool is_timed, mark **reached);
 mqy_result stream_wait_for(mqy_port *port, void *handle, ze_event_handle_t event);
 /* Memory for the stream's own use, made when it is first needed. A full device, which may be evicting by way
  * of it, gets the host's. */
 mqy_result stream_find_scratch(mqy_port *port, void *handle, void **scratch);
+mqy_result stream_find_host_scratch(mqy_port *port, void *handle, void **scratch);
 
 mqy_result stream_adopt(const mqy_port *port, ze_command_list_handle_t list, void **handle);
 void stream_disown(mqy_port *port, void *handle);

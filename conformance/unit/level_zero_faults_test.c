@@ -2,6 +2,8 @@
 #include "base/support.h"
 #include "level_zero/faults.h"
 
+#include <memquay/device.h>
+
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -69,12 +71,25 @@ static void another_vendor_has_none(void **state)
         assert_faults(0x1002, BUILD(builds[i]), API(3), ".......");
 }
 
+static void paging_is_claimed_only_of_releases_that_are_known_to_have_it(void **state)
+{
+    (void)state;
+    assert_int_equal(driver_paging_of(INTEL, BUILD(33943)), 0);
+    assert_int_equal(driver_paging_of(INTEL, BUILD(33944)), MQY_DEVICE_PAGING); /* 25.22 */
+    assert_int_equal(driver_paging_of(INTEL, BUILD(38307)), MQY_DEVICE_PAGING);
+    assert_int_equal(driver_paging_of(INTEL, BUILD(38308)),
+                     MQY_DEVICE_PAGING | MQY_DEVICE_SHARING); /* 26.18 */
+    assert_int_equal(driver_paging_of(INTEL, BUILD(0)), 0);
+    assert_int_equal(driver_paging_of(0x1002, BUILD(39122)), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_comes_and_goes_with_its_release),
         cmocka_unit_test(a_build_without_a_number_has_all_that_its_api_allows),
         cmocka_unit_test(another_vendor_has_none),
+        cmocka_unit_test(paging_is_claimed_only_of_releases_that_are_known_to_have_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

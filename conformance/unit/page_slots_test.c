@@ -91,6 +91,8 @@ static void image_copies_step_over_holes(void **state)
 {
     (void)state;
     const uint64_t width = 48;
+    if (port.flags & MQY_PORT_PACKED_IMAGE_COPIES)
+        skip();
     mqy_page_mapping mappings[] = {map_new(1), map_new(3), map_new(5), map_new(7)};
     mqy_image_info info = {
         sizeof info, MQY_IMAGE_3D, MQY_IMAGE_SAMPLED, {MQY_CHANNEL_UINT8, 1}, width, 3, 3, 1};

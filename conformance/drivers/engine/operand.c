@@ -49,7 +49,8 @@ static void clear(unsigned char *bytes, uint64_t size)
     uint64_t head = round_up((uintptr_t)bytes, DROP_STEP) - (uintptr_t)bytes;
     uint64_t body = (size - head) / DROP_STEP * DROP_STEP;
     memset(bytes, 0, head);
-    if (madvise(bytes + head, body, MADV_DONTNEED) != 0)
+    /* Shared pages need the first advice, which private ones refuse. */
+    if (madvise(bytes + head, body, MADV_REMOVE) != 0 && madvise(bytes + head, body, MADV_DONTNEED) != 0)
         engine_give_up("drop pages");
     memset(bytes + head + body, 0, size - head - body);
 }

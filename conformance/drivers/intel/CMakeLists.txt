@@ -8,8 +8,8 @@ if(NOT drm_is_recent OR MEMQUAY_SANITIZE OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL 
 endif()
 
 add_library(intel_simulator SHARED
-  device/batch.c device/blits.c device/commands.c device/contexts.c device/fetch.c device/ioctls.c device/node.c
-  device/objects.c device/queries.c device/settings.c
+  device/batch.c device/blits.c device/commands.c device/contexts.c device/dma_bufs.c device/fetch.c
+  device/ioctls.c device/node.c device/objects.c device/queries.c device/settings.c
   loader/copies.c loader/images.c loader/kernels.c loader/records.c
   ../level_zero/portable_kernels.c)
 target_include_directories(intel_simulator PRIVATE ../..)

@@ -1,6 +1,6 @@
 add_library(ze_software MODULE
   census.c commands.c context.c device.c driver.c events.c faults.c image_copies.c images.c imports.c kernels.c
-  lists.c memory.c modules.c portable_kernels.c profiles.c samplers.c tables.c)
+  lists.c memory.c modules.c physical_memory.c portable_kernels.c profiles.c samplers.c tables.c virtual_memory.c)
 target_link_libraries(ze_software PRIVATE memquay-driver-engine memquay-level-zero-headers)
 set_target_properties(ze_software PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-drivers)
 # The kernels view bytes as wider types, and their loops are too slow when ThreadSanitizer watches each byte.
@@ -9,7 +9,7 @@ set_source_files_properties(portable_kernels.c PROPERTIES COMPILE_OPTIONS "-fno-
 add_executable(memquay-ze-driver-test
   tests/main.c tests/rig.c tests/command_misuse.c tests/event_misuse.c tests/memory_misuse.c tests/object_misuse.c
   tests/image_misuse.c tests/image_rig.c tests/image_use.c tests/hardware.c tests/ordering.c tests/transfers.c
-  tests/known_faults.c)
+  tests/known_faults.c tests/paging.c)
 target_link_libraries(memquay-ze-driver-test PRIVATE
   memquay-level-zero-headers ${MEMQUAY_ZE_LOADER} memquay-driver-harness Threads::Threads)
 target_compile_definitions(memquay-ze-driver-test PRIVATE

@@ -1,5 +1,6 @@
 /* Contexts, and which memory a device may use in one. */
 #include "level_zero/images.h"
+#include "level_zero/pages.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,7 @@ operand reach_memory(const context *owner, const device *user, const void *point
     if (!reached.memory || reached.kind == MEMORY_IMPORTED)
         return reached;
     check_same_context(owner, reached.memory->context, "memory");
+    check_pages(user, &reached);
     const device *holder = reached.memory->device;
     if (holder && holder->root != user->root) {
         check_peer_access(user, holder);
@@ -68,6 +70,8 @@ static ze_result_t destroy_context(ze_context_handle_t handle)
     check_no_children("context", self->modules, "modules");
     check_no_children("context", self->images, "images");
     check_no_children("context", self->samplers, "samplers");
+    check_no_children("context", self->reservations, "reservations");
+    check_no_children("context", self->pages, "physical memory objects");
     handle_destroy(&context_type, handle);
     return ZE_RESULT_SUCCESS;
 }
@@ -79,15 +83,15 @@ static ze_result_t get_status(ze_context_handle_t handle)
     return ZE_RESULT_SUCCESS;
 }
 
-/* As xe does, and Linux's i915 does not. */
-static bool kernel_binds_memory(void)
+bool kernel_binds_memory(void)
 {
     return getenv("MEMQUAY_ZE_BINDS_MEMORY") != NULL;
 }
 
 static bool fits_its_device(allocation *memory)
 {
-    return memory->kind != MEMORY_DEVICE || memory_charge(memory, &((device *)memory->device)->memory);
+    return memory->kind != MEMORY_DEVICE || is_reservation(memory) ||
+           memory_charge(memory, &((device *)memory->device)->memory);
 }
 
 void commit_memory(allocation *memory)
@@ -135,5 +139,6 @@ void enter_context_functions(ze_context_dditable_t *table)
     table->pfnDestroy = destroy_context;
     table->pfnGetStatus = get_status;
     table->pfnMakeMemoryResident = make_resident;
+    table->pfnEvictMemory = evict_page;
     table->pfnMakeImageResident = make_image_resident;
 }

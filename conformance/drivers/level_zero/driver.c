@@ -1,5 +1,6 @@
 /* Start-up, and the driver's properties and extensions. */
 #include "level_zero/images.h"
+#include "level_zero/pages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +110,8 @@ static ze_result_t get_extension_function(ze_driver_handle_t handle, const char 
 {
     check_driver(handle);
     *function = census_function(name);
+    if (!*function)
+        *function = export_function(name);
     if (!*function && the_driver.profile->has_imports)
         *function = import_function(name);
     return *function ? ZE_RESULT_SUCCESS : ZE_RESULT_ERROR_INVALID_ARGUMENT;

@@ -11,6 +11,7 @@
 enum {
     MOST_DEVICES = 3, /* with sub-devices */
     MOST_GROUPS = 3,
+    MOST_QUEUES = 7, /* in a group */
     LONGEST_PATTERN = 128,
     LARGEST_WORK_GROUP = 1024
 };
@@ -36,6 +37,11 @@ typedef struct profile {
 /* A set of devices, a bit for each. */
 typedef uint32_t device_set;
 
+typedef struct submission {
+    uint64_t number; /* from one, through all devices; zero for none */
+    pthread_t thread;
+} submission;
+
 typedef struct device {
     char name[8]; /* "0", or "0.1" for a sub-device */
     uint32_t index;
@@ -44,11 +50,12 @@ typedef struct device {
     device_set family;      /* with its sub-devices */
     device_set peers_asked; /* the roots that zeDeviceCanAccessPeer was asked about, for a root */
     memory_budget memory;   /* charged at an allocation's first use */
+    submission newest[MOST_GROUPS][MOST_QUEUES];
 } device;
 
 typedef struct context {
     ze_context_handle_t handle;
-    size_t allocations, lists, pools, modules, images, samplers;
+    size_t allocations, lists, pools, modules, images, samplers, reservations, pages;
     uint64_t commands;        /* how many were appended, which numbers them from one */
     uint64_t last_host_flush; /* the number of the last that signals with host scope */
 } context;
@@ -87,6 +94,8 @@ bool device_has_hung(void);
 /* Memory as work on the device sees it, after every check that the device may use it. */
 operand reach_memory(const context *owner, const device *user, const void *pointer, extent area);
 
+/* As xe does, and Linux's i915 does not. */
+bool kernel_binds_memory(void);
 /* Work needs the memory, so device memory must now fit. Accepts NULL. */
 void commit_memory(allocation *memory);
 /* Frees an allocation, or an image's pixels. */
@@ -101,6 +110,8 @@ void enter_driver_functions(ze_driver_dditable_t *table);
 void enter_device_functions(ze_device_dditable_t *table);
 void enter_context_functions(ze_context_dditable_t *table);
 void enter_memory_functions(ze_mem_dditable_t *table);
+void enter_physical_memory_functions(ze_physical_mem_dditable_t *table);
+void enter_virtual_memory_functions(ze_virtual_mem_dditable_t *table);
 void enter_pool_functions(ze_event_pool_dditable_t *table);
 void enter_event_functions(ze_event_dditable_t *table);
 void enter_list_functions(ze_command_list_dditable_t *table);

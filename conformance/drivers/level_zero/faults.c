@@ -1,5 +1,7 @@
 #include "level_zero/faults.h"
 
+#include "level_zero/pages.h"
+
 #include <stdlib.h>
 
 enum {
@@ -23,6 +25,8 @@ static pthread_key_t querier_key;
 
 static uint64_t offset_of(const operand *end)
 {
+    if (is_reservation(end->memory))
+        return end->area.address - page_at(end->area.address)->address;
     return end->memory ? end->area.address - end->memory->address : 0;
 }
 

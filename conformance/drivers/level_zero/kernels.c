@@ -1,6 +1,7 @@
 /* Kernels and their launches. */
 #include "level_zero/lists.h"
 #include "level_zero/modules.h"
+#include "level_zero/pages.h"
 #include "level_zero/portable_kernels.h"
 
 enum {
@@ -128,7 +129,9 @@ static operand reach_from_argument(const command_list *list, const void *pointer
     area.address += (uintptr_t)pointer;
     extent padded = area;
     padded.width += padding;
-    operand reached = reach_known_memory(list, pointer, padded, "kernel");
+    /* A scatter's padding is all that lies between its pieces, which may have no pages. */
+    bool is_paged = is_reservation(memory_at((uintptr_t)pointer));
+    operand reached = reach_known_memory(list, pointer, is_paged ? area : padded, "kernel");
     reached.area.width = area.width; /* padding can neither overlap nor race */
     return reached;
 }

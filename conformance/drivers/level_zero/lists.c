@@ -1,8 +1,10 @@
 /* Immediate command lists. Their commands start in order, and only barriers make one wait for another. */
 #include "level_zero/faults.h"
+#include "level_zero/pages.h"
 
 static const handle_type list_type = {"command list"};
 static command_list *all_lists;
+static uint64_t submissions;
 
 /* What the host waits for until an engine has done the work that it has now. */
 typedef struct drain {
@@ -84,6 +86,33 @@ bool list_is_live(ze_command_list_handle_t handle)
     return handle_is_live(&list_type, handle);
 }
 
+bool work_is_pending_on(extent area)
+{
+    for (const command_list *list = all_lists; list; list = list->next) {
+        for (const command *each = list->newest; each; each = each->older) {
+            if (extents_overlap(&area, &each->work.to.area) || extents_overlap(&area, &each->work.from.area))
+                return true;
+        }
+    }
+    return false;
+}
+
+uint64_t submission_count(void)
+{
+    return submissions;
+}
+
+bool may_be_submitting(const device *target, uint64_t first, uint64_t last)
+{
+    for (size_t i = 0; i < (size_t)MOST_GROUPS * MOST_QUEUES; i++) {
+        const submission *newest = &target->newest[i / MOST_QUEUES][i % MOST_QUEUES];
+        if (newest->number > 0 && newest->number >= first && newest->number <= last &&
+            !pthread_equal(newest->thread, pthread_self()))
+            return true;
+    }
+    return false;
+}
+
 operand reach_known_memory(const command_list *list, const void *pointer, extent area, const char *user)
 {
     operand reached = reach_memory(list->owner, list->device, pointer, area);
@@ -138,6 +167,9 @@ ze_result_t list_append(command_list *list, command *added, command_events event
     check_list_length(list, added);
     commit_memory(added->work.to.memory);
     commit_memory(added->work.from.memory);
+    check_pages_are_writable(&added->work.to);
+    list->device->newest[list->group - the_driver.profile->groups][list->index] =
+        (submission){++submissions, pthread_self()};
     uint64_t number = ++list->owner->commands;
     added->list = list;
     added->work.retire = retire_command;

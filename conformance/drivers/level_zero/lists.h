@@ -9,7 +9,7 @@ typedef struct event event;
 typedef struct command_list {
     ze_command_list_handle_t handle;
     context *owner;
-    const device *device;
+    device *device;
     const queue_group *group;
     uint32_t index;
     struct command_list *next; /* among all lists */
@@ -54,6 +54,15 @@ command_list *list_claim(ze_command_list_handle_t handle) __attribute__((returns
 ze_result_t list_append(command_list *list, command *added, command_events events);
 
 bool list_is_live(ze_command_list_handle_t handle);
+
+/* Whether an unfinished command of any list uses a byte of it. */
+bool work_is_pending_on(extent area);
+
+/* Each append is a submission. */
+uint64_t submission_count(void);
+/* Whether an engine's newest submission has a number in that range, and is another thread's. Nothing shows
+ * that the driver is done with such a one. */
+bool may_be_submitting(const device *target, uint64_t first, uint64_t last);
 
 /* For work that, unlike a copy, cannot use pageable memory. */
 operand reach_known_memory(const command_list *list, const void *pointer, extent area, const char *user);

@@ -1,5 +1,5 @@
 /* Device, host and shared allocations. */
-#include "level_zero/driver.h"
+#include "level_zero/pages.h"
 
 #include <unistd.h>
 
@@ -74,7 +74,8 @@ static ze_result_t free_memory(ze_context_handle_t context_handle, void *pointer
     LOCK_ENGINE_UNTIL_RETURN();
     context *owner = context_of(context_handle);
     allocation *memory = memory_at((uintptr_t)pointer);
-    if (!memory || memory->kind == MEMORY_IMPORTED || memory->address != (uintptr_t)pointer)
+    if (!memory || memory->kind == MEMORY_IMPORTED || is_reservation(memory) ||
+        memory->address != (uintptr_t)pointer)
         violation("bad-free", "%p is not the start of a live allocation", pointer);
     check_same_context(owner, memory->context, "memory");
     release_memory(memory);
@@ -82,28 +83,37 @@ static ze_result_t free_memory(ze_context_handle_t context_handle, void *pointer
     return ZE_RESULT_SUCCESS;
 }
 
-/* Imports belong to no context, so they are never found. */
-static const allocation *allocation_in(ze_context_handle_t context_handle, const void *pointer)
+/* Zeroed if there is none. Imports belong to no context, so they are never found. As in Intel's driver, each
+ * mapped page is an allocation. */
+static allocation allocation_in(ze_context_handle_t context_handle, const void *pointer)
 {
     const context *owner = context_of(context_handle);
     const allocation *memory = memory_at((uintptr_t)pointer);
-    return memory && memory->context == owner ? memory : NULL;
+    if (!memory || memory->context != owner)
+        return (allocation){0};
+    if (!is_reservation(memory))
+        return *memory;
+    const page *mapped = page_at((uintptr_t)pointer);
+    allocation found = mapped ? *mapped->memory : (allocation){0};
+    found.address = mapped ? mapped->address : 0;
+    return found;
 }
 
 static ze_result_t get_properties(ze_context_handle_t owner, const void *pointer,
                                   ze_memory_allocation_properties_t *properties, ze_device_handle_t *holder)
 {
-    static const ze_memory_type_t types[] = {[MEMORY_DEVICE] = ZE_MEMORY_TYPE_DEVICE,
+    static const ze_memory_type_t types[] = {[MEMORY_NONE] = ZE_MEMORY_TYPE_UNKNOWN,
+                                             [MEMORY_DEVICE] = ZE_MEMORY_TYPE_DEVICE,
                                              [MEMORY_HOST] = ZE_MEMORY_TYPE_HOST,
                                              [MEMORY_SHARED] = ZE_MEMORY_TYPE_SHARED};
     LOCK_ENGINE_UNTIL_RETURN();
     check_structure(properties->stype, ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES);
-    const allocation *memory = allocation_in(owner, pointer);
-    properties->type = memory ? types[memory->kind] : ZE_MEMORY_TYPE_UNKNOWN;
-    properties->id = memory ? memory->id : 0;
-    properties->pageSize = memory ? 4 * KIB : 0;
+    allocation memory = allocation_in(owner, pointer);
+    properties->type = types[memory.kind];
+    properties->id = memory.id;
+    properties->pageSize = memory.size > 0 ? 4 * KIB : 0;
     if (holder)
-        *holder = memory ? memory->device : NULL;
+        *holder = memory.device;
     return ZE_RESULT_SUCCESS;
 }
 
@@ -111,13 +121,13 @@ static ze_result_t get_address_range(ze_context_handle_t owner, const void *poin
                                      size_t *size)
 {
     LOCK_ENGINE_UNTIL_RETURN();
-    const allocation *memory = allocation_in(owner, pointer);
-    if (!memory)
+    allocation memory = allocation_in(owner, pointer);
+    if (memory.size == 0)
         return ZE_RESULT_ERROR_UNKNOWN;
     if (base)
-        *base = (void *)memory->address;
+        *base = (void *)memory.address;
     if (size)
-        *size = memory->size;
+        *size = memory.size;
     return ZE_RESULT_SUCCESS;
 }
 

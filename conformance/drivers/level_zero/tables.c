@@ -24,6 +24,8 @@ TABLE(Driver, ze_driver_dditable_t, enter_driver_functions)
 TABLE(Device, ze_device_dditable_t, enter_device_functions)
 TABLE(Context, ze_context_dditable_t, enter_context_functions)
 TABLE(Mem, ze_mem_dditable_t, enter_memory_functions)
+TABLE(PhysicalMem, ze_physical_mem_dditable_t, enter_physical_memory_functions)
+TABLE(VirtualMem, ze_virtual_mem_dditable_t, enter_virtual_memory_functions)
 TABLE(EventPool, ze_event_pool_dditable_t, enter_pool_functions)
 TABLE(Event, ze_event_dditable_t, enter_event_functions)
 TABLE(CommandList, ze_command_list_dditable_t, enter_list_functions)
@@ -45,7 +47,7 @@ TABLE(Sampler, ze_sampler_dditable_t, enter_sampler_functions)
     }
 
 /* clang-format off */
-EMPTY_TABLE(zeGetCommandQueue) EMPTY_TABLE(zeGetFence) EMPTY_TABLE(zeGetPhysicalMem) EMPTY_TABLE(zeGetVirtualMem)
+EMPTY_TABLE(zeGetCommandQueue) EMPTY_TABLE(zeGetFence)
 EMPTY_TABLE(zetGetCommandList) EMPTY_TABLE(zetGetContext) EMPTY_TABLE(zetGetDebug) EMPTY_TABLE(zetGetDevice)
 EMPTY_TABLE(zetGetKernel) EMPTY_TABLE(zetGetMetric) EMPTY_TABLE(zetGetMetricGroup)
 EMPTY_TABLE(zetGetMetricQuery) EMPTY_TABLE(zetGetMetricQueryPool) EMPTY_TABLE(zetGetMetricStreamer)

@@ -8,6 +8,9 @@
 #include <libdrm/i915_drm.h>
 #include <stdatomic.h>
 
+/* The driver gives device memory addresses that no host pointer has. But it takes a reservation from the
+ * host's. */
+#define HOST_ADDRESS_LIMIT (UINT64_C(1) << 47)
 /* Higher bits only repeat the highest of these. */
 #define GPU_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
@@ -27,11 +30,19 @@ typedef struct binding {
     uint64_t address;
 } binding;
 
+/* Addresses of the host's at which several pages lie side by side, as they do on the GPU. */
+typedef struct window {
+    struct window *next;
+    void *start;
+    uint64_t size;
+} window;
+
 struct batch {
     batch *next; /* in its context, under the lock */
     uint64_t start;
     effect *effect; /* NULL for work that the driver made up itself */
     atomic_bool is_cancelled;
+    window **windows; /* the list of those that its commands have needed */
     size_t binding_count;
     binding bindings[];
 };
@@ -52,7 +63,11 @@ unsigned char *batch_find(const batch *self, uint64_t address, uint64_t size);
 /* The same for a host pointer into user pages, which have another address on the GPU. */
 unsigned char *batch_find_pages(const batch *self, uintptr_t pointer, uint64_t size);
 
-/* Like batch_find, but a miss is a GPU fault. The user is named in its message. */
+/* Whether the address is in a page of a reservation, which the batch holds. */
+bool batch_has_page_at(const batch *self, uint64_t address);
+
+/* Like batch_find, but the rows may lie on several pages, and a miss is a GPU fault. The user is named in its
+ * message. */
 operand batch_reach(const batch *self, extent area, const char *user);
 
 #endif

@@ -1,6 +1,7 @@
 #include "intel/device/ioctls.h"
 
 #include "intel/device/contexts.h"
+#include "intel/device/dma_bufs.h"
 #include "intel/device/queries.h"
 #include "intel/device/settings.h"
 
@@ -76,6 +77,10 @@ int serve_ioctl(unsigned long request, void *argument)
         return wrap_pages(argument);
     case NUMBER(I915_GEM_MMAP_OFFSET):
         return give_mapping_offset(argument);
+    case NUMBER(PRIME_HANDLE_TO_FD):
+        return dma_buf_export(argument);
+    case NUMBER(PRIME_FD_TO_HANDLE):
+        return dma_buf_import(argument);
     case NUMBER(GEM_CLOSE):
         return object_close(((struct drm_gem_close *)argument)->handle);
 

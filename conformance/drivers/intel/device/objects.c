@@ -95,12 +95,22 @@ int object_wrap_pages(uintptr_t address, uint64_t size, uint32_t *handle)
     return 0;
 }
 
+/* The dma-buf's bytes are left for the other processes. */
+static void return_to_file(const object *self)
+{
+    if (mmap(self->bytes, self->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE,
+             file.descriptor, (off_t)object_offset_in_file(self)) == MAP_FAILED)
+        engine_give_up("unmap a dma-buf");
+}
+
 static void free_if_unused(object *self)
 {
     if (!self->is_closed || self->batches > 0)
         return;
     if (self->kind == OBJECT_ON_DEVICE)
         used_device_memory -= self->size;
+    if (self->dma_buf != 0)
+        return_to_file(self);
     if (self->kind != OBJECT_OF_USER_PAGES)
         madvise(self->bytes, self->size, MADV_REMOVE);
     free(self);
@@ -131,6 +141,15 @@ object *object_bound_at(uint64_t address)
             return each;
     }
     return NULL;
+}
+
+uint32_t handle_of_dma_buf(uint64_t inode)
+{
+    for (uint32_t slot = 0; slot < handles.count; slot++) {
+        if (handles.slots[slot] && handles.slots[slot]->dma_buf == inode)
+            return slot + 1;
+    }
+    return 0;
 }
 
 /* i915 takes the pages for writing, whatever the batch does with them. */

@@ -7,6 +7,7 @@
 typedef enum object_kind {
     OBJECT_IN_SYSTEM,
     OBJECT_ON_DEVICE,
+    OBJECT_IMPORTED, /* on the device, where its maker has counted it */
     OBJECT_OF_USER_PAGES
 } object_kind;
 
@@ -17,6 +18,7 @@ typedef struct object {
     uint64_t size;
     uint64_t address; /* on the GPU, as its latest batch gave it; zero before the first */
     size_t batches;   /* unfinished ones that use it, and so keep it alive */
+    uint64_t dma_buf; /* the inode of the file that holds its bytes in place of the common one, or zero */
     bool is_closed, is_pinned;
 } object;
 
@@ -31,6 +33,8 @@ int object_close(uint32_t handle);
 /* NULL if there is none. */
 object *object_of(uint32_t handle);
 object *object_bound_at(uint64_t address);
+/* Zero if there is none. */
+uint32_t handle_of_dma_buf(uint64_t inode);
 
 /* Takes user pages for the device, which a batch does before it uses them. */
 int object_pin(object *self);

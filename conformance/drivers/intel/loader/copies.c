@@ -1,9 +1,6 @@
 /* Copies and fills, which a compute engine does with the driver's own kernels. */
 #include "intel/loader/loader.h"
 
-/* The driver gives device memory addresses that no host pointer has. */
-#define HOST_ADDRESS_LIMIT (UINT64_C(1) << 47)
-
 typedef struct copy {
     effect base;
     copy_side to, from;
@@ -20,7 +17,8 @@ typedef struct fill {
  * lacks is used as it is. */
 static operand locate(const batch *within, copy_side side)
 {
-    if (!side.bytes && side.area.address >= HOST_ADDRESS_LIMIT)
+    if (!side.bytes &&
+        (side.area.address >= HOST_ADDRESS_LIMIT || batch_has_page_at(within, side.area.address)))
         return batch_reach(within, side.area, "a kernel of the driver's");
     if (!side.bytes)
         side.bytes = batch_find(within, side.area.address, extent_span(&side.area));

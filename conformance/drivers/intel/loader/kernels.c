@@ -23,7 +23,9 @@ typedef struct launch {
     uint64_t groups;
 } launch;
 
-/* Where the pointer's bytes live. All that the job touches through it must be in one object of the batch. */
+/* Where the pointer's bytes live. All that the job touches through it must be in one object of the batch, or
+ * on its pages. There only the first and the last byte are checked, since the job may skip holes. If it
+ * touches one, the process dies. */
 static unsigned char *translate(const batch *within, const kernel *state, int argument, extent touched,
                                 uint64_t padding)
 {
@@ -32,7 +34,11 @@ static unsigned char *translate(const batch *within, const kernel *state, int ar
     uint64_t reach = touched.address + extent_span(&touched) + padding;
     extent all = extent_of_range(state->pointers[argument], reach);
     unsigned char *imported = batch_find_pages(within, all.address, all.width);
-    return imported ? imported : batch_reach(within, all, state->code->name_in_record).bytes;
+    if (imported)
+        return imported;
+    if (batch_has_page_at(within, all.address))
+        all = (extent){all.address, 1, 2, 1, reach - 1, 0};
+    return batch_reach(within, all, state->code->name_in_record).bytes;
 }
 
 static void run_launch(const effect *base, const batch *within)

@@ -40,7 +40,7 @@ extern struct rig {
 } rig;
 
 extern const scenario command_misuse[], event_misuse[], memory_misuse[], object_misuse[], image_misuse[];
-extern const scenario hardware[], image_use[], known_faults[], ordering[], transfers[];
+extern const scenario hardware[], image_use[], known_faults[], ordering[], paging[], transfers[];
 
 void rig_start(void);
 
