@@ -1,5 +1,6 @@
 /* Copies, region copies, fills and timestamps. */
 #include "level_zero/faults.h"
+#include "level_zero/pages.h"
 
 typedef struct fill_command {
     command base;
@@ -15,6 +16,8 @@ static void run_copy(operation *work)
 static command *new_copy(const command_list *list, const char *name, void *to, extent to_area,
                          const void *from, extent from_area)
 {
+    walk_reservation(to);
+    walk_reservation(from);
     command *copy = engine_new(sizeof *copy);
     copy->work.run = run_copy;
     copy->work.name = name;
@@ -123,6 +126,7 @@ static ze_result_t append_fill(ze_command_list_handle_t handle, void *to, const 
     LOCK_ENGINE_UNTIL_RETURN();
     command_list *list = list_claim(handle);
     check_fill(list->group, to, pattern_size, size);
+    walk_reservation(to);
     fill_command *fill = engine_new(sizeof *fill);
     fill->base.work.run = run_fill;
     fill->base.work.name = "fill";

@@ -42,6 +42,10 @@ void page_show(const page *self);
 void check_pages(const device *user, const operand *reached);
 void check_pages_are_writable(const operand *to);
 
+/* For an end of a copy or a fill. Intel's driver then goes through the reservation's pages without a lock.
+ * This drops ours for a moment, to let a map or an unmap show itself. */
+void walk_reservation(const void *pointer);
+
 /* zeContextEvictMemory, which is there only for pages. */
 ze_result_t evict_page(ze_context_handle_t owner, ze_device_handle_t user, void *pointer, size_t size);
 

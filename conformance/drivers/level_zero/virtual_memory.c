@@ -1,10 +1,21 @@
 /* Reservations, and mapping pages in them. */
 #include "level_zero/pages.h"
 
+#include <sched.h>
 #include <search.h>
 #include <sys/mman.h>
 
+enum {
+    WALKS_PER_YIELD = 16
+};
+
+typedef struct walker {
+    const allocation *reservation;
+    struct walker *next;
+} walker;
+
 static void *mapped_pages; /* a tsearch tree */
+static walker *walkers;
 
 /* Ranges that overlap are equal. */
 static int compare_ranges(const void *first, const void *second)
@@ -81,6 +92,23 @@ void check_pages_are_writable(const operand *to)
     visit_pages(to, check_writable, NULL);
 }
 
+void walk_reservation(const void *pointer)
+{
+    walker self = {memory_at((uintptr_t)pointer), walkers};
+    if (!is_reservation(self.reservation))
+        return;
+    walkers = &self;
+    bool yields = engine_random(WALKS_PER_YIELD) == 0;
+    engine_unlock();
+    if (yields)
+        sched_yield();
+    engine_lock();
+    walker **link = &walkers;
+    while (*link != &self)
+        link = &(*link)->next;
+    *link = self.next;
+}
+
 static ze_result_t query_page_size(ze_context_handle_t owner, ze_device_handle_t holder, size_t size,
                                    size_t *page_size)
 {
@@ -118,6 +146,11 @@ static allocation *reservation_holding(ze_context_handle_t owner, const void *po
     if (!is_reservation(memory) || size > memory->address + memory->size - (uintptr_t)pointer)
         violation("page-range", "no reservation holds the %" PRIu64 " bytes at %p", size, pointer);
     check_same_context(context_of(owner), memory->context, "reservation");
+    for (const walker *each = walkers; each; each = each->next) {
+        if (each->reservation == memory)
+            violation("page-threads", "the pages at %p change while another thread appends a copy or a fill",
+                      pointer);
+    }
     return memory;
 }
 

@@ -277,6 +277,25 @@ static void a_later_submission_makes_that_safe(void)
     OK(zePhysicalMemDestroy(rig.context, listed));
 }
 
+static void *copy_for_ever(void *at)
+{
+    for (;;) {
+        copy(rig.list, rig.on_host, at, 1);
+        finish(rig.list);
+    }
+    return NULL;
+}
+
+static void map_beside_a_copy(void)
+{
+    char *at = mapped_page();
+    page passing = new_page(PAGE);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, copy_for_ever, at), 0);
+    for (;;)
+        unmap(map(at + PAGE, passing));
+}
+
 static void import_in_the_process_that_has_it(void)
 {
     page imported;
@@ -322,6 +341,7 @@ const scenario paging[] = {
     BREAKS("live-children", leak_a_page, "dg2"),
     BREAKS("page-peer", read_a_page_of_a_peer, "peers"),
     BREAKS("page-submission", destroy_under_a_submission, "dg2"),
+    BREAKS("page-threads", map_beside_a_copy, "dg2"),
     BREAKS("page-twice", import_in_the_process_that_has_it, "dg2"),
     BREAKS("page-size", import_with_another_size, "dg2"),
     BREAKS("page-descriptor", close_an_exported_descriptor, "dg2"),
