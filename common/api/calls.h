@@ -179,7 +179,13 @@
       (context, desc, buffer), OUT(buffer) IN(context) WITH_DEVICE(desc)) \
     X(image_wrap, (mqy_context *context, const mqy_image_desc *desc, const mqy_wrap_desc *wrap, \
       mqy_image **image), (context, desc, wrap, image), \
-      OUT(image) IN(context) WITH_SOURCE(desc) WITH_DEVICE(wrap))
+      OUT(image) IN(context) WITH_SOURCE(desc) WITH_DEVICE(wrap)) \
+    X(buffer_address, (mqy_buffer *buffer, mqy_device *device, void **address), (buffer, device, address), \
+      CLEARS(address) IN(buffer) IN(device)) \
+    X(buffer_evict, (mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size), \
+      (queue, buffer, offset, size), IN(queue) IN(buffer)) \
+    X(context_set_limit, (mqy_context *context, mqy_device *device, mqy_pointer_kind kind, uint64_t bytes), \
+      (context, device, kind, bytes), IN(context) IN(device))
 
 /* X(result type, name, parameter type, parameter), for those that ask one thing of a handle. */
 #define EACH_GETTER(X) \

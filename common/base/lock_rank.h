@@ -9,6 +9,7 @@ typedef enum lock_rank {
     RANK_START_UP,
     RANK_PORTS,
 
+    RANK_LIMITS,
     RANK_WRAPS,
     RANK_CONTEXTS,
     RANK_BUFFER, /* several may be held, in the order in which they were made */

@@ -38,10 +38,10 @@ bool validity_has_any(const coherence *self, place where)
     return !stride_map_is_empty(&self->places[where].valid);
 }
 
-bool validity_has_contents(const coherence *self)
+bool validity_has_contents_in(const coherence *self, uint64_t begin, uint64_t end)
 {
     assert_held(self->lock);
-    return !stride_map_is_empty(&self->origins);
+    return range_map_find(&self->origins.runs, begin, end, &(range_entry){0});
 }
 
 static mqy_result stop_at_unwritten(void *unused, const footprint *part, uint64_t origin)

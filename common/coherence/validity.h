@@ -14,8 +14,8 @@ bool validity_is_only_in(const coherence *self, place where, const footprint *by
 /* Whether all written bytes are one run, with one origin. */
 bool validity_has_one_origin(const coherence *self, place *origin);
 bool validity_has_any(const coherence *self, place where);
-/* Whether any byte has been written, or has first contents. */
-bool validity_has_contents(const coherence *self);
+/* Whether any byte of [begin, end) may have been written, or has first contents. */
+bool validity_has_contents_in(const coherence *self, uint64_t begin, uint64_t end);
 /* Whether an eviction has discarded the root, and some of the bytes have not been written since. */
 bool validity_shows_discard(const coherence *self, const footprint *bytes);
 

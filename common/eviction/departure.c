@@ -4,6 +4,8 @@
 #include "coherence/validity.h"
 #include "migration/disk_copy.h"
 #include "migration/write_back.h"
+#include "residency/pages.h"
+#include "residency/wide_uses.h"
 
 typedef struct departure {
     memory_extent *leaving;
@@ -49,10 +51,11 @@ static mqy_result await_disk(departure *self)
     TRY(await_user(self, disk_copy_pending_save(self->root)));
     if (self->way->failed & place_bit(PLACE_DISK))
         return MQY_OK;
+    TRY(await(self, write_back_to_disk(self->root), true));
     mqy_result result = write_back_start_flush(self->leaving);
     if (result != MQY_OK)
         return note_failure(self, PLACE_DISK, result);
-    return await(self, write_back_latest(self->root).command, true);
+    return await(self, self->leaving->write_back.command, true);
 }
 
 /* The lowest other place with a good copy; else PLACE_ZERO. */
@@ -114,26 +117,25 @@ static mqy_result start_write_back(departure *self)
 {
     place to;
     TRY(destination_choose(self->leaving, &self->only_here, self->way, &to));
+    if (to == PLACE_DISK)
+        TRY(await(self, write_back_to_disk(self->root), true));
     mqy_result result = write_back_start(self->leaving, to, &self->only_here);
     if (result != MQY_OK)
         return note_failure(self, to, result);
-    return await(self, write_back_latest(self->root).command, true);
+    return await(self, self->leaving->write_back.command, true);
 }
 
-static mqy_result end_write_back(departure *self)
+static mqy_result end_write_back(departure *self, memory_extent *from)
 {
-    write_back latest = write_back_latest(self->root);
-    if (!latest.command)
-        return MQY_OK;
-    const memory_extent *owner = write_back_owner(self->root);
-    if (!command_poll(latest.command) || (owner && owner != self->leaving))
+    write_back latest = from->write_back;
+    if (!command_poll(latest.command) || (from != self->leaving && write_back_is_wanted(from)))
         return await(self, latest.command, true);
     const failure *cause = latest.command->failure;
-    if (cause && latest.from == self->leaving)
+    if (cause && from == self->leaving)
         TRY(disk_copy_distrust_after(self->root, cause));
     if (cause)
         (void)note_failure(self, latest.to, failure_raise(cause));
-    write_back_forget(self->root);
+    extent_set_write_back(from, NULL, PLACE_ZERO);
     return MQY_OK;
 }
 
@@ -148,15 +150,20 @@ static bool is_on_another_device(const departure *self)
     return false;
 }
 
+/* The other pages of a root that is pinned are written back instead. */
 static bool must_discard(const departure *self)
 {
-    return self->root->policy == MQY_POLICY_SCRATCH &&
-           (self->only_here.count > 0 || (self->from >= PLACE_FIRST_DEVICE && !is_on_another_device(self)));
+    const root_buffer *root = self->root;
+    if (root->policy != MQY_POLICY_SCRATCH || self->way->keeps_scratch || residency_pins(root->residency) > 0)
+        return false;
+    return self->only_here.count > 0 || (self->from >= PLACE_FIRST_DEVICE && !self->leaving->block->is_page &&
+                                         !is_on_another_device(self));
 }
 
 /* No command orders this write, so it waits until the root is idle everywhere. */
 static mqy_result discard(departure *self)
 {
+    TRY(root_collect_uses(self->root));
     TRY(await_user(self, root_unfinished_user(self->root)));
     validity_discard(self->root->coherence);
     return MQY_OK;
@@ -170,6 +177,7 @@ static mqy_result leave(const departure *self)
         TRY(validity_forget(self->root->coherence, self->from, &run));
         TRY(hazards_forget_writers(self->root->coherence, self->from, &run));
     }
+    TRY(extent_vacate(leaving));
     self->root->space->counters.evicted_bytes += leaving->size;
     extent_remove(leaving);
     return MQY_OK;
@@ -177,7 +185,9 @@ static mqy_result leave(const departure *self)
 
 static mqy_result take_step(departure *self)
 {
-    TRY(end_write_back(self));
+    TRY(extent_collect_uses(self->leaving));
+    for (memory_extent *from; (from = write_back_find(self->leaving));)
+        TRY(end_write_back(self, from));
     TRY(await_user(self, extent_unfinished_user(self->leaving)));
     TRY(hand_over_all(self));
     if (must_discard(self))

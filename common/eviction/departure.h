@@ -14,7 +14,7 @@ typedef enum departure_state {
     DEPARTURE_IMPOSSIBLE  /* for now */
 } departure_state;
 
-/* It needs the lock of the root, which is not pinned. *awaited is NULL, or gets a reference. */
+/* It is not pinned, and this needs its root's lock. *awaited is NULL, or gets a reference. */
 departure_state departure_step(memory_extent *leaving, way_down *way, command **awaited);
 
 #endif

@@ -9,6 +9,7 @@ typedef struct search {
     place from;
     const fragment_list *parts;
     way_down *way;
+    bool may_pin_anyway; /* system memory is full */
 } search;
 
 void way_note_failure(way_down *way, const root_buffer *root, mqy_result result)
@@ -109,7 +110,10 @@ static mqy_result enter_tier(const search *self, place to, bool may_pass_limit)
         return MQY_ERROR_BUSY;
     extent_layout layout = {0};
     mqy_result result = layout_for(root->residency, root->size, to, self->parts, &layout);
-    if (result == MQY_OK && layout.size > 0)
+    if (result == MQY_OK && layout.size > 0 && to == PLACE_PINNED && self->way->avoids_pinning &&
+        !root->skips_system_memory && !self->may_pin_anyway)
+        result = MQY_ERROR_BUSY;
+    else if (result == MQY_OK && layout.size > 0)
         result = take_memory(self, &root->space->tiers[to], &layout, may_pass_limit);
     range_map_clear(&layout.runs);
     if (result == MQY_OK || result == MQY_NOT_READY || result == MQY_ERROR_BUSY)
@@ -134,7 +138,7 @@ static mqy_result overfill_system_memory(const search *self)
     return MQY_ERROR_OUT_OF_MEMORY;
 }
 
-static mqy_result choose(const search *self, place *to)
+static mqy_result choose(search *self, place *to)
 {
     const root_buffer *root = self->root;
     const way_down *way = self->way;
@@ -154,6 +158,11 @@ static mqy_result choose(const search *self, place *to)
         *to = PLACE_HOST;
         result = enter_tier(self, *to, false);
     }
+    if (result == MQY_ERROR_BUSY && way->avoids_pinning && !goes_home) {
+        self->may_pin_anyway = true;
+        *to = PLACE_PINNED;
+        result = enter_tier(self, *to, false);
+    }
     if (result != MQY_ERROR_BUSY)
         return result;
     *to = has_disk ? PLACE_DISK : PLACE_HOST;
@@ -162,5 +171,5 @@ static mqy_result choose(const search *self, place *to)
 
 mqy_result destination_choose(const memory_extent *from, const fragment_list *parts, way_down *way, place *to)
 {
-    return choose(&(search){root_of(from), from->place, parts, way}, to);
+    return choose(&(search){root_of(from), from->place, parts, .way = way}, to);
 }

@@ -19,7 +19,10 @@ typedef struct block_order {
 
 /* What one call's evictions know of the places below. Each mask has a bit for each of them. */
 typedef struct way_down {
-    bool is_urgent;  /* the driver is out of memory, so a limit that was set may be passed */
+    bool is_urgent; /* the driver is out of memory, so a limit that was set may be passed */
+    /* The caller has asked for it. Pinning is several times as slow as the link, and a part of a scratch
+     * buffer keeps its contents. */
+    bool avoids_pinning, keeps_scratch;
     uint64_t full;   /* no room can be made there */
     uint64_t failed; /* a copy or an allocation has failed there */
     failure *cause;  /* the first that has kept an extent from leaving */

@@ -12,29 +12,13 @@ struct evictor {
     candidates tiers[]; /* from PLACE_HOST on */
 };
 
-/* Returns whether the tier is above its limit, and so there has been a round. */
-static bool take_round(eviction *call)
-{
-    eviction_begin_round(call);
-    if (tier_is_over_limit(call->tier)) {
-        evict_to_limit(call);
-        return true;
-    }
-    pool_keep_to_limit(call->tier->pool);
-    uint64_t overdraft = pool_overdraft(call->tier->pool);
-    if (overdraft > 0)
-        evict_whole_slabs(call, overdraft);
-    /* Its busy blocks may turn out to leave mere gaps. */
-    call->found.is_contested |= call->tier->pool->may_be_past_limit && pool_busy_bytes(call->tier->pool) > 0;
-    return overdraft > 0;
-}
-
 /* Returns whether there is more to do once unfinished work has completed. */
 static bool evict_without_waiting(evictor *self, tier *over)
 {
     eviction call = {self->space, over, .way.failed = self->failed_places};
-    while (take_round(&call) && call.has_progressed)
-        continue;
+    do
+        eviction_begin_round(&call);
+    while (evict_excess(&call) && call.has_progressed);
     bool is_unfinished = blockers_may_pass(&call.found);
     self->failed_places |= call.way.failed;
     eviction_end(&call);

@@ -5,12 +5,14 @@
 #include "eviction/evictor.h"
 #include "migration/reasons.h"
 #include "migration/write_back.h"
+#include "residency/wide_uses.h"
 
 #include <stdio.h>
 
 enum {
     MOST_SPARED = 16,      /* in search of idle victims */
     MOST_PASSED_OVER = 64, /* at a limit, so that stalled work does not slow every later call */
+    MOST_UNDER_WAY = 8,    /* on request: enough to keep the link full, while the first are freed */
     MOST_WASTE = 4         /* the bytes that are evicted for each one gained, while there is a choice */
 };
 
@@ -24,15 +26,18 @@ typedef struct pass {
     uint64_t met;        /* the bytes of its victims' blocks, whether they go or not */
     uint64_t block_size; /* 0 unless they are to make room for a block */
     bool is_choosy;      /* it spares those that are busy, or would cost much */
-    size_t spared, passed_over;
+    bool is_on_request; /* its victims are dismissed ones; the first write-back is then the one to wait for */
+    size_t spared, passed_over, gone;
 } pass;
 
-static void explain_eviction(const pass *self, const root_buffer *root, uint64_t size)
+static void explain_eviction(const pass *self, const root_buffer *root, const memory_extent *gone)
 {
     const tier *cleared = self->call->tier;
     const char *from = place_name(root->space, self->from->place);
     char reason[REASON_SIZE];
-    if (self->from->place >= PLACE_FIRST_DEVICE && self->from != cleared)
+    if (self->is_on_request)
+        snprintf(reason, sizeof reason, "the program has evicted or discarded it");
+    else if (self->from->place >= PLACE_FIRST_DEVICE && self->from != cleared)
         snprintf(reason, sizeof reason, "it has been written back from %s", from);
     else if (self->from != cleared)
         snprintf(reason, sizeof reason, "%s is at its limit of %" PRIu64 " bytes, and must take more from %s",
@@ -47,7 +52,8 @@ static void explain_eviction(const pass *self, const root_buffer *root, uint64_t
     trace_add_text(&arguments, "reason", reason);
     explain_object(&arguments, root);
     trace_add_text(&arguments, "from", from);
-    trace_add_number(&arguments, "bytes", size);
+    trace_add_number(&arguments, "offset", gone->runs->begin);
+    trace_add_number(&arguments, "bytes", gone->size);
     trace_add_text(&arguments, "call", trace_call);
     trace_instant(&(trace_event){"eviction", "eviction", trace_thread_track(), process_now_ns(),
                                  .arguments = &arguments});
@@ -65,7 +71,7 @@ static bool note_state(pass *self, departure_state state, command *awaited)
     }
     bool is_over = command_poll(awaited);
     call->has_progressed |= is_over;
-    if (state == DEPARTURE_COPYING)
+    if (state == DEPARTURE_COPYING && !(self->is_on_request && call->found.own_copy))
         blockers_note_own_copy(&call->found, awaited);
     if (state == DEPARTURE_IN_USE && !is_over)
         return blockers_note_user(&call->found, awaited, call->has_patience);
@@ -75,7 +81,7 @@ static bool note_state(pass *self, departure_state state, command *awaited)
 static void pass_over(pass *self, memory_extent *candidate)
 {
     self->passed_over++;
-    extent_touch(candidate); /* the next round starts with others */
+    extent_note(candidate, USE_GOES_ON); /* the next round starts with others */
 }
 
 /* It lets go of the root's lock. Returns false if it has only got memory for the step. */
@@ -93,13 +99,16 @@ static bool take_step(pass *self, memory_extent *victim)
     bool goes = note_state(self, state, awaited);
     victim->seen_in_round = self->call->round;
     victim->is_leaving = goes;
+    if (state == DEPARTURE_IMPOSSIBLE && self->is_on_request && !way->cause)
+        way->cause = failure_capture(MQY_ERROR_OUT_OF_MEMORY);
+    self->gone += state == DEPARTURE_DONE;
     self->met += victim->block->size;
     if (goes)
         self->going += victim->size;
     else
         pass_over(self, victim);
     if (state == DEPARTURE_DONE && trace_is_on)
-        explain_eviction(self, root, victim->size);
+        explain_eviction(self, root, victim);
     latch_unlock(&root->lock);
     command_release(awaited);
     if (state == DEPARTURE_DONE)
@@ -108,27 +117,35 @@ static bool take_step(pass *self, memory_extent *victim)
     return true;
 }
 
-/* It lets go of the root's lock. A finished write-back makes both of its ends look dispensable, so the extent
- * that it was for goes first. Otherwise the copy might be evicted, and made again, for ever. */
+/* As take_step. A finished write-back makes both of its ends look dispensable, so the extent that it was for
+ * goes first. Otherwise the copy might be evicted, and made again, for ever. */
+static bool try_to_evict(pass *self, memory_extent *victim)
+{
+    memory_extent *owner = write_back_find(victim);
+    if (!owner || owner == victim || !write_back_is_wanted(owner) || !command_poll(owner->write_back.command))
+        return take_step(self, victim);
+    bool counts = owner->tier == self->from && owner->seen_in_round != self->call->round;
+    take_step(counts ? self : &(pass){self->call, owner->tier, .wanted = self->wanted}, owner);
+    return false;
+}
+
 static void evict(pass *self, memory_extent *victim, recency_walk *walk)
 {
-    root_buffer *root = root_of(victim);
-    memory_extent *owner = write_back_owner(root);
-    if (owner && owner != victim && command_poll(write_back_latest(root).command)) {
-        bool counts = owner->tier == self->from && owner->seen_in_round != self->call->round;
-        take_step(counts ? self : &(pass){self->call, owner->tier, .wanted = self->wanted}, owner);
+    if (!try_to_evict(self, victim))
         recency_step_back(walk);
-    } else if (!take_step(self, victim)) {
-        recency_step_back(walk);
-    }
 }
 
 /* With its root's lock; or NULL. */
 static memory_extent *next_candidate(pass *self, recency_walk *walk)
 {
     memory_extent *next;
-    while ((next = candidates_next(self->from, walk, self->call->round)) && residency_pins(next->of) > 0) {
-        extent_set_aside(next);
+    while ((next = candidates_next(self->from, walk, self->call->round))) {
+        if (extent_is_pinned(next))
+            extent_set_aside(next);
+        else if (extent_has_wide_uses(next) && extent_collect_uses(next) == MQY_OK)
+            recency_step_back(walk); /* it may have another rank now */
+        else
+            break;
         latch_unlock(&root_of(next)->lock);
     }
     return next;
@@ -139,9 +156,9 @@ static memory_extent *next_candidate(pass *self, recency_walk *walk)
 /* What has been prefetched does not go before an older extent that is merely busy. */
 static bool is_better_spared(const pass *self, const memory_extent *candidate)
 {
-    if (!self->is_choosy || write_back_latest(root_of(candidate)).from == candidate)
+    if (!self->is_choosy || candidate->write_back.command)
         return false;
-    return (candidate->is_promised && self->spared > 0) || pool_block_unfinished_user(candidate->block);
+    return (candidate->uses.is_promised && self->spared > 0) || pool_block_unfinished_user(candidate->block);
 }
 
 /* Returns whether any are going, and none has to stay. */
@@ -217,8 +234,9 @@ static void make_room_below(eviction *self, place where)
     way->demand[where] = way->largest_block[where] = 0;
     if (demand == 0 && block_size == 0)
         return;
-    uint64_t wanted = block_size > 0 ? min_u64(block_size, pool_deficit(below->pool, block_size))
-                                     : tier_excess(below, min_u64(demand, tier_limit(below)));
+    uint64_t wanted =
+        block_size > 0 ? min_u64(block_size, pool_deficit(below->pool, &(pool_request){.size = block_size}))
+                       : tier_excess(below, min_u64(demand, tier_limit(below)));
     bool has_way_down = where > PLACE_HOST || self->space->folder || block_size == 0;
     if (wanted > 0 && has_way_down && evict_from(self, below, wanted, block_size))
         return;
@@ -226,15 +244,68 @@ static void make_room_below(eviction *self, place where)
     self->has_progressed = true;
 }
 
+static void end_round(eviction *self, uint64_t failed_before)
+{
+    make_room_below(self, PLACE_PINNED);
+    make_room_below(self, PLACE_HOST);
+    way_close_orders(&self->way);
+    self->has_progressed |= self->way.failed != failed_before;
+}
+
 static void run_round(eviction *self, uint64_t wanted, uint64_t block_size)
 {
     assert_none_held(RANK_BUFFER);
     uint64_t failed_before = self->way.failed;
     evict_from(self, self->tier, wanted, block_size);
-    make_room_below(self, PLACE_PINNED);
-    make_room_below(self, PLACE_HOST);
-    way_close_orders(&self->way);
-    self->has_progressed |= self->way.failed != failed_before;
+    end_round(self, failed_before);
+}
+
+static bool is_dismissed(const memory_extent *candidate, uint64_t dismissal)
+{
+    return candidate->dismissal > 0 && candidate->dismissal <= dismissal && candidate->tier &&
+           candidate->holds == 0 && !extent_has_wide_uses(candidate) && !extent_is_pinned(candidate);
+}
+
+bool evict_dismissed(eviction *self, root_buffer *root, uint64_t dismissal, footprint *rest)
+{
+    assert_none_held(RANK_BUFFER);
+    uint64_t failed_before = self->way.failed;
+    pass victims = {self, self->tier, .is_on_request = true};
+    size_t under_way = 0;
+    for (extent_walk walk = {rest->begin, .end = rest->end};
+         walk.at < walk.end && under_way < MOST_UNDER_WAY;) {
+        uint64_t from = walk.at;
+        size_t ended_before = victims.gone + victims.passed_over;
+        latch_lock(&root->lock);
+        if (!residency_next(root->residency, self->tier->place, &walk) ||
+            !is_dismissed(walk.extent, dismissal))
+            latch_unlock(&root->lock);
+        else if (!try_to_evict(&victims, walk.extent))
+            walk.at = from;
+        else
+            under_way += victims.gone + victims.passed_over == ended_before;
+        if (under_way == 0)
+            rest->begin = walk.at;
+    }
+    self->has_kept_any |= victims.passed_over > 0;
+    end_round(self, failed_before);
+    return under_way > 0;
+}
+
+bool evict_excess(eviction *self)
+{
+    pool *from = self->tier->pool;
+    if (tier_is_over_limit(self->tier)) {
+        evict_to_limit(self);
+        return true;
+    }
+    pool_keep_to_limit(from);
+    uint64_t overdraft = pool_overdraft(from);
+    if (overdraft > 0)
+        evict_whole_slabs(self, overdraft);
+    /* Its busy blocks may turn out to leave mere gaps. */
+    self->found.is_contested |= from->may_be_past_limit && pool_busy_bytes(from) > 0;
+    return overdraft > 0;
 }
 
 void evict_to_limit(eviction *self)

@@ -12,6 +12,7 @@ typedef struct eviction {
     tier *tier;
     bool has_patience; /* else all unfinished work counts as stalled */
     way_down way;
+    bool has_kept_any; /* a dismissed extent has had to stay */
     /* The latest round's. */
     uint64_t round;
     blockers found;
@@ -28,5 +29,11 @@ void evict_to_limit(eviction *self);
 void evict_for_blocks(eviction *self, uint64_t bytes, uint64_t size);
 /* Towards giving that many bytes back to the driver. */
 void evict_whole_slabs(eviction *self, uint64_t bytes);
+/* Towards keeping the limit in both ways. Returns whether the tier is above it, and so there has been a
+ * round. */
+bool evict_excess(eviction *self);
+/* Towards taking the extents in a range out of the tier that this dismissal, or an earlier one, has marked.
+ * It shortens the range by what is done, and returns whether any are left. */
+bool evict_dismissed(eviction *self, root_buffer *root, uint64_t dismissal, footprint *rest);
 
 #endif

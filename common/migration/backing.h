@@ -1,13 +1,13 @@
-/* This room's part of a root: its places below the tiers, and its latest write-back. */
+/* This room's part of a root: its places below the tiers. */
 #ifndef MEMQUAY_MIGRATION_BACKING_H
 #define MEMQUAY_MIGRATION_BACKING_H
 
-#include "migration/write_back.h"
+#include "migration/root.h"
 
 typedef struct backing {
     source *source;
     cache_file *file;
-    write_back latest;
+    command *disk_write_back; /* the latest, or NULL */
 } backing;
 
 #endif

@@ -4,6 +4,7 @@
 #include "coherence/survey.h"
 #include "migration/batch.h"
 #include "migration/transfers.h"
+#include "residency/pages.h"
 
 /* An extent's map of cleared bytes has this value, or else the command that clears them. */
 #define NEEDS_NO_FILL UINT64_C(1)
@@ -113,9 +114,9 @@ static mqy_result submit_fill(const clearing_site *site, const footprint *bytes,
     TRY(command_list_reserve(&in->block->users));
     TRY(hazards_reserve(maps, fill->queue, keeps_writer ? one_change(bytes) : none, in->place,
                         keeps_writer ? none : one_change(bytes)));
-    TRY(stride_map_reserve(&in->cleared, bytes, 0));
+    TRY(stride_map_reserve(extent_cleared(in), bytes, 0));
     TRY(transfer_submit(fill, site->spare));
-    stride_map_assign(&in->cleared, bytes, (uintptr_t)fill);
+    stride_map_assign(extent_cleared(in), bytes, (uintptr_t)fill);
     command_list_keep_latest(&in->block->users, fill);
     if (keeps_writer)
         hazards_note_read(maps, bytes, fill);
@@ -139,7 +140,7 @@ static mqy_result clear_fragment(const clearing_site *site, const fragment *part
         return clear_bytes(site, &part->bytes, NULL);
     bool may_be_skipped = part->writer && (part->writer->state == COMMAND_HELD || part->writer->failure);
     return may_be_skipped ? clear_bytes(site, &part->bytes, part->writer)
-                          : stride_map_set(&site->at.extent->cleared, &part->bytes, NEEDS_NO_FILL);
+                          : stride_map_set(extent_cleared(site->at.extent), &part->bytes, NEEDS_NO_FILL);
 }
 
 static mqy_result list_if_uncleared(void *argument, const footprint *part, uint64_t value)
@@ -181,7 +182,7 @@ static mqy_result join_fills(stride_map *cleared, const footprint *span, mqy_que
 
 static mqy_result clear_span(clearing_site *site, const footprint *span)
 {
-    stride_map *cleared = &site->at.extent->cleared;
+    stride_map *cleared = extent_cleared(site->at.extent);
     if (stride_map_all_are(cleared, span, NEEDS_NO_FILL))
         return MQY_OK;
     cleared->runs.ops = &fill_values;
@@ -201,14 +202,22 @@ static mqy_result clear_span(clearing_site *site, const footprint *span)
 mqy_result clearing_prepare(root_buffer *root, place where, const footprint *bytes, command *user,
                             supply *spare)
 {
-    clearing_site site = {residency_find(root->residency, where, bytes->begin, bytes->end), user,
-                          .spare = spare};
-    const memory_extent *in = site.at.extent;
-    if (!in || in->block->release != RELEASE_TO_POOL) /* the caller's own memory has had no other owner */
+    footprint span = footprint_linear(bytes->begin, bytes->end);
+    clearing_site site = {residency_find(root->residency, where, span.begin, span.end), user, .spare = spare};
+    memory_extent *first = site.at.extent;
+    if (!first ||
+        first->block->release != RELEASE_TO_POOL) /* the caller's own memory has had no other owner */
         return MQY_OK;
-    mqy_result result = clear_span(&site, &(footprint){.begin = bytes->begin, bytes->end});
-    fragment_list_free(&site.uncleared);
-    return result;
+    if (site.at.end < span.end && stride_map_all_are(extent_cleared(first), &span, NEEDS_NO_FILL))
+        return MQY_OK;
+    for (;;) {
+        mqy_result result = clear_span(&site, &(footprint){.begin = site.at.begin, site.at.end});
+        fragment_list_free(&site.uncleared);
+        if (result != MQY_OK || site.at.end == span.end)
+            return result;
+        site = (clearing_site){residency_find(root->residency, where, site.at.end, span.end), user,
+                               .spare = spare};
+    }
 }
 
 static mqy_result come_after_fill(void *copy, const footprint *part, uint64_t value)
@@ -221,8 +230,8 @@ static mqy_result come_after_fill(void *copy, const footprint *part, uint64_t va
 mqy_result clearing_order_fetch(const hop *part, command *copy)
 {
     memory_extent *to = part->to_at.extent;
-    if (!to || stride_map_is_empty(&to->cleared))
+    if (!to || stride_map_is_empty(extent_cleared(to)))
         return MQY_OK;
-    TRY(stride_map_visit(&to->cleared, &part->bytes, come_after_fill, copy));
-    return part->writer && !part->is_lost ? stride_map_set(&to->cleared, &part->bytes, 0) : MQY_OK;
+    TRY(stride_map_visit(extent_cleared(to), &part->bytes, come_after_fill, copy));
+    return part->writer && !part->is_lost ? stride_map_set(extent_cleared(to), &part->bytes, 0) : MQY_OK;
 }

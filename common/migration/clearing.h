@@ -5,7 +5,7 @@
 #include "migration/hops.h"
 #include "residency/supply.h"
 
-/* For a view or mapping that discards, and lies in one extent: queues fills of those bytes of its span that
+/* For a view or mapping that discards: queues fills of those bytes of its span that
  * the root has never written there. The contents stay as they are, since a view may be cancelled. The user
  * comes after the fills, and fails if they do. It needs the root's lock, and may end as supply.h says. */
 mqy_result clearing_prepare(root_buffer *root, place where, const footprint *bytes, command *user,

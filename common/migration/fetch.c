@@ -89,7 +89,7 @@ static mqy_result submit_all(batch work, hop_list *hops, command *reader, comman
         work.count = hops_batch_size(work.hops, hops->count - first);
         work.produced = NULL;
         if (work.hops->from_at.extent && !work.is_write_back)
-            extent_touch(work.hops->from_at.extent);
+            extent_note(work.hops->from_at.extent, USE_GOES_ON);
         command *copy = NULL;
         mqy_result result = submit_batch(&work, reader, &copy);
         if (result == MQY_OK && last && first + work.count == hops->count)

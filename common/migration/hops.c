@@ -60,27 +60,39 @@ static mqy_result append(hop_list *list, hop added)
 }
 
 /* An image's rects have its own pitches, and a producer makes runs. */
-static bool may_go_as_rect(const root_buffer *root, const fragment *part, place from)
+static bool may_go_as_rect(const root_buffer *root, const footprint *bytes, place from)
 {
-    return footprint_runs(&part->bytes) > MOST_ROWS_AS_RUNS && !root->image &&
+    return footprint_runs(bytes) > MOST_ROWS_AS_RUNS && !root->image &&
            (from != PLACE_SOURCE || source_kind_of(root_source(root)) == SOURCE_FILES);
 }
 
-mqy_result hops_add(hop_list *list, const root_buffer *root, const fragment *part, place from, place to)
+static mqy_result add_runs(hop_list *list, const root_buffer *root, const fragment *part, place from,
+                           place to, const footprint *bytes)
 {
-    if (may_go_as_rect(root, part, from)) {
-        hop whole = hop_at(root, part, from, to, part->bytes);
-        if (whole.to_at.end == part->bytes.end)
-            return append(list, whole);
-    }
     uint64_t window = from == PLACE_SOURCE ? list->window : 0;
-    for (range_entry run = {0}; footprint_next(&part->bytes, run.end, &run);) {
+    for (range_entry run = {0}; footprint_next(bytes, run.end, &run);) {
         if (window)
             run.end = min_u64(run.end, round_up(run.begin + 1, window));
         hop next = hop_at(root, part, from, to, footprint_linear(run.begin, run.end));
         next.bytes.end = run.end = next.to_at.end;
         next.window = window ? run.begin / window : 0;
         TRY(append(list, next));
+    }
+    return MQY_OK;
+}
+
+mqy_result hops_add(hop_list *list, const root_buffer *root, const fragment *part, place from, place to)
+{
+    if (!may_go_as_rect(root, &part->bytes, from))
+        return add_runs(list, root, part, from, to, &part->bytes);
+    /* The rows that lie in one extent at each end stay together. */
+    for (range_entry run = {0}; footprint_next(&part->bytes, run.end, &run);) {
+        run.end = hop_at(root, part, from, to, footprint_linear(run.begin, part->bytes.end)).to_at.end;
+        footprint clipped[3];
+        size_t count = footprint_clip(&part->bytes, run.begin, run.end, clipped);
+        for (const footprint *each = clipped; each < clipped + count; each++)
+            TRY(may_go_as_rect(root, each, from) ? append(list, hop_at(root, part, from, to, *each))
+                                                 : add_runs(list, root, part, from, to, each));
     }
     return MQY_OK;
 }

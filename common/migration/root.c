@@ -1,9 +1,13 @@
 #include "migration/root.h"
 
 #include "coherence/hazards.h"
+#include "coherence/open_uses.h"
 #include "coherence/validity.h"
 #include "migration/backing.h"
 #include "migration/transfers.h"
+#include "pool/pages.h"
+#include "residency/pages.h"
+#include "residency/wide_uses.h"
 
 _Static_assert(offsetof(root_buffer, lock) == 0, "root_of finds a root by its lock");
 
@@ -12,8 +16,14 @@ size_t root_parts_size(const memory_space *space)
     return sizeof(backing) + residency_size(space) + coherence_size(space_place_count(space));
 }
 
+static void free_storage(object *storage)
+{
+    free(CONTAINER_OF(storage, root_buffer, storage));
+}
+
 void root_init(root_buffer *self, char *parts)
 {
+    object_init(&self->storage, free_storage);
     self->lock.rank = RANK_BUFFER;
     self->backing = (backing *)parts;
     parts += sizeof(backing);
@@ -26,9 +36,10 @@ void root_clear(root_buffer *self)
 {
     residency_clear(self->residency);
     coherence_clear(self->coherence);
-    command_release(self->backing->latest.command);
+    command_release(self->backing->disk_write_back);
     object_release((object *)self->backing->source);
     object_release((object *)self->backing->file);
+    object_release(&self->storage);
 }
 
 /* ---- Its stores ---- */
@@ -76,13 +87,24 @@ move_end root_end(const root_buffer *self, place where, const extent_run *at)
     const pool_block *block = at->extent->block;
     move_end end = where < PLACE_FIRST_DEVICE
                        ? end_of_host_block(block)
-                       : end_on_device(self->space, where - PLACE_FIRST_DEVICE, block->location);
+                       : end_on_device(self->space, where - PLACE_FIRST_DEVICE, block_location(block));
     end.is_image = block->is_image;
     end.at.offset += at->offset;
     return end;
 }
 
 /* ---- Its users ---- */
+
+bool extent_is_pinned(const memory_extent *self)
+{
+    const root_buffer *root = root_of(self);
+    if (residency_pins(root->residency) == 0)
+        return false;
+    bool is_pinned = !pages_are_used(root->residency);
+    for (const extent_run *run = self->runs; run < self->runs + self->run_count && !is_pinned; run++)
+        is_pinned = open_uses_need(root->coherence, self->place, run->begin, run->end);
+    return is_pinned;
+}
 
 static mqy_result stop_at_unfinished(void *found, const footprint *part, command *writer)
 {
@@ -107,6 +129,15 @@ command *extent_unfinished_user(const memory_extent *self)
     for (size_t i = 0; i < self->run_count && !user; i++)
         user = unfinished_writer(root_of(self), self->place, extent_run_bytes(&self->runs[i]));
     return user;
+}
+
+mqy_result root_collect_uses(const root_buffer *self)
+{
+    for (place where = PLACE_FIRST_DEVICE; where < space_place_count(self->space); where++) {
+        for (memory_extent *each = residency_first(self->residency, where); each; each = each->next)
+            TRY(extent_collect_uses(each));
+    }
+    return MQY_OK;
 }
 
 command *root_unfinished_user(const root_buffer *self)

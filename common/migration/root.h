@@ -10,6 +10,7 @@
 
 typedef struct root_buffer {
     latch lock;
+    object storage; /* whoever holds it may lock the root, which has no extents once it has gone */
     memory_space *space;
     uint64_t size;
     uint64_t serial;
@@ -28,7 +29,7 @@ typedef struct root_buffer {
 size_t root_parts_size(const memory_space *space);
 /* Its first members have been set, and the parts are zeroed. */
 void root_init(root_buffer *self, char *parts);
-/* Once nothing can reach it, and without its lock. */
+/* Once nothing can use it, and without its lock. It drops the first reference to its storage. */
 void root_clear(root_buffer *self);
 
 static inline root_buffer *root_of(const memory_extent *part)
@@ -66,8 +67,12 @@ mqy_result root_need_cache_file(root_buffer *self);
 
 /* Where a stretch from residency_find starts, or one in a store. In PLACE_ZERO it is no memory. */
 move_end root_end(const root_buffer *self, place where, const extent_run *at);
-/* Unfinished after polling, or NULL. */
+/* Whether an open use keeps it from leaving. Any one of its root does, unless that is paged. */
+bool extent_is_pinned(const memory_extent *self);
+
+/* Unfinished after polling, or NULL. The first is for an extent that has collected its uses. */
 command *extent_unfinished_user(const memory_extent *self);
+mqy_result root_collect_uses(const root_buffer *self);
 command *root_unfinished_user(const root_buffer *self);
 
 #endif

@@ -3,35 +3,51 @@
 #include "cache/flushing.h"
 #include "migration/backing.h"
 #include "migration/fetch.h"
+#include "residency/wide_uses.h"
 
-write_back write_back_latest(const root_buffer *root)
+static memory_extent *find_in(const root_buffer *root, place where, const extent_run *run)
 {
-    assert_held(&root->lock);
-    return root->backing->latest;
+    extent_walk walk = {run->begin, .end = run->end};
+    while (residency_next(root->residency, where, &walk) && !walk.extent->write_back.command)
+        continue;
+    return walk.extent;
 }
 
-memory_extent *write_back_owner(const root_buffer *root)
+memory_extent *write_back_find(memory_extent *beside)
 {
-    write_back latest = write_back_latest(root);
-    if (!latest.command)
+    const root_buffer *root = root_of(beside);
+    if (!residency_has_write_backs(root->residency))
         return NULL;
-    memory_extent *found =
-        residency_find(root->residency, latest.from_place, latest.from_begin, root->size).extent;
-    bool is_unused = found == latest.from && found->holds == 0 && found->uses.last_used == latest.from_stamp;
-    return is_unused && found->may_leave ? found : NULL;
+    memory_extent *found = beside->write_back.command ? beside : NULL;
+    for (place where = PLACE_HOST; where < space_place_count(root->space) && !found; where++) {
+        for (size_t i = 0; i < beside->run_count && where != beside->place && !found; i++)
+            found = find_in(root, where, &beside->runs[i]);
+    }
+    return found;
+}
+
+bool write_back_is_wanted(memory_extent *from)
+{
+    return from->write_back.is_wanted && from->holds == 0 && from->may_leave && from->tier &&
+           !extent_has_wide_uses(from) && !extent_is_pinned(from);
+}
+
+command *write_back_to_disk(const root_buffer *root)
+{
+    assert_held(&root->lock);
+    command *latest = root->backing->disk_write_back;
+    return latest && !command_poll(latest) ? latest : NULL;
 }
 
 /* It takes over the reference. */
-static void remember(command *done, const memory_extent *from, place to)
+static void remember(command *done, memory_extent *from, place to)
 {
-    root_of(from)->backing->latest =
-        (write_back){done, from, to, from->place, from->runs->begin, from->uses.last_used};
-}
-
-void write_back_forget(root_buffer *root)
-{
-    command_release(write_back_latest(root).command);
-    root->backing->latest = (write_back){0};
+    extent_set_write_back(from, done, to);
+    if (to != PLACE_DISK)
+        return;
+    backing *below = root_of(from)->backing;
+    command_release(below->disk_write_back);
+    below->disk_write_back = command_retain(done);
 }
 
 static mqy_result create_job(const memory_extent *from, place to, mqy_queue **job)
@@ -40,7 +56,7 @@ static mqy_result create_job(const memory_extent *from, place to, mqy_queue **jo
     return queue_create_job(space_background_for(root_of(from)->space, copier), NULL, job);
 }
 
-mqy_result write_back_start(const memory_extent *from, place to, const fragment_list *parts)
+mqy_result write_back_start(memory_extent *from, place to, const fragment_list *parts)
 {
     root_buffer *root = root_of(from);
     if (to == PLACE_DISK) {
@@ -64,7 +80,7 @@ static mqy_result flush_file(command *self)
     return flushing_run((cache_file *)self->kept);
 }
 
-static mqy_result submit_flush(const memory_extent *from, mqy_queue *job)
+static mqy_result submit_flush(memory_extent *from, mqy_queue *job)
 {
     root_buffer *root = root_of(from);
     command *flush;
@@ -76,7 +92,7 @@ static mqy_result submit_flush(const memory_extent *from, mqy_queue *job)
     return queue_submit(flush); /* a job refuses nothing */
 }
 
-mqy_result write_back_start_flush(const memory_extent *from)
+mqy_result write_back_start_flush(memory_extent *from)
 {
     mqy_queue *job;
     TRY(create_job(from, PLACE_DISK, &job));

@@ -4,12 +4,32 @@
 #include "objects/contents.h"
 #include "objects/formats/kinds.h"
 #include "objects/policy.h"
+#include "residency/pages.h"
+
+static mqy_result check_fixed_address(const memory_space *space)
+{
+    for (unsigned device = 0; device < space->device_count; device++) {
+        if (!(space->with_paging & device_bit(device)))
+            return FAIL(MQY_ERROR_UNSUPPORTED, "mqy_buffer_create: a fixed address needs paging on %s, %s",
+                        space->selectors[device],
+                        space->tiers[PLACE_FIRST_DEVICE + device].pool->source == &callers_memory
+                            ? "where the context's allocator gives all memory"
+                            : "which has none");
+    }
+    return MQY_OK;
+}
 
 static mqy_result check_desc(const memory_space *space, const mqy_buffer_desc *desc)
 {
-    if (desc->flags &
-        ~(MQY_BUFFER_KERNEL_READ_ONLY | MQY_BUFFER_HOST_ALLOCATED | MQY_BUFFER_SKIP_SYSTEM_MEMORY))
+    if (desc->flags & ~(MQY_BUFFER_KERNEL_READ_ONLY | MQY_BUFFER_HOST_ALLOCATED |
+                        MQY_BUFFER_SKIP_SYSTEM_MEMORY | MQY_BUFFER_FIXED_ADDRESS))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "mqy_buffer_create: 0x%x is no set of flags", desc->flags);
+    if ((desc->page_size & (desc->page_size - 1)) != 0 || desc->page_size > LARGEST_CHOSEN_PAGE)
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "mqy_buffer_create: the page size is %" PRIu64 "; give a power of two up to 1 GiB, or 0",
+                    desc->page_size);
+    if (desc->flags & MQY_BUFFER_FIXED_ADDRESS)
+        TRY(check_fixed_address(space));
     return policy_check("mqy_buffer_create", space, desc->name, desc->policy);
 }
 
@@ -17,6 +37,8 @@ static mqy_result set_up(root_buffer *root, const mqy_buffer_desc *desc)
 {
     object_of(root)->kernel_read_only = (desc->flags & MQY_BUFFER_KERNEL_READ_ONLY) != 0;
     root->skips_system_memory = (desc->flags & MQY_BUFFER_SKIP_SYSTEM_MEMORY) != 0;
+    pages_choose(root->residency,
+                 (paging_choice){true, (desc->flags & MQY_BUFFER_FIXED_ADDRESS) != 0, desc->page_size});
     TRY(contents_start_in_source("mqy_buffer_create", root, desc->source,
                                  desc->initial_data || (desc->flags & MQY_BUFFER_HOST_ALLOCATED)));
     if (desc->size > 0 && (desc->flags & MQY_BUFFER_HOST_ALLOCATED))

@@ -4,6 +4,7 @@
 #include "objects/registry.h"
 #include "objects/saving.h"
 #include "planner/open_range.h"
+#include "residency/pages.h"
 
 #include <stdio.h>
 
@@ -67,7 +68,6 @@ void root_free(root_buffer *root)
         latch_unlock(&root->lock);
     }
     root_clear(root);
-    free(root);
     object_release(&space->object);
 }
 
@@ -124,6 +124,7 @@ mqy_result root_create(memory_space *space, uint64_t size, const char *name, con
     root->size = size;
     root->serial = space->registry->next_serial++;
     root_init(root, (char *)(self + 1));
+    pages_choose(root->residency, (paging_choice){.is_allowed = !image});
     object_init(&self->object, destroy_root);
     init_buffer(&self->whole, root, 0, size);
     self->key = root->name ? format_key(root->name) : root->serial + 1;

@@ -6,6 +6,7 @@
 
 #include <memquay/buffer.h>
 #include <memquay/catalog.h>
+#include <memquay/paging.h>
 
 /* Beyond any machine, and small enough that sums of sizes and offsets cannot overflow. */
 #define LARGEST_BUFFER (UINT64_C(1) << 56)

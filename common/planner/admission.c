@@ -134,7 +134,7 @@ static uint64_t count_lacking(const admission *self)
     const pool_request *first = first_unserved(self->wanted);
     if (!first)
         return 0;
-    uint64_t lacking = self->refusal ? first->size : max_u64(1, pool_deficit(self->tier->pool, first->size));
+    uint64_t lacking = self->refusal ? first->size : max_u64(1, pool_deficit(self->tier->pool, first));
     lacking = min_u64(lacking, min_u64(first->size, INT64_MAX));
     for (const pool_request *each = first + 1; each < self->wanted->requests + self->wanted->count; each++)
         lacking = min_u64(lacking + (*each->block ? 0 : each->size), INT64_MAX);
@@ -151,7 +151,10 @@ static void make_room_in_pool(admission *self)
     bool may_be_enough = pool_busy_bytes(self->tier->pool) >= min_u64(first->size, lacking);
     if (may_be_enough && note_released_memory(self))
         return;
-    evict_for_blocks(&self->eviction, lacking, first->size);
+    if (first->is_page) /* a gap in a slab is of no use to it */
+        evict_whole_slabs(&self->eviction, lacking);
+    else
+        evict_for_blocks(&self->eviction, lacking, first->size);
     if (!may_be_enough && is_stuck(&self->eviction))
         note_released_memory(self);
 }
@@ -364,6 +367,27 @@ mqy_result admit(memory_space *space, tier *into, demand *wanted)
     failure *cause = failure_capture(result);
     let_go(&self);
     return failure_raise_and_release(cause);
+}
+
+mqy_result admission_keep_limit(memory_space *space, tier *lowered)
+{
+    assert_none_held(RANK_BUFFER);
+    admission self = {&(demand){0}, lowered, planner_line(space->planner, lowered),
+                      .eviction = {space, lowered, .has_patience = true}};
+    bool is_over;
+    line_join(self.line, &self.waiter);
+    do {
+        line_await_service(self.line, &self.waiter, patience_ns());
+        eviction_begin_round(&self.eviction);
+        is_over = evict_excess(&self.eviction);
+    } while (is_over && await_change(&self));
+    evictor_note_call(space->evictor, self.eviction.way.failed, blockers_may_pass(&self.eviction.found));
+    line_leave(self.line, &self.waiter);
+    lowered->pool->may_be_past_limit = true;
+    pool_keep_to_limit(lowered->pool);
+    mqy_result result = is_over ? failure_raise(self.eviction.way.cause) : MQY_OK;
+    eviction_end(&self.eviction);
+    return result;
 }
 
 /* ---- Single blocks ---- */

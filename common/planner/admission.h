@@ -26,6 +26,10 @@ typedef struct demand {
 /* All or nothing. After a success the blocks are in flux, until the caller ends that. */
 mqy_result admit(memory_space *space, tier *into, demand *wanted);
 
+/* For a tier whose limit has changed: evicts and waits as a request would. It fails if a write-back does, and
+ * the tier stays above its limit. */
+mqy_result admission_keep_limit(memory_space *space, tier *lowered);
+
 /* For one block that is no extent. */
 mqy_result admit_block(memory_space *space, tier *into, pool_request request);
 /* For one that will be an extent, whose size then stays reserved in the tier. */

@@ -4,6 +4,15 @@
 #include "planner/partial_write.h"
 #include "planner/prepare.h"
 
+static mqy_result reserve_user(const buffer_use *use)
+{
+    extent_run at = use_find(use);
+    if (!at.extent)
+        return MQY_OK;
+    return use_is_wide(use, &at) ? wide_use_reserve_user(use->root->residency, use->place, &use->bytes)
+                                 : command_list_reserve(&at.extent->block->users);
+}
+
 /* For uses of one root. */
 static mqy_result reserve(command *user, const buffer_use *uses, size_t count, command_list *tails)
 {
@@ -15,6 +24,7 @@ static mqy_result reserve(command *user, const buffer_use *uses, size_t count, c
     for (const buffer_use *use = uses; use < uses + count; use++) {
         change_count_add(use->writes ? &writes : &reads, &use->bytes);
         changes_validity |= use->writes && !validity_is_only_in(maps, use->place, &use->bytes);
+        TRY(reserve_user(use));
         if (use->written)
             TRY(partial_write_create_tails(user, use, tails, &tail_runs));
     }
@@ -22,9 +32,7 @@ static mqy_result reserve(command *user, const buffer_use *uses, size_t count, c
         TRY(validity_reserve_writes(maps, uses->place, writes));
     if (tail_runs > 0)
         writes = (change_count){writes.rect, .runs = writes.runs + tail_runs};
-    TRY(hazards_reserve(maps, user->queue, reads, uses->place, writes));
-    const memory_extent *there = use_find(uses).extent;
-    return there ? command_list_reserve(&there->block->users) : MQY_OK;
+    return hazards_reserve(maps, user->queue, reads, uses->place, writes);
 }
 
 /* A mapping may be open there beside a view that may write. */
@@ -52,10 +60,12 @@ static void drop_stale_extents(plan *self, const buffer_use *write)
 static void record(plan *self, command *user, const buffer_use *use)
 {
     coherence *maps = use->root->coherence;
-    memory_extent *there = use_find(use).extent;
-    if (there) {
-        command_list_keep_latest(&there->block->users, user);
-        extent_touch(there);
+    extent_run at = use_find(use);
+    if (at.extent && use_is_wide(use, &at)) {
+        wide_use_add_user(use->root->residency, use->place, &use->bytes, user);
+    } else if (at.extent) {
+        command_list_keep_latest(&at.extent->block->users, user);
+        extent_note(at.extent, USE_GOES_ON);
     }
     if (!use->writes) {
         hazards_note_read(maps, &use->bytes, user);

@@ -3,15 +3,15 @@
 #include "coherence/hazards.h"
 #include "planner/planner.h"
 
-static open_use entry_for(const buffer_use *use, mqy_queue *queue)
+static open_use entry_for(const buffer_use *use, mqy_queue *queue, const void *long_command)
 {
-    return (open_use){.bytes = use->bytes, use->place, use->writes, use->may_write, queue};
+    return (open_use){.bytes = use->bytes, use->place, use->writes, use->may_write, queue, long_command};
 }
 
 void open_range_list(open_range *self)
 {
     root_buffer *root = self->use.root;
-    self->entry = entry_for(&self->use, self->entry.queue);
+    self->entry = entry_for(&self->use, self->entry.queue, self->entry.long_command);
     self->is_listed = true;
     open_uses_add(root->coherence, &self->entry);
     residency_pin(root->residency);
@@ -24,7 +24,7 @@ void open_range_unlist(open_range *self)
         return;
     self->is_listed = false;
     open_uses_remove(root->coherence, &self->entry);
-    residency_unpin(root->residency);
+    residency_unpin(root->residency, &self->use.bytes);
     planner_note_closing(root->space->planner);
 }
 
@@ -103,12 +103,16 @@ void open_ranges_drop_all(const root_buffer *root)
 
 mqy_result open_ranges_check(plan *work, const buffer_use *use, mqy_queue *exempt)
 {
-    open_use wanted = entry_for(use, exempt);
+    open_use wanted = entry_for(use, exempt, work->whole);
     open_use *open;
     while ((open = open_uses_find_conflict(use->root->coherence, &wanted)) && ((open_range *)open)->loss)
         TRY(settle(work, (open_range *)open));
     if (!open)
         return MQY_OK;
+    if (open->long_command) {
+        work->need = NEEDS_TURN;
+        return MQY_NOT_READY;
+    }
     return FAIL(MQY_ERROR_BUSY, "%s: bytes [%" PRIu64 ", %" PRIu64 ") of %s are in a %s that %s; %s it first",
                 work->what, open->bytes.begin, open->bytes.end, use->root->label,
                 open->queue ? "view" : "mapping",

@@ -19,7 +19,7 @@ typedef struct open_range {
 void open_range_list(open_range *self);
 /* Does nothing if it is not listed. */
 void open_range_unlist(open_range *self);
-/* MQY_ERROR_BUSY if one conflicts with the use. */
+/* MQY_ERROR_BUSY if one conflicts with the use. For a long command's, the plan waits instead. */
 mqy_result open_ranges_check(plan *work, const buffer_use *use, mqy_queue *exempt);
 
 /* Records a view's use, behind the work now on its stream. */

@@ -1,12 +1,11 @@
 /* A plan's locks, and its admission. */
 #include "planner/plan.h"
 
-#include "coherence/validity.h"
-#include "migration/fetch.h"
 #include "migration/transfers.h"
 #include "planner/admission.h"
+#include "planner/long_command.h"
 #include "planner/operands.h"
-#include "planner/prepare.h"
+#include "planner/planner.h"
 
 static void init(plan *self, const char *what, mqy_queue *queue, buffer_use *uses, size_t count)
 {
@@ -19,6 +18,7 @@ static void init(plan *self, const char *what, mqy_queue *queue, buffer_use *use
     self->is_admitted = self->is_beside_queue = false;
     self->operands = NULL;
     self->user = NULL;
+    self->whole = NULL;
 }
 
 void plan_begin(plan *self, const char *what, mqy_queue *queue, buffer_use *uses, size_t count)
@@ -84,14 +84,27 @@ static mqy_result meet_need(plan *self)
         operands_regain(self->operands, self->operand_count);
         return MQY_OK;
     }
-    uses_unlock(self->uses, self->count);
-    supply_free_spent(&self->spare);
     if (is_for_operands)
         return operands_admit(self->is_beside_queue ? NULL : self->queue, self->operands, self->operand_count,
                               &self->spare);
-    mqy_result result = stock_supply(self);
+    planner *closings = self->uses->root->space->planner;
+    uint64_t before = planner_closings(closings);
+    uses_unlock(self->uses, self->count);
+    supply_free_spent(&self->spare);
+    if (self->need == NEEDS_TURN)
+        planner_await_closing(closings, before, NO_DEADLINE);
+    mqy_result result = self->need == NEEDS_NOTHING ? stock_supply(self) : MQY_OK;
     uses_lock(self->uses, self->count);
     return result;
+}
+
+mqy_result plan_next_piece(plan *self)
+{
+    self->need = NEEDS_ANOTHER_TRY;
+    self->is_admitted = false;
+    self->operands = NULL;
+    self->spare.produced_bytes = 0;
+    return MQY_NOT_READY;
 }
 
 bool plan_again(plan *self, mqy_result *result)
@@ -131,7 +144,10 @@ static mqy_result try_to_submit(plan *self, command *user, bool is_transfer)
     pool_block *scratch = NULL;
     /* A launch is its views, which do not conflict with the others on its queue. */
     TRY(plan_check(self, self->uses, self->count, user->mode == RUN_UNLOCKED ? user->queue : NULL));
-    TRY(plan_prepare(self, user, self->uses, self->count));
+    mqy_result result = plan_prepare(self, user, self->uses, self->count);
+    if (self->need == NEEDS_OPERANDS && self->whole)
+        TRY(long_command_consider(self));
+    TRY(result);
     if (is_transfer)
         TRY(transfer_take_scratch(user, &self->spare, &scratch));
     TRY(plan_commit(self, user, self->uses, self->count));
@@ -140,56 +156,28 @@ static mqy_result try_to_submit(plan *self, command *user, bool is_transfer)
     return MQY_OK;
 }
 
-static mqy_result submit(const char *what, command *user, buffer_use *uses, size_t count, bool is_transfer)
+static mqy_result submit(const char *what, command *user, buffer_use *uses, size_t count, long_command *whole,
+                         bool is_transfer)
 {
     plan work;
     mqy_result result;
     plan_begin(&work, what, user->queue, uses, count);
     plan_set_user(&work, user);
+    work.whole = whole;
     do
         result = try_to_submit(&work, user, is_transfer);
     while (plan_again(&work, &result));
     return result;
 }
 
-mqy_result plan_and_submit(const char *what, command *user, buffer_use *uses, size_t count)
+mqy_result plan_and_submit(const char *what, command *user, buffer_use *uses, size_t count,
+                           long_command *whole)
 {
-    return submit(what, user, uses, count, false);
+    return submit(what, user, uses, count, whole, false);
 }
 
-mqy_result plan_and_submit_transfer(const char *what, command *user, buffer_use *uses, size_t count)
+mqy_result plan_and_submit_transfer(const char *what, command *user, buffer_use *uses, size_t count,
+                                    long_command *whole)
 {
-    return submit(what, user, uses, count, true);
-}
-
-static mqy_result try_to_prefetch(plan *self)
-{
-    const buffer_use *use = self->uses;
-    TRY(plan_check(self, use, 1, NULL));
-    TRY(plan_find_operands(self, use, 1));
-    TRY(plan_produce(self, use));
-    memory_extent *there = residency_whole(use->root->residency, use->place);
-    extent_touch(there);
-    there->is_promised = true;
-    TRY(plan_undo_failed_fetches(self, use));
-    if (validity_covers(use->root->coherence, use->place, &use->bytes))
-        return MQY_OK;
-    mqy_queue *job;
-    TRY(queue_create_job(queue_background(self->queue), self->queue, &job));
-    mqy_result result = fetch_missing(use->root, job, use->place, &use->bytes, &self->spare);
-    mqy_queue_release(job);
-    return result;
-}
-
-mqy_result plan_prefetch(const char *what, mqy_queue *queue, buffer_use use)
-{
-    plan work;
-    mqy_result result;
-    use.reads = true;
-    plan_begin(&work, what, queue, &use, 1);
-    work.is_beside_queue = true;
-    do
-        result = try_to_prefetch(&work);
-    while (plan_again(&work, &result));
-    return result;
+    return submit(what, user, uses, count, whole, true);
 }

@@ -17,7 +17,9 @@
 typedef enum plan_need {
     NEEDS_NOTHING,
     NEEDS_OPERANDS,
-    NEEDS_REGAIN /* their tier is above its limit */
+    NEEDS_REGAIN,     /* their tier is above its limit */
+    NEEDS_TURN,       /* it conflicts with a long command that another thread is still queueing */
+    NEEDS_ANOTHER_TRY /* it has done one piece of its work */
 } plan_need;
 
 typedef struct plan {
@@ -36,6 +38,7 @@ typedef struct plan {
     buffer_use lone_operand;
     command *user; /* or NULL */
     size_t users_own_links;
+    struct long_command *whole; /* NULL unless it may go in pieces, or is one */
 } plan;
 
 /* It sorts the uses, and locks their roots. */
@@ -63,10 +66,13 @@ mqy_result plan_prepare(plan *self, command *user, const buffer_use *uses, size_
 mqy_result plan_commit(plan *self, command *user, const buffer_use *uses, size_t count);
 mqy_result plan_prepare_and_commit(plan *self, command *user, const buffer_use *uses, size_t count);
 
-/* All of it, for one command. A transfer gets its scratch memory. */
-mqy_result plan_and_submit(const char *what, command *user, buffer_use *uses, size_t count);
-mqy_result plan_and_submit_transfer(const char *what, command *user, buffer_use *uses, size_t count);
-/* Makes a use's bytes resident and valid, beside the queue. */
-mqy_result plan_prefetch(const char *what, mqy_queue *queue, buffer_use use);
+/* All of it, for one command. A transfer gets its scratch memory. whole may be NULL: see long_command.h. */
+mqy_result plan_and_submit(const char *what, command *user, buffer_use *uses, size_t count,
+                           struct long_command *whole);
+mqy_result plan_and_submit_transfer(const char *what, command *user, buffer_use *uses, size_t count,
+                                    struct long_command *whole);
+
+/* Between two pieces of work under one plan, each of which is admitted by itself. It gives MQY_NOT_READY. */
+mqy_result plan_next_piece(plan *self);
 
 #endif

@@ -6,7 +6,7 @@
 #include "migration/clearing.h"
 #include "migration/fetch.h"
 #include "migration/production.h"
-#include "planner/open_range.h"
+#include "planner/long_command.h"
 #include "planner/operands.h"
 
 mqy_result plan_check(plan *self, const buffer_use *uses, size_t count, mqy_queue *exempt)
@@ -43,7 +43,8 @@ mqy_result plan_find_operands(plan *self, const buffer_use *uses, size_t count)
 
 mqy_result plan_produce(plan *self, const buffer_use *use)
 {
-    if (!production_is_pending(use->root) || use_overwrites_all(use) || !(use->reads || use->writes))
+    if (!production_is_pending(use->root) || use_overwrites_all(use) || !(use->reads || use->writes) ||
+        long_command_overwrites_all(self->whole, use->root))
         return MQY_OK;
     return production_start(use->root, self->queue, &self->spare);
 }
@@ -74,8 +75,7 @@ static mqy_result prepare_use(plan *self, command *user, const buffer_use *use)
     root_buffer *root = use->root;
     extent_run at = use_find(use);
     if (at.extent) {
-        extent_touch(at.extent);
-        at.extent->is_promised = false;
+        TRY(use_note(use, &at, USE_NEW));
         TRY(pool_block_order(at.extent->block, user));
     }
     if (use->discarded)

@@ -3,16 +3,32 @@
 #define MEMQUAY_PLANNER_PREPARE_H
 
 #include "planner/plan.h"
+#include "residency/wide_uses.h"
 
 /* MQY_NOT_READY unless the uses, if they are on a device, have their extents there. */
 mqy_result plan_find_operands(plan *self, const buffer_use *uses, size_t count);
 /* So that the use fetches those bytes again. */
 mqy_result plan_undo_failed_fetches(const plan *self, const buffer_use *use);
 
-/* Where a use's first byte lies. All of it is in that extent, or it is in a place without any. */
+/* Where a use's first byte lies. The rest is in that extent or the pages after it, or it is in a place
+ * without any. */
 static inline extent_run use_find(const buffer_use *use)
 {
     return residency_find(use->root->residency, use->place, use->bytes.begin, use->bytes.end);
+}
+
+static inline bool use_is_wide(const buffer_use *use, const extent_run *at)
+{
+    return at->end < use->bytes.end;
+}
+
+/* Tells the eviction policy of it. */
+static inline mqy_result use_note(const buffer_use *use, const extent_run *at, use_kind kind)
+{
+    if (use_is_wide(use, at))
+        return wide_use_note(use->root->residency, use->place, &use->bytes, kind);
+    extent_note(at->extent, kind);
+    return MQY_OK;
 }
 
 /* Whether it replaces all that is in a host tier, which can then be freed. */

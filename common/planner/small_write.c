@@ -5,6 +5,7 @@
 #include "migration/engines.h"
 #include "migration/production.h"
 #include "planner/prepare.h"
+#include "pool/pages.h"
 
 static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use, const memory_extent *there)
 {
@@ -27,17 +28,14 @@ static mqy_result reserve(const mqy_queue *queue, const buffer_use *use, const m
 static bool write_as_part_of(command *open, const buffer_use *use, memory_extent *there, const void *from)
 {
     mqy_queue *queue = open->queue;
-    pool_block *block = there->block;
+    mqy_location to = block_location(there->block);
+    to.offset += use->bytes.begin - there->runs->begin;
     uint64_t size = use->bytes.end - use->bytes.begin;
-    mqy_host_segment segment = {{block->location.memory, block->location.offset + use->bytes.begin},
-                                (void *)from,
-                                size,
-                                engine_for_small_write(queue, size)};
+    mqy_host_segment segment = {to, (void *)from, size, engine_for_small_write(queue, size)};
     if (PORT_CALL(write, queue->port, queue_stream(queue), &segment, 1) != MQY_OK)
         return false; /* a command of its own then tries again, and reports the failure */
-    command_list_keep_latest(&block->users, open);
-    extent_touch(there);
-    there->is_promised = false;
+    command_list_keep_latest(&there->block->users, open);
+    extent_note(there, USE_NEW);
     hazards_note_write(use->root->coherence, use->place, &use->bytes, open);
     return true;
 }
@@ -46,7 +44,8 @@ bool small_write_join(mqy_queue *queue, const buffer_use *use, const void *from)
 {
     bool joined = false;
     latch_lock(&use->root->lock);
-    memory_extent *there = residency_whole(use->root->residency, use->place);
+    extent_run at = use_find(use);
+    memory_extent *there = use_is_wide(use, &at) ? NULL : at.extent;
     bool changes_validity = !validity_is_only_in(use->root->coherence, use->place, &use->bytes);
     if (there && needs_no_planning(queue, use, there) &&
         reserve(queue, use, there, changes_validity) == MQY_OK && queue_try_lock_stream(queue)) {

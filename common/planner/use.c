@@ -19,6 +19,16 @@ void uses_sort(buffer_use *uses, size_t count)
     }
 }
 
+range_entry use_needs(const buffer_use *use, uint64_t page_size, uint64_t *below)
+{
+    uint64_t begin = page_size ? use->bytes.begin - use->bytes.begin % page_size : 0;
+    uint64_t end =
+        page_size ? min_u64(round_up(use->bytes.end, page_size), use->root->size) : use->root->size;
+    range_entry needed = {.begin = max_u64(begin, *below), .end = max_u64(end, *below)};
+    *below = needed.end;
+    return needed;
+}
+
 void uses_lock(const buffer_use *uses, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

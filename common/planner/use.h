@@ -33,6 +33,10 @@ static inline bool use_starts_root(const buffer_use *uses, size_t index)
     return index == 0 || uses[index].root != uses[index - 1].root;
 }
 
+/* The bytes that a use needs memory for, with pages of that size or else whole, and that the earlier ones of
+ * its root do not. *below starts as 0 for each root. */
+range_entry use_needs(const buffer_use *use, uint64_t page_size, uint64_t *below);
+
 void uses_lock(const buffer_use *uses, size_t count);
 void uses_unlock(const buffer_use *uses, size_t count);
 

@@ -49,10 +49,17 @@ static pool_block *take_from(const pool *self, slabs *set, uint64_t size)
     return is_too_large ? slabs_take_from_oldest(set, size) : slabs_take(set, size);
 }
 
+/* Only those are cut from slabs, and can be had while they are still in use. */
+static bool is_plain(const pool_request *request)
+{
+    return !request->image && !request->is_page;
+}
+
 static pool_block *take_from_own_queue(pool *self, const search *wanted)
 {
     const pool_request *request = wanted->request;
-    queue_cache *own = request->queue && !request->image ? caches_find(&self->caches, request->queue) : NULL;
+    queue_cache *own =
+        request->queue && is_plain(request) ? caches_find(&self->caches, request->queue) : NULL;
     return own ? take_from(self, &own->blocks, wanted->size) : NULL;
 }
 
@@ -63,8 +70,9 @@ static bool take_cached(pool *self, search *wanted)
     wanted->returns = self->returns;
     pool_block *block = request->reuse == REUSE_WHEN_FULL ? NULL : take_from_own_queue(self, wanted);
     if (!block)
-        block = request->image ? take_spare_image(self, request->image)
-                               : take_from(self, &self->idle, wanted->size);
+        block = request->image
+                    ? take_spare_image(self, request->image)
+                    : take_from(self, request->is_page ? &self->idle_pages : &self->idle, wanted->size);
     hand_out(self, wanted, block);
     latch_unlock(&self->lock);
     return block != NULL;
@@ -76,20 +84,24 @@ static bool keeps_slabs_whole(const pool *self)
     return self->source == &device_memory && (self->ports[0]->flags & MQY_PORT_WHOLE_ALLOCATIONS);
 }
 
-static mqy_result create_block(pool *self, const mqy_image_info *image, uint64_t size, pool_block **block)
+static mqy_result create_block(pool *self, const pool_request *request, uint64_t size, pool_block **block)
 {
+    const mqy_image_info *image = request->image;
     *block = slabs_wrap(NULL, size);
     if (!*block)
         return FAIL_NO_MEMORY("a block");
     (*block)->is_image = image != NULL;
+    (*block)->is_page = request->is_page;
     (*block)->stays_whole = keeps_slabs_whole(self);
     native_image *native = NULL;
-    mqy_result result = image ? native_image_create(self->ports[0], image, NULL, &native)
-                              : self->source->allocate(self, size, &(*block)->location.memory);
+    void **memory = &(*block)->location.memory;
+    mqy_result result = image              ? native_image_create(self->ports[0], image, NULL, &native)
+                        : request->is_page ? PORT_CALL(page_create, self->ports[0], size, memory)
+                                           : self->source->allocate(self, size, memory);
     if (result != MQY_OK)
         free(*block);
     else if (image)
-        (*block)->location.memory = native;
+        *memory = native;
     return result;
 }
 
@@ -130,9 +142,12 @@ static mqy_result take_new(pool *self, search *wanted, uint64_t size)
     pool_block *block = NULL;
     mqy_result result = check_machine(self, size);
     if (result == MQY_OK)
-        result = create_block(self, wanted->request->image, size, &block);
+        result = create_block(self, wanted->request, size, &block);
     if (result == MQY_OK)
-        log_line(MQY_LOG_DEBUG, "pool: a new %s of %" PRIu64 " bytes", block->is_image ? "image" : "slab",
+        log_line(MQY_LOG_DEBUG, "pool: a new %s of %" PRIu64 " bytes",
+                 block->is_image  ? "image"
+                 : block->is_page ? "page"
+                                  : "slab",
                  size);
     latch_lock(&self->lock);
     self->promised_bytes -= size;
@@ -170,9 +185,10 @@ static bool look_again(pool *self, search *wanted, mqy_result refusal)
     return may_succeed;
 }
 
-static uint64_t smallest_slab(const pool *self, const mqy_image_info *image, uint64_t size)
+static uint64_t smallest_slab(const pool *self, const pool_request *request)
 {
-    return round_up(size, image || keeps_slabs_whole(self) ? BLOCK_ALIGNMENT : SLAB_GRANULE);
+    return round_up(request->size,
+                    is_plain(request) && !keeps_slabs_whole(self) ? SLAB_GRANULE : BLOCK_ALIGNMENT);
 }
 
 /* What a slab wastes counts against the limit, so it gets room for as many blocks of the size as fill it
@@ -191,11 +207,11 @@ static uint64_t well_filled_slab(uint64_t size, uint64_t most)
 /* Room for the first request, and for as many of those after it as fit whole. */
 static uint64_t slab_size_for(const pool *self, const pool_request *requests, size_t count)
 {
-    if (requests->image || keeps_slabs_whole(self))
-        return smallest_slab(self, requests->image, requests->size);
+    if (!is_plain(requests) || keeps_slabs_whole(self))
+        return smallest_slab(self, requests);
     uint64_t most = min_u64(LARGEST_SHARED_SLAB, pool_slack(self));
     uint64_t total = round_up(requests->size, BLOCK_ALIGNMENT);
-    for (size_t i = 1; i < count && !requests[i].image && total + requests[i].size <= most; i++)
+    for (size_t i = 1; i < count && is_plain(&requests[i]) && total + requests[i].size <= most; i++)
         total += round_up(requests[i].size, BLOCK_ALIGNMENT);
     return self->limit_is_set ? well_filled_slab(total, most) : round_up(total, SLAB_GRANULE);
 }
@@ -207,7 +223,7 @@ static mqy_result serve(pool *self, search *wanted, size_t count)
     if (take_cached(self, wanted))
         return MQY_OK;
     reclaim_freed(self);
-    uint64_t smallest = smallest_slab(self, request->image, request->size);
+    uint64_t smallest = smallest_slab(self, request);
     uint64_t size = slab_size_for(self, request, count);
     while (!*request->block && !take_cached(self, wanted)) {
         mqy_result result = take_new(self, wanted, size);
@@ -244,10 +260,10 @@ bool pool_take_cached(pool *self, const pool_request *request)
     return take_cached(self, &wanted);
 }
 
-uint64_t pool_deficit(pool *self, uint64_t size)
+uint64_t pool_deficit(pool *self, const pool_request *request)
 {
     latch_lock(&self->lock);
-    uint64_t deficit = pool_excess(self, smallest_slab(self, NULL, size));
+    uint64_t deficit = pool_excess(self, smallest_slab(self, request));
     latch_unlock(&self->lock);
     return deficit;
 }

@@ -113,11 +113,12 @@ static mqy_result allocate_system(pool *self, uint64_t size, void **memory)
     (void)self;
     host_slab *slab = calloc(1, sizeof *slab);
     if (slab)
-        slab->address = aligned_alloc(BLOCK_ALIGNMENT, size);
+        slab->address = aligned_alloc(HUGE_PAGE, size);
     if (!slab || !slab->address) {
         free(slab);
         return FAIL(MQY_ERROR_OUT_OF_MEMORY, "out of host memory for %" PRIu64 " bytes", size);
     }
+    madvise(slab->address, size, MADV_HUGEPAGE); /* faults on small pages would take longer than the link */
     slab->is_from_malloc = true;
     *memory = slab;
     return MQY_OK;

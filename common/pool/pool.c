@@ -7,14 +7,14 @@
 void pool_init(pool *self, const pool_source *source, mqy_port *const *ports, unsigned port_count,
                pool_limits limits)
 {
-    *self = (pool){
-        .source = source,
-        .ports = ports,
-        .port_count = port_count,
-        .limit_is_set = limits.limit_is_set,
-        .watch = {reclaim_visit, .owner = self},
-        .lock = {.rank = RANK_POOL},
-        .counts = {sizeof self->counts, .max_cached_bytes = limits.max_cached, .limit_bytes = limits.limit}};
+    *self = (pool){.source = source,
+                   .ports = ports,
+                   .port_count = port_count,
+                   .limit = limits.limit,
+                   .limit_is_set = limits.limit_is_set,
+                   .watch = {reclaim_visit, .owner = self},
+                   .lock = {.rank = RANK_POOL},
+                   .counts = {sizeof self->counts, .max_cached_bytes = limits.max_cached}};
 }
 
 static bool has_blocks_in_use(pool *self)
@@ -44,7 +44,17 @@ mqy_pool_info pool_describe(pool *self)
     latch_lock(&self->lock);
     mqy_pool_info counts = self->counts;
     latch_unlock(&self->lock);
+    counts.limit_bytes = self->limit;
     return counts;
+}
+
+void pool_set_limit(pool *self, pool_limits limits)
+{
+    latch_lock(&self->lock);
+    self->limit = limits.limit;
+    self->limit_is_set = limits.limit_is_set;
+    self->may_be_past_limit = true;
+    latch_unlock(&self->lock);
 }
 
 mqy_result pool_adopt(pool *self, mqy_location location, uint64_t size, release_action release,
@@ -155,7 +165,8 @@ void pool_free(pool_block *block)
     }
     pool *self = block->pool;
     bool is_pooled = block->release == RELEASE_TO_POOL;
-    bool is_placed = is_pooled && !block->is_image && fold_users(block) && !is_last_used_by_job(block);
+    bool is_placed =
+        is_pooled && !block->is_image && !block->is_page && fold_users(block) && !is_last_used_by_job(block);
     latch_lock(&self->lock);
     self->counts.live_bytes -= is_pooled ? block->size : 0;
     if (is_placed && block->last_use)

@@ -30,7 +30,8 @@ struct pool {
     const pool_source *source;
     mqy_port *const *ports; /* the device, or those for which host memory is pinned */
     unsigned port_count;
-    bool limit_is_set;              /* by the user, and not by default */
+    atomic_uint_least64_t limit;
+    atomic_bool limit_is_set;       /* by the user, and not by default */
     const numa_node *node;          /* that pinned memory prefers, or NULL */
     const mqy_allocator *allocator; /* these two are for callers_memory */
     mqy_device *device;
@@ -45,12 +46,12 @@ struct pool {
     mqy_pool_info counts;
     uint64_t counted_bytes;  /* of blocks from elsewhere that count against the limit */
     uint64_t promised_bytes; /* of slabs that the driver is being asked for */
-    slabs idle;
+    slabs idle, idle_pages;
     queue_cache *caches;
     pool_block *spare_images; /* idle, the newest first */
     size_t spare_image_count;
     pool_block *first_deferred, *last_deferred; /* freed, still in use, and in no cache */
-    size_t deferred_count, deferred_image_count;
+    size_t deferred_count, urgent_count;        /* the second are among the first */
     pool_block *stranded; /* freed with an unlisted user, and so live until the pool's end */
     size_t in_transit;    /* blocks and slabs that a thread has taken out, to give back or to defer again */
     uint64_t returns;     /* counts the times that memory has become free */
@@ -71,6 +72,7 @@ typedef struct pool_request {
     block_reuse reuse;
     bool may_pass_limit;
     const mqy_image_info *image; /* optional: it is for a native image */
+    bool is_page;                /* of exactly that size, and idle */
 } pool_request;
 
 typedef struct pool_limits {
@@ -89,8 +91,8 @@ void pool_destroy(pool *self);
 mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count);
 /* Serves a request only if that needs no call to the driver. */
 bool pool_take_cached(pool *self, const pool_request *request);
-/* How much would have to go back to the driver before the limit allowed a slab for that size. */
-uint64_t pool_deficit(pool *self, uint64_t size);
+/* How much would have to go back to the driver before the limit allowed a slab for it. */
+uint64_t pool_deficit(pool *self, const pool_request *request);
 /* A block for memory from elsewhere, so that it is released in the same way, behind its users. */
 mqy_result pool_adopt(pool *self, mqy_location location, uint64_t size, release_action release,
                       pool_block **block);
@@ -131,6 +133,7 @@ uint64_t pool_returns(pool *self);
 mqy_pool_info pool_describe(pool *self);
 /* Follows a wait: gives back what the limit does not allow. */
 void pool_keep_to_limit(pool *self);
+void pool_set_limit(pool *self, pool_limits limits);
 void pool_set_max_cached(pool *self, uint64_t bytes);
 void pool_trim(pool *self, uint64_t keep_bytes);
 /* Also waits for the blocks that other threads are looking at, or giving back. */

@@ -39,7 +39,7 @@ void pool_find_prospects(pool *self, pool_prospects *found)
 uint64_t pool_busy_bytes(pool *self)
 {
     latch_lock(&self->lock);
-    uint64_t busy = pool_cached_bytes(self) - self->idle.bytes;
+    uint64_t busy = pool_cached_bytes(self) - self->idle.bytes - self->idle_pages.bytes;
     latch_unlock(&self->lock);
     return busy;
 }

@@ -1,5 +1,7 @@
 #include "pool/reclaim.h"
 
+#include "pool/pages.h"
+
 enum {
     BUSY_BLOCKS_PER_LOOK = 4, /* so that a stalled queue's blocks do not slow every later call */
     CACHES_PER_LOOK = 64,
@@ -46,14 +48,21 @@ static bool is_past_limit(const pool *self, uint64_t more)
     return (more > 0 || self->waiters == 0) && pool_excess(self, more) > 0;
 }
 
-/* Images go first: each suits only its own description. */
+/* Images go first, since each suits only its own description. Pages go without a wait for the device. */
+static pool_block *take_unused(pool *self)
+{
+    if (self->spare_images)
+        return take_oldest_image(self);
+    return slabs_take_unused(self->idle_pages.bytes > 0 ? &self->idle_pages : &self->idle);
+}
+
 static pool_block *take_excess(pool *self, uint64_t keep_bytes, uint64_t more)
 {
     pool_block *block = NULL;
     latch_lock(&self->lock);
     if (pool_cached_bytes(self) > keep_bytes || self->spare_image_count > MOST_SPARE_IMAGES ||
         is_past_limit(self, more))
-        block = self->spare_images ? take_oldest_image(self) : slabs_take_unused(&self->idle);
+        block = take_unused(self);
     if (block) {
         self->counts.held_bytes -= block->size;
         begin_transit(self);
@@ -68,6 +77,8 @@ static void destroy_block(pool *self, pool_block *block)
     object_release(block->reservation); /* first, since its address may be reused at once */
     if (block->is_image)
         native_image_destroy(memory, block->release != RELEASE_KEEP);
+    else if (block->is_page)
+        (void)PORT_CALL(page_destroy, self->ports[0], memory, block->size);
     else if (block->release == RELEASE_TO_POOL)
         self->source->deallocate(self, memory, block->size);
     else if (block->release == RELEASE_NATIVE_FREE)
@@ -92,7 +103,9 @@ static void make_idle(pool *self, pool_block *block)
     command_list_free(&block->users);
     command_release(block->last_use);
     block->last_use = NULL;
-    bool is_pooled = block->release == RELEASE_TO_POOL;
+    page_unmap(block);
+    bool is_pooled = block->release == RELEASE_TO_POOL && !block->is_unfit_for_reuse;
+    uint64_t given_back = block->release == RELEASE_TO_POOL && !is_pooled ? block->size : 0;
     uint64_t counted = block->is_counted ? block->size : 0;
     if (!is_pooled)
         destroy_block(self, block);
@@ -105,11 +118,19 @@ static void make_idle(pool *self, pool_block *block)
         self->spare_images = block;
         self->spare_image_count++;
     } else if (is_pooled) {
-        slabs_give(&self->idle, block);
+        slabs_give(block->is_page ? &self->idle_pages : &self->idle, block);
     }
+    self->counts.held_bytes -= given_back;
     self->counted_bytes -= counted;
     self->returns++;
     latch_unlock(&self->lock);
+}
+
+/* More than a cache is kept while it waits: an image's textures, a page's addresses, another process's
+ * memory. */
+static bool is_urgent(const pool_block *block)
+{
+    return block->is_image || block->is_page;
 }
 
 bool reclaim_or_defer(pool *self, pool_block *block)
@@ -123,7 +144,7 @@ bool reclaim_or_defer(pool *self, pool_block *block)
     *(self->first_deferred ? &self->last_deferred->next : &self->first_deferred) = block;
     self->last_deferred = block;
     self->deferred_count++;
-    self->deferred_image_count += block->is_image;
+    self->urgent_count += is_urgent(block);
     latch_unlock(&self->lock);
     return false;
 }
@@ -135,7 +156,7 @@ static pool_block *take_deferred(pool *self)
     if (block)
         self->first_deferred = block->next;
     self->deferred_count -= block != NULL;
-    self->deferred_image_count -= block && block->is_image;
+    self->urgent_count -= block && is_urgent(block);
     if (block)
         begin_transit(self);
     latch_unlock(&self->lock);
@@ -196,13 +217,13 @@ bool reclaim_is_due(const pool *self)
 }
 
 /* Without a watch, memory that was busy when it was freed would stay until the pool's next call, which may
- * never come while another allocator starves. So would the textures of such an image. */
+ * never come while another allocator starves. */
 static void watch_if_needed(pool *self)
 {
     latch_lock(&self->lock);
-    bool is_needed = self->deferred_image_count > 0 ||
-                     (holds_too_much(self) &&
-                      (pool_has_busy_blocks(self) || self->idle.unused_bytes > 0 || self->spare_images));
+    bool is_needed = self->urgent_count > 0 ||
+                     (holds_too_much(self) && (pool_has_busy_blocks(self) || self->idle.unused_bytes > 0 ||
+                                               self->idle_pages.bytes > 0 || self->spare_images));
     latch_unlock(&self->lock);
     if (is_needed)
         watch_start(&self->watch);

@@ -7,7 +7,7 @@
 /* How far a pool may go past its limit, since slabs are seldom full. */
 static inline uint64_t pool_slack(const pool *self)
 {
-    return max_u64(self->counts.limit_bytes / 10, SLAB_GRANULE);
+    return max_u64(self->limit / 10, SLAB_GRANULE);
 }
 
 /* By how much it would pass that too, if it held that much more. */
@@ -16,7 +16,7 @@ static inline uint64_t pool_excess(const pool *self, uint64_t more)
     assert_held(&self->lock);
     uint64_t held = self->counts.held_bytes + self->counted_bytes + self->promised_bytes + more;
     held -= min_u64(held, pool_slack(self));
-    return held - min_u64(held, self->counts.limit_bytes);
+    return held - min_u64(held, self->limit);
 }
 
 static inline uint64_t pool_cached_bytes(const pool *self)

@@ -61,6 +61,8 @@ static void absorb_above(pool_block *block)
 /* A small block stays out of a huge slab, which it would keep from ever being freed. */
 static bool slab_suits(const pool_block *block, uint64_t size)
 {
+    if (block->is_page)
+        return block->slab_size == size;
     if (block->stays_whole)
         return block->slab_size >= size && block->slab_size - size <= size / MOST_WASTED_PART;
     return block->slab_size >= size &&
@@ -172,8 +174,8 @@ static uint64_t live_size(const pool_block *block)
 bool slabs_find_window(pool_block *block, uint64_t size, bool (*may_leave)(const pool_block *, void *),
                        void *argument, block_window *found)
 {
-    *found =
-        (block_window){block, block, block->size, block->size, !block->is_image && slab_suits(block, size)};
+    *found = (block_window){block, block, block->size, block->size,
+                            !block->is_image && !block->is_page && slab_suits(block, size)};
     while (found->size < (found->is_large_enough ? size : block->slab_size)) {
         pool_block *sides[] = {found->first->below, found->last->above};
         pool_block *cheaper = NULL;

@@ -23,6 +23,8 @@ typedef struct pool_block {
     release_action release;
     bool is_image;    /* it is in no slab, and its memory is a native_image */
     bool stays_whole; /* its slab is never cut */
+    bool is_page;     /* it is all of its slab, and has no address: see pages.h */
+    bool is_unfit_for_reuse;
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;
@@ -33,11 +35,13 @@ typedef struct pool_block {
     void *tenant;    /* what could be evicted to free it, or NULL; whoever chooses victims guards it */
     bool is_counted; /* it is from elsewhere, and yet counts against the limit */
 
-    /* Its owner guards these three. */
+    /* Its owner guards these. */
     bool has_unlisted_user; /* there was no host memory to list one */
     command_list users;     /* each queue's latest command that uses it */
     command *last_use;      /* NULL, or what its new owner's work must come after; it holds a reference */
-    struct slabs *set;      /* that it is free in, or NULL */
+    struct address_range *mapped_in; /* NULL unless it is a page that is mapped */
+    uint64_t mapped_at;
+    struct slabs *set;                  /* that it is free in, or NULL */
     struct pool_block *below, *above;   /* its neighbours in the slab */
     struct pool_block *previous, *next; /* in a bin; while it is in none, next is the pool's to use */
 } pool_block;

@@ -1,2 +1,2 @@
 target_sources(memquay PRIVATE
-  layout.c residency.c space.c supply.c)
+  layout.c pages.c residency.c space.c supply.c wide_uses.c)

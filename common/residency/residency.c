@@ -1,25 +1,5 @@
-#include "residency/residency.h"
-
-typedef struct place_extents {
-    memory_extent *first;
-    range_map runs; /* of them all, unless the first is whole */
-} place_extents;
-
-struct residency {
-    memory_space *space;
-    latch *lock;
-    uint64_t size;
-    atomic_size_t pins;
-    bool has_set_aside;
-    place home;
-    char *home_address;
-    place_extents places[]; /* from PLACE_HOST on */
-};
-
-static place_extents *extents_in(const residency *self, place where)
-{
-    return (place_extents *)&self->places[where - PLACE_HOST];
-}
+#include "residency/state.h"
+#include "residency/wide_uses.h"
 
 size_t residency_size(const memory_space *space)
 {
@@ -35,18 +15,37 @@ residency *residency_init(void *memory, memory_space *space, latch *lock, uint64
     return self;
 }
 
+static void clear_place(place_extents *there)
+{
+    range_map_clear(&there->runs);
+    if (there->histories)
+        range_map_clear(there->histories);
+    if (there->pages) {
+        range_map_clear(&there->pages->resident);
+        stride_map_clear(&there->pages->cleared);
+        object_release(&there->pages->addresses->object);
+    }
+    free(there->histories);
+    free(there->pages);
+    *there = (place_extents){0};
+}
+
+static void unlink_extent(memory_extent *self);
+
 /* The lock waits for an eviction that is under way, and none can start after it. */
 void residency_clear(residency *self)
 {
     memory_extent *removed = NULL;
     latch_lock(self->lock);
     for (place where = PLACE_HOST; where < space_place_count(self->space); where++) {
+        if (page_table_in(self, where))
+            wide_uses_hand_on_all(self, where);
         for (memory_extent *each, *next = extents_in(self, where)->first; (each = next); removed = each) {
             next = each->next;
-            extent_remove(each);
+            unlink_extent(each);
             each->next = removed;
         }
-        range_map_clear(&extents_in(self, where)->runs);
+        clear_place(extents_in(self, where));
     }
     latch_unlock(self->lock);
     for (memory_extent *first; (first = removed); extent_free(first))
@@ -81,6 +80,42 @@ extent_run residency_find(const residency *self, place where, uint64_t begin, ui
     const extent_run *run = (const extent_run *)(uintptr_t)stretch.value;
     return (extent_run){run ? run->extent : NULL, begin, stretch.end,
                         run ? run->offset + begin - run->begin : 0};
+}
+
+bool residency_next(const residency *self, place where, extent_walk *walk)
+{
+    for (walk->extent = NULL; !walk->extent && walk->at < walk->end;) {
+        extent_run run = residency_find(self, where, walk->at, walk->end);
+        walk->extent = run.extent;
+        walk->at = run.end;
+    }
+    return walk->extent != NULL;
+}
+
+/* ---- Histories ---- */
+
+/* Without host memory it is forgotten. */
+static void keep_history(const memory_extent *self)
+{
+    place_extents *there = extents_in(self->of, self->place);
+    use_history history = use_record_history(&self->uses);
+    if (self->size == self->of->size) {
+        there->history = history;
+        return;
+    }
+    if (!there->histories)
+        there->histories = calloc(1, sizeof *there->histories);
+    if (there->histories && range_map_reserve(there->histories, 1) == MQY_OK)
+        range_map_assign(there->histories, self->runs->begin, self->runs->end, history);
+}
+
+static use_history find_history(const memory_extent *self)
+{
+    const place_extents *there = extents_in(self->of, self->place);
+    if (self->size == self->of->size)
+        return there->history;
+    return there->histories ? range_map_stretch(there->histories, self->runs->begin, self->runs->end).value
+                            : 0;
 }
 
 /* ---- Arriving and leaving ---- */
@@ -129,7 +164,7 @@ static void count_device_bytes(space_counters *counters, uint64_t size)
 
 static void list_as_newest(memory_extent *self)
 {
-    extent_touch(self);
+    extent_note(self, USE_GOES_ON);
     self->tier->observer->list(self->tier->observer, self);
 }
 
@@ -138,6 +173,7 @@ void extent_enter(memory_extent *self, tier *into, bool may_leave)
     assert_held(self->of->lock);
     self->tier = into;
     self->may_leave = may_leave;
+    use_record_resume(&self->uses, find_history(self));
     into->bytes += self->size;
     if (self->place >= PLACE_FIRST_DEVICE)
         count_device_bytes(&self->of->space->counters, self->size);
@@ -156,6 +192,7 @@ static void extent_withdraw(memory_extent *self)
         self->of->space->counters.device_bytes -= self->size;
     self->tier->bytes -= self->size;
     self->tier = NULL;
+    self->of->set_aside_count -= self->is_set_aside;
     self->is_set_aside = false;
 }
 
@@ -167,8 +204,21 @@ void residency_withdraw(residency *self)
     }
 }
 
-void extent_remove(memory_extent *self)
+mqy_result extent_vacate(memory_extent *self)
 {
+    if (!self->block->is_page)
+        return MQY_OK;
+    page_table *table = page_table_in(self->of, self->place);
+    TRY(range_map_reserve(&table->resident, 1));
+    range_map_assign(&table->resident, self->runs->begin, self->runs->end, 0);
+    table->page_count--;
+    page_unmap(self->block);
+    return MQY_OK;
+}
+
+static void unlink_extent(memory_extent *self)
+{
+    extent_set_write_back(self, NULL, PLACE_ZERO);
     residency *root = self->of;
     place_extents *there = extents_in(root, self->place);
     tier *left = self->tier;
@@ -186,6 +236,12 @@ void extent_remove(memory_extent *self)
     self->of = NULL;
 }
 
+void extent_remove(memory_extent *self)
+{
+    keep_history(self);
+    unlink_extent(self);
+}
+
 void extent_free(memory_extent *self)
 {
     pool_free(self->block);
@@ -197,25 +253,53 @@ void extent_free(memory_extent *self)
 
 /* ---- Staying ---- */
 
+void extent_set_write_back(memory_extent *self, command *copy, place to)
+{
+    assert_held(self->of->lock);
+    if (!copy && !self->write_back.command)
+        return;
+    self->of->write_back_count += copy != NULL;
+    self->of->write_back_count -= self->write_back.command != NULL;
+    command_release(self->write_back.command);
+    self->write_back = (write_back){copy, to, .is_wanted = copy != NULL};
+}
+
+bool residency_has_write_backs(const residency *self)
+{
+    assert_held(self->lock);
+    return self->write_back_count > 0;
+}
+
 void residency_pin(residency *self)
 {
     assert_held(self->lock);
     atomic_store_explicit(&self->pins, residency_pins(self) + 1, memory_order_relaxed);
 }
 
-void residency_unpin(residency *self)
+static void list_if_set_aside(memory_extent *self)
+{
+    if (!self->is_set_aside)
+        return;
+    self->is_set_aside = false;
+    self->of->set_aside_count--;
+    list_as_newest(self);
+}
+
+void residency_unpin(residency *self, const footprint *bytes)
 {
     assert_held(self->lock);
     atomic_store_explicit(&self->pins, residency_pins(self) - 1, memory_order_relaxed);
-    if (residency_pins(self) > 0 || !self->has_set_aside)
+    if (self->set_aside_count == 0 || (residency_pins(self) > 0 && !self->is_paged))
         return;
-    self->has_set_aside = false;
-    for (place where = PLACE_HOST; where < space_place_count(self->space); where++) {
-        for (memory_extent *each = extents_in(self, where)->first; each; each = each->next) {
-            if (each->is_set_aside)
-                list_as_newest(each);
-            each->is_set_aside = false;
-        }
+    place end = space_place_count(self->space);
+    for (place where = PLACE_HOST; where < end; where++) {
+        for (extent_walk walk = {bytes->begin, .end = bytes->end}; residency_next(self, where, &walk);)
+            list_if_set_aside(walk.extent);
+    }
+    for (place where = PLACE_HOST; where < end && self->set_aside_count > 0 && residency_pins(self) == 0;
+         where++) {
+        for (memory_extent *each = extents_in(self, where)->first; each; each = each->next)
+            list_if_set_aside(each);
     }
 }
 
@@ -228,7 +312,8 @@ void extent_set_aside(memory_extent *self)
 {
     assert_held(self->of->lock);
     self->tier->observer->unlist(self->tier->observer, self);
-    self->is_set_aside = self->of->has_set_aside = true;
+    self->is_set_aside = true;
+    self->of->set_aside_count++;
 }
 
 place residency_home(const residency *self)

@@ -25,6 +25,14 @@ memory_extent *residency_first(const residency *self, place where);
  */
 extent_run residency_find(const residency *self, place where, uint64_t begin, uint64_t end);
 
+/* A walk through the extents of [at, end) in one place. One with several runs there comes once for each. */
+typedef struct extent_walk {
+    uint64_t at, end;
+    memory_extent *extent;
+} extent_walk;
+
+bool residency_next(const residency *self, place where, extent_walk *walk);
+
 /* ---- Arriving and leaving ---- */
 
 /* Makes an extent of the block, unless it fails. runs says of which bytes, none of which has memory there;
@@ -35,17 +43,25 @@ mqy_result residency_add(residency *self, place where, pool_block *block, const 
 void extent_enter(memory_extent *self, tier *into, bool may_leave);
 /* Its extents stop counting, and keep their memory. */
 void residency_withdraw(residency *self);
+/* Comes before the removal of an extent that is idle. A page is unmapped, since another may take its place as
+ * soon as the lock is free. */
+mqy_result extent_vacate(memory_extent *self);
 /* Takes it from its root. Its memory is in flux until extent_free. */
 void extent_remove(memory_extent *self);
 
 /* ---- Staying ---- */
 
-/* While a root is pinned, by each open view or mapping, none of its extents leaves. */
+/* It takes over the reference. NULL forgets the latest. */
+void extent_set_write_back(memory_extent *self, command *copy, place to);
+/* Whether any of its extents has one. */
+bool residency_has_write_backs(const residency *self);
+
+/* Each open use is a pin: see extent_is_pinned. */
 void residency_pin(residency *self);
-void residency_unpin(residency *self);
+void residency_unpin(residency *self, const footprint *bytes);
 /* This needs no lock, if the extent cannot go meanwhile. */
 size_t residency_pins(const residency *self);
-/* Takes a pinned one out of its tier's order, until the last pin has gone. */
+/* Takes a pinned one out of its tier's order, until a pin of its bytes has gone, or the last one. */
 void extent_set_aside(memory_extent *self);
 
 /* The place of its own memory, if it is wrapped or host-allocated; else PLACE_ZERO. Adopted memory is its

@@ -24,6 +24,7 @@ typedef struct memory_space {
     uint32_t reach[MOST_DEVICES]; /* a bit for the device, and for each of its peers */
     uint32_t integrated;          /* a bit for each device that is */
     uint32_t with_images;         /* likewise */
+    uint32_t with_paging;         /* likewise; none, if the context has an allocator */
 
     tier tiers[MOST_PLACES]; /* by place, from PLACE_HOST on */
     cache_folder *folder;    /* or NULL */
@@ -63,6 +64,13 @@ static inline uint32_t device_bit(unsigned device)
 static inline bool place_is_lost(const memory_space *space, place where)
 {
     return where >= PLACE_FIRST_DEVICE && port_is_lost(space->ports[where - PLACE_FIRST_DEVICE]);
+}
+
+/* The most that buffers may have on a device: its limit, or all of its memory. */
+static inline uint64_t space_capacity(const memory_space *space, place device)
+{
+    uint64_t memory_size = space->memory_sizes[device - PLACE_FIRST_DEVICE];
+    return min_u64(tier_limit(&space->tiers[device]), memory_size ? memory_size : NO_LIMIT);
 }
 
 queue_site space_site(memory_space *space, unsigned device);

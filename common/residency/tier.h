@@ -21,7 +21,7 @@ typedef struct tier {
     place place;
     pool *pool;
     tier_observer *observer;
-    /* Where default limits hold, the two host tiers also share one. Else NULL. */
+    /* Where default limits hold, the two host tiers also share one. NULL for a device. */
     const struct tier *sibling;
     uint64_t shared_limit;
 
@@ -36,10 +36,10 @@ typedef struct tier {
 
 static inline uint64_t tier_limit(const tier *self)
 {
-    uint64_t own = self->pool->counts.limit_bytes;
-    return self->sibling
-               ? min_u64(own, self->shared_limit - min_u64(self->shared_limit, self->sibling->bytes))
-               : own;
+    uint64_t own = self->pool->limit;
+    if (!self->sibling || self->pool->limit_is_set)
+        return own;
+    return min_u64(own, self->shared_limit - min_u64(self->shared_limit, self->sibling->bytes));
 }
 
 /* By how much its extents would pass the limit with that much more. */

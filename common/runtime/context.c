@@ -104,6 +104,9 @@ static mqy_result open_devices(memory_space *space, const mqy_context_desc *desc
             space->integrated |= device_bit(i);
         if (device->traits.flags & MQY_DEVICE_IMAGES)
             space->with_images |= device_bit(i);
+        if ((device->traits.flags & MQY_DEVICE_PAGING) && space->ports[i]->page_granule > 0 &&
+            !desc->allocator)
+            space->with_paging |= device_bit(i);
         space->device_count++;
     }
     connect_peers(space);
@@ -138,7 +141,7 @@ static void init_tiers(mqy_context *context, const context_limits *limits)
         tier *self = &space->tiers[where];
         *self = (tier){where, &context->pools[where - PLACE_HOST], .clock = FIRST_STAMP};
         init_pool(context, where, self->pool, limits->pools[where]);
-        if (where < PLACE_FIRST_DEVICE && !self->pool->limit_is_set) {
+        if (where < PLACE_FIRST_DEVICE) {
             self->sibling = &space->tiers[where == PLACE_HOST ? PLACE_PINNED : PLACE_HOST];
             self->shared_limit = limits->shared_by_host_tiers;
         }
@@ -164,6 +167,7 @@ static mqy_result set_up(mqy_context *context, const mqy_context_desc *desc, con
         TRY(keep_allocator(context, desc->allocator));
     TRY(open_devices(space, desc));
     init_tiers(context, limits);
+    context->limits = (changing_limits){{.rank = RANK_LIMITS}, desc->pinned_soft_limit};
     TRY(evictor_create(space, &space->evictor));
     TRY(planner_create(space, &space->planner));
     return open_folder(space, desc);

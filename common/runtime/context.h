@@ -4,13 +4,16 @@
 
 #include "base/reaper.h"
 #include "objects/registry.h"
+#include "runtime/limits.h"
 
 #include <memquay/context.h>
+#include <memquay/paging.h>
 
 struct mqy_context {
     memory_space space;
     mqy_allocator allocator; /* zero without one */
     registry objects;
+    changing_limits limits;
     reaper_job destruction; /* where its last release could not wait for its jobs */
     pool pools[];           /* by place, from PLACE_HOST on */
 };

@@ -1,6 +1,7 @@
 /* The calls that make objects in a context. */
 #include "base/sized_struct.h"
 #include "objects/access/stager.h"
+#include "objects/address.h"
 #include "objects/formats/kinds.h"
 #include "objects/images/image.h"
 #include "objects/wrapping/wrap.h"
@@ -98,6 +99,16 @@ mqy_result mqy_buffer_create(mqy_context *context, const mqy_buffer_desc *desc, 
     REQUIRE(desc);
     TRY(process_check());
     return buffer_create(&context->space, desc, buffer);
+}
+
+mqy_result mqy_buffer_address(mqy_buffer *buffer, mqy_device *device, void **address)
+{
+    REQUIRE(address);
+    *address = NULL;
+    REQUIRE(buffer);
+    unsigned position;
+    TRY(context_find_device(__func__, (mqy_context *)buffer->root->space, device, &position));
+    return buffer_fixed_address(buffer, position, address);
 }
 
 mqy_result mqy_file_open(mqy_context *context, const char *path, mqy_file_flags flags, mqy_file **file)

@@ -1,4 +1,4 @@
-/* The calls on a context's pools and plain pointers. */
+/* The calls on a context's pools, their limits, and plain pointers. */
 #include "base/sized_struct.h"
 #include "objects/pointers/pointers.h"
 #include "runtime/context.h"
@@ -33,8 +33,8 @@ mqy_result mqy_pointer_describe(mqy_context *context, const void *pointer, mqy_p
     return STRUCT_WRITE(mqy_pointer_info, info, &ours);
 }
 
-static mqy_result find_pool(const char *what, mqy_context *context, const mqy_device *device,
-                            mqy_pointer_kind kind, pool **found)
+static mqy_result find_tier(const char *what, mqy_context *context, const mqy_device *device,
+                            mqy_pointer_kind kind, tier **found)
 {
     TRY(process_check());
     if (!context)
@@ -42,35 +42,40 @@ static mqy_result find_pool(const char *what, mqy_context *context, const mqy_de
     unsigned position = 0;
     if (device || kind == MQY_POINTER_DEVICE)
         TRY(context_find_device(what, context, device, &position));
-    tier *its;
-    TRY(pointer_find_tier(what, &context->space, position, kind, &its));
-    *found = its->pool;
-    return MQY_OK;
+    return pointer_find_tier(what, &context->space, position, kind, found);
 }
 
 mqy_result mqy_pool_describe(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                              mqy_pool_info *info)
 {
     REQUIRE(info);
-    pool *found;
-    TRY(find_pool(__func__, context, device, kind, &found));
-    mqy_pool_info ours = pool_describe(found);
+    tier *found;
+    TRY(find_tier(__func__, context, device, kind, &found));
+    mqy_pool_info ours = pool_describe(found->pool);
     return STRUCT_WRITE(mqy_pool_info, info, &ours);
 }
 
 mqy_result mqy_pool_set_max_cached(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                                    uint64_t bytes)
 {
-    pool *found;
-    TRY(find_pool(__func__, context, device, kind, &found));
-    pool_set_max_cached(found, bytes);
+    tier *found;
+    TRY(find_tier(__func__, context, device, kind, &found));
+    pool_set_max_cached(found->pool, bytes);
     return MQY_OK;
 }
 
 mqy_result mqy_pool_trim(mqy_context *context, mqy_device *device, mqy_pointer_kind kind, uint64_t keep_bytes)
 {
-    pool *found;
-    TRY(find_pool(__func__, context, device, kind, &found));
-    pool_trim_thoroughly(found, keep_bytes);
+    tier *found;
+    TRY(find_tier(__func__, context, device, kind, &found));
+    pool_trim_thoroughly(found->pool, keep_bytes);
     return MQY_OK;
+}
+
+mqy_result mqy_context_set_limit(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
+                                 uint64_t bytes)
+{
+    tier *found;
+    TRY(find_tier(__func__, context, device, kind, &found));
+    return limits_change(&context->limits, &context->space, found, bytes);
 }

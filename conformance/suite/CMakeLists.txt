@@ -4,7 +4,7 @@ target_include_directories(memquay-conformance SYSTEM PRIVATE ${MEMQUAY_DLPACK_I
 target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmocka Threads::Threads m ${CMAKE_DL_LIBS})
 memquay_install_program(memquay-conformance)
 
-foreach(folder IN ITEMS runner support buffers checkpoints compatibility faults files images model pools queues
+foreach(folder IN ITEMS runner support buffers checkpoints compatibility faults files images model paging pools queues
                         spilling stress)
   add_subdirectory(${folder})
 endforeach()

@@ -48,6 +48,8 @@ const topic topics[] = {
     {"tier-limits", run_tier_limits, ONE_DEVICE, NULL},
     {"full-device", run_full_device, ONE_DEVICE, "faulty"},
     {"eviction", run_eviction, TWO_DEVICES, NULL},
+    {"paging", run_paging, TWO_DEVICES, NULL},
+    {"on-request", run_eviction_on_request, TWO_DEVICES, NULL},
     {"policies", run_policies, TWO_DEVICES, NULL},
     {"sources", run_sources, TWO_DEVICES, NULL},
     {"catalog", run_catalog, ONE_DEVICE, NULL},
@@ -102,5 +104,7 @@ feature topic_subject(const topic *which)
 {
     if (which->run == run_image_access || which->run == run_textures)
         return FEATURE_IMAGES;
+    if (which->run == run_paging)
+        return FEATURE_PAGING;
     return which->run == run_large ? FEATURE_LARGE_BUFFERS : FEATURE_COUNT;
 }

@@ -46,7 +46,7 @@ static void take_out(policy *self, size_t record)
 /* Lists it, if it is not. */
 static void use(policy *self, size_t record)
 {
-    use_record_stamp(&self->records[record], &self->clock);
+    use_record_note_use(&self->records[record], &self->clock, 1);
     if (!is_listed(self, record))
         assert_true(recency_list(&self->order, &self->records[record]));
     take_out(self, record);
@@ -172,7 +172,7 @@ static void a_record_stays_unlisted_without_host_memory(void **state)
 {
     (void)state;
     policy self = {.clock = FIRST_STAMP};
-    use_record_stamp(&self.records[0], &self.clock);
+    use_record_note_use(&self.records[0], &self.clock, 1);
     heap.failing = heap.allocations + 1;
     assert_false(recency_list(&self.order, &self.records[0]));
     unlist(&self, 0);

@@ -69,7 +69,7 @@ static void check_questions(history *past)
         assert_int_equal(validity_covers(past->maps, where, &asked.bytes), (covering >> where) & 1);
         assert_int_equal(validity_has_any(past->maps, where), (having_any >> where) & 1);
     }
-    assert_int_equal(validity_has_contents(past->maps), has_contents);
+    assert_int_equal(validity_has_contents_in(past->maps, 0, UINT64_MAX), has_contents);
     assert_int_equal(validity_shows_discard(past->maps, &asked.bytes), past->was_discarded && asks_unwritten);
 }
 

@@ -194,6 +194,11 @@ typedef struct mqy_api {
     /* dlpack.h */
     MQY_CALL(dlpack_export);
     MQY_CALL(dlpack_export_versioned);
+
+    /* paging.h */
+    MQY_CALL(buffer_address);
+    MQY_CALL(buffer_evict);
+    MQY_CALL(context_set_limit);
 } mqy_api;
 
 #undef MQY_CALL

@@ -1,8 +1,9 @@
 /* Buffers.
  *
- * A buffer belongs to a context, and any of its queues may use it. It takes memory on a device at
- * its first use there, contiguous and aligned to 256 bytes. Bytes never written read as zero. A use
- * fetches only the bytes that its device lacks; a write leaves its bytes valid on that device alone. */
+ * A buffer belongs to a context, and any of its queues may use it. It takes memory on a device at its first
+ * use there, contiguous and aligned to 256 bytes; a large one takes it by pages (see paging.h). Bytes never
+ * written read as zero. A use fetches only the bytes that its device lacks; a write leaves its bytes valid on
+ * that device alone. */
 #ifndef MEMQUAY_BUFFER_H
 #define MEMQUAY_BUFFER_H
 
@@ -29,6 +30,10 @@ typedef enum mqy_policy {
 #define MQY_BUFFER_HOST_ALLOCATED 2u
 /* From pinned memory it spills straight to the cache folder, if there is one. For images too. */
 #define MQY_BUFFER_SKIP_SYSTEM_MEMORY 4u
+/* On each device its address lasts for life, whatever is evicted meanwhile. Memory is still there only for
+ * the ranges of open views. MQY_ERROR_UNSUPPORTED if a device of the context lacks MQY_DEVICE_PAGING, or the
+ * context has an allocator. */
+#define MQY_BUFFER_FIXED_ADDRESS 8u
 
 /* Writes all size bytes (an image's packed pixels), and returns MQY_OK or the reason why not; the contents
  * are then lost. It runs on a thread of Memquay's. The memory arrives zeroed. It may call the API, and
@@ -82,6 +87,9 @@ typedef struct mqy_buffer_desc {
     mqy_policy policy;
     uint32_t flags;           /* MQY_BUFFER_* */
     const mqy_source *source; /* optional, in place of initial data; not with MQY_BUFFER_HOST_ALLOCATED */
+    /* The size of its pages, where it is paged: a power of two up to 1 GiB, which a device raises to its
+     * smallest. 0: it follows from the buffer's size and the device's limit. */
+    uint64_t page_size;
 } mqy_buffer_desc;
 
 /* Makes a buffer, which the caller releases. It takes no device memory yet, so a full device shows at the
@@ -163,7 +171,8 @@ MQY_API mqy_result mqy_buffer_copy_rect(mqy_queue *queue, mqy_buffer *to, mqy_bu
  * for the range's writers, and only the range's users and mqy_queue_finish wait for it. If it fails,
  * nothing is reported, and the next use tries again. */
 MQY_API mqy_result mqy_buffer_prefetch(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
-/* A write that moves nothing: the range is as if never written, so it reads as zeros and is not fetched. */
+/* A write that moves nothing: the range is as if never written, so it reads as zeros and is not fetched.
+ * Pages that it leaves empty are freed in every tier, by the time the queue has been finished. */
 MQY_API mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
 
 #define MQY_RANGE_ON_HOST 1u    /* valid in host memory, pinned or not */

@@ -26,6 +26,7 @@
 #include <memquay/file.h>
 #include <memquay/image.h>
 #include <memquay/native.h>
+#include <memquay/paging.h>
 #include <memquay/pointer.h>
 #include <memquay/pool.h>
 #include <memquay/queue.h>

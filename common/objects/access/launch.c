@@ -67,7 +67,7 @@ static mqy_result describe_and_submit(const char *what, const launch_request *re
     if (request->its_writer)
         TRY(command_depend(self, request->its_writer, UINT64_MAX));
     object_retain(&call->object); /* the command may complete before its uses have been recorded */
-    mqy_result result = plan_and_submit(what, self, call->uses, use_count);
+    mqy_result result = plan_and_submit(what, self, call->uses, use_count, NULL);
     object_release(&call->object);
     return result;
 }

@@ -10,6 +10,7 @@
 #include "planner/plan.h"
 #include "pool/host_memory.h"
 #include "queue/command_trace.h"
+#include "residency/pages.h"
 
 void mapping_destroy(mapping *self)
 {
@@ -49,7 +50,9 @@ static place choose_place(const mqy_queue *queue, const buffer_use *use)
     const root_buffer *root = use->root;
     if (residency_home_address(root->residency))
         return residency_home(root->residency);
-    if (host_can_use_device_copy(queue, root))
+    bool fits = use->bytes.end - use->bytes.begin <= space_capacity(root->space, place_of(queue)) / 2 ||
+                pages_size_in(root->residency, place_of(queue)) == 0;
+    if (host_can_use_device_copy(queue, root) && fits)
         return place_of(queue);
     return lies_in_a_row(use, PLACE_PINNED) ? PLACE_PINNED
            : lies_in_a_row(use, PLACE_HOST) ? PLACE_HOST

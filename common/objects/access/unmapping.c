@@ -3,6 +3,7 @@
 #include "migration/transfers.h"
 #include "objects/access/mapping.h"
 #include "planner/plan.h"
+#include "residency/pages.h"
 
 /* What the closing of a mapping that writes keeps. */
 typedef struct mapped_write {
@@ -34,7 +35,7 @@ static mqy_result create_write_back(mqy_queue *queue, const mapping *self, buffe
     if (!state)
         return FAIL_NO_MEMORY("an unmap");
     uint64_t size = use->bytes.width ? use->bytes.width : use->bytes.end - use->bytes.begin; /* of each run */
-    *state = (mapped_write){.piece = {0, 0, size}};
+    *state = (mapped_write){.piece = {0, use->bytes.begin - self->range.use.bytes.begin, size}};
     object_init(&state->object, destroy_mapped_write);
     move work = {0}; /* in place, nothing moves */
     if (self->block && use->root->image)
@@ -94,7 +95,24 @@ static mqy_result submit_closing(plan *work, const mapping *self, const buffer_u
     return MQY_OK;
 }
 
-static mqy_result submit_unmap(plan *work, mapping *self)
+/* How far one call has written back a mapping of a paged root, which it does a page at a time. */
+typedef struct unmap_progress {
+    const mapping *of;
+    uint64_t below;
+} unmap_progress;
+
+static void shorten_to_page(buffer_use *use, const mqy_queue *queue, const mapping *self,
+                            const unmap_progress *done)
+{
+    uint64_t page_size = pages_size_in(use->root->residency, place_of(queue));
+    if (done->of == self)
+        use->bytes.begin = done->below;
+    if (page_size > 0)
+        use->bytes.end = min_u64(use->bytes.end, round_up(use->bytes.begin + 1, page_size));
+}
+
+/* Until its last page has been queued the mapping stays open, and so nothing can see the earlier ones. */
+static mqy_result submit_unmap(plan *work, mapping *self, unmap_progress *done)
 {
     mqy_queue *queue = work->queue;
     command *opening = self->range.opening;
@@ -104,23 +122,30 @@ static mqy_result submit_unmap(plan *work, mapping *self)
     buffer_use use = self->range.use;
     use.reads = use.discards = false;
     use.writes = use.writes && !opening->failure;
+    if (use.writes && self->block)
+        shorten_to_page(&use, queue, self, done);
     command *closing;
     TRY(use.writes ? create_write_back(queue, self, &use, &closing)
                    : command_create(queue, ROLE_SUPPORT, &closing));
     mqy_result result = submit_closing(work, self, &use, closing);
     command_release(closing);
-    if (result == MQY_OK)
-        open_range_unlist(&self->range);
-    return result;
+    TRY(result);
+    if (use.bytes.end < self->range.use.bytes.end) {
+        *done = (unmap_progress){self, use.bytes.end};
+        return plan_next_piece(work);
+    }
+    open_range_unlist(&self->range);
+    return MQY_OK;
 }
 
-static mqy_result try_to_close(plan *work, mqy_buffer *buffer, void *address, mapping **closed)
+static mqy_result try_to_close(plan *work, mqy_buffer *buffer, void *address, unmap_progress *done,
+                               mapping **closed)
 {
     mapping *self = mapping_newest_at(buffer, address);
     if (!self)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%" PRIxPTR " is not mapped through %s", work->what,
                     (uintptr_t)address, buffer->root->label);
-    TRY(submit_unmap(work, self));
+    TRY(submit_unmap(work, self, done));
     mapping_set_newest_at(buffer, self->address, self->shadowed);
     *closed = self;
     return MQY_OK;
@@ -132,9 +157,10 @@ mqy_result mapping_close(const char *what, mqy_queue *queue, mqy_buffer *buffer,
     plan work;
     mqy_result result;
     mapping *closed = NULL;
+    unmap_progress done = {0};
     plan_begin(&work, what, queue, &(buffer_use){.root = buffer->root}, 1);
     do
-        result = try_to_close(&work, buffer, address, &closed);
+        result = try_to_close(&work, buffer, address, &done, &closed);
     while (plan_again(&work, &result));
     if (closed)
         mapping_destroy(closed);
@@ -176,8 +202,9 @@ static mqy_result close_on_job(closer *on, mapping *self)
     plan work;
     mqy_result result;
     plan_begin(&work, "a release", on->job, &(buffer_use){.root = self->range.use.root}, 1);
+    unmap_progress done = {0};
     do
-        result = submit_unmap(&work, self);
+        result = submit_unmap(&work, self, &done);
     while (plan_again(&work, &result));
     return result;
 }
@@ -211,13 +238,14 @@ static void keep_memory_for_its_queue(const mapping *self)
     if (!newest)
         return;
     latch_lock(&root->lock);
-    const memory_extent *in_place =
-        residency_find(root->residency, use->place, use->bytes.begin, use->bytes.end).extent;
     if (self->block)
         pool_block_add_user(self->block, newest);
-    else if (in_place->block->release == RELEASE_TO_POOL &&
-             command_list_reserve(&in_place->block->users) == MQY_OK)
-        command_list_keep_latest(&in_place->block->users, newest);
+    for (extent_walk walk = {use->bytes.begin, .end = use->bytes.end};
+         residency_next(root->residency, use->place, &walk);) {
+        pool_block *in_place = walk.extent->block;
+        if (in_place->release == RELEASE_TO_POOL && command_list_reserve(&in_place->users) == MQY_OK)
+            command_list_keep_latest(&in_place->users, newest);
+    }
     latch_unlock(&root->lock);
     command_release(newest);
 }

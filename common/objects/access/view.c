@@ -90,13 +90,13 @@ static bool may_count_as_written(plan *work, const buffer_use *use)
     if (root_is_frozen(root) || object_of(root)->kernel_read_only)
         return false;
     return !object_of(root)->wrap || !residency_home_address(root->residency) ||
-           residency_home(root->residency) == use->place || plan_check(work, use, 1, NULL) != MQY_OK;
+           residency_home(root->residency) == use->place || plan_check(work, use, 1, NULL) == MQY_ERROR_BUSY;
 }
 
 static mqy_result try_to_open(plan *work, const acquisition *call, command *opening)
 {
     if (call->use_count > 0 && call->uses->may_write && !may_count_as_written(work, call->uses))
-        return MQY_ERROR_READ_ONLY; /* so the view is of a copy */
+        return work->need == NEEDS_TURN ? MQY_NOT_READY : MQY_ERROR_READ_ONLY; /* so the view is of a copy */
     TRY(plan_check(work, call->uses, call->use_count, call->queue));
     TRY(plan_prepare(work, opening, call->uses, call->use_count));
     TRY(queue_submit(opening));

@@ -1,8 +1,10 @@
-/* Write, read and copy, as runs and as rects; fill, prefetch and discard. */
+/* Write, read and copy, as runs and as rects; fill, prefetch, evict and discard. */
+#include "eviction/dismissal.h"
 #include "migration/transfers.h"
 #include "objects/commands/copy_command.h"
 #include "objects/pointers/allocations.h"
-#include "planner/plan.h"
+#include "planner/open_range.h"
+#include "planner/prefetch.h"
 #include "planner/small_write.h"
 
 mqy_result mqy_buffer_write(mqy_queue *queue, mqy_buffer *to, uint64_t offset, uint64_t size,
@@ -83,7 +85,42 @@ mqy_result mqy_buffer_prefetch(mqy_queue *queue, mqy_buffer *buffer, uint64_t of
 {
     REQUIRE_QUEUE(queue);
     TRY(buffer_check_range(__func__, queue, buffer, offset, size));
-    return size > 0 ? plan_prefetch(__func__, queue, use_of(queue, buffer, offset, size)) : MQY_OK;
+    return size > 0 ? prefetch_submit(__func__, queue, use_of(queue, buffer, offset, size)) : MQY_OK;
+}
+
+static mqy_result try_to_evict(plan *work)
+{
+    const buffer_use *use = work->uses;
+    buffer_use as_if_written = *use;
+    as_if_written.writes = true;
+    TRY(open_ranges_check(work, &as_if_written, NULL));
+    return dismissal_evict(work->queue, use->root, &use->bytes);
+}
+
+mqy_result mqy_buffer_evict(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size)
+{
+    REQUIRE_QUEUE(queue);
+    TRY(buffer_check_range(__func__, queue, buffer, offset, size));
+    if (size == 0)
+        return MQY_OK;
+    TRY(space_prepare_write_backs(space_of(queue), true));
+    buffer_use use = use_of(queue, buffer, offset, size);
+    plan work;
+    mqy_result result;
+    plan_begin(&work, __func__, queue, &use, 1);
+    do
+        result = try_to_evict(&work);
+    while (plan_again(&work, &result));
+    return result;
+}
+
+static mqy_result try_to_discard(plan *work, command *self)
+{
+    const buffer_use *use = work->uses;
+    TRY(plan_check(work, use, 1, NULL));
+    TRY(plan_prepare_and_commit(work, self, use, 1));
+    (void)dismissal_follow_discard(self, use->root, &use->bytes);
+    return MQY_OK;
 }
 
 mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size)
@@ -97,7 +134,13 @@ mqy_result mqy_buffer_discard(mqy_queue *queue, mqy_buffer *buffer, uint64_t off
     buffer_use use = use_of(queue, buffer, offset, size);
     use.place = PLACE_ZERO;
     use.writes = true;
-    mqy_result result = plan_and_submit(__func__, self, &use, 1);
+    plan work;
+    mqy_result result;
+    plan_begin(&work, __func__, queue, &use, 1);
+    plan_set_user(&work, self);
+    do
+        result = try_to_discard(&work, self);
+    while (plan_again(&work, &result));
     command_release(self);
     return result;
 }

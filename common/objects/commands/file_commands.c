@@ -3,7 +3,7 @@
 #include "base/workers.h"
 #include "migration/transfers.h"
 #include "objects/commands/file_operands.h"
-#include "planner/plan.h"
+#include "objects/commands/file_pieces.h"
 #include "queue/callers_code.h"
 #include "transfer/files/segments.h"
 #include "transfer/files/stamp.h"
@@ -86,6 +86,11 @@ static mqy_result read_entries(running_transfer *run)
     mqy_file *file = transfer->file;
     file_stamp before;
     file_stamp after;
+    file_series *series = file_command_of(run->command)->series;
+    if (series && !series->watch.history)
+        TRY(file_watch_begin(&series->watch, file, transfer->watch));
+    if (series) /* what earlier pieces have read cannot be compared any more */
+        transfer->watch = &series->watch;
     TRY(file_stamp_take(file->descriptor, file->path, &before));
     TRY(fit_to_file(file_command_of(run->command), before.size));
     TRY(move_entries(run));
@@ -142,15 +147,19 @@ static mqy_result run_transfer(command *self)
     watched_file through = file_as_opened(work->file);
     file_transfer_init(&run.transfer, &through, work->writes);
     run.transfer.cancels = work->cancels;
+    run.transfer.is_cancelled = work->series && work->series->is_cancelled;
     mqy_result result = move_with_progress(&run);
     if (work->writes && is_due_to_flush(work->file))
         TRY(file_flush(work->file));
     TRY(result);
     if (run.transfer.arrived_bytes > run.reported_bytes)
         report_progress(&run);
+    if (work->series)
+        work->series->is_cancelled = run.transfer.is_cancelled;
     for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
         if (entry->transferred)
-            *entry->transferred = entry->segment.file_size;
+            *entry->transferred =
+                entry->segment.file_size + (entry == work->entries ? work->transferred_before : 0);
     }
     return MQY_OK;
 }
@@ -158,9 +167,11 @@ static mqy_result run_transfer(command *self)
 /* The outcomes are cleared for a command that fails, or is skipped. */
 static void start_transfer(command *self)
 {
-    const file_command *work = file_command_of(self);
+    file_command *work = file_command_of(self);
     if (work->writes)
         work->file->queued_writes--;
+    if (work->continues_segment && work->entries->transferred)
+        work->transferred_before = *work->entries->transferred;
     for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
         if (entry->transferred)
             *entry->transferred = 0;
@@ -177,25 +188,103 @@ static void note_writer(mqy_file *file, const mqy_queue *queue)
         file->has_several_writers = true;
 }
 
-static mqy_result submit(mqy_queue *queue, file_command *work, const file_operands *operands)
+/* One call, as it is being queued. The last members are for one that goes in pieces. */
+typedef struct file_call {
+    mqy_queue *queue;
+    mqy_file *file;
+    const mqy_file_transfer_desc *desc;
+    long_command whole;
+
+    file_series *series;
+    uint64_t cancels;
+    segment_cursor at;
+    piece_segments piece;
+    command *previous; /* or NULL */
+} file_call;
+
+static mqy_result plan_command(file_call *call, command *self, const file_operands *operands)
+{
+    const file_command *work = file_command_of(self);
+    if (call->previous) /* a failure or a cancellation ends the rest */
+        TRY(command_depend(self, call->previous, UINT64_MAX));
+    if (work->writes) {
+        note_writer(work->file, call->queue);
+        work->file->queued_writes++;
+    }
+    mqy_result result =
+        plan_and_submit(work->file->path, self, operands->uses, operands->use_count, &call->whole);
+    if (work->writes && result != MQY_OK)
+        work->file->queued_writes--;
+    return result;
+}
+
+static mqy_result submit(file_call *call, file_command *work, const file_operands *operands)
 {
     command *self;
-    TRY(command_create(queue, ROLE_WORK, &self));
+    TRY(command_create(call->queue, ROLE_WORK, &self));
     self->mode = RUN_ON_HOST;
     self->prepare = start_transfer;
     self->run = run_transfer;
     self->kept = object_retain(&work->object);
-    if (work->writes) {
-        note_writer(work->file, queue);
-        work->file->queued_writes++;
-    }
-    mqy_result result = plan_and_submit(work->file->path, self, operands->uses, operands->use_count);
-    if (work->writes && result != MQY_OK)
-        work->file->queued_writes--;
+    mqy_result result = plan_command(call, self, operands);
     for (size_t i = 0; result == MQY_OK && i < operands->pointer_count; i++)
         allocation_add_user(operands->pointers[i], self);
-    command_release(self);
+    command *dropped = result == MQY_OK ? call->previous : self;
+    if (result == MQY_OK)
+        call->previous = self;
+    command_release(dropped);
     return result;
+}
+
+static mqy_result create_and_submit(file_call *call, const mqy_file_transfer_desc *desc)
+{
+    file_command *work = NULL;
+    file_operands operands = {0};
+    mqy_result result = file_command_create(call->queue, call->file, desc, &work, &operands);
+    if (result == MQY_OK && work->count > 0) {
+        work->series = (file_series *)object_retain((object *)call->series);
+        work->cancels = call->cancels;
+        work->continues_segment = call->at.done > 0;
+        result = submit(call, work, &operands);
+    }
+    file_operands_free(&operands);
+    object_release((object *)work);
+    return result;
+}
+
+static void destroy_series(object *counted)
+{
+    file_series *self = (file_series *)counted;
+    file_watch_end(&self->watch);
+    mqy_file_release(self->file);
+    free(self);
+}
+
+static mqy_result start_series(file_call *call)
+{
+    call->series = malloc(sizeof *call->series);
+    if (!call->series)
+        return FAIL_NO_MEMORY("a file's segments");
+    *call->series = (file_series){.file = call->file, .watch.end = INT64_MAX};
+    object_init(&call->series->object, destroy_series);
+    mqy_file_retain(call->file);
+    return MQY_OK;
+}
+
+static mqy_result submit_piece(long_command *whole, void *argument, bool *is_last)
+{
+    file_call *call = argument;
+    if (!call->series)
+        TRY(start_series(call));
+    segment_cursor next = call->at;
+    TRY(file_piece_cut(call->desc, whole->sizes, &next, &call->piece));
+    mqy_file_transfer_desc piece = *call->desc;
+    piece.segments = call->piece.items;
+    piece.count = call->piece.count;
+    TRY(create_and_submit(call, &piece));
+    call->at = next;
+    *is_last = next.index == call->desc->count;
+    return MQY_OK;
 }
 
 static void report_empty_segments(const mqy_segment *segments, size_t count)
@@ -216,13 +305,13 @@ static mqy_result queue_transfer(const char *what, mqy_queue *queue, mqy_file *f
         return MQY_OK;
     if (!desc->segments)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: segments is NULL", what);
-    file_command *work = NULL;
-    file_operands operands = {0};
-    mqy_result result = file_command_create(queue, file, desc, &work, &operands);
-    if (result == MQY_OK && work->count > 0)
-        result = submit(queue, work, &operands);
-    file_operands_free(&operands);
-    object_release((object *)work);
+    file_call call = {queue, file, desc, .cancels = file->cancels};
+    mqy_result result = create_and_submit(&call, desc);
+    if (result == MQY_NOT_READY)
+        result = long_command_submit(&call.whole, submit_piece, &call);
+    command_release(call.previous);
+    object_release((object *)call.series);
+    free(call.piece.items);
     if (result == MQY_OK)
         report_empty_segments(desc->segments, desc->count);
     return result;

@@ -121,6 +121,7 @@ static mqy_result refuse_overlaps(const file_command *work, const file_operands 
 static void destroy_command(object *self)
 {
     file_command *work = (file_command *)self;
+    object_release((object *)work->series);
     mqy_file_release(work->file);
     free(work->targets);
     free(work->request);
@@ -138,7 +139,6 @@ static mqy_result allocate(mqy_file *file, const mqy_file_transfer_desc *desc, f
     mqy_file_retain(file);
     *work = (file_command){.file = file,
                            .writes = desc->direction == MQY_FILE_WRITE,
-                           .cancels = file->cancels,
                            .progress = desc->progress,
                            .user = desc->user,
                            .request = malloc(count * sizeof *work->request)};

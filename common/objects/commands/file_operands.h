@@ -14,6 +14,14 @@ typedef struct file_entry {
     uint64_t device_bytes; /* that a read has written, once it has run */
 } file_entry;
 
+/* What the pieces of a long command share. They run in order. */
+typedef struct file_series {
+    object object;
+    mqy_file *file;
+    file_watch watch; /* of a read, from its first piece on */
+    bool is_cancelled;
+} file_series;
+
 typedef struct file_command {
     object object;
     mqy_file *file;
@@ -21,10 +29,13 @@ typedef struct file_command {
     uint64_t cancels; /* the file's count at the call */
     mqy_progress_function *progress;
     void *user;
-    uint64_t devices;          /* a bit for each device of the entries */
-    size_t count;              /* of segments that are not empty */
-    mqy_file_segment *request; /* room for that many */
-    written_range *targets;    /* for a write, one for each of them, sorted; else NULL */
+    file_series *series;         /* with a reference; NULL unless it is a piece */
+    bool continues_segment;      /* its first entry is the rest of the last piece's last */
+    uint64_t transferred_before; /* of that segment */
+    uint64_t devices;            /* a bit for each device of the entries */
+    size_t count;                /* of segments that are not empty */
+    mqy_file_segment *request;   /* room for that many */
+    written_range *targets;      /* for a write, one for each of them, sorted; else NULL */
     file_entry entries[];
 } file_command;
 

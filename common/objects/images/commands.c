@@ -5,6 +5,7 @@
 #include "objects/formats/pixel.h"
 #include "objects/images/image.h"
 #include "planner/open_range.h"
+#include "planner/prefetch.h"
 #include "transfer/files/file.h"
 
 /* A region, in bytes. */
@@ -175,7 +176,7 @@ mqy_result mqy_image_prefetch(mqy_queue *queue, mqy_image *image)
     REQUIRE_QUEUE(queue);
     image_box box;
     TRY(find_box(__func__, queue, image, NULL, &box));
-    return plan_prefetch(__func__, queue, use_of(queue, box.buffer, 0, box.buffer->size));
+    return prefetch_submit(__func__, queue, use_of(queue, box.buffer, 0, box.buffer->size));
 }
 
 mqy_result mqy_image_map(mqy_queue *queue, mqy_image *image, const mqy_image_region *region,

@@ -58,7 +58,7 @@ static mqy_result start_write_back(wrap *self)
     buffer_use all = {root, root_bytes(root), self->home, .reads = true};
     mqy_result result = command_create(job, ROLE_SUPPORT, &self->reader);
     if (result == MQY_OK)
-        result = plan_and_submit("a write-back", self->reader, &all, 1);
+        result = plan_and_submit("a write-back", self->reader, &all, 1, NULL);
     mqy_queue_release(job);
     return result;
 }

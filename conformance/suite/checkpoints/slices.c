@@ -214,19 +214,6 @@ TEST(a_long_file_is_read_by_a_short_command_and_then_a_longer_one)
     mqy_checkpoint_release(checkpoint);
 }
 
-TEST(a_load_whose_second_command_does_not_fit_returns_no_buffer)
-{
-    mqy_checkpoint *checkpoint = open_long_file(2 * device_info(the.device).memory_size);
-    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .progress = cancel};
-    mqy_buffer *buffers[3];
-    FAILS(mqy_checkpoint_load(the.queue, checkpoint, &desc, buffers), MQY_ERROR_OUT_OF_MEMORY,
-          "does not fit");
-    for (size_t i = 0; i < 3; i++)
-        assert_null(buffers[i]);
-    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_CANCELLED, "");
-    mqy_checkpoint_release(checkpoint);
-}
-
 int run_checkpoint_slices(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,7 +224,6 @@ int run_checkpoint_slices(void)
         CASE(a_file_backed_column_slice_is_read_when_it_is_used),
         CASE(progress_counts_the_bytes_of_the_slice_and_may_cancel),
         CASE(a_long_file_is_read_by_a_short_command_and_then_a_longer_one),
-        CASE(a_load_whose_second_command_does_not_fit_returns_no_buffer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

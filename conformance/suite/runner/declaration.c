@@ -40,6 +40,8 @@ TEST(the_declaration_agrees_with_what_the_device_says_of_itself)
     OK(mqy_context_native(the.context, the.device, &native_context));
     check(FEATURE_NATIVE_CONTEXT, native_context != NULL);
     check(FEATURE_IMAGES, (device_info(the.device).flags & MQY_DEVICE_IMAGES) != 0);
+    check(FEATURE_PAGING, (device_info(the.device).flags & MQY_DEVICE_PAGING) != 0);
+    check(FEATURE_SHARING, (device_info(the.device).flags & MQY_DEVICE_SHARING) != 0);
     check(FEATURE_INTEGRATED, device_is_integrated());
     check(FEATURE_ADDRESSES, allocates(MQY_POINTER_DEVICE));
     check(FEATURE_SHARED_MEMORY, allocates(MQY_POINTER_SHARED));

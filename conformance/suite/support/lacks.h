@@ -16,6 +16,8 @@
     X(SHARED_MEMORY, "shared-memory", "the device has no shared memory")                                \
     X(TIMESTAMPS, "timestamps", "the device has no timestamps")                                         \
     X(NATIVE_CONTEXT, "native-context", "the device has no native context")                             \
+    X(PAGING, "paging", "the device has no paging")                                                     \
+    X(SHARING, "sharing", "the device cannot share memory between processes")                           \
     X(DLPACK, "dlpack", "DLPack cannot name the device")                                                \
     X(LARGE_BUFFERS, "large-buffers", "the device has no room for a buffer of several GiB")             \
     X(INTEGRATED, "integrated", "the device is not integrated")                                         \

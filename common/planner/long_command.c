@@ -1,0 +1,134 @@
+#include "planner/long_command.h"
+
+#include "residency/pages.h"
+
+/* Between two pieces the workers and the link stand idle for a moment. */
+#define LARGEST_PIECE (256 * MIB)
+
+static bool skips_pages(const footprint *bytes, uint64_t page_size)
+{
+    if (!bytes->width)
+        return false;
+    uint64_t slice_span = (bytes->height - 1) * bytes->pitches.row + bytes->width;
+    return (bytes->height > 1 && bytes->pitches.row - bytes->width >= page_size) ||
+           (footprint_slices(bytes) > 1 && bytes->pitches.slice - slice_span >= page_size);
+}
+
+piece_sizes piece_sizes_for(const buffer_use *uses, size_t count)
+{
+    piece_sizes sizes = {0};
+    uint64_t page_size = 0;
+    uint64_t below = 0;
+    uint64_t paged_bytes = 0;
+    bool is_sparse = false;
+    for (size_t i = 0; i < count; i++) {
+        if (use_starts_root(uses, i)) {
+            page_size = pages_size_in(uses[i].root->residency, uses[i].place);
+            sizes.page = max_u64(sizes.page, page_size);
+            below = 0;
+        }
+        if (page_size == 0)
+            continue;
+        range_entry needed = use_needs(&uses[i], page_size, &below);
+        paged_bytes = min_u64(paged_bytes + (needed.end - needed.begin), INT64_MAX);
+        is_sparse |= skips_pages(&uses[i].bytes, page_size);
+    }
+    if (sizes.page == 0)
+        return sizes;
+    /* So a copy's two ends take half, and the last piece can leave while the next arrives. */
+    uint64_t most = min_u64(LARGEST_PIECE, space_capacity(uses->root->space, uses->place) / 4);
+    sizes.piece = max_u64(sizes.page, most - most % sizes.page);
+    return is_sparse || paged_bytes > sizes.piece ? sizes : (piece_sizes){0};
+}
+
+mqy_result long_command_consider(plan *work)
+{
+    long_command *self = work->whole;
+    piece_sizes sizes = self->ranges ? (piece_sizes){0} : piece_sizes_for(work->uses, work->count);
+    if (sizes.piece == 0)
+        return MQY_OK;
+    work->need = NEEDS_NOTHING;
+    *self =
+        (long_command){work->what, work->queue, sizes, calloc(work->count, sizeof(open_range)), work->count};
+    if (!self->ranges)
+        return FAIL_NO_MEMORY("a long command");
+    for (size_t i = 0; i < self->count; i++) {
+        const buffer_use *use = &work->uses[i];
+        self->ranges[i].use = (buffer_use){use->root, use->bytes, PLACE_ZERO,
+                                           .reads = use->reads || use->written, .writes = use->writes};
+        self->ranges[i].entry.long_command = self;
+        open_range_list(&self->ranges[i]);
+    }
+    return MQY_NOT_READY;
+}
+
+bool long_command_overwrites_all(const long_command *self, const root_buffer *root)
+{
+    for (size_t i = 0; self && i < self->count; i++) {
+        if (self->ranges[i].use.root == root && use_overwrites_all(&self->ranges[i].use))
+            return true;
+    }
+    return false;
+}
+
+static mqy_result submit_loss(long_command *self, command *failed)
+{
+    buffer_use *writes = calloc(self->count, sizeof *writes);
+    if (!writes)
+        return FAIL_NO_MEMORY("a long command");
+    size_t count = 0;
+    for (size_t i = 0; i < self->count; i++) {
+        const buffer_use *use = &self->ranges[i].use;
+        if (use->writes)
+            writes[count++] = (buffer_use){use->root, use->bytes, PLACE_ZERO, .writes = true};
+    }
+    mqy_result result = plan_and_submit(self->what, failed, writes, count, self);
+    free(writes);
+    return result;
+}
+
+/* The earlier pieces are using the caller's memory, so a refusal would be a lie. */
+static mqy_result fail_on_queue(long_command *self, command *failed, mqy_result refusal)
+{
+    command_fail(failed, refusal);
+    return submit_loss(self, failed) == MQY_OK ? MQY_OK : queue_submit(failed);
+}
+
+/* Others may have most of the device. */
+static bool halve_pieces(piece_sizes *sizes)
+{
+    bool may = sizes->piece > sizes->page;
+    sizes->piece = max_u64(sizes->page, sizes->piece / sizes->page / 2 * sizes->page);
+    return may;
+}
+
+static mqy_result submit_pieces(long_command *self, piece_submitter *submit_next, void *argument,
+                                command *failed)
+{
+    bool has_begun = false;
+    for (bool is_last = false; !is_last;) {
+        mqy_result result = submit_next(self, argument, &is_last);
+        if (result == MQY_ERROR_OUT_OF_MEMORY && halve_pieces(&self->sizes))
+            is_last = false;
+        else if (result != MQY_OK)
+            return has_begun ? fail_on_queue(self, failed, result) : result;
+        has_begun |= result == MQY_OK;
+    }
+    return MQY_OK;
+}
+
+mqy_result long_command_submit(long_command *self, piece_submitter *submit_next, void *argument)
+{
+    command *failed = NULL; /* made now, while a refusal is still possible */
+    mqy_result result = command_create(self->queue, ROLE_WORK, &failed);
+    if (result == MQY_OK)
+        result = submit_pieces(self, submit_next, argument, failed);
+    command_release(failed);
+    for (open_range *range = self->ranges; range < self->ranges + self->count; range++) {
+        latch_lock(&range->use.root->lock);
+        open_range_unlist(range);
+        latch_unlock(&range->use.root->lock);
+    }
+    free(self->ranges);
+    return result;
+}
