@@ -123,7 +123,8 @@ MQY_API void mqy_buffer_release(mqy_buffer *buffer);
  *   MQY_ERROR_READ_ONLY      if it writes an immutable or persistent object;
  *   MQY_ERROR_OUT_OF_MEMORY  if its objects do not fit on the device, or host memory is full;
  *   MQY_ERROR_IO             if it needs room, and the cache folder is full or read-only.
- * What goes wrong after that is reported by mqy_queue_finish, and by events. */
+ * What goes wrong after that is reported by mqy_queue_finish, and by events. A command that goes in pieces
+ * (see paging.h) loses only the pieces that fail. */
 
 /* Copies from host memory, which is the command's until it has completed. It gets the bytes that the queue's
  * earlier work, native work too, puts there. See also MQY_QUEUE_SOURCES_READY. */

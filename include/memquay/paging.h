@@ -13,9 +13,9 @@
 extern "C" {
 #endif
 
-/* The address of the first byte of a buffer or sub-buffer with MQY_BUFFER_FIXED_ADDRESS; NULL for an empty
- * root. It is no command, so it works during a graph capture. Another buffer is MQY_ERROR_INVALID_ARGUMENT.
- */
+/* The address of the first byte of a buffer or sub-buffer with MQY_BUFFER_FIXED_ADDRESS; NULL if its root is
+ * empty. It is no command, so it works during a graph capture. For a buffer without that flag it gives
+ * MQY_ERROR_INVALID_ARGUMENT. */
 MQY_API mqy_result mqy_buffer_address(mqy_buffer *buffer, mqy_device *device, void **address);
 
 /* Takes the range off the queue's device, behind its uses, and gives the freed memory to the driver. It is
