@@ -43,9 +43,9 @@ typedef struct device_entry {
     platform *platform;
     ze_device_handle_t handle;
     uint32_t parent_number; /* as in mqy_device_traits */
+    uint32_t paging;        /* MQY_DEVICE_PAGING and MQY_DEVICE_SHARING */
     char pci_address[sizeof((mqy_device_traits){0}.pci_address)];
     address_space *space; /* a sub-device has its parent's */
-    uint32_t paging;      /* MQY_DEVICE_PAGING and MQY_DEVICE_SHARING */
 } device_entry;
 
 /* An open device. */

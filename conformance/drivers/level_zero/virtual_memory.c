@@ -52,8 +52,8 @@ void page_show(const page *self)
         engine_give_up("map a page");
 }
 
-/* Calls the check for the page under each byte, or with NULL where there is none. */
-static void visit_pages(const operand *reached, void (*check)(const page *, uintptr_t, const device *),
+/* Calls the check for the pages under the rows, all of which must be there. */
+static void visit_pages(const operand *reached, void (*check)(const page *, const device *),
                         const device *user)
 {
     const extent *area = &reached->area;
@@ -61,25 +61,27 @@ static void visit_pages(const operand *reached, void (*check)(const page *, uint
     for (uint64_t row = 0; is_reservation(reached->memory) && row < extent_rows(area); row++) {
         uintptr_t start = area->address + extent_row_offset(area, row);
         for (uintptr_t at = start; at < start + area->width; at = last->address + last->memory->size) {
-            if (!last || at - last->address >= last->memory->size)
-                check(last = page_at(at), at, user);
+            if (last && at - last->address < last->memory->size)
+                continue;
+            last = page_at(at);
+            if (!last || !last->is_resident)
+                violation("unmapped-memory", "no resident page is mapped at %#" PRIxPTR, at);
+            check(last, user);
         }
     }
 }
 
-static void check_usable(const page *found, uintptr_t address, const device *user)
+static void check_usable(const page *found, const device *user)
 {
-    if (!found || !found->is_resident)
-        violation("unmapped-memory", "no resident page is mapped at %#" PRIxPTR, address);
     if (found->holder->root != user->root)
         violation("page-peer", "device %s uses a page of device %s", user->name, found->holder->name);
 }
 
-static void check_writable(const page *found, uintptr_t address, const device *user)
+static void check_writable(const page *found, const device *user)
 {
     (void)user;
     if (found->is_read_only)
-        violation("read-only", "the page at %#" PRIxPTR " is mapped for reading", address);
+        violation("read-only", "the page at %#" PRIxPTR " is mapped for reading", found->address);
 }
 
 void check_pages(const device *user, const operand *reached)
