@@ -157,9 +157,28 @@ static mqy_result unlock_with(pthread_mutex_t *lock, mqy_result result)
     return result;
 }
 
+static mqy_result map_once(mqy_port *port, level_zero_page *page, uint64_t size)
+{
+    void *address;
+    TRY(reserve_anywhere(port, size, &address));
+    mqy_result result = page_map_at(page, address, size, ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE);
+    if (result == MQY_OK)
+        result = page_unmap_from(port, page, size);
+    ze.zeVirtualMemFree(port->native_context, address, size);
+    return result;
+}
+
+/* Only a mapping tells of a device that others have filled, and now is when Memquay can make room. */
 static mqy_result page_create(mqy_port *port, uint64_t size, void **page)
 {
-    return page_make(port, size, -1, (level_zero_page **)page);
+    level_zero_page *made;
+    TRY(page_make(port, size, -1, &made));
+    mqy_result result = made->device->can_make_resident ? map_once(port, made, size) : MQY_OK;
+    if (result == MQY_OK)
+        *page = made;
+    else
+        (void)page_free(port, made);
+    return result;
 }
 
 static mqy_result page_destroy(mqy_port *port, void *page, uint64_t size)

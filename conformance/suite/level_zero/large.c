@@ -31,6 +31,22 @@ static mqy_buffer *new_marked_buffer(uint64_t size)
     return buffer;
 }
 
+/* The caller releases it. A buffer of Memquay's of that size would be paged, where the device can. */
+static mqy_buffer *new_large_allocation(void)
+{
+    mqy_wrap_desc desc = {sizeof desc, the.device, .size = FAR + MIB, .flags = MQY_NATIVE_OWNED};
+    mqy_buffer *buffer;
+    if (!(device_info(the.device).flags & MQY_DEVICE_PAGING)) {
+        buffer = new_marked_buffer(desc.size);
+        mqy_buffer_retain(buffer);
+        return buffer;
+    }
+    desc.memory = allocate_ze_device_memory(ze_context_in_use(), desc.size);
+    OK(mqy_buffer_wrap(the.context, &desc, &buffer));
+    OK(mqy_buffer_fill(the.queue, buffer, 0, 1, "m", 1));
+    return buffer;
+}
+
 static mqy_image *new_small_image(const void *pixels)
 {
     mqy_image_desc desc = {sizeof desc, MQY_IMAGE_2D, MQY_IMAGE_SAMPLED, RGBA8, 2, 1, .depth = 1};
@@ -44,7 +60,7 @@ TEST(compute_engines_reach_the_far_end_of_a_large_allocation)
 {
     need_free_pages();
     use_engines(MQY_ENGINE_COMPUTE);
-    mqy_buffer *buffer = new_marked_buffer(FAR + MIB);
+    mqy_buffer *buffer = new_large_allocation();
     mqy_rect columns = {
         sizeof columns, 1, 2, 1, .to = {FAR + 4, .row_pitch = 3}, .from = {FAR, .row_pitch = 2}};
     OK(mqy_buffer_fill(the.queue, buffer, FAR, 8, ".", 1));
@@ -52,6 +68,7 @@ TEST(compute_engines_reach_the_far_end_of_a_large_allocation)
     OK(mqy_buffer_copy(the.queue, buffer, FAR, buffer, 0, 1));
     OK(mqy_buffer_copy_rect(the.queue, buffer, buffer, &columns));
     assert_contents(the.queue, buffer, FAR, 8, "mabcm..b");
+    mqy_buffer_release(buffer);
 }
 
 TEST(pixels_go_to_and_from_both_ends_of_a_large_allocation)
@@ -59,7 +76,7 @@ TEST(pixels_go_to_and_from_both_ends_of_a_large_allocation)
     need_free_pages();
     need_images();
     use_engines(MQY_ENGINE_COMPUTE);
-    mqy_buffer *buffer = new_marked_buffer(FAR + MIB);
+    mqy_buffer *buffer = new_large_allocation();
     for (uint64_t offset = 0; offset <= FAR; offset += FAR) {
         mqy_image *image = new_small_image("01234567");
         OK(mqy_image_copy_to_buffer(the.queue, image, NULL, buffer, offset, 0, 0));
@@ -67,6 +84,7 @@ TEST(pixels_go_to_and_from_both_ends_of_a_large_allocation)
         OK(mqy_image_copy_from_buffer(the.queue, image, NULL, buffer, offset, 0, 0));
         assert_pixels(the.queue, image, "01--4567");
     }
+    mqy_buffer_release(buffer);
 }
 
 /* The software driver fills device memory with zeros by dropping its pages. */
@@ -156,11 +174,15 @@ TEST(a_sub_devices_memory_is_its_parents_too)
     OK(mqy_context_create(&(mqy_context_desc){sizeof(mqy_context_desc), &tile, .device_count = 1}, &context));
     OK(mqy_queue_create(context, tile, NULL, &queue));
     uint64_t taken = device_info(tile).memory_size;
-    mqy_buffer *buffer = create_buffer(context, taken, NULL);
-    OK(mqy_buffer_fill(queue, buffer, 0, 1, "t", 1));
+    mqy_buffer *quarters[4]; /* a larger one would be paged */
+    for (size_t i = 0; i < COUNT_OF(quarters); i++) {
+        quarters[i] = create_buffer(context, taken / 4, NULL);
+        OK(mqy_buffer_fill(queue, quarters[i], 0, 1, "t", 1));
+    }
     OK(mqy_queue_finish(queue));
     overfill_with_buffers(device_info(the.device).memory_size - taken);
-    mqy_buffer_release(buffer);
+    for (size_t i = 0; i < COUNT_OF(quarters); i++)
+        mqy_buffer_release(quarters[i]);
     mqy_queue_release(queue);
     mqy_context_release(context);
 }
@@ -194,10 +216,30 @@ TEST(room_is_made_on_a_device_that_the_caller_has_filled)
         ZE(zeMemFree, ze_context_in_use(), theirs[i]);
 }
 
+/* The driver makes a page all the same, and fails only to map it. */
+TEST(pages_make_room_for_each_other_on_such_a_device)
+{
+    need_memory_of_its_own();
+    mqy_device_info info = device_info(the.device);
+    uint64_t taken = info.memory_size - 8 * MIB;
+    char *theirs = allocate_ze_device_memory(ze_context_in_use(), taken);
+    ZE(zeContextMakeMemoryResident, ze_context_in_use(), info.native, theirs, taken);
+    mqy_buffer *buffer = new_described(
+        (mqy_buffer_desc){.size = 24 * MIB, .flags = MQY_BUFFER_FIXED_ADDRESS, .page_size = 2 * MIB});
+    for (uint64_t offset = 0; offset < 24 * MIB; offset += 2 * MIB) {
+        OK(mqy_buffer_write(the.queue, buffer, offset, sizeof offset, &offset));
+        OK(mqy_queue_finish(the.queue));
+    }
+    for (uint64_t offset = 0; offset < 24 * MIB; offset += 2 * MIB)
+        assert_contents(the.queue, buffer, offset, sizeof offset, &offset);
+    ZE(zeMemFree, ze_context_in_use(), theirs);
+}
+
 /* For a kernel driver that binds memory. */
 int run_level_zero_residency(void)
 {
     assert_null(level_zero_driver_open(&ze));
-    const struct CMUnitTest tests[] = {CASE(room_is_made_on_a_device_that_the_caller_has_filled)};
+    const struct CMUnitTest tests[] = {CASE(room_is_made_on_a_device_that_the_caller_has_filled),
+                                       CASE(pages_make_room_for_each_other_on_such_a_device)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

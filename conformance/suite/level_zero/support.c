@@ -43,7 +43,10 @@ ze_context_handle_t create_ze_context(void)
 
 char *allocate_ze_device_memory(ze_context_handle_t context, uint64_t size)
 {
-    ze_device_mem_alloc_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC};
+    ze_relaxed_allocation_limits_exp_desc_t relaxed = {ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
+                                                       NULL, ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE};
+    ze_device_mem_alloc_desc_t desc = {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC,
+                                       .pNext = size > 2 * GIB ? &relaxed : NULL};
     void *memory;
     ZE(zeMemAllocDevice, context, &desc, size, 0, device_info(the.device).native, &memory);
     return memory;
