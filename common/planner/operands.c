@@ -73,10 +73,11 @@ static bool has_pages(const buffer_use *use, bool is_admitted)
 
 static bool is_resident(const buffer_use *use, bool is_admitted, supply *spare)
 {
-    memory_extent *there = residency_first(use->root->residency, use->place);
-    if (!there || there->block->is_page)
+    extent_run at = residency_find(use->root->residency, use->place, use->bytes.begin, use->bytes.end);
+    memory_extent *there = at.extent;
+    if (!there || at.end < use->bytes.end)
         return there && has_pages(use, is_admitted);
-    if (is_admitted || !is_unused_and_busy(there, use->root))
+    if (is_admitted || there->block->is_page || !is_unused_and_busy(there, use->root))
         return is_admitted || !is_awaited(there);
     hazards_forget_all_writers(use->root->coherence, use->place);
     supply_remove_extent(spare, there);

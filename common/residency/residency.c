@@ -71,15 +71,26 @@ memory_extent *residency_whole(const residency *self, place where)
     return first && first->size == self->size ? first : NULL;
 }
 
-extent_run residency_find(const residency *self, place where, uint64_t begin, uint64_t end)
+/* It is apart, so that the usual case needs no stack frame. */
+static __attribute__((noinline)) extent_run look_up(place_extents *there, uint64_t begin, uint64_t end)
 {
-    memory_extent *whole = residency_whole(self, where);
-    if (whole || where < PLACE_HOST)
-        return (extent_run){whole, begin, end, begin};
-    range_entry stretch = range_map_stretch(&extents_in(self, where)->runs, begin, end);
+    range_entry stretch = range_map_stretch(&there->runs, begin, end);
     const extent_run *run = (const extent_run *)(uintptr_t)stretch.value;
+    there->recent = run;
     return (extent_run){run ? run->extent : NULL, begin, stretch.end,
                         run ? run->offset + begin - run->begin : 0};
+}
+
+extent_run residency_find(const residency *self, place where, uint64_t begin, uint64_t end)
+{
+    assert_held(self->lock);
+    if (where < PLACE_HOST)
+        return (extent_run){NULL, begin, end, begin};
+    place_extents *there = extents_in(self, where);
+    const extent_run *run = there->recent;
+    if (!run || begin < run->begin || (begin >= run->end && run->end < self->size))
+        return look_up(there, begin, end);
+    return (extent_run){run->extent, begin, min_u64(end, run->end), run->offset + begin - run->begin};
 }
 
 bool residency_next(const residency *self, place where, extent_walk *walk)
@@ -150,6 +161,7 @@ mqy_result residency_add(residency *self, place where, pool_block *block, const 
         range_map_assign(&there->runs, made->runs[i].begin, made->runs[i].end, (uintptr_t)&made->runs[i]);
     if (there->first)
         there->first->previous = made;
+    there->recent = made->runs;
     *added = there->first = made;
     return MQY_OK;
 }
@@ -226,6 +238,7 @@ static void unlink_extent(memory_extent *self)
         tier_begin_flux(left);
     extent_withdraw(self);
     self->tier = left;
+    there->recent = NULL;
     for (size_t i = 0; i < self->run_count && self->size < root->size; i++)
         range_map_assign(&there->runs, self->runs[i].begin, self->runs[i].end, 0);
     *(self->previous ? &self->previous->next : &there->first) = self->next;

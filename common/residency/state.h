@@ -21,8 +21,9 @@ typedef struct page_table {
 
 typedef struct place_extents {
     memory_extent *first;
-    range_map runs;    /* of them all, unless the first is whole */
-    page_table *pages; /* or NULL */
+    range_map runs;           /* of them all, unless the first is whole */
+    const extent_run *recent; /* the one that was last added or found, or NULL */
+    page_table *pages;        /* or NULL */
 
     /* Of those that have left: a whole one's, and by the first run of any other. */
     use_history history;
