@@ -47,7 +47,7 @@ function(add_conformance profile selector)
 endfunction()
 
 set(one_device_topics buffers queues views files conversion failures checkpoints process engines large
-  pools churn file-routes file-progress limits host-extents)
+  pools churn file-routes file-progress limits host-extents replacement)
 set(models model model-tight)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources

@@ -184,6 +184,7 @@
       CLEARS(address) IN(buffer) IN(device)) \
     X(buffer_evict, (mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size), \
       (queue, buffer, offset, size), IN(queue) IN(buffer)) \
+    X(buffer_set_priority, (mqy_buffer *buffer, int32_t priority), (buffer, priority), IN(buffer)) \
     X(context_set_limit, (mqy_context *context, mqy_device *device, mqy_pointer_kind kind, uint64_t bytes), \
       (context, device, kind, bytes), IN(context) IN(device))
 

@@ -1,2 +1,2 @@
 target_sources(memquay PRIVATE
-  candidates.c departure.c destination.c dismissal.c evictor.c blockers.c recency.c round.c)
+  candidates.c departure.c destination.c dismissal.c evictor.c blockers.c probation.c ranking.c round.c)

@@ -1,55 +1,87 @@
 #include "eviction/candidates.h"
 
+#include "residency/wide_uses.h"
+
+enum {
+    MOST_WASTE = 4 /* the bytes that are evicted for each one gained, while there is a choice */
+};
+
 static candidates *candidates_of(const tier *of)
 {
     return (candidates *)of->observer;
 }
 
-static void list(tier_observer *observer, memory_extent *candidate)
+static memory_extent *extent_of(use_record *record)
+{
+    return CONTAINER_OF(record, memory_extent, uses);
+}
+
+static void list(tier_observer *observer, memory_extent *candidate, int32_t priority,
+                 const use_history *history)
 {
     candidates *self = (candidates *)observer;
     latch_lock(&self->lock);
-    if (recency_list(&self->order, &candidate->uses))
-        candidate->block->tenant = candidate;
+    if (history) {
+        candidate->uses.size = candidate->size;
+        candidate->uses.may_lag = candidate->block->is_page;
+        ranking_note_arrival(&self->order, &candidate->uses, *history);
+    }
+    ranking_list(&self->order, &candidate->uses, priority);
+    candidate->block->tenant = candidate;
     latch_unlock(&self->lock);
 }
 
-static void unlist(tier_observer *observer, memory_extent *candidate)
+static use_history unlist(tier_observer *observer, memory_extent *candidate)
 {
     candidates *self = (candidates *)observer;
     latch_lock(&self->lock);
-    recency_unlist(&self->order, &candidate->uses);
+    ranking_unlist(&self->order, &candidate->uses);
     candidate->block->tenant = NULL;
     latch_unlock(&self->lock);
+    return ranking_history(&candidate->uses);
+}
+
+static void note_miss(tier_observer *observer, uint64_t size, use_history history)
+{
+    candidates *self = (candidates *)observer;
+    latch_lock(&self->lock);
+    ranking_note_miss(&self->order, size, history);
+    latch_unlock(&self->lock);
+}
+
+static void catch_up(use_record *record)
+{
+    memory_extent *page = extent_of(record);
+    if (!latch_try(&root_of(page)->lock))
+        return;
+    extent_update_record(page);
+    latch_unlock(&root_of(page)->lock);
 }
 
 void candidates_init(candidates *self, tier *of)
 {
-    *self = (candidates){{list, unlist}, .lock = {.rank = RANK_TIER}};
+    *self = (candidates){{list, unlist, note_miss}, {.rank = RANK_TIER}, {&of->clock, .catch_up = catch_up}};
     of->observer = &self->observer;
 }
 
-void candidates_clear(candidates *self)
-{
-    range_map_clear(&self->order.order);
-}
-
 /* A root unlists its extents under its own lock before it goes, so one that is listed is alive. */
-memory_extent *candidates_next(tier *of, recency_walk *walk, uint64_t round)
+memory_extent *candidates_next(tier *of, ranking_walk *walk, uint64_t round)
 {
     candidates *self = candidates_of(of);
     memory_extent *found = NULL;
     latch_lock(&self->lock);
-    for (use_record *record; !found && (record = recency_next(&self->order, walk));) {
-        memory_extent *next = (memory_extent *)((char *)record - offsetof(memory_extent, uses));
+    for (use_record *record; !found && (record = ranking_next(&self->order, walk));) {
+        memory_extent *next = extent_of(record);
         if (next->holds > 0 || next->seen_in_round == round)
             continue;
-        if (!latch_try(&root_of(next)->lock))
+        if (!latch_try(&root_of(next)->lock)) {
             walk->has_left_out = true;
-        else if (next->holds > 0) /* holds are taken under that lock */
+            ranking_keep_to_priority(walk);
+        } else if (next->holds > 0) { /* holds are taken under that lock */
             latch_unlock(&root_of(next)->lock);
-        else
+        } else {
             found = next;
+        }
     }
     latch_unlock(&self->lock);
     return found;
@@ -71,22 +103,28 @@ static void pass_over(const block_window *window, uint64_t round)
     }
 }
 
-/* Without host memory it fails. */
-static bool condemn(candidates *self, const block_window *window)
+static bool has_higher_priority(const block_window *window, const memory_extent *seed)
+{
+    for (pool_block *block = window->first; block != window->last->above; block = block->above) {
+        const memory_extent *tenant = block->tenant;
+        if (tenant && ranking_priority(&tenant->uses) > ranking_priority(&seed->uses))
+            return true;
+    }
+    return false;
+}
+
+static void condemn(candidates *self, const block_window *window)
 {
     for (pool_block *block = window->first; block != window->last->above; block = block->above) {
         memory_extent *tenant = block->tenant;
-        if (!tenant)
-            continue;
-        if (!recency_condemn(&self->order, &tenant->uses))
-            return false;
-        tenant->is_leaving = true;
+        if (tenant) {
+            ranking_condemn(&self->order, &tenant->uses);
+            tenant->is_leaving = true;
+        }
     }
-    return true;
 }
 
-condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint64_t most_waste,
-                                       uint64_t round)
+condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, bool is_choosy, uint64_t round)
 {
     assert_held(&root_of(seed)->lock);
     candidates *self = candidates_of(seed->tier);
@@ -99,8 +137,11 @@ condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint6
         outcome = (condemnation){window.live_bytes, min_u64(window.size, size)};
     else
         pass_over(&window, round);
-    if (outcome.gained > 0 && (outcome.evicted / outcome.gained >= most_waste || !condemn(self, &window)))
+    if (outcome.gained > 0 && is_choosy &&
+        (outcome.evicted / outcome.gained >= MOST_WASTE || has_higher_priority(&window, seed)))
         outcome.gained = 0;
+    if (outcome.gained > 0)
+        condemn(self, &window);
     latch_unlock(&from->lock);
     latch_unlock(&self->lock);
     return outcome;

@@ -2,21 +2,20 @@
 #ifndef MEMQUAY_EVICTION_CANDIDATES_H
 #define MEMQUAY_EVICTION_CANDIDATES_H
 
-#include "eviction/recency.h"
+#include "eviction/ranking.h"
 #include "migration/root.h"
 
 typedef struct candidates {
     tier_observer observer;
     latch lock; /* guards the order, and the tenants of the tier's blocks */
-    recency order;
+    ranking order;
 } candidates;
 
 void candidates_init(candidates *self, tier *of);
-void candidates_clear(candidates *self);
 
 /* The next whose root's lock is free, with that lock; or NULL. It passes over those that a round has seen.
- * The walk's has_left_out tells of any that are locked. */
-memory_extent *candidates_next(tier *of, recency_walk *walk, uint64_t round);
+ * The walk's has_left_out tells of any that are locked, and it then ends with their priority. */
+memory_extent *candidates_next(tier *of, ranking_walk *walk, uint64_t round);
 
 /* What evicting a candidate with its neighbours would do for a request. */
 typedef struct condemnation {
@@ -25,9 +24,8 @@ typedef struct condemnation {
 } condemnation;
 
 /* Condemns those whose leaving would make room for a block of that size beside the extent, or free all of its
- * slab; unless they are more than most_waste times what that gains. It needs the lock of the extent's root.
- */
-condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, uint64_t most_waste,
-                                       uint64_t round);
+ * slab. A choosy call leaves them if they are several times what that gains, or one has a higher priority. It
+ * needs the lock of the extent's root. */
+condemnation candidates_condemn_around(memory_extent *seed, uint64_t size, bool is_choosy, uint64_t round);
 
 #endif

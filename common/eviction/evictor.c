@@ -72,8 +72,6 @@ void evictor_destroy(evictor *self)
     if (!self)
         return;
     watch_cancel(&self->watch);
-    for (place where = PLACE_HOST; where < space_place_count(self->space); where++)
-        candidates_clear(&self->tiers[where - PLACE_HOST]);
     failure_release(self->first_failure);
     free(self);
 }

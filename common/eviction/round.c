@@ -12,8 +12,7 @@
 enum {
     MOST_SPARED = 16,      /* in search of idle victims */
     MOST_PASSED_OVER = 64, /* at a limit, so that stalled work does not slow every later call */
-    MOST_UNDER_WAY = 8,    /* on request: enough to keep the link full, while the first are freed */
-    MOST_WASTE = 4         /* the bytes that are evicted for each one gained, while there is a choice */
+    MOST_UNDER_WAY = 8     /* on request: enough to keep the link full, while the first are freed */
 };
 
 #define LARGER_THAN_ANY_SLAB (UINT64_C(1) << 62)
@@ -129,21 +128,21 @@ static bool try_to_evict(pass *self, memory_extent *victim)
     return false;
 }
 
-static void evict(pass *self, memory_extent *victim, recency_walk *walk)
+static void evict(pass *self, memory_extent *victim, ranking_walk *walk)
 {
     if (!try_to_evict(self, victim))
-        recency_step_back(walk);
+        ranking_step_back(walk);
 }
 
 /* With its root's lock; or NULL. */
-static memory_extent *next_candidate(pass *self, recency_walk *walk)
+static memory_extent *next_candidate(pass *self, ranking_walk *walk)
 {
     memory_extent *next;
     while ((next = candidates_next(self->from, walk, self->call->round))) {
         if (extent_is_pinned(next))
             extent_set_aside(next);
         else if (extent_has_wide_uses(next) && extent_collect_uses(next) == MQY_OK)
-            recency_step_back(walk); /* it may have another rank now */
+            ranking_step_back(walk); /* it may have another rank now */
         else
             break;
         latch_unlock(&root_of(next)->lock);
@@ -153,18 +152,28 @@ static memory_extent *next_candidate(pass *self, recency_walk *walk)
 
 /* ---- Choosing ---- */
 
-/* What has been prefetched does not go before an older extent that is merely busy. */
-static bool is_better_spared(const pass *self, const memory_extent *candidate)
+/* A loop or a scan has left such an extent just now, and to spare each would evict all that the policy keeps.
+ * The wait is short, or for work that the caller's own comes after. */
+static bool is_passing_through(const pass *self, const memory_extent *cold, const command *user)
+{
+    return user->queue == self->call->asker.queue || queue_is_job(user->queue) || cold->uses.period > 0;
+}
+
+/* What has been prefetched does not go before another extent that is merely busy. */
+static bool is_better_spared(const pass *self, const memory_extent *candidate, const ranking_walk *walk)
 {
     if (!self->is_choosy || candidate->write_back.command)
         return false;
-    return (candidate->uses.is_promised && self->spared > 0) || pool_block_unfinished_user(candidate->block);
+    if (candidate->uses.is_promised && self->spared > 0)
+        return true;
+    const command *user = pool_block_unfinished_user(candidate->block);
+    return user && !(walk->stage == STAGE_COLD && is_passing_through(self, candidate, user));
 }
 
 /* Returns whether any are going, and none has to stay. */
 static bool evict_condemned(pass *self, uint64_t expected_bytes)
 {
-    recency_walk walk = recency_walk_condemned();
+    ranking_walk walk = ranking_walk_condemned();
     pass condemned = {self->call, self->from, .wanted = self->wanted};
     for (memory_extent *victim; (victim = next_candidate(&condemned, &walk));)
         evict(&condemned, victim, &walk);
@@ -173,12 +182,12 @@ static bool evict_condemned(pass *self, uint64_t expected_bytes)
     return condemned.going > 0 && condemned.passed_over == 0;
 }
 
-/* Small extents share slabs, so the oldest ones may free nothing that a larger block could use. */
+/* Small extents share slabs, so the first ones may free nothing that a larger block could use. */
 static void evict_with_neighbours(pass *self, memory_extent *seed)
 {
     uint64_t size = min_u64(self->block_size, self->wanted);
-    condemnation outcome = candidates_condemn_around(
-        seed, self->block_size, self->is_choosy ? MOST_WASTE : UINT64_MAX, self->call->round);
+    condemnation outcome =
+        candidates_condemn_around(seed, self->block_size, self->is_choosy, self->call->round);
     if (outcome.evicted == 0)
         pass_over(self, seed);
     latch_unlock(&root_of(seed)->lock);
@@ -196,9 +205,10 @@ static bool is_over(const pass *self)
 
 static void walk_tier(pass *self)
 {
-    recency_walk walk = recency_walk_all(&self->from->clock);
+    ranking_walk walk =
+        ranking_walk_all(&self->from->clock, self->from == self->call->tier && self->call->asker.is_use);
     for (memory_extent *candidate; !is_over(self) && (candidate = next_candidate(self, &walk));) {
-        if (is_better_spared(self, candidate)) {
+        if (is_better_spared(self, candidate, &walk)) {
             self->spared++;
             latch_unlock(&root_of(candidate)->lock);
         } else if (self->block_size > 0) {
@@ -206,6 +216,8 @@ static void walk_tier(pass *self)
         } else {
             evict(self, candidate, &walk);
         }
+        if (self->is_choosy && self->spared > 0)
+            ranking_keep_to_priority(&walk);
     }
     self->call->found.is_contested |= walk.has_left_out && self->going < self->wanted;
 }

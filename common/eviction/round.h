@@ -6,11 +6,18 @@
 #include "eviction/blockers.h"
 #include "eviction/destination.h"
 
+/* What the room is for. Zeroed, it is no command or prefetch. */
+typedef struct room_asker {
+    const mqy_queue *queue;
+    bool is_use; /* and not a prefetch */
+} room_asker;
+
 /* One call's rounds. */
 typedef struct eviction {
     memory_space *space;
     tier *tier;
     bool has_patience; /* else all unfinished work counts as stalled */
+    room_asker asker;
     way_down way;
     bool has_kept_any; /* a dismissed extent has had to stay */
     /* The latest round's. */

@@ -88,8 +88,8 @@ static mqy_result submit_all(batch work, hop_list *hops, command *reader, comman
         work.hops = &hops->items[first];
         work.count = hops_batch_size(work.hops, hops->count - first);
         work.produced = NULL;
-        if (work.hops->from_at.extent && !work.is_write_back)
-            extent_note(work.hops->from_at.extent, USE_GOES_ON);
+        if (!work.is_write_back)
+            residency_note_fetch(work.root->residency, work.hops->from, &work.hops->from_at);
         command *copy = NULL;
         mqy_result result = submit_batch(&work, reader, &copy);
         if (result == MQY_OK && last && first + work.count == hops->count)

@@ -332,7 +332,7 @@ static mqy_result take_round(admission *self)
 static mqy_result wait_in_line(admission *self, memory_space *space)
 {
     self->line = planner_line(space->planner, self->tier);
-    self->eviction = (eviction){space, self->tier, .has_patience = true};
+    self->eviction = (eviction){space, self->tier, .has_patience = true, self->wanted->asker};
     if (!line_join(self->line, &self->waiter))
         let_go(self);
     mqy_result result;

@@ -3,6 +3,7 @@
 #ifndef MEMQUAY_PLANNER_ADMISSION_H
 #define MEMQUAY_PLANNER_ADMISSION_H
 
+#include "eviction/round.h"
 #include "residency/space.h"
 
 /* What a request does where its limit cannot be kept. */
@@ -17,6 +18,7 @@ typedef struct demand {
     size_t count;
     uint64_t extent_bytes; /* of it, which will be extents. After a success, they stay reserved in the tier */
     at_limit at_limit;
+    room_asker asker;
     /* Optional: these keep what the caller has in the tier from being evicted, and let go of it. The first
      * may change the members above. After a success it is still held. */
     void (*hold)(struct demand *self);

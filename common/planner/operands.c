@@ -239,17 +239,18 @@ static mqy_result admit_and_install(operand_demand *self, const buffer_use *uses
     return result;
 }
 
-mqy_result operands_admit(mqy_queue *queue, const buffer_use *uses, size_t count, supply *spare)
+mqy_result operands_admit(mqy_queue *queue, bool is_beside_queue, const buffer_use *uses, size_t count,
+                          supply *spare)
 {
     size_t needed;
     TRY(list_operands(uses, count, NULL, &needed));
     pool_request few_requests[FEW_OPERANDS + 1];
     operand few_operands[FEW_OPERANDS];
     bool are_few = needed <= FEW_OPERANDS;
-    operand_demand self = {
-        {are_few ? few_requests : calloc(needed + 1, sizeof(pool_request)), .hold = hold, .let_go = let_go},
-        queue,
-        .operands = are_few ? few_operands : calloc(needed, sizeof(operand))};
+    operand_demand self = {{are_few ? few_requests : calloc(needed + 1, sizeof(pool_request)),
+                            .asker = {queue, !is_beside_queue}, .hold = hold, .let_go = let_go},
+                           is_beside_queue ? NULL : queue,
+                           .operands = are_few ? few_operands : calloc(needed, sizeof(operand))};
     if (spare->lacking.tier == tier_of_uses(uses))
         self.also = spare->lacking;
     mqy_result result = self.demand.requests && self.operands ? admit_and_install(&self, uses, count, spare)

@@ -10,8 +10,9 @@
 bool operands_are_resident(const buffer_use *uses, size_t count, bool are_admitted, supply *spare);
 
 /* It lets go of the locks meanwhile. If the supply lacks a block in that tier, that comes along. They may get
- * memory that the queue, unless it is NULL, is still using. */
-mqy_result operands_admit(mqy_queue *queue, const buffer_use *uses, size_t count, supply *spare);
+ * memory that the queue, unless they are beside it, is still using. */
+mqy_result operands_admit(mqy_queue *queue, bool is_beside_queue, const buffer_use *uses, size_t count,
+                          supply *spare);
 
 /* Evicts others from a tier that is above its limit, without waiting. It lets go of the locks meanwhile. */
 void operands_regain(const buffer_use *uses, size_t count);

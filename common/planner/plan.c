@@ -85,7 +85,7 @@ static mqy_result meet_need(plan *self)
         return MQY_OK;
     }
     if (is_for_operands)
-        return operands_admit(self->is_beside_queue ? NULL : self->queue, self->operands, self->operand_count,
+        return operands_admit(self->queue, self->is_beside_queue, self->operands, self->operand_count,
                               &self->spare);
     planner *closings = self->uses->root->space->planner;
     uint64_t before = planner_closings(closings);

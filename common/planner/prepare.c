@@ -75,7 +75,7 @@ static mqy_result prepare_use(plan *self, command *user, const buffer_use *use)
     root_buffer *root = use->root;
     extent_run at = use_find(use);
     if (at.extent) {
-        TRY(use_note(use, &at, USE_NEW));
+        TRY(use_note(use, &at, use->writes ? USE_WRITES : USE_READS));
         TRY(pool_block_order(at.extent->block, user));
     }
     if (use->discarded)

@@ -35,7 +35,7 @@ static bool write_as_part_of(command *open, const buffer_use *use, memory_extent
     if (PORT_CALL(write, queue->port, queue_stream(queue), &segment, 1) != MQY_OK)
         return false; /* a command of its own then tries again, and reports the failure */
     command_list_keep_latest(&there->block->users, open);
-    extent_note(there, USE_NEW);
+    extent_note(there, USE_WRITES);
     hazards_note_write(use->root->coherence, use->place, &use->bytes, open);
     return true;
 }

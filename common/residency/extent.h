@@ -44,15 +44,16 @@ struct memory_extent {
 };
 
 typedef enum use_kind {
-    USE_NEW,
+    USE_READS,
+    USE_WRITES,
     USE_PROMISED, /* a prefetch */
-    USE_GOES_ON   /* or it is no use of the caller's, such as a fetch from there */
+    USE_GOES_ON   /* or it is no use of the caller's, such as a peer's fetch */
 } use_kind;
 
 static inline void use_record_note(use_record *self, tier *in, use_kind kind, uint64_t count)
 {
-    if (kind == USE_NEW)
-        use_record_note_use(self, &in->clock, count);
+    if (kind == USE_READS || kind == USE_WRITES)
+        use_record_note_use(self, &in->clock, count, kind == USE_WRITES);
     else if (kind == USE_PROMISED)
         use_record_note_promise(self, &in->clock, count);
     else

@@ -30,7 +30,7 @@ static void clear_place(place_extents *there)
     *there = (place_extents){0};
 }
 
-static void unlink_extent(memory_extent *self);
+static use_history unlink_extent(memory_extent *self);
 
 /* The lock waits for an eviction that is under way, and none can start after it. */
 void residency_clear(residency *self)
@@ -106,27 +106,40 @@ bool residency_next(const residency *self, place where, extent_walk *walk)
 /* ---- Histories ---- */
 
 /* Without host memory it is forgotten. */
-static void keep_history(const memory_extent *self)
+static void keep_history(const residency *root, const memory_extent *self, use_history history)
 {
-    place_extents *there = extents_in(self->of, self->place);
-    use_history history = use_record_history(&self->uses);
-    if (self->size == self->of->size) {
+    place_extents *there = extents_in(root, self->place);
+    if (self->size == root->size) {
         there->history = history;
         return;
     }
-    if (!there->histories)
+    there->history = 0;
+    if (!there->histories && history)
         there->histories = calloc(1, sizeof *there->histories);
     if (there->histories && range_map_reserve(there->histories, 1) == MQY_OK)
         range_map_assign(there->histories, self->runs->begin, self->runs->end, history);
 }
 
-static use_history find_history(const memory_extent *self)
+static use_history find_history(const residency *self, place where, uint64_t offset)
 {
-    const place_extents *there = extents_in(self->of, self->place);
-    if (self->size == self->of->size)
+    const place_extents *there = extents_in(self, where);
+    if (there->history || !there->histories)
         return there->history;
-    return there->histories ? range_map_stretch(there->histories, self->runs->begin, self->runs->end).value
-                            : 0;
+    return range_map_stretch(there->histories, offset, offset + 1).value;
+}
+
+/* What a host tier has evicted need never come back to it, so it learns from the fetches that pass it by. */
+void residency_note_fetch(const residency *self, place from, const extent_run *at)
+{
+    assert_held(self->lock);
+    if (at->extent)
+        extent_note(at->extent, from < PLACE_FIRST_DEVICE ? USE_READS : USE_GOES_ON);
+    for (place passed = from < PLACE_HOST ? PLACE_HOST : from + 1; passed < PLACE_FIRST_DEVICE; passed++) {
+        tier_observer *observer = self->space->tiers[passed].observer;
+        use_history history = find_history(self, passed, at->begin);
+        if (history)
+            observer->note_miss(observer, at->end - at->begin, history);
+    }
 }
 
 /* ---- Arriving and leaving ---- */
@@ -174,10 +187,10 @@ static void count_device_bytes(space_counters *counters, uint64_t size)
         continue;
 }
 
-static void list_as_newest(memory_extent *self)
+static void list_as_newest(memory_extent *self, const use_history *history)
 {
     extent_note(self, USE_GOES_ON);
-    self->tier->observer->list(self->tier->observer, self);
+    self->tier->observer->list(self->tier->observer, self, self->of->priority, history);
 }
 
 void extent_enter(memory_extent *self, tier *into, bool may_leave)
@@ -185,27 +198,28 @@ void extent_enter(memory_extent *self, tier *into, bool may_leave)
     assert_held(self->of->lock);
     self->tier = into;
     self->may_leave = may_leave;
-    use_record_resume(&self->uses, find_history(self));
     into->bytes += self->size;
     if (self->place >= PLACE_FIRST_DEVICE)
         count_device_bytes(&self->of->space->counters, self->size);
     if (may_leave)
-        list_as_newest(self);
+        list_as_newest(self, &(use_history){find_history(self->of, self->place, self->runs->begin)});
+    if (self->place < PLACE_FIRST_DEVICE)
+        extent_note(self, USE_WRITES);
 }
 
-static void extent_withdraw(memory_extent *self)
+static use_history extent_withdraw(memory_extent *self)
 {
     assert_held(self->of->lock);
     if (!self->tier)
-        return;
-    if (self->may_leave)
-        self->tier->observer->unlist(self->tier->observer, self);
+        return 0;
+    use_history history = self->may_leave ? self->tier->observer->unlist(self->tier->observer, self) : 0;
     if (self->place >= PLACE_FIRST_DEVICE)
         self->of->space->counters.device_bytes -= self->size;
     self->tier->bytes -= self->size;
     self->tier = NULL;
     self->of->set_aside_count -= self->is_set_aside;
     self->is_set_aside = false;
+    return history;
 }
 
 void residency_withdraw(residency *self)
@@ -228,7 +242,7 @@ mqy_result extent_vacate(memory_extent *self)
     return MQY_OK;
 }
 
-static void unlink_extent(memory_extent *self)
+static use_history unlink_extent(memory_extent *self)
 {
     extent_set_write_back(self, NULL, PLACE_ZERO);
     residency *root = self->of;
@@ -236,7 +250,7 @@ static void unlink_extent(memory_extent *self)
     tier *left = self->tier;
     if (left)
         tier_begin_flux(left);
-    extent_withdraw(self);
+    use_history history = extent_withdraw(self);
     self->tier = left;
     there->recent = NULL;
     for (size_t i = 0; i < self->run_count && self->size < root->size; i++)
@@ -247,12 +261,13 @@ static void unlink_extent(memory_extent *self)
     if (root->home == self->place)
         root->home = PLACE_ZERO;
     self->of = NULL;
+    return history;
 }
 
 void extent_remove(memory_extent *self)
 {
-    keep_history(self);
-    unlink_extent(self);
+    const residency *root = self->of;
+    keep_history(root, self, unlink_extent(self));
 }
 
 void extent_free(memory_extent *self)
@@ -265,6 +280,19 @@ void extent_free(memory_extent *self)
 }
 
 /* ---- Staying ---- */
+
+void residency_set_priority(residency *self, int32_t priority)
+{
+    if (self->priority == priority)
+        return;
+    self->priority = priority;
+    for (place where = PLACE_HOST; where < space_place_count(self->space); where++) {
+        for (memory_extent *each = residency_first(self, where); each; each = each->next) {
+            if (each->tier && each->may_leave && !each->is_set_aside)
+                each->tier->observer->list(each->tier->observer, each, priority, NULL);
+        }
+    }
+}
 
 void extent_set_write_back(memory_extent *self, command *copy, place to)
 {
@@ -295,7 +323,7 @@ static void list_if_set_aside(memory_extent *self)
         return;
     self->is_set_aside = false;
     self->of->set_aside_count--;
-    list_as_newest(self);
+    list_as_newest(self, NULL);
 }
 
 void residency_unpin(residency *self, const footprint *bytes)

@@ -51,6 +51,12 @@ void extent_remove(memory_extent *self);
 
 /* ---- Staying ---- */
 
+/* For all of its extents, present and future. */
+void residency_set_priority(residency *self, int32_t priority);
+/* Tells the eviction policies that a stretch is being fetched from that place, where it may have no extent.
+ */
+void residency_note_fetch(const residency *self, place from, const extent_run *at);
+
 /* It takes over the reference. NULL forgets the latest. */
 void extent_set_write_back(memory_extent *self, command *copy, place to);
 /* Whether any of its extents has one. */

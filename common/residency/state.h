@@ -34,6 +34,7 @@ struct residency {
     memory_space *space;
     latch *lock;
     uint64_t size;
+    int32_t priority;
     paging_choice paging;
     bool is_paged; /* on any device */
     atomic_size_t pins;

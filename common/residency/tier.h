@@ -13,8 +13,12 @@ typedef struct memory_extent memory_extent;
 
 /* The one way from this room to a later one: it tells the evictor which extents may leave. */
 typedef struct tier_observer {
-    void (*list)(struct tier_observer *self, memory_extent *candidate);
-    void (*unlist)(struct tier_observer *self, memory_extent *candidate);
+    /* history is NULL unless the extent has just arrived. One that is listed gets the new priority. */
+    void (*list)(struct tier_observer *self, memory_extent *candidate, int32_t priority,
+                 const use_history *history);
+    use_history (*unlist)(struct tier_observer *self, memory_extent *candidate);
+    /* Bytes that were evicted from the tier are being fetched from a lower one. */
+    void (*note_miss)(struct tier_observer *self, uint64_t size, use_history history);
 } tier_observer;
 
 typedef struct tier {
@@ -25,7 +29,7 @@ typedef struct tier {
     const struct tier *sibling;
     uint64_t shared_limit;
 
-    atomic_uint_least64_t clock; /* the latest stamp that a use has had */
+    use_clock clock;
     atomic_uint_least64_t bytes;
     atomic_uint_least64_t reserved; /* for extents that are about to be made */
     /* Memory is in flux while a thread has it that is neither an extent's nor free, or holds extents in place

@@ -1,67 +1,91 @@
-/* What an eviction policy knows of an extent. A use only stamps it, and so takes no shared lock. */
+/* What the eviction policy knows of an extent. A use only stamps it, and so takes no shared lock. */
 #ifndef MEMQUAY_RESIDENCY_USE_RECORD_H
 #define MEMQUAY_RESIDENCY_USE_RECORD_H
 
+#include "base/ordered_set.h"
+
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-/* Where a clock of uses starts. The stamps below are the policy's own. */
-#define FIRST_STAMP (UINT64_C(1) << 60)
+/* A tier has two measures of time. Stamps put uses in order. Arrivals say how hard memory has been pressed.
+ */
+typedef struct use_clock {
+    atomic_uint_least64_t stamp;    /* the latest that has been given out */
+    atomic_uint_least64_t arrivals; /* the bytes that have ever entered the tier */
+} use_clock;
 
+/* What is kept of an extent that has been evicted, for when its bytes come back. 0 is nothing. */
+typedef uint64_t use_history;
+
+/* Zeroed, it has no uses. */
 typedef struct use_record {
-    atomic_uint_least64_t last_used;
-    uint64_t listed_as; /* the policy's; 0 while it does not list the extent */
-    bool is_promised;   /* it has been prefetched, and not used since */
+    /* Written under the lock of the extent's root, and read under the policy's. */
+    atomic_uint_least64_t stamp, arrivals;       /* when it was last stamped */
+    atomic_uint_least64_t first_use, latest_use; /* in arrivals; 0 before the first */
+    atomic_bool is_promised;                     /* it has been prefetched, and not used since */
+    atomic_bool is_dirty;                        /* it has been written in this tier */
+
+    /* Set before it is listed. */
+    bool may_lag; /* a shared record may have uses of it */
+    uint64_t size;
+
+    /* The policy's. */
+    ordered_node node; /* under its priority, and a stamp that it has had */
+    uint8_t group;
+    bool is_hot, has_come_back, was_chosen;
+    uint32_t period; /* in stamps, if it keeps coming back; else 0 */
 } use_record;
+
+#define LOAD_RELAXED(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define STORE_RELAXED(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
 
 /* In these three, count says how many neighbouring extents the record stands for. */
 
 /* The latest use goes on, or something that is no use has looked at the extent. */
-static inline void use_record_refresh(use_record *self, atomic_uint_least64_t *clock, uint64_t count)
+static inline void use_record_refresh(use_record *self, use_clock *clock, uint64_t count)
 {
-    if (atomic_load_explicit(&self->last_used, memory_order_relaxed) + count - 1 !=
-        atomic_load_explicit(clock, memory_order_relaxed))
-        atomic_store_explicit(&self->last_used,
-                              atomic_fetch_add_explicit(clock, count, memory_order_relaxed) + 1,
-                              memory_order_relaxed);
+    uint64_t stamp = LOAD_RELAXED(self->stamp);
+    if (stamp > 0 && stamp + count - 1 == LOAD_RELAXED(clock->stamp))
+        return;
+    STORE_RELAXED(self->arrivals, LOAD_RELAXED(clock->arrivals));
+    STORE_RELAXED(self->stamp, atomic_fetch_add_explicit(&clock->stamp, count, memory_order_relaxed) + 1);
 }
 
-static inline void use_record_note_use(use_record *self, atomic_uint_least64_t *clock, uint64_t count)
+static inline void use_record_note_use(use_record *self, use_clock *clock, uint64_t count, bool writes)
 {
     use_record_refresh(self, clock, count);
-    self->is_promised = false;
+    uint64_t now = LOAD_RELAXED(self->arrivals);
+    if (LOAD_RELAXED(self->first_use) == 0)
+        STORE_RELAXED(self->first_use, now);
+    STORE_RELAXED(self->latest_use, now);
+    STORE_RELAXED(self->is_promised, false);
+    if (writes)
+        STORE_RELAXED(self->is_dirty, true);
 }
 
 /* For a prefetch. */
-static inline void use_record_note_promise(use_record *self, atomic_uint_least64_t *clock, uint64_t count)
+static inline void use_record_note_promise(use_record *self, use_clock *clock, uint64_t count)
 {
     use_record_refresh(self, clock, count);
-    self->is_promised = true;
+    STORE_RELAXED(self->is_promised, true);
 }
 
-/* Hands what a record of several extents has noted to the one at that index. */
+/* Hands what a record of several extents has noted to the one at that index. It may be done again. */
 static inline void use_record_take_share(use_record *self, const use_record *shared, uint64_t index)
 {
-    if (shared->last_used + index <= self->last_used)
+    uint64_t first = LOAD_RELAXED(shared->first_use);
+    if (first > 0 && first - 1 < LOAD_RELAXED(self->first_use) - 1)
+        STORE_RELAXED(self->first_use, first);
+    STORE_RELAXED(self->latest_use,
+                  max_u64(LOAD_RELAXED(self->latest_use), LOAD_RELAXED(shared->latest_use)));
+    if (LOAD_RELAXED(shared->is_dirty))
+        STORE_RELAXED(self->is_dirty, true);
+    uint64_t stamp = LOAD_RELAXED(shared->stamp) + index;
+    if (stamp <= LOAD_RELAXED(self->stamp))
         return;
-    self->last_used = shared->last_used + index;
-    self->is_promised = shared->is_promised;
-}
-
-/* What the policy wants to know of an extent that has left, if its bytes come back. 0 is nothing. */
-typedef uint64_t use_history;
-
-static inline use_history use_record_history(const use_record *self)
-{
-    (void)self;
-    return 0;
-}
-
-static inline void use_record_resume(use_record *self, use_history history)
-{
-    (void)self;
-    (void)history;
+    if (first > 0 || LOAD_RELAXED(shared->is_promised))
+        STORE_RELAXED(self->is_promised, LOAD_RELAXED(shared->is_promised));
+    STORE_RELAXED(self->arrivals, LOAD_RELAXED(shared->arrivals));
+    STORE_RELAXED(self->stamp, stamp);
 }
 
 #endif

@@ -107,7 +107,7 @@ static mqy_result hand_on(residency *root, place device, wide_use *self, bool is
         TRY(add_users(page->block, &self->users, is_going));
         page->write_back.is_wanted = false;
         page->dismissal = 0;
-        if (self->record.last_used)
+        if (self->record.stamp)
             use_record_take_share(&page->uses, &self->record, index);
     }
     interval_tree_remove(&table->wide_uses, &self->bytes);
@@ -136,6 +136,18 @@ bool extent_has_wide_uses(const memory_extent *self)
 {
     return self->block->is_page &&
            first_over(page_table_in(self->of, self->place), self->runs->begin, self->runs->end);
+}
+
+void extent_update_record(memory_extent *self)
+{
+    const page_table *table = page_table_in(self->of, self->place);
+    uint64_t begin = self->runs->begin;
+    for (interval *each = NULL;
+         (each = interval_tree_next(&table->wide_uses, each, begin, begin + 1, NULL));) {
+        const use_record *shared = &((wide_use *)each)->record;
+        if (shared->stamp)
+            use_record_take_share(&self->uses, shared, (begin - each->begin) / table->page_size);
+    }
 }
 
 mqy_result extent_collect_uses(memory_extent *self)

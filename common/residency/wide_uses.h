@@ -16,7 +16,9 @@ mqy_result wide_uses_tidy(residency *root, place device);
 
 /* Whether an extent's block and record lack any uses. */
 bool extent_has_wide_uses(const memory_extent *self);
-/* Brings them up to date. */
+/* Brings just the record of a page up to date. It takes no lock, and frees nothing. */
+void extent_update_record(memory_extent *self);
+/* Brings both up to date. */
 mqy_result extent_collect_uses(memory_extent *self);
 
 /* For a root that is going. It cannot fail. */

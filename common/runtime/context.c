@@ -139,7 +139,7 @@ static void init_tiers(mqy_context *context, const context_limits *limits)
     memory_space *space = &context->space;
     for (place where = PLACE_HOST; where < space_place_count(space); where++) {
         tier *self = &space->tiers[where];
-        *self = (tier){where, &context->pools[where - PLACE_HOST], .clock = FIRST_STAMP};
+        *self = (tier){where, .pool = &context->pools[where - PLACE_HOST]};
         init_pool(context, where, self->pool, limits->pools[where]);
         if (where < PLACE_FIRST_DEVICE) {
             self->sibling = &space->tiers[where == PLACE_HOST ? PLACE_PINNED : PLACE_HOST];

@@ -50,6 +50,7 @@ const topic topics[] = {
     {"eviction", run_eviction, TWO_DEVICES, NULL},
     {"paging", run_paging, TWO_DEVICES, NULL},
     {"on-request", run_eviction_on_request, TWO_DEVICES, NULL},
+    {"replacement", run_replacement, ONE_DEVICE, NULL},
     {"policies", run_policies, TWO_DEVICES, NULL},
     {"sources", run_sources, TWO_DEVICES, NULL},
     {"catalog", run_catalog, ONE_DEVICE, NULL},

@@ -47,6 +47,7 @@ int run_full_device(void);
 int run_eviction(void);
 int run_paging(void);
 int run_eviction_on_request(void);
+int run_replacement(void);
 int run_policies(void);
 int run_sources(void);
 int run_catalog(void);

@@ -198,6 +198,7 @@ typedef struct mqy_api {
     /* paging.h */
     MQY_CALL(buffer_address);
     MQY_CALL(buffer_evict);
+    MQY_CALL(buffer_set_priority);
     MQY_CALL(context_set_limit);
 } mqy_api;
 

@@ -23,11 +23,11 @@ typedef struct mqy_context_desc {
      * the system limit. Without a cache folder, a system limit that was set is passed, and the default one
      * refuses new contents with MQY_ERROR_OUT_OF_MEMORY.
      *
-     * A call that would pass a limit, or finds the driver out of memory, first evicts the least recently used
-     * objects, and waits until they have left. Such calls are served in order. For work that is still using
-     * the objects it waits until that has made no progress for MQY_EVICTION_PATIENCE_MS, and not at all if it
-     * is held behind the caller; the limit is then passed for a while. On a full device it waits for as long
-     * as the device works. */
+     * A call that would pass a limit, or finds the driver out of memory, first evicts objects: lower
+     * priorities first, and then those whose uses lie farthest apart. It waits until they have left. Such
+     * calls are served in order. For work that is still using the objects it waits until that has made no
+     * progress for MQY_EVICTION_PATIENCE_MS, and not at all if it is held behind the caller; the limit is
+     * then passed for a while. On a full device it waits for as long as the device works. */
     uint64_t device_soft_limit; /* per device */
     uint64_t pinned_soft_limit;
     uint64_t system_soft_limit;

@@ -27,6 +27,10 @@ MQY_API mqy_result mqy_buffer_address(mqy_buffer *buffer, mqy_device *device, vo
  * host memory, or is shared with another process. */
 MQY_API mqy_result mqy_buffer_evict(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size);
 
+/* Lower priorities leave a tier first. The default is 0. A sub-buffer has its root's, and is
+ * MQY_ERROR_INVALID_ARGUMENT. */
+MQY_API mqy_result mqy_buffer_set_priority(mqy_buffer *buffer, int32_t priority);
+
 /* Changes a tier's limit, which kind and device name as they name a pool. 0 means the setting or the default,
  * as in the context's descriptor. It returns once what can leave has. It waits for that as any call that
  * needs room does, and returns the failure of a write-back; the new limit holds even then. */

@@ -12,19 +12,17 @@ enum {
 
 typedef struct crowds {
     working_set *many, *few;
-    uint64_t uses; /* in a run, of either */
+    uint64_t evictions; /* in a run, of either */
 } crowds;
 
 static mqy_result time_evictions(const bench *self, working_set *set, bool check, double *seconds)
 {
-    uint64_t uses = ((const crowds *)self->setup)->uses;
-    uint64_t resident = set->plan.count / OVERSUBSCRIPTION;
+    uint64_t evictions = ((const crowds *)self->setup)->evictions;
     if (!set->is_warm)
-        TRY(working_set_use(set, resident, seconds));
-    uint64_t first_evicted = set->uses - resident;
-    TRY(working_set_use(set, uses, seconds));
-    *seconds /= (double)uses;
-    return check ? working_set_check(self, set, first_evicted, uses) : MQY_OK;
+        TRY(working_set_move(set, set->plan.count, seconds));
+    TRY(working_set_move(set, evictions, seconds));
+    *seconds /= (double)evictions;
+    return check ? working_set_check(self, set, set->uses - evictions, evictions) : MQY_OK;
 }
 
 static mqy_result trial_among_many(const bench *self, bool check, double *seconds)

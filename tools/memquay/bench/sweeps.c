@@ -13,7 +13,7 @@ enum {
 static mqy_result trial_sweep(const bench *self, bool check, double *seconds)
 {
     working_set *set = (working_set *)self->setup;
-    TRY(working_set_use(set, set->plan.count, seconds));
+    TRY(working_set_move(set, set->plan.count, seconds));
     return check ? working_set_check(self, set, 0, set->plan.count) : MQY_OK;
 }
 

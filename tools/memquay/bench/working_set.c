@@ -158,21 +158,36 @@ static mqy_result check_traffic(const working_set *set, const mqy_stats *before,
     uint64_t written_back = now.written_back_bytes - before->written_back_bytes;
     TRY(check_moved("evicted", now.evicted_bytes - before->evicted_bytes, bytes));
     /* The run before may have written back a victim that it then did not need. */
-    TRY(check_moved("written back", written_back, set->plan.writes ? bytes - set->plan.size : 0));
-    return check_moved("moved up or down", now.migrated_bytes - before->migrated_bytes, bytes + written_back);
+    return check_moved("written back", written_back, set->plan.writes ? bytes - set->plan.size : 0);
 }
 
-mqy_result working_set_use(working_set *set, uint64_t uses, double *seconds)
+/* A whole pass has to fetch some, since they do not fit. */
+static mqy_result use_until_fetched(working_set *set, const mqy_stats *before, uint64_t count)
+{
+    mqy_stats now = {.struct_size = sizeof now};
+    for (uint64_t fetched = 0, first_use = set->uses; fetched < count;) {
+        if (set->uses - first_use > 2 * count + set->plan.count)
+            return check_moved("fetched", fetched * set->plan.size, count * set->plan.size);
+        for (uint64_t i = fetched; i < count; i++)
+            TRY(use_next(set));
+        TRY(mqy_context_stats(set->context, &now));
+        uint64_t moved = now.migrated_bytes - before->migrated_bytes;
+        fetched =
+            (moved - min_u64(moved, now.written_back_bytes - before->written_back_bytes)) / set->plan.size;
+    }
+    return MQY_OK;
+}
+
+mqy_result working_set_move(working_set *set, uint64_t count, double *seconds)
 {
     mqy_stats before = {.struct_size = sizeof before};
     TRY(mqy_context_stats(set->context, &before));
     double start = seconds_now();
-    for (uint64_t i = 0; i < uses; i++)
-        TRY(use_next(set));
+    TRY(use_until_fetched(set, &before, count));
     TRY(mqy_queue_finish(set->queue));
     *seconds = seconds_now() - start;
-    TRY(check_traffic(set, &before, uses * set->plan.size));
-    set->is_warm |= uses >= set->plan.count / OVERSUBSCRIPTION;
+    TRY(check_traffic(set, &before, count * set->plan.size));
+    set->is_warm |= count >= set->plan.count;
     return MQY_OK;
 }
 

@@ -1,5 +1,5 @@
-/* Equal buffers that are used in turn, in a context whose device limit is a quarter of their size. So every
- * use fetches one and evicts another. Together they hold the start of the test file. */
+/* Equal buffers that are used in turn, in a context whose device limit is a quarter of their size. So three
+ * uses in four fetch one and evict another. Together they hold the start of the test file. */
 #ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_WORKING_SET_H
 #define MEMQUAY_TOOLS_MEMQUAY_BENCH_WORKING_SET_H
 
@@ -31,16 +31,16 @@ typedef struct working_set {
     mqy_file *file;
     mqy_buffer **buffers;
     uint64_t uses; /* so far; the next is of buffer uses % count */
-    bool is_warm;  /* the device is full, of the buffers that were used last */
+    bool is_warm;  /* each buffer has been used since the last check, so the device is full */
 } working_set;
 
 /* Close it whatever the result. */
 mqy_result working_set_open(const bench *self, set_plan plan, working_set *set);
 void working_set_close(working_set *set);
 
-/* Times that many uses, up to the queue's finish. It fails if the device limit was passed or, once the set
- * is warm, if the bytes that moved are not what those uses need. */
-mqy_result working_set_use(working_set *set, uint64_t uses, double *seconds);
+/* Times as many uses as it takes to fetch that many buffers, up to the queue's finish. It fails if the device
+ * limit was passed or, once the set is warm, if too few bytes have left the device for them. */
+mqy_result working_set_move(working_set *set, uint64_t count, double *seconds);
 /* Compares that many buffers, from the first on and round the end, with the file and the stamps. */
 mqy_result working_set_check(const bench *self, working_set *set, uint64_t first, uint64_t count);
 
