@@ -186,7 +186,11 @@
       (queue, buffer, offset, size), IN(queue) IN(buffer)) \
     X(buffer_set_priority, (mqy_buffer *buffer, int32_t priority), (buffer, priority), IN(buffer)) \
     X(context_set_limit, (mqy_context *context, mqy_device *device, mqy_pointer_kind kind, uint64_t bytes), \
-      (context, device, kind, bytes), IN(context) IN(device))
+      (context, device, kind, bytes), IN(context) IN(device)) \
+    X(buffer_send, (mqy_queue *queue, mqy_buffer *buffer, int socket), (queue, buffer, socket), \
+      IN(queue) IN(buffer)) \
+    X(buffer_receive, (mqy_context *context, int socket, mqy_buffer **buffer), (context, socket, buffer), \
+      OUT(buffer) IN(context))
 
 /* X(result type, name, parameter type, parameter), for those that ask one thing of a handle. */
 #define EACH_GETTER(X) \

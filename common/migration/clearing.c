@@ -220,6 +220,37 @@ mqy_result clearing_prepare(root_buffer *root, place where, const footprint *byt
     }
 }
 
+/* No command uses those bytes, so they have no hazards. */
+static mqy_result submit_tail_fill(const clearing_site *site, const footprint *tail, command *fill)
+{
+    memory_extent *in = site->at.extent;
+    extent_cleared(in)->runs.ops = &fill_values;
+    TRY(pool_block_order(in->block, fill));
+    TRY(command_list_reserve(&in->block->users));
+    TRY(stride_map_reserve(extent_cleared(in), tail, 0));
+    TRY(transfer_submit(fill, site->spare));
+    stride_map_assign(extent_cleared(in), tail, (uintptr_t)fill);
+    command_list_keep_latest(&in->block->users, fill);
+    return command_depend(site->user, fill, UINT64_MAX);
+}
+
+mqy_result clearing_prepare_tail(root_buffer *root, place device, command *user, supply *spare)
+{
+    clearing_site site = {residency_find(root->residency, device, root->size - 1, root->size), user,
+                          .spare = spare};
+    memory_extent *last = site.at.extent;
+    footprint tail = footprint_linear(root->size, last->runs->begin + last->block->size);
+    if (tail.begin == tail.end || last->block->release != RELEASE_TO_POOL)
+        return MQY_OK;
+    command *fill = fill_at(stride_map_stretch(extent_cleared(last), tail.begin, tail.end).value);
+    if (fill && !fill->failure)
+        return command_depend(user, fill, UINT64_MAX);
+    TRY(create_fill(&site, &tail, NULL, &fill));
+    mqy_result result = submit_tail_fill(&site, &tail, fill);
+    command_release(fill);
+    return result;
+}
+
 static mqy_result come_after_fill(void *copy, const footprint *part, uint64_t value)
 {
     (void)part;

@@ -4,4 +4,5 @@ target_sources(memquay PRIVATE
   commands/copy_command.c commands/copy_pieces.c commands/file_commands.c commands/file_operands.c commands/file_pieces.c commands/image_load.c
   commands/pointer_commands.c commands/rect.c formats/kinds.c formats/pixel.c images/commands.c images/image.c
   images/texture.c pointers/allocations.c pointers/pointers.c wrapping/ending.c wrapping/exit.c
-  wrapping/reservations.c wrapping/wrap.c)
+  wrapping/reservations.c wrapping/wrap.c
+  sharing/channel.c sharing/message.c sharing/receiving.c sharing/sending.c)

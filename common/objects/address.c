@@ -22,6 +22,10 @@ mqy_result buffer_fixed_address(const mqy_buffer *buffer, unsigned device, void 
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "mqy_buffer_address: %s has no fixed address; make it with MQY_BUFFER_FIXED_ADDRESS",
                     root->label);
+    if (!(root->space->with_paging & device_bit(device))) /* only a received buffer gets this far */
+        return FAIL(MQY_ERROR_UNSUPPORTED,
+                    "mqy_buffer_address: %s has no fixed address on %s, which has no paging", root->label,
+                    root->space->selectors[device]);
     if (root->size == 0)
         return MQY_OK;
     move_end start;

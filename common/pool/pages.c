@@ -54,7 +54,8 @@ void page_unmap(pool_block *page)
         return;
     mqy_page_mapping mapping = mapping_of(page, in, page->mapped_at);
     /* Memory that may still be seen at the old address must get no new owner. */
-    page->is_unfit_for_reuse |= PORT_CALL(page_unmap, in->port, &mapping) != MQY_OK;
+    if (PORT_CALL(page_unmap, in->port, &mapping) != MQY_OK)
+        page->is_unfit_for_reuse = true;
     page->mapped_in = NULL;
     object_release(&in->object);
 }

@@ -21,10 +21,10 @@ typedef enum release_action {
 typedef struct pool_block {
     struct pool *pool;
     release_action release;
-    bool is_image;    /* it is in no slab, and its memory is a native_image */
-    bool stays_whole; /* its slab is never cut */
-    bool is_page;     /* it is all of its slab, and has no address: see pages.h */
-    bool is_unfit_for_reuse;
+    bool is_image;                  /* it is in no slab, and its memory is a native_image */
+    bool stays_whole;               /* its slab is never cut */
+    bool is_page;                   /* it is all of its slab, and has no address: see pages.h */
+    atomic_bool is_unfit_for_reuse; /* several threads may export a page at once */
     mqy_location location;
     uint64_t size;
     uint64_t slab_size;

@@ -120,7 +120,7 @@ mqy_result pages_add(residency *self, place device, uint64_t begin, pool_block *
     footprint bytes = footprint_linear(begin, min_u64(begin + table->page_size, self->size));
     range_map run = {0};
     range_map_assign(&run, bytes.begin, bytes.end, 1);
-    TRY(stride_map_set(&table->cleared, &bytes, 0));
+    TRY(stride_map_set(&table->cleared, &(footprint){.begin = begin, begin + table->page_size}, 0));
     TRY(range_map_reserve(&table->resident, 1));
     TRY(page_map(page, table->addresses, begin));
     mqy_result result = residency_add(self, device, page, &run, added);

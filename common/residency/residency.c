@@ -357,6 +357,17 @@ void extent_set_aside(memory_extent *self)
     self->of->set_aside_count++;
 }
 
+void extent_make_permanent(memory_extent *self)
+{
+    assert_held(self->of->lock);
+    if (!self->tier || !self->may_leave)
+        return;
+    self->tier->observer->unlist(self->tier->observer, self);
+    self->of->set_aside_count -= self->is_set_aside;
+    self->may_leave = self->is_set_aside = self->is_leaving = false;
+    self->dismissal = 0;
+}
+
 place residency_home(const residency *self)
 {
     assert_held(self->lock);

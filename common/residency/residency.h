@@ -70,6 +70,9 @@ size_t residency_pins(const residency *self);
 /* Takes a pinned one out of its tier's order, until a pin of its bytes has gone, or the last one. */
 void extent_set_aside(memory_extent *self);
 
+/* It never leaves from now on, and still counts in its tier. */
+void extent_make_permanent(memory_extent *self);
+
 /* The place of its own memory, if it is wrapped or host-allocated; else PLACE_ZERO. Adopted memory is its
  * home only until that is evicted. */
 place residency_home(const residency *self);

@@ -200,6 +200,10 @@ typedef struct mqy_api {
     MQY_CALL(buffer_evict);
     MQY_CALL(buffer_set_priority);
     MQY_CALL(context_set_limit);
+
+    /* sharing.h */
+    MQY_CALL(buffer_send);
+    MQY_CALL(buffer_receive);
 } mqy_api;
 
 #undef MQY_CALL

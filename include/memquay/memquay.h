@@ -31,6 +31,7 @@
 #include <memquay/pool.h>
 #include <memquay/queue.h>
 #include <memquay/settings.h>
+#include <memquay/sharing.h>
 #include <memquay/stager.h>
 
 #endif
