@@ -16,6 +16,7 @@
 typedef struct choice {
     size_t tensor;
     size_t position; /* among the caller's buffers */
+    uint64_t offset; /* in the model */
 } choice;
 
 /* Its choices are in file order, and each has a segment. */
@@ -25,6 +26,7 @@ typedef struct load_plan {
     size_t count;
     choice *choices;
     mqy_segment *segments;
+    mqy_buffer *model; /* NULL without fixed addresses */
 } load_plan;
 
 static int by_tensor(const void *a, const void *b)
@@ -54,27 +56,63 @@ static uint64_t buffer_size_of(const load_plan *plan, size_t index)
     return segment->file_size / mqy_dtype_size(segment->file_type) * mqy_dtype_size(segment->buffer_type);
 }
 
+static uint64_t device_bytes_of(const load_plan *plan, size_t index)
+{
+    return round_up(buffer_size_of(plan, index), DEVICE_ALIGNMENT);
+}
+
+static mqy_source_segment source_segment_of(const load_plan *plan, size_t index)
+{
+    const mqy_segment *segment = &plan->segments[index];
+    return (mqy_source_segment){.struct_size = sizeof(mqy_source_segment),
+                                .file = shard_of(plan, index)->file,
+                                .buffer_offset = plan->choices[index].offset,
+                                .file_offset = segment->file_offset,
+                                .file_size = segment->file_size,
+                                .file_type = segment->file_type,
+                                .buffer_type = segment->buffer_type,
+                                .row_size = segment->row_size,
+                                .row_pitch = segment->row_pitch};
+}
+
+static mqy_result create_model_from(load_plan *plan, mqy_source_segment *in_files)
+{
+    mqy_source backing = {.struct_size = sizeof backing, .segments = in_files, .segment_count = plan->count};
+    mqy_buffer_desc desc = {.struct_size = sizeof desc,
+                            .flags = MQY_BUFFER_FIXED_ADDRESS,
+                            .source = plan->count > 0 ? &backing : NULL};
+    for (size_t i = 0; i < plan->count; i++) {
+        plan->choices[i].offset = desc.size;
+        in_files[i] = source_segment_of(plan, i);
+        if (__builtin_add_overflow(desc.size, device_bytes_of(plan, i), &desc.size))
+            return FAIL(MQY_ERROR_OUT_OF_RANGE, "the tensors are too large for one buffer");
+    }
+    mqy_result result = mqy_buffer_create(plan->checkpoint->context, &desc, &plan->model);
+    if (result == MQY_ERROR_UNSUPPORTED)
+        return FAIL(result, "the tensors cannot have fixed addresses: %s", mqy_last_error());
+    return result;
+}
+
+static mqy_result create_model(load_plan *plan)
+{
+    mqy_source_segment *in_files = calloc(plan->count + 1, sizeof *in_files);
+    mqy_result result = in_files ? create_model_from(plan, in_files) : FAIL_NO_MEMORY("the list of tensors");
+    free(in_files);
+    return result;
+}
+
 static mqy_result create_buffer(const load_plan *plan, size_t index)
 {
-    mqy_segment *segment = &plan->segments[index];
-    mqy_source_segment in_file = {.struct_size = sizeof in_file,
-                                  .file = shard_of(plan, index)->file,
-                                  .file_offset = segment->file_offset,
-                                  .file_size = segment->file_size,
-                                  .file_type = segment->file_type,
-                                  .buffer_type = segment->buffer_type,
-                                  .row_size = segment->row_size,
-                                  .row_pitch = segment->row_pitch};
+    mqy_buffer **buffer = &plan->segments[index].buffer;
+    if (plan->model)
+        return mqy_sub_buffer_create(plan->model, plan->choices[index].offset, buffer_size_of(plan, index),
+                                     buffer);
+    mqy_source_segment in_file = source_segment_of(plan, index);
     mqy_source backing = {.struct_size = sizeof backing, .segments = &in_file, .segment_count = 1};
     mqy_buffer_desc desc = {.struct_size = sizeof desc,
                             .size = buffer_size_of(plan, index),
                             .source = plan->desc.flags & MQY_CHECKPOINT_FILE_BACKED ? &backing : NULL};
-    return mqy_buffer_create(plan->checkpoint->context, &desc, &segment->buffer);
-}
-
-static uint64_t device_bytes_of(const load_plan *plan, size_t index)
-{
-    return round_up(buffer_size_of(plan, index), DEVICE_ALIGNMENT);
+    return mqy_buffer_create(plan->checkpoint->context, &desc, buffer);
 }
 
 /* How much of the device one read may take. UINT64_MAX if the whole load fits. */
@@ -133,11 +171,13 @@ static mqy_result queue_reads(mqy_queue *queue, const load_plan *plan)
     return MQY_OK;
 }
 
-static mqy_result carry_out(mqy_queue *queue, const load_plan *plan)
+static mqy_result carry_out(mqy_queue *queue, load_plan *plan)
 {
     /* A slice that is refused must be so before anything is queued. */
     for (size_t i = 0; i < plan->count; i++)
         TRY(slice_segment(plan->checkpoint, plan->choices[i].tensor, &plan->desc, &plan->segments[i]));
+    if (plan->desc.flags & MQY_CHECKPOINT_FIXED_ADDRESSES)
+        TRY(create_model(plan));
     if (!(plan->desc.flags & MQY_CHECKPOINT_FILE_BACKED))
         return queue_reads(queue, plan);
     for (size_t i = 0; i < plan->count; i++)
@@ -145,10 +185,10 @@ static mqy_result carry_out(mqy_queue *queue, const load_plan *plan)
     return MQY_OK;
 }
 
-static mqy_result load_chosen(mqy_queue *queue, const load_plan *plan, mqy_buffer **buffers)
+static mqy_result load_chosen(mqy_queue *queue, load_plan *plan, mqy_buffer **buffers)
 {
     for (size_t i = 0; i < plan->count; i++)
-        plan->choices[i] = (choice){plan->desc.tensors ? plan->desc.tensors[i] : i, i};
+        plan->choices[i] = (choice){plan->desc.tensors ? plan->desc.tensors[i] : i, .position = i};
     qsort(plan->choices, plan->count, sizeof *plan->choices, by_tensor);
     mqy_queue_retain(queue); /* the progress function may release it, as soon as the first read is queued */
     mqy_result result = carry_out(queue, plan);
@@ -158,6 +198,10 @@ static mqy_result load_chosen(mqy_queue *queue, const load_plan *plan, mqy_buffe
         if (result != MQY_OK)
             mqy_buffer_release(plan->segments[i].buffer);
     }
+    if (result == MQY_OK && plan->desc.model)
+        *plan->desc.model = plan->model;
+    else
+        mqy_buffer_release(plan->model);
     return result;
 }
 
@@ -170,14 +214,17 @@ mqy_result mqy_checkpoint_load(mqy_queue *queue, mqy_checkpoint *checkpoint,
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the checkpoint was opened without a context", __func__);
     load_plan plan = {.checkpoint = checkpoint};
     TRY(slice_read_desc(__func__, checkpoint, desc, &plan.desc));
+    if (plan.desc.model)
+        *plan.desc.model = NULL;
     TRY(check_choices(checkpoint, &plan.desc));
     plan.count = plan.desc.tensors ? plan.desc.tensor_count : checkpoint->tensor_count;
-    if (plan.count == 0)
+    if (plan.count == 0 && !plan.desc.model)
         return MQY_OK;
-    REQUIRE(buffers);
+    if (plan.count > 0)
+        REQUIRE(buffers);
 
-    plan.choices = calloc(plan.count, sizeof *plan.choices);
-    plan.segments = calloc(plan.count, sizeof *plan.segments);
+    plan.choices = calloc(plan.count + 1, sizeof *plan.choices);
+    plan.segments = calloc(plan.count + 1, sizeof *plan.segments);
     mqy_result result = plan.choices && plan.segments ? load_chosen(queue, &plan, buffers)
                                                       : FAIL_NO_MEMORY("the list of tensors");
     free(plan.segments);

@@ -13,8 +13,11 @@ mqy_result slice_read_desc(const char *what, const mqy_checkpoint *checkpoint,
     *desc = (mqy_checkpoint_load_desc){0};
     if (theirs)
         TRY(STRUCT_READ(mqy_checkpoint_load_desc, desc, theirs));
-    if (desc->flags & ~MQY_CHECKPOINT_FILE_BACKED)
+    if (desc->flags & ~(MQY_CHECKPOINT_FILE_BACKED | MQY_CHECKPOINT_FIXED_ADDRESSES))
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%x is no set of flags", what, desc->flags);
+    if (desc->model && !(desc->flags & MQY_CHECKPOINT_FIXED_ADDRESSES))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: the tensors lie in one model only with MQY_CHECKPOINT_FIXED_ADDRESSES", what);
     if (desc->type != MQY_DTYPE_BYTES && mqy_dtype_size(desc->type) < 2)
         return FAIL(mqy_dtype_size(desc->type) ? MQY_ERROR_UNSUPPORTED : MQY_ERROR_INVALID_ARGUMENT,
                     "%s: the type is %d, and not F16, BF16, F32 or F64", what, (int)desc->type);

@@ -15,12 +15,13 @@
     "  --config           also list each setting, its value, and where that came from\n"
 #define LOAD_USAGE                                                                                     \
     "memquay load PATH [--device SELECTOR] [--dtype TYPE] [--shard I/N [--shard-dim D]]\n"             \
-    "                  [--verify] [--save OUT] [--json]\n"                                             \
+    "                  [--fixed-addresses] [--verify] [--save OUT] [--json]\n"                                             \
     "  Loads a .safetensors file, an index file, a model folder or a quoted pattern onto a device.\n"  \
     "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"      \
     "  --dtype TYPE       convert floating tensors to f16, bf16, f32 or f64; quantized weights stay\n" \
     "  --shard I/N        cut each tensor into N slices, and load only slice I, counting from 0\n"     \
     "  --shard-dim D      the dimension to cut; default: 0. A tensor that lacks it is loaded whole\n"  \
+    "  --fixed-addresses  put the tensors in one paged buffer, at addresses that never change\n" \
     "  --verify           read the tensors back, and compare them with the file\n"                     \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
 #define BENCH_USAGE                                                                                   \
@@ -54,7 +55,7 @@ typedef struct subcommand {
 
 static const subcommand subcommands[] = {
     {"info", "c", NULL, NULL, INFO_USAGE, run_info},
-    {"load", "dtvopD", NULL, "PATH", LOAD_USAGE, run_load},
+    {"load", "dtvopDa", NULL, "PATH", LOAD_USAGE, run_load},
     {"bench", "dgsrf", NULL, NULL, BENCH_USAGE, run_bench},
     {"cache", "", CACHE_ACTIONS, "FOLDER", CACHE_USAGE, run_cache},
 };
@@ -68,6 +69,7 @@ static const struct option all_options[] = {
     {"dtype", required_argument, NULL, 't'},
     {"shard", required_argument, NULL, 'p'},
     {"shard-dim", required_argument, NULL, 'D'},
+    {"fixed-addresses", no_argument, NULL, 'a'},
     {"verify", no_argument, NULL, 'v'},
     {"save", required_argument, NULL, 'o'},
     {"size", required_argument, NULL, 's'},

@@ -44,6 +44,7 @@ typedef struct options {
     /* load; a count of 0: whole tensors */
     uint64_t shard_index, shard_count, shard_dimension;
     bool has_shard_dimension;
+    bool fixed_addresses; /* load */
 
     char expanded_save[PATH_MAX], expanded_folder[PATH_MAX]; /* what save and folder point to */
 } options;
