@@ -9,14 +9,14 @@
 #include <stdio.h>
 
 /* Returns false, and leaves it zeroed, for a device that cannot share. */
-static bool identify(const memory_space *space, unsigned position, device_identity *identity)
+static bool identify(const memory_space *space, unsigned position, device_identity *found)
 {
     const mqy_device *device = space->devices[position];
-    *identity = (device_identity){0};
+    *found = (device_identity){0};
     if (!(space->with_paging & device_bit(position)) || !(device->traits.flags & MQY_DEVICE_SHARING))
         return false;
-    snprintf(identity->adapter, sizeof identity->adapter, "%s", device->adapter);
-    memcpy(identity->uuid, device->traits.uuid, sizeof identity->uuid);
+    snprintf(found->adapter, sizeof found->adapter, "%s", device->adapter);
+    memcpy(found->uuid, device->traits.uuid, sizeof found->uuid);
     return true;
 }
 

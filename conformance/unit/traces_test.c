@@ -33,60 +33,60 @@ static const loop loops[] = {
     {4, .has_temporary = true}, {4, .has_temporary = true, .prefetches = true},
 };
 
-static unsigned capacity_for(loop shape, unsigned layers)
+static unsigned capacity_for(loop kind, unsigned layers)
 {
-    return layers * shape.parts + (shape.is_paged ? 0 : 2) + shape.has_temporary;
+    return layers * kind.parts + (kind.is_paged ? 0 : 2) + kind.has_temporary;
 }
 
-static void run_layer(traced_tier *tier, loop shape, unsigned first, action use)
+static void run_layer(traced_tier *tier, loop kind, unsigned first, action use)
 {
-    if (shape.has_temporary)
+    if (kind.has_temporary)
         traced_tier_do(tier, WRITE, TEMPORARY, 1);
-    for (unsigned launch = 0; launch < 2 && shape.is_paged; launch++) {
-        traced_tier_do(tier, use, first, shape.parts);
-        traced_tier_do(tier, GO_ON, first, shape.parts);
+    for (unsigned launch = 0; launch < 2 && kind.is_paged; launch++) {
+        traced_tier_do(tier, use, first, kind.parts);
+        traced_tier_do(tier, GO_ON, first, kind.parts);
     }
-    for (unsigned launch = 0; launch < 2 * shape.parts && !shape.is_paged; launch++) {
+    for (unsigned launch = 0; launch < 2 * kind.parts && !kind.is_paged; launch++) {
         traced_tier_do(tier, READ, ACTIVATIONS + launch % 2, 1);
-        traced_tier_do(tier, use, first + launch % shape.parts, 1);
+        traced_tier_do(tier, use, first + launch % kind.parts, 1);
         traced_tier_do(tier, WRITE, ACTIVATIONS + 1 - launch % 2, 1);
     }
-    if (shape.has_temporary)
+    if (kind.has_temporary)
         traced_tier_do(tier, RELEASE, TEMPORARY, 1);
 }
 
 /* Returns the layers that have come in, rounded up. */
-static uint64_t run_pass(traced_tier *tier, loop shape, unsigned set, unsigned layers)
+static uint64_t run_pass(traced_tier *tier, loop kind, unsigned set, unsigned layers)
 {
     uint64_t before = tier->moved.misses;
-    unsigned at_once = shape.is_paged ? shape.parts : 1;
+    unsigned at_once = kind.is_paged ? kind.parts : 1;
     for (unsigned layer = 0; layer < layers; layer++) {
-        for (unsigned part = 0; part < shape.parts && shape.prefetches; part += at_once)
-            traced_tier_do(tier, PREFETCH, set * OTHER_SET + (layer + 1) % layers * shape.parts + part,
+        for (unsigned part = 0; part < kind.parts && kind.prefetches; part += at_once)
+            traced_tier_do(tier, PREFETCH, set * OTHER_SET + (layer + 1) % layers * kind.parts + part,
                            at_once);
-        bool writes = shape.writes_every > 0 && layer % shape.writes_every == 0;
-        run_layer(tier, shape, set * OTHER_SET + layer * shape.parts, writes ? WRITE : READ);
+        bool writes = kind.writes_every > 0 && layer % kind.writes_every == 0;
+        run_layer(tier, kind, set * OTHER_SET + layer * kind.parts, writes ? WRITE : READ);
     }
-    return divide_up(tier->moved.misses - before, shape.parts);
+    return divide_up(tier->moved.misses - before, kind.parts);
 }
 
-static void check_passes(traced_tier *tier, loop shape, unsigned set, unsigned layers, int to_settle,
+static void check_passes(traced_tier *tier, loop kind, unsigned set, unsigned layers, int to_settle,
                          unsigned most)
 {
     for (int pass = 0; pass < to_settle; pass++)
-        run_pass(tier, shape, set, layers);
+        run_pass(tier, kind, set, layers);
     for (int pass = 0; pass < 6; pass++)
-        assert_in_range(run_pass(tier, shape, set, layers), 0, most);
+        assert_in_range(run_pass(tier, kind, set, layers), 0, most);
 }
 
 static void a_loop_moves_only_what_does_not_fit_and_what_is_in_flight(void **state)
 {
     (void)state;
     static const unsigned lengths[] = {33, 35, 40, 64};
-    for (const loop *shape = loops; shape < loops + COUNT_OF(loops); shape++) {
+    for (const loop *kind = loops; kind < loops + COUNT_OF(loops); kind++) {
         for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-            traced_tier *tier = traced_tier_create(capacity_for(*shape, FIT));
-            check_passes(tier, *shape, 0, lengths[i], 2, lengths[i] - FIT + IN_FLIGHT);
+            traced_tier *tier = traced_tier_create(capacity_for(*kind, FIT));
+            check_passes(tier, *kind, 0, lengths[i], 2, lengths[i] - FIT + IN_FLIGHT);
             assert_int_equal(tier->broken_promises, 0);
             free(tier);
         }
@@ -97,10 +97,10 @@ static void a_loop_moves_only_what_does_not_fit_and_what_is_in_flight(void **sta
 static void a_loop_of_a_few_large_layers_does_so_too(void **state)
 {
     (void)state;
-    for (const loop *shape = loops; shape < loops + COUNT_OF(loops); shape++) {
+    for (const loop *kind = loops; kind < loops + COUNT_OF(loops); kind++) {
         for (unsigned fit = 5; fit <= 9; fit++) {
-            traced_tier *tier = traced_tier_create(capacity_for(*shape, fit));
-            check_passes(tier, *shape, 0, fit + 2, 3, 2 + IN_FLIGHT);
+            traced_tier *tier = traced_tier_create(capacity_for(*kind, fit));
+            check_passes(tier, *kind, 0, fit + 2, 3, 2 + IN_FLIGHT);
             free(tier);
         }
     }
@@ -122,10 +122,10 @@ static void a_new_working_set_has_settled_by_its_third_pass(void **state)
 {
     (void)state;
     static const unsigned lengths[] = {35, 28, 40, 30, 8};
-    for (const loop *shape = loops; shape < loops + COUNT_OF(loops); shape++) {
-        traced_tier *tier = traced_tier_create(capacity_for(*shape, FIT));
+    for (const loop *kind = loops; kind < loops + COUNT_OF(loops); kind++) {
+        traced_tier *tier = traced_tier_create(capacity_for(*kind, FIT));
         for (unsigned set = 0; set < COUNT_OF(lengths); set++)
-            check_passes(tier, *shape, set, lengths[set], 2 + (shape->parts > 1),
+            check_passes(tier, *kind, set, lengths[set], 2 + (kind->parts > 1),
                          lengths[set] > FIT ? lengths[set] - FIT + IN_FLIGHT : 0);
         free(tier);
     }
@@ -135,11 +135,11 @@ static void a_loop_follows_a_limit_that_changes(void **state)
 {
     (void)state;
     static const unsigned limits[] = {32, 16, 36, 40, 24};
-    for (const loop *shape = loops; shape < loops + COUNT_OF(loops); shape++) {
+    for (const loop *kind = loops; kind < loops + COUNT_OF(loops); kind++) {
         traced_tier *tier = traced_tier_create(0);
         for (size_t i = 0; i < COUNT_OF(limits); i++) {
-            traced_tier_set_capacity(tier, capacity_for(*shape, limits[i]));
-            check_passes(tier, *shape, 0, 40, 2, limits[i] < 40 ? 40 - limits[i] + IN_FLIGHT : 0);
+            traced_tier_set_capacity(tier, capacity_for(*kind, limits[i]));
+            check_passes(tier, *kind, 0, 40, 2, limits[i] < 40 ? 40 - limits[i] + IN_FLIGHT : 0);
         }
         free(tier);
     }
@@ -148,15 +148,15 @@ static void a_loop_follows_a_limit_that_changes(void **state)
 static void a_scan_leaves_the_working_set_alone(void **state)
 {
     (void)state;
-    for (const loop *shape = loops; shape < loops + COUNT_OF(loops); shape++) {
+    for (const loop *kind = loops; kind < loops + COUNT_OF(loops); kind++) {
         for (unsigned layers_before = 0; layers_before <= 40; layers_before += 40) {
-            traced_tier *tier = traced_tier_create(capacity_for(*shape, FIT));
-            run_pass(tier, *shape, 1, layers_before);
-            check_passes(tier, *shape, 0, 26, 3, 0);
-            loop scan = *shape;
+            traced_tier *tier = traced_tier_create(capacity_for(*kind, FIT));
+            run_pass(tier, *kind, 1, layers_before);
+            check_passes(tier, *kind, 0, 26, 3, 0);
+            loop scan = *kind;
             scan.writes_every = 2;
             run_pass(tier, scan, 2, 6 * FIT);
-            assert_int_equal(run_pass(tier, *shape, 0, 26), 0);
+            assert_int_equal(run_pass(tier, *kind, 0, 26), 0);
             free(tier);
         }
     }
@@ -166,13 +166,13 @@ static void a_loop_keeps_its_dirty_layers_and_moves_clean_ones(void **state)
 {
     (void)state;
     for (size_t i = 0; i < 4; i++) {
-        loop shape = loops[i];
-        shape.writes_every = 2;
-        traced_tier *tier = traced_tier_create(capacity_for(shape, FIT));
+        loop kind = loops[i];
+        kind.writes_every = 2;
+        traced_tier *tier = traced_tier_create(capacity_for(kind, FIT));
         for (int pass = 0; pass < 4; pass++)
-            run_pass(tier, shape, 0, 40);
+            run_pass(tier, kind, 0, 40);
         uint64_t written_back = tier->moved.write_backs;
-        check_passes(tier, shape, 0, 40, 0, 40 - FIT + IN_FLIGHT);
+        check_passes(tier, kind, 0, 40, 0, 40 - FIT + IN_FLIGHT);
         assert_int_equal(tier->moved.write_backs, written_back);
         free(tier);
     }

@@ -157,7 +157,7 @@ mqy_result sharing_send(mqy_queue *queue, const device_identity *device, const m
     if (buffer->is_sub_buffer)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, WHAT ": a sub-buffer cannot be sent; send all of %s",
                     root->label);
-    sending self = {root, queue, .view = {.entry.queue = queue, use_of(queue, buffer, 0, root->size)},
+    sending self = {root, queue, .view = {.entry.queue = queue, .use = use_of(queue, buffer, 0, root->size)},
                     .description = {*device, root->size, .granule = queue->port->page_granule,
                                     .tag = (uint64_t)getpid() << 32 ^ root->serial}};
     self.view.use.reads = true;
