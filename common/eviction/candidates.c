@@ -64,6 +64,21 @@ void candidates_init(candidates *self, tier *of)
     of->observer = &self->observer;
 }
 
+static bool is_unseen(use_record *record, void *round)
+{
+    const memory_extent *candidate = extent_of(record);
+    return candidate->holds == 0 && candidate->seen_in_round != *(const uint64_t *)round;
+}
+
+bool candidates_has_unseen(tier *of, uint64_t round)
+{
+    candidates *self = candidates_of(of);
+    latch_lock(&self->lock);
+    bool has_any = ranking_has_any(&self->order, is_unseen, &round);
+    latch_unlock(&self->lock);
+    return has_any;
+}
+
 /* A root unlists its extents under its own lock before it goes, so one that is listed is alive. */
 memory_extent *candidates_next(tier *of, ranking_walk *walk, uint64_t round)
 {
@@ -72,16 +87,14 @@ memory_extent *candidates_next(tier *of, ranking_walk *walk, uint64_t round)
     latch_lock(&self->lock);
     for (use_record *record; !found && (record = ranking_next(&self->order, walk));) {
         memory_extent *next = extent_of(record);
-        if (next->holds > 0 || next->seen_in_round == round)
+        if (!is_unseen(record, &round))
             continue;
-        if (!latch_try(&root_of(next)->lock)) {
-            walk->has_left_out = true;
+        if (!latch_try(&root_of(next)->lock))
             ranking_keep_to_priority(walk);
-        } else if (next->holds > 0) { /* holds are taken under that lock */
+        else if (next->holds > 0) /* holds are taken under that lock */
             latch_unlock(&root_of(next)->lock);
-        } else {
+        else
             found = next;
-        }
     }
     latch_unlock(&self->lock);
     return found;

@@ -14,8 +14,10 @@ typedef struct candidates {
 void candidates_init(candidates *self, tier *of);
 
 /* The next whose root's lock is free, with that lock; or NULL. It passes over those that a round has seen.
- * The walk's has_left_out tells of any that are locked, and it then ends with their priority. */
+ * If one is locked, the walk ends with that one's priority. */
 memory_extent *candidates_next(tier *of, ranking_walk *walk, uint64_t round);
+/* Whether a walk that has ended has missed any, since other threads have locked, used or moved them. */
+bool candidates_has_unseen(tier *of, uint64_t round);
 
 /* What evicting a candidate with its neighbours would do for a request. */
 typedef struct condemnation {

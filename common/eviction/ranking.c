@@ -76,7 +76,6 @@ static void move(ranking *self, use_record *record, ranking_group group)
 {
     if (is_cold(group) && record->group >= GROUP_YOUNG)
         probation_note_end(&self->probation, self->bytes, record->size, span_of(record));
-    self->regroupings++;
     ordered_set_remove(&self->groups[record->group], &record->node);
     add(self, record, group);
 }
@@ -98,7 +97,6 @@ static bool put_right(ranking *self, use_record *record)
 
 void ranking_list(ranking *self, use_record *record, int32_t priority)
 {
-    self->regroupings += record->group != GROUP_NONE;
     record->was_chosen = false;
     ranking_unlist(self, record);
     self->bytes += record->size;
@@ -280,7 +278,7 @@ static use_record *next_cold(const ranking *self, const ranking_walk *walk)
                : dirty;
 }
 
-static use_record *next_by_age(const ranking *self, ranking_walk *walk, ranking_group first,
+static use_record *next_by_age(const ranking *self, const ranking_walk *walk, ranking_group first,
                                ranking_group last)
 {
     use_record *oldest = NULL;
@@ -288,7 +286,6 @@ static use_record *next_by_age(const ranking *self, ranking_walk *walk, ranking_
         use_record *next = listed_after(self, group, walk->priority, walk->passed[group]);
         oldest = next && (!oldest || listed_stamp(next) < listed_stamp(oldest)) ? next : oldest;
     }
-    walk->has_left_out |= oldest && listed_stamp(oldest) >= walk->end;
     return oldest && listed_stamp(oldest) < walk->end ? oldest : NULL;
 }
 
@@ -303,15 +300,11 @@ static use_record *next_condemned(const ranking *self, ranking_walk *walk)
 }
 
 /* For a record that has just been moved. */
-static bool is_behind(ranking_walk *walk, const use_record *record)
+static bool is_behind(const ranking_walk *walk, const use_record *record)
 {
     uint64_t stamp = listed_stamp(record);
-    if (walk->stage == STAGE_CONDEMNED)
+    if (walk->stage == STAGE_CONDEMNED || stamp >= walk->end)
         return false;
-    if (stamp >= walk->end) {
-        walk->has_left_out = true;
-        return false;
-    }
     if (is_cold(record->group))
         return walk->stage > STAGE_COLD || stamp >= walk->passed[record->group];
     return (walk->stage == STAGE_PROMISED && record->group != GROUP_PROMISED) ||
@@ -341,7 +334,6 @@ static use_record *next_listed(ranking *self, ranking_walk *walk)
 
 use_record *ranking_next(ranking *self, ranking_walk *walk)
 {
-    walk->has_left_out |= walk->stage != STAGE_CONDEMNED && walk->regroupings != self->regroupings;
     use_record *next;
     while ((next = next_listed(self, walk))) {
         bool has_moved = put_right(self, next);
@@ -353,8 +345,18 @@ use_record *ranking_next(ranking *self, ranking_walk *walk)
         next->was_chosen = true;
         break;
     }
-    walk->regroupings = self->regroupings;
     return next;
+}
+
+bool ranking_has_any(const ranking *self, bool (*matches)(use_record *record, void *context), void *context)
+{
+    for (const ordered_set *group = self->groups; group < self->groups + GROUP_COUNT; group++) {
+        for (ordered_node *each = group->first; each; each = ordered_set_after(group, each->key)) {
+            if (matches(record_of(each), context))
+                return true;
+        }
+    }
+    return false;
 }
 
 void ranking_keep_to_priority(ranking_walk *walk)

@@ -34,7 +34,6 @@ typedef struct ranking {
     probation probation;
     uint64_t oldest_age; /* in stamps, at the latest walk */
     uint64_t polled;     /* the stamp of the promise that was last looked at */
-    uint64_t regroupings;
 } ranking;
 
 /* For the record of an extent that enters the tier, before it is listed. */
@@ -51,6 +50,9 @@ void ranking_unlist(ranking *self, use_record *record);
 /* Moves a listed record before all that are not condemned, until its next use. */
 void ranking_condemn(ranking *self, use_record *record);
 
+/* Among those that are listed. It moves none. */
+bool ranking_has_any(const ranking *self, bool (*matches)(use_record *record, void *context), void *context);
+
 static inline int64_t ranking_priority(const use_record *record)
 {
     return record->node.key.major;
@@ -63,17 +65,15 @@ typedef enum walk_stage {
     STAGE_PROMISED
 } walk_stage;
 
-/* A walk gives every record, or says that it has left some out, as it does those that are used meanwhile. It
- * may give one twice. */
+/* A walk gives every record, unless that is used or moved meanwhile. It may give one twice. */
 typedef struct ranking_walk {
     /* Of the latest record. Those for which both are the same are about equally good to evict. */
     int64_t priority;
     walk_stage stage;
-    bool has_left_out;
 
     /* The rest is the policy's. */
     bool is_for_use, is_only_for_condemned, is_at_last_priority;
-    uint64_t end, regroupings;
+    uint64_t end;
     uint64_t passed[GROUP_COUNT]; /* the stamp in each group, at this priority, up to which it has come */
     ranking_group latest_group;   /* or GROUP_NONE, if that was out of turn */
     uint64_t passed_before;

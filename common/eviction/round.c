@@ -219,7 +219,6 @@ static void walk_tier(pass *self)
         if (self->is_choosy && self->spared > 0)
             ranking_keep_to_priority(&walk);
     }
-    self->call->found.is_contested |= walk.has_left_out && self->going < self->wanted;
 }
 
 /* Returns whether anything has gone, or is going. */
@@ -232,6 +231,7 @@ static bool evict_from(eviction *call, tier *from, uint64_t wanted, uint64_t blo
     self.is_choosy = false;
     if (self.spared > 0)
         walk_tier(&self);
+    call->found.is_contested |= !is_over(&self) && candidates_has_unseen(from, call->round);
     return self.going > 0;
 }
 

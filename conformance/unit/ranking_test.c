@@ -67,22 +67,24 @@ static void a_walk_gives_every_record_and_lower_priorities_first(void **state)
         }
         for (unsigned item = 0; item < ITEMS; item++)
             assert_int_equal(is_met[item], tier->items[item].is_resident);
-        assert_false(walk.has_left_out);
         free(tier);
     }
 }
 
-static void a_walk_ends_among_uses_and_other_walks_and_says_if_it_has_missed_any(void **state)
+static bool is_same(use_record *record, void *wanted)
+{
+    return record == wanted;
+}
+
+static void a_walk_ends_among_uses_and_other_walks_and_a_search_finds_what_it_has_missed(void **state)
 {
     (void)state;
     for (unsigned round = 0; round < ROUNDS; round++) {
         unsigned seed = round;
         traced_tier *tier = random_tier(&seed, true);
-        bool is_met[ITEMS] = {0};
         ranking_walk walk = ranking_walk_all(&tier->clock, round % 3 == 0);
         for (unsigned item, steps = 0; (item = next_item(tier, &walk)) < ITEMS; steps++) {
             assert_true(steps < 2 * CAPACITY);
-            is_met[item] = true;
             unsigned used = round % 2 ? item : (unsigned)below(&seed, ITEMS);
             if (tier->items[used].is_resident && (round % 2 || below(&seed, 20) == 0))
                 traced_tier_do(tier, READ, used, 1);
@@ -92,7 +94,8 @@ static void a_walk_ends_among_uses_and_other_walks_and_says_if_it_has_missed_any
             }
         }
         for (unsigned item = 0; item < ITEMS; item++)
-            assert_true(is_met[item] || !tier->items[item].is_resident || walk.has_left_out);
+            assert_int_equal(ranking_has_any(&tier->order, is_same, &tier->items[item].record),
+                             tier->items[item].is_resident);
         free(tier);
     }
 }
@@ -164,7 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_walk_gives_every_record_and_lower_priorities_first),
-        cmocka_unit_test(a_walk_ends_among_uses_and_other_walks_and_says_if_it_has_missed_any),
+        cmocka_unit_test(a_walk_ends_among_uses_and_other_walks_and_a_search_finds_what_it_has_missed),
         cmocka_unit_test(two_walks_in_a_row_start_with_the_same_record),
         cmocka_unit_test(the_condemned_go_first_until_they_are_used),
         cmocka_unit_test(only_what_was_evicted_has_a_history),

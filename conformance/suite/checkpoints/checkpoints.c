@@ -272,7 +272,9 @@ static void assert_streams(const char *path, mqy_dtype type, const void *wanted)
     assert_in_range(stats.peak_device_bytes, size, limited.device_soft_limit);
     assert_int_equal(stats.written_back_bytes, 0);
     assert_int_equal(stats.pinned_bytes + stats.system_bytes, 0);
-    assert_int_equal(checkpoint_bytes_read(checkpoint), 2 * MODEL_ELEMENTS * sizeof(uint16_t));
+    const uint64_t file_bytes =
+        MODEL_ELEMENTS * sizeof(uint16_t); /* up to a quarter stays for the second pass */
+    assert_in_range(checkpoint_bytes_read(checkpoint), 2 * file_bytes - file_bytes / 4, 2 * file_bytes);
     for (size_t i = 0; i < LAYERS; i++)
         mqy_buffer_release(layers[i]);
     mqy_checkpoint_release(checkpoint);

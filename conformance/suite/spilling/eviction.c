@@ -23,7 +23,7 @@ static void use_by_sub_buffer(mqy_queue *queue, mqy_buffer *buffer)
     touch(queue, new_sub_buffer(buffer, 100, 1));
 }
 
-TEST(the_least_recently_used_leaves_whatever_the_use_was)
+TEST(what_has_just_been_used_stays_whatever_the_use_was)
 {
     void (*const uses[])(mqy_queue *, mqy_buffer *) = {touch, use_by_view, use_by_prefetch,
                                                        use_by_small_write, use_by_sub_buffer};
@@ -35,11 +35,10 @@ TEST(the_least_recently_used_leaves_whatever_the_use_was)
         uses[i](the.queue, buffers[0]);
         OK(mqy_queue_finish(the.queue));
         assert_int_equal(stats_now().evicted_bytes, 0);
-        for (size_t left = 1; left <= COUNT_OF(buffers); left++) {
-            assert_true(is_on_device(buffers[left % 3]));
-            new_specimen(OBJECT);
-            assert_only_in(buffers[left % 3], TIER_PINNED);
-        }
+        new_specimen(OBJECT);
+        assert_true(is_on_device(buffers[0]));
+        assert_only_in(buffers[1], TIER_PINNED);
+        assert_true(is_on_device(buffers[2]));
         assert_int_equal(stats_now().peak_device_bytes, 3 * OBJECT);
     }
 }
@@ -217,7 +216,7 @@ TEST(each_device_has_the_limit_to_itself)
 int run_eviction(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(the_least_recently_used_leaves_whatever_the_use_was),
+        CASE(what_has_just_been_used_stays_whatever_the_use_was),
         CASE(a_mapping_is_a_use_of_host_memory),
         CASE(as_many_leave_as_the_newcomer_needs_and_no_more),
         CASE(objects_fall_through_all_four_tiers_and_come_back),

@@ -215,7 +215,7 @@ TEST(a_loop_has_what_a_higher_priority_leaves)
     assert_int_equal(run_pass(&kept), 0);
 }
 
-static void work_for_a_while(mqy_result result, void *user_data)
+static void work_for_a_while(void *user_data, mqy_result result)
 {
     (void)result;
     (void)user_data;
