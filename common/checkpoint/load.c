@@ -139,7 +139,8 @@ static mqy_result queue_read(mqy_queue *queue, const load_plan *plan, size_t fir
                                    .count = end - first,
                                    .progress = plan->desc.progress,
                                    .user = plan->desc.user,
-                                   .direction = MQY_FILE_READ};
+                                   .direction = MQY_FILE_READ,
+                                   .flags = plan->model ? MQY_TRANSFER_FROM_SOURCE : 0};
     mqy_result result = mqy_file_transfer(queue, from->file, &read);
     if (result == MQY_ERROR_OUT_OF_MEMORY)
         return FAIL(result, "%s: does not fit: %s", from->path, mqy_last_error());

@@ -75,6 +75,9 @@ static void record(plan *self, command *user, const buffer_use *use)
     (use->may_write ? hazards_set_writer : hazards_note_write)(maps, use->place, &use->bytes, user);
     if (!validity_is_only_in(maps, use->place, &use->bytes))
         validity_note_write(maps, use->place, &use->bytes);
+    /* Without the memory to note that, the bytes count as changed. */
+    if (use->keeps_source && validity_reserve_copies(maps, PLACE_SOURCE, (change_count){.runs = 1}) == MQY_OK)
+        validity_note_copy(maps, PLACE_SOURCE, &use->bytes);
     if (use_leaves_host_stale(use))
         drop_stale_extents(self, use);
 }

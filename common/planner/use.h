@@ -11,6 +11,7 @@ typedef struct buffer_use {
     bool reads, writes;
     bool discards;          /* the caller will see bytes that nothing fetches */
     bool may_write;         /* a view that reads, and counts as a write at its end */
+    bool keeps_source;      /* it writes what the root's source has there */
     mqy_location *location; /* optional; out: where the first byte lies in that place */
     bool *discarded;        /* optional; out: see mqy_view_discarded */
     /* For a write of one run that may stop early: by the time the command has run, how many bytes it

@@ -49,6 +49,21 @@ size_t list_stretch_parts(const list_stretch *self, mqy_file_segment parts[MOST_
     return count;
 }
 
+bool source_has_segment(const source *self, uint64_t offset, const mqy_file *file,
+                        const mqy_file_segment *segment)
+{
+    const listed_segment *listed =
+        self && self->kind == SOURCE_FILES ? first_ending_after((const segment_list *)self, offset) : NULL;
+    if (!listed || listed->begin != offset || listed->file->watched.file != file)
+        return false;
+    const mqy_file_segment *ours = &listed->in_file;
+    bool has_types = ours->file_type == MQY_DTYPE_BYTES
+                         ? segment->file_type == segment->device_type
+                         : segment->file_type == ours->file_type && segment->device_type == ours->device_type;
+    return has_types && segment->file_offset == ours->file_offset && segment->file_size == ours->file_size &&
+           segment->row_size == ours->row_size && segment->row_pitch == ours->row_pitch;
+}
+
 static bool goes_back(const list_stretch *stretch, uint64_t file_offset)
 {
     const listed_segment *segment = stretch->segment;

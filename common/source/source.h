@@ -47,6 +47,10 @@ typedef mqy_result source_loader(void *argument, const watched_file *file, mqy_f
 /* Does such a move, with one call of load for each file. */
 mqy_result source_load(const move *work, source_loader *load, void *argument);
 
+/* Whether the segment of that file is one of the source's, at that offset. self may be NULL. */
+bool source_has_segment(const source *self, uint64_t offset, const mqy_file *file,
+                        const mqy_file_segment *segment);
+
 /* A buffer that is written back to its source changes only bytes that it will never read there again. If the
  * segment is such a write, from that offset of the buffer, this is the source's watch on the file; else
  * zeros. self may be NULL. */

@@ -105,6 +105,11 @@ MQY_API mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file);
  * an mqy_host_function may. */
 typedef int mqy_progress_function(void *user, uint64_t bytes);
 
+/* For a read, each of whose segments is a whole segment of its buffer's source (see mqy_source), from the
+ * same mqy_file, and has no `transferred`. The bytes then count as unchanged, and so are evicted for free.
+ * Any other segment is MQY_ERROR_INVALID_ARGUMENT. */
+#define MQY_TRANSFER_FROM_SOURCE 0x100u
+
 typedef struct mqy_file_transfer_desc {
     size_t struct_size;
     const mqy_segment *segments;
@@ -114,7 +119,7 @@ typedef struct mqy_file_transfer_desc {
     mqy_progress_function *progress;
     void *user;
     mqy_file_flags direction; /* MQY_FILE_READ or MQY_FILE_WRITE */
-    uint32_t flags;           /* must be zero */
+    uint32_t flags;           /* MQY_TRANSFER_* */
 } mqy_file_transfer_desc;
 
 /* The general form of mqy_file_read and mqy_file_write. */

@@ -15,13 +15,13 @@
     "  --config           also list each setting, its value, and where that came from\n"
 #define LOAD_USAGE                                                                                     \
     "memquay load PATH [--device SELECTOR] [--dtype TYPE] [--shard I/N [--shard-dim D]]\n"             \
-    "                  [--fixed-addresses] [--verify] [--save OUT] [--json]\n"                                             \
+    "                  [--fixed-addresses] [--verify] [--save OUT] [--json]\n"                         \
     "  Loads a .safetensors file, an index file, a model folder or a quoted pattern onto a device.\n"  \
     "  --device SELECTOR  the first device that matches, such as cuda:0; default: the best one\n"      \
     "  --dtype TYPE       convert floating tensors to f16, bf16, f32 or f64; quantized weights stay\n" \
     "  --shard I/N        cut each tensor into N slices, and load only slice I, counting from 0\n"     \
     "  --shard-dim D      the dimension to cut; default: 0. A tensor that lacks it is loaded whole\n"  \
-    "  --fixed-addresses  put the tensors in one paged buffer, at addresses that never change\n" \
+    "  --fixed-addresses  put the tensors in one paged buffer, at addresses that never change\n"       \
     "  --verify           read the tensors back, and compare them with the file\n"                     \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
 #define BENCH_USAGE                                                                                   \
@@ -49,7 +49,7 @@ typedef struct subcommand {
     const char *letters; /* of the options that it takes, besides the common ones */
     const char *actions; /* one of which follows its name; or NULL */
     const char *path;    /* what its usage calls the path that it takes; or NULL */
-    const char *usage;
+    const char *usage;   /* NULL for one that is not for users */
     mqy_result (*run)(const options *given);
 } subcommand;
 
@@ -57,6 +57,7 @@ static const subcommand subcommands[] = {
     {"info", "c", NULL, NULL, INFO_USAGE, run_info},
     {"load", "dtvopDa", NULL, "PATH", LOAD_USAGE, run_load},
     {"bench", "dgsrf", NULL, NULL, BENCH_USAGE, run_bench},
+    {RECEIVER_COMMAND, "d", NULL, NULL, NULL, run_receiver},
     {"cache", "", CACHE_ACTIONS, "FOLDER", CACHE_USAGE, run_cache},
 };
 
@@ -106,6 +107,7 @@ static mqy_result take_options(command_line *line, int count, char **words)
         line->given.json |= letter == 'j';
         line->given.config |= letter == 'c';
         line->given.verify |= letter == 'v';
+        line->given.fixed_addresses |= letter == 'a';
         if (optarg)
             TRY(options_take_value(&line->given, letter, optarg));
     }
@@ -156,7 +158,7 @@ static void print_help(const subcommand *only)
 {
     printf("Usage:\n\n");
     for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
-        if (!only || only == &subcommands[i])
+        if (subcommands[i].usage && (!only || only == &subcommands[i]))
             printf("%s\n", subcommands[i].usage);
     }
     printf(COMMON_USAGE);

@@ -15,9 +15,9 @@ enum {
     MOST_RUNS = 99
 };
 
-#define BENCH_GROUPS                                                                                     \
-    "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, scaling, disk, " \
-    "probe"
+#define BENCH_GROUPS                                                                      \
+    "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, " \
+    "sleep, paging, sharing, scaling, disk, probe"
 
 /* These two are in the same order. */
 #define CACHE_ACTIONS "list, verify, clean"
@@ -56,6 +56,9 @@ mqy_result options_take_value(options *given, int letter, const char *value);
 mqy_result run_info(const options *given);
 mqy_result run_load(const options *given);
 mqy_result run_bench(const options *given);
+/* The other process of the benchmark's sharing row. Its standard input is the socket. */
+#define RECEIVER_COMMAND "bench-receiver"
+mqy_result run_receiver(const options *given);
 mqy_result run_cache(const options *given);
 
 #endif

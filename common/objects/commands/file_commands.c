@@ -305,6 +305,8 @@ static mqy_result queue_transfer(const char *what, mqy_queue *queue, mqy_file *f
         return MQY_OK;
     if (!desc->segments)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: segments is NULL", what);
+    if (desc->flags & MQY_TRANSFER_FROM_SOURCE)
+        TRY(file_operands_check_sources(file, desc));
     file_call call = {queue, file, desc, .cancels = file->cancels};
     mqy_result result = create_and_submit(&call, desc);
     if (result == MQY_NOT_READY)
@@ -324,11 +326,12 @@ mqy_result mqy_file_transfer(mqy_queue *queue, mqy_file *file, const mqy_file_tr
     REQUIRE(desc);
     mqy_file_transfer_desc ours;
     TRY(STRUCT_READ(mqy_file_transfer_desc, &ours, desc));
-    if ((ours.direction != MQY_FILE_READ && ours.direction != MQY_FILE_WRITE) || ours.flags != 0)
-        return FAIL(
-            MQY_ERROR_INVALID_ARGUMENT,
-            "%s: the direction is 0x%x and the flags are 0x%x; give MQY_FILE_READ or MQY_FILE_WRITE, and 0",
-            file->path, ours.direction, ours.flags);
+    uint32_t allowed = ours.direction == MQY_FILE_READ ? MQY_TRANSFER_FROM_SOURCE : 0;
+    if ((ours.direction != MQY_FILE_READ && ours.direction != MQY_FILE_WRITE) || (ours.flags & ~allowed))
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: the direction is 0x%x and the flags are 0x%x; give MQY_FILE_READ or MQY_FILE_WRITE, "
+                    "and no flag but MQY_TRANSFER_FROM_SOURCE, for a read",
+                    file->path, ours.direction, ours.flags);
     mqy_queue_retain(queue); /* the progress function may release it, as soon as the command is submitted */
     mqy_result result = queue_transfer(__func__, queue, file, &ours);
     mqy_queue_release(queue);

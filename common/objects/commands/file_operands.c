@@ -27,6 +27,7 @@ static mqy_result add_buffer(const mqy_queue *queue, const file_command *work, c
     buffer_use use = use_of(queue, segment->buffer, segment->buffer_offset, size);
     use.reads = work->writes;
     use.writes = !work->writes;
+    use.keeps_source = work->is_from_source;
     use.location = &entry->segment.device;
     use.written = use.writes && entry->transferred ? &entry->device_bytes : NULL;
     entry->device = queue->device;
@@ -139,6 +140,7 @@ static mqy_result allocate(mqy_file *file, const mqy_file_transfer_desc *desc, f
     mqy_file_retain(file);
     *work = (file_command){.file = file,
                            .writes = desc->direction == MQY_FILE_WRITE,
+                           .is_from_source = desc->flags & MQY_TRANSFER_FROM_SOURCE,
                            .progress = desc->progress,
                            .user = desc->user,
                            .request = malloc(count * sizeof *work->request)};
@@ -168,6 +170,33 @@ mqy_result file_command_create(mqy_queue *queue, mqy_file *file, const mqy_file_
     if ((*created)->writes) {
         (*created)->targets = operands->targets;
         operands->targets = NULL;
+    }
+    return MQY_OK;
+}
+
+static mqy_result check_in_source(const mqy_file *file, const mqy_segment *segment)
+{
+    mqy_file_segment checked;
+    TRY(file_segment_check(segment, false, &checked));
+    const mqy_buffer *to = segment->buffer;
+    if (segment->file_size == 0 ||
+        (to && !segment->transferred &&
+         source_has_segment(root_source(to->root), to->offset + segment->buffer_offset, file, &checked)))
+        return MQY_OK;
+    return FAIL(
+        MQY_ERROR_INVALID_ARGUMENT,
+        "with MQY_TRANSFER_FROM_SOURCE, it must be a segment of its buffer's source, and be read whole");
+}
+
+mqy_result file_operands_check_sources(const mqy_file *file, const mqy_file_transfer_desc *desc)
+{
+    for (size_t i = 0; i < desc->count; i++) {
+        mqy_segment segment;
+        mqy_result result = STRUCT_READ_AT(mqy_segment, &segment, desc->segments, i);
+        if (result == MQY_OK)
+            result = check_in_source(file, &segment);
+        if (result != MQY_OK)
+            return FAIL(result, "%s: segment %zu: %s", file->path, i, mqy_last_error());
     }
     return MQY_OK;
 }

@@ -26,7 +26,8 @@ typedef struct file_command {
     object object;
     mqy_file *file;
     bool writes;
-    uint64_t cancels; /* the file's count at the call */
+    bool is_from_source; /* see MQY_TRANSFER_FROM_SOURCE */
+    uint64_t cancels;    /* the file's count at the call */
     mqy_progress_function *progress;
     void *user;
     file_series *series;         /* with a reference; NULL unless it is a piece */
@@ -47,6 +48,9 @@ typedef struct file_operands {
     size_t use_count, pointer_count, target_count;
     buffer_use *open_use; /* the last entry's, unless that has none or may end early */
 } file_operands;
+
+/* For a whole call with MQY_TRANSFER_FROM_SOURCE, and not for its pieces. */
+mqy_result file_operands_check_sources(const mqy_file *file, const mqy_file_transfer_desc *desc);
 
 /* Both outputs start zeroed, and are to be released whatever the result. */
 mqy_result file_command_create(mqy_queue *queue, mqy_file *file, const mqy_file_transfer_desc *desc,

@@ -281,3 +281,13 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
     ENTER_DRIVER();
     return memory_at(ptr) ? answer(ptr, attribute, data) : CUDA_ERROR_INVALID_VALUE;
 }
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    ENTER_DRIVER();
+    context *owner;
+    CHECK(find_current_context(&owner));
+    *total = owner->device->memory.size;
+    *free = *total - owner->device->memory.used;
+    return CUDA_SUCCESS;
+}

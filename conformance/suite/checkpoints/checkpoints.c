@@ -185,7 +185,8 @@ TEST(a_file_backed_tensor_is_read_only_when_it_is_used)
 {
     mqy_checkpoint *checkpoint;
     mqy_buffer *buffers[3];
-    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .flags = MQY_CHECKPOINT_FILE_BACKED << 1};
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc,
+                                     .flags = MQY_CHECKPOINT_FIXED_ADDRESSES << 1};
     OK(mqy_checkpoint_open(the.context, put_sample(), &checkpoint));
     FAILS(mqy_checkpoint_load(the.queue, checkpoint, &desc, buffers), MQY_ERROR_INVALID_ARGUMENT, "flags");
     desc.flags = MQY_CHECKPOINT_FILE_BACKED;
@@ -272,8 +273,8 @@ static void assert_streams(const char *path, mqy_dtype type, const void *wanted)
     assert_in_range(stats.peak_device_bytes, size, limited.device_soft_limit);
     assert_int_equal(stats.written_back_bytes, 0);
     assert_int_equal(stats.pinned_bytes + stats.system_bytes, 0);
-    const uint64_t file_bytes =
-        MODEL_ELEMENTS * sizeof(uint16_t); /* up to a quarter stays for the second pass */
+    /* Up to a quarter stays for the second pass. */
+    const uint64_t file_bytes = MODEL_ELEMENTS * sizeof(uint16_t);
     assert_in_range(checkpoint_bytes_read(checkpoint), 2 * file_bytes - file_bytes / 4, 2 * file_bytes);
     for (size_t i = 0; i < LAYERS; i++)
         mqy_buffer_release(layers[i]);

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static mqy_checkpoint_load_desc slice(size_t index, size_t count, size_t dimension)
 {
@@ -214,6 +215,40 @@ TEST(a_long_file_is_read_by_a_short_command_and_then_a_longer_one)
     mqy_checkpoint_release(checkpoint);
 }
 
+static mqy_result allocate_up_to_300_mib(void *user, mqy_device *device, uint64_t size, void **memory)
+{
+    (void)user;
+    (void)device;
+    *memory = size <= 300 * MIB ? aligned_alloc(256, round_up(size, 256)) : NULL;
+    return *memory ? MQY_OK : MQY_ERROR_OUT_OF_MEMORY;
+}
+
+static void deallocate(void *user, mqy_device *device, void *memory, uint64_t size)
+{
+    (void)user;
+    (void)device;
+    (void)size;
+    free(memory);
+}
+
+/* A context with an allocator pages nothing, so each tensor must fit whole. */
+TEST(a_load_whose_second_command_does_not_fit_returns_no_buffer)
+{
+    mqy_allocator allocator = {sizeof allocator, .allocate = allocate_up_to_300_mib,
+                               .deallocate = deallocate};
+    if (is_host_device(the.device) && (device_info(the.device).flags & MQY_DEVICE_PAGING))
+        reopen_context((mqy_context_desc){.allocator = &allocator});
+    mqy_checkpoint *checkpoint = open_long_file(2 * device_info(the.device).memory_size);
+    mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc, .progress = cancel};
+    mqy_buffer *buffers[3];
+    FAILS(mqy_checkpoint_load(the.queue, checkpoint, &desc, buffers), MQY_ERROR_OUT_OF_MEMORY,
+          "does not fit");
+    for (size_t i = 0; i < 3; i++)
+        assert_null(buffers[i]);
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_CANCELLED, "");
+    mqy_checkpoint_release(checkpoint);
+}
+
 int run_checkpoint_slices(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +259,7 @@ int run_checkpoint_slices(void)
         CASE(a_file_backed_column_slice_is_read_when_it_is_used),
         CASE(progress_counts_the_bytes_of_the_slice_and_may_cancel),
         CASE(a_long_file_is_read_by_a_short_command_and_then_a_longer_one),
+        CASE(a_load_whose_second_command_does_not_fit_returns_no_buffer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,8 @@
 
 #define PAGE (2 * MIB) /* the smallest that Memquay chooses, and that every driver has */
 
-/* A part of the topic. */
+/* Parts of the topic. */
+int run_fixed_checkpoints(void);
 int run_long_commands(void);
 
 bool has_paging(const mqy_device *device);

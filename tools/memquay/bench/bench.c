@@ -27,10 +27,16 @@ static mqy_result run_eviction(report *out)
     return run_evictions(out);
 }
 
+static mqy_result run_paging(report *out)
+{
+    TRY(run_pages(out));
+    return run_loops(out);
+}
+
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files,   run_copies, run_migrations, run_fills,    run_rects,
-                                    run_calls,   run_images, run_pools,      run_launches, run_eviction,
-                                    run_scaling, run_disk,   run_probe};
+static row_group *const groups[] = {
+    run_files,    run_copies,   run_migrations, run_fills,  run_rects,   run_calls,   run_images, run_pools,
+    run_launches, run_eviction, run_sleep,      run_paging, run_sharing, run_scaling, run_disk,   run_probe};
 
 static bool is_chosen(const options *given, size_t group)
 {
@@ -115,6 +121,7 @@ static mqy_result run_on_device(bench *self, const options *given)
     uint64_t usual = min_u64(info->kind == MQY_DEVICE_GPU ? 4 * GIB : 512 * MIB, info->memory_size / 6);
     self->file_row_size = (given->size ? given->size : usual) / KIB * KIB;
     self->copy_size = min_u64(self->file_row_size, GIB);
+    self->large_size = 4 * self->file_row_size;
     if (!needs_whole_file(given))
         self->file_row_size = self->copy_size;
 

@@ -174,8 +174,14 @@ static mqy_result exchange(char *device, char *host, uint64_t size)
     return synchronize();
 }
 
+static mqy_result free_memory(uint64_t *bytes)
+{
+    size_t total;
+    return CUDA(cuMemGetInfo, bytes, &total);
+}
+
 static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, launch_copy, mark, await_mark,
-                                    exchange};
+                                    exchange,          free_memory};
 
 static mqy_result upload_signalling(unsigned number, char *device, const char *host, uint64_t size)
 {

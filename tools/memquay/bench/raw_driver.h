@@ -31,6 +31,7 @@ typedef struct raw_ordered {
     /* With nothing else pending, uploads size bytes while it downloads the size bytes behind them. It waits.
      */
     mqy_result (*exchange)(char *device, char *host, uint64_t size);
+    mqy_result (*free_memory)(uint64_t *bytes); /* of the device, for all processes */
 } raw_ordered;
 
 enum {

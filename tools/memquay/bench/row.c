@@ -61,6 +61,8 @@ static void print_row(const row *work, const rates *rate)
     if (work->migrated)
         printf("  %s moved, %.2f%% of the size\n", format_bytes(*work->migrated).text,
                100 * (double)*work->migrated / (double)work->bytes);
+    if (work->figure)
+        printf("  %s: %g\n", work->figure->name, work->figure->value);
     if (work->shows_cost)
         printf("  it costs %.2f times as much\n", rate->baseline / rate->ours);
     fflush(stdout);
@@ -68,14 +70,16 @@ static void print_row(const row *work, const rates *rate)
 
 static json_t *row_as_json(const row *work, const rates *rate)
 {
-    return json_pack("{ss sI sf so* so* ss sf sf so* so* ss* sb}", "name", work->name, "bytes",
-                     (json_int_t)work->bytes, "gb_per_second", rate->ours, "link_gb_per_second",
-                     work->link ? json_real(rate->link) : NULL, "of_link",
-                     work->link ? json_real(rate->ours / rate->link) : NULL, "baseline", work->baseline_name,
-                     "baseline_gb_per_second", rate->baseline, "of_baseline", rate->ours / rate->baseline,
-                     "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL,
-                     "cost", work->shows_cost ? json_real(rate->baseline / rate->ours) : NULL, "route",
-                     rate->route, "checked", true);
+    return json_pack(
+        "{ss sI sf so* so* ss sf sf so* so* so* ss* sb}", "name", work->name, "bytes",
+        (json_int_t)work->bytes, "gb_per_second", rate->ours, "link_gb_per_second",
+        work->link ? json_real(rate->link) : NULL, "of_link",
+        work->link ? json_real(rate->ours / rate->link) : NULL, "baseline", work->baseline_name,
+        "baseline_gb_per_second", rate->baseline, "of_baseline", rate->ours / rate->baseline,
+        "migrated_bytes", work->migrated ? json_integer((json_int_t)*work->migrated) : NULL, "figure",
+        work->figure ? json_pack("{ss sf}", "name", work->figure->name, "value", work->figure->value) : NULL,
+        "cost", work->shows_cost ? json_real(rate->baseline / rate->ours) : NULL, "route", rate->route,
+        "checked", true);
 }
 
 mqy_result report_start(report *out)

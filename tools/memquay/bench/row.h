@@ -5,6 +5,12 @@
 #include "output.h"
 #include "trials.h"
 
+/* Something other than time that a row's trial finds. */
+typedef struct row_figure {
+    const char *name;
+    double value;
+} row_figure;
+
 typedef struct row {
     const char *name;
     const char *baseline_name;
@@ -14,6 +20,7 @@ typedef struct row {
     trial *link;              /* optional */
     const void *setup;        /* for its trials */
     const uint64_t *migrated; /* optional: where ours leaves the bytes that Memquay moved between places */
+    const row_figure *figure; /* optional */
     bool shows_cost;          /* it also gives its time over the baseline's */
 } row;
 
@@ -33,5 +40,6 @@ typedef mqy_result row_group(report *out);
 
 row_group run_copies, run_migrations, run_fills, run_rects, run_calls, run_images, run_pools, run_launches;
 row_group run_sweeps, run_evictions, run_scaling, run_files, run_probe, run_disk;
+row_group run_sleep, run_pages, run_loops, run_sharing;
 
 #endif

@@ -53,7 +53,8 @@ static mqy_result report_layers(report *out, set_origin origin, bool writes)
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         uint64_t size = out->bench->file_row_size / counts[i] / (4 * KIB) * (4 * KIB);
         working_set set;
-        mqy_result result = open_and_report(out, (set_plan){origin, counts[i], size, writes, 1}, &set);
+        mqy_result result =
+            open_and_report(out, (set_plan){origin, counts[i], size, writes, .ahead = 1}, &set);
         working_set_close(&set);
         TRY(result);
     }

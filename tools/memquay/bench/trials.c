@@ -41,6 +41,15 @@ mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue
     return result;
 }
 
+mqy_result bench_adopting_queue(mqy_context *context, mqy_device *device, mqy_queue **owner,
+                                mqy_queue **queue)
+{
+    mqy_queue_desc desc = {sizeof desc, .flags = MQY_QUEUE_ADOPT_STREAM};
+    TRY(mqy_queue_create(context, device, NULL, owner));
+    TRY(mqy_queue_native(*owner, &desc.native_stream));
+    return mqy_queue_create(context, device, &desc, queue);
+}
+
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2])
 {
     mqy_device *others[2] = {NULL, NULL};
@@ -49,6 +58,12 @@ mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *
     TRY(mqy_device_list(selector, others, 2, &count));
     devices[1] = others[0] != devices[0] ? others[0] : others[1];
     return MQY_OK;
+}
+
+mqy_result bench_free_memory(const bench *self, uint64_t *bytes)
+{
+    *bytes = 0;
+    return self->raw->ordered ? self->raw->ordered->free_memory(bytes) : MQY_OK;
 }
 
 mqy_result bench_note_route(const bench *self, mqy_file *file)

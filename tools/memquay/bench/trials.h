@@ -13,6 +13,7 @@ typedef struct bench {
     mqy_file *file;
     const char *mapped; /* all of that file */
     uint64_t file_row_size, copy_size, checkpoint_size;
+    uint64_t large_size; /* four times --size */
     /* Of copy_size each, but for raw_memory, which has file_row_size. */
     char *pinned, *pageable, *raw_memory;
     char *our_pinned;   /* of copy_size too; some drivers' pinned memory serves only its own context */
@@ -37,8 +38,16 @@ mqy_result bench_wait(const bench *self, bool raw);
 /* Another queue, whose native stream has been handed out. */
 mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue);
 
+/* Gives a queue that has adopted a stream, and in *owner the queue that stands in for the caller who made
+ * that. Release both whatever the result, the owner last. */
+mqy_result bench_adopting_queue(mqy_context *context, mqy_device *device, mqy_queue **owner,
+                                mqy_queue **queue);
+
 /* The bench's device, then the first other that the selector has, or NULL. */
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2]);
+
+/* The device's free memory, as its driver tells it; 0 where the baseline cannot ask. */
+mqy_result bench_free_memory(const bench *self, uint64_t *bytes);
 
 mqy_result bench_note_route(const bench *self, mqy_file *file);
 

@@ -21,7 +21,7 @@ static buffer_name name_of(uint64_t index)
 
 static uint64_t device_limit(const set_plan *plan)
 {
-    return plan->count / OVERSUBSCRIPTION * plan->size;
+    return (plan->fit ? plan->fit : plan->count / OVERSUBSCRIPTION) * plan->size;
 }
 
 /* The user's settings must not move the buffers to another tier than the row names. */
@@ -93,7 +93,9 @@ mqy_result working_set_open(const bench *self, set_plan plan, working_set *set)
     if (plan.origin == FROM_CACHE_FOLDER)
         TRY(fill_cache_folder(self, set));
     TRY(open_context(self, set, device_limit(&plan), &set->context));
-    TRY(mqy_queue_create(set->context, self->device.handle, NULL, &set->queue));
+    TRY(plan.adopts_stream
+            ? bench_adopting_queue(set->context, self->device.handle, &set->stream_owner, &set->queue)
+            : mqy_queue_create(set->context, self->device.handle, NULL, &set->queue));
     if (plan.origin == FROM_FILE)
         TRY(mqy_file_open(set->context, self->path, MQY_FILE_READ, &set->file));
     for (uint64_t i = 0; i < plan.count; i++)
@@ -108,6 +110,7 @@ void working_set_close(working_set *set)
     free(set->buffers);
     mqy_file_release(set->file);
     mqy_queue_release(set->queue);
+    mqy_queue_release(set->stream_owner);
     mqy_context_release(set->context);
     scratch_remove_folder(set->cache_folder);
 }
@@ -161,19 +164,24 @@ static mqy_result check_traffic(const working_set *set, const mqy_stats *before,
     return check_moved("written back", written_back, set->plan.writes ? bytes - set->plan.size : 0);
 }
 
+static mqy_result count_fetched(const working_set *set, const mqy_stats *before, uint64_t *fetched)
+{
+    mqy_stats now = {.struct_size = sizeof now};
+    TRY(mqy_context_stats(set->context, &now));
+    uint64_t moved = now.migrated_bytes - before->migrated_bytes;
+    *fetched = (moved - min_u64(moved, now.written_back_bytes - before->written_back_bytes)) / set->plan.size;
+    return MQY_OK;
+}
+
 /* A whole pass has to fetch some, since they do not fit. */
 static mqy_result use_until_fetched(working_set *set, const mqy_stats *before, uint64_t count)
 {
-    mqy_stats now = {.struct_size = sizeof now};
     for (uint64_t fetched = 0, first_use = set->uses; fetched < count;) {
         if (set->uses - first_use > 2 * count + set->plan.count)
             return check_moved("fetched", fetched * set->plan.size, count * set->plan.size);
         for (uint64_t i = fetched; i < count; i++)
             TRY(use_next(set));
-        TRY(mqy_context_stats(set->context, &now));
-        uint64_t moved = now.migrated_bytes - before->migrated_bytes;
-        fetched =
-            (moved - min_u64(moved, now.written_back_bytes - before->written_back_bytes)) / set->plan.size;
+        TRY(count_fetched(set, before, &fetched));
     }
     return MQY_OK;
 }
@@ -189,6 +197,19 @@ mqy_result working_set_move(working_set *set, uint64_t count, double *seconds)
     TRY(check_traffic(set, &before, count * set->plan.size));
     set->is_warm |= count >= set->plan.count;
     return MQY_OK;
+}
+
+mqy_result working_set_pass(working_set *set, uint64_t *fetched, double *seconds)
+{
+    mqy_stats before = {.struct_size = sizeof before};
+    TRY(mqy_context_stats(set->context, &before));
+    double start = seconds_now();
+    for (uint64_t i = 0; i < set->plan.count; i++)
+        TRY(use_next(set));
+    TRY(mqy_queue_finish(set->queue));
+    *seconds = seconds_now() - start;
+    TRY(check_traffic(set, &before, 0));
+    return count_fetched(set, &before, fetched);
 }
 
 /* ---- Checking ---- */
