@@ -51,7 +51,7 @@ set(one_device_topics buffers queues views files conversion failures checkpoints
 set(models model model-tight)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources
-  file-writes file-segments stress tall-rects paging on-request)
+  file-writes file-segments stress tall-rects paging on-request sharing)
 set(topics declaration ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
 set(folder_topics catalog cache-folder crashes tier-settings tier-limits model-threads)
@@ -68,7 +68,7 @@ set(lifetime_topics acquiring callbacks events handles launches mappings refusal
 set(short_topics ${lifetime_topics} buffers checkpoints devices engines failures image-access placement pools process
   queues)
 set(transfer_topics ${models} conversion files fills images pointers rects)
-set(spilling_topics eviction policies sources paging on-request)
+set(spilling_topics eviction policies sources paging on-request sharing)
 set(file_topics file-progress file-routes file-segments file-writes)
 
 add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics} struct-sizes
@@ -88,7 +88,7 @@ add_conformance(faulty faulty:0 ENVIRONMENT MQY_ADAPTERS=faulty,host ${test_path
 
 # The layers must not change what a correct program sees.
 set(layered_topics buffers checkpoints acquiring launches mappings wrapping handles events refusals images stagers
-  callbacks sources catalog file-progress struct-sizes stress)
+  callbacks sources catalog file-progress struct-sizes stress paging on-request sharing)
 add_conformance(layered host:0 TOPICS ${layered_topics} LABELS asan
   TSAN ${lifetime_topics} sources catalog file-progress struct-sizes stress
   ENVIRONMENT MQY_ADAPTERS=host MQY_LAYERS=validation,trace MQY_TRACE_FILE=${PROJECT_BINARY_DIR}/layered-trace.json)
@@ -130,7 +130,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics} ASAN ${short_topics} interop)
   add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
     TOPICS interop LABELS asan tsan)
-  add_conformance(ze-no-sharing level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2@33944 TOPICS declaration paging)
+  add_conformance(ze-no-sharing level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2@33944 TOPICS declaration paging sharing)
   if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.
     add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS poll-a-hung-device)
   endif()

@@ -47,5 +47,6 @@ endfunction()
 # They alone link the CUDA runtime, so a build without tests does not ask for that.
 if(MEMQUAY_HAS_CUDA AND NOT MEMQUAY_SANITIZE)
   add_cuda_example(own-kernel "^0\\.5 1\\.5 \\.\\.\\. 1048575\\.5")
+  add_cuda_example(graph-sleep "after 1 replays.*holds 0 bytes.*right after 3 replays")
   add_cuda_example(sample-texture "^0\\.0 2\\.0 4\\.0 8\\.0")
 endif()

@@ -33,7 +33,8 @@ CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent 
     X(cuArray3DGetDescriptor) X(cuArrayDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
     X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuPointerGetAttribute) X(cuMemGetAddressRange) \
     X(cuMemRetainAllocationHandle) X(cuMemRelease) X(cuMemCreate) X(cuMemGetAllocationGranularity) \
-    X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemGetInfo)
+    X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemGetInfo) \
+    X(cuGraphGetNodes)
 /* clang-format on */
 
 typedef struct cuda_driver {

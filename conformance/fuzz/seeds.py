@@ -102,8 +102,19 @@ def settings() -> Start:
     return seeds, [*(f"\n{name}=" for name in variables), *words]
 
 
+def sharing() -> Start:
+    """Records that sharing.c seals, and starts of others."""
+
+    def record(size: int, first_page: int, page_count: int) -> bytes:
+        return struct.pack("<12xIQ32s16x3Q16x", page_count, first_page, b"cuda", size, 2 << 20, 2 << 20)
+
+    seeds = [record(0, 0, 0), record(1, 0, 1), b"MQYSHARE\2\0\0\0", b"GET / HTTP/1.1"]
+    seeds += [record(67 << 20, 0, 32) + record(67 << 20, 32, last) for last in (2, 0)]
+    return seeds, ["MQYSHARE\1\0\0\0"]
+
+
 def main(target: str, folder: str, dictionary: str) -> None:
-    starts = {start.__name__: start for start in (checkpoint, index, cache_file, selector, settings)}
+    starts = {start.__name__: start for start in (checkpoint, index, cache_file, selector, settings, sharing)}
     seeds, words = starts[target]()
     Path(folder).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):

@@ -5,7 +5,7 @@ target_link_libraries(memquay-conformance PRIVATE memquay-checkpoint cmocka::cmo
 memquay_install_program(memquay-conformance)
 
 foreach(folder IN ITEMS runner support buffers checkpoints compatibility faults files images model paging pools queues
-                        spilling stress)
+                        sharing spilling stress)
   add_subdirectory(${folder})
 endforeach()
 if(MEMQUAY_HAS_CUDA)

@@ -50,6 +50,7 @@ const topic topics[] = {
     {"eviction", run_eviction, TWO_DEVICES, NULL},
     {"paging", run_paging, TWO_DEVICES, NULL},
     {"on-request", run_eviction_on_request, TWO_DEVICES, NULL},
+    {"sharing", run_sharing, TWO_DEVICES, NULL},
     {"replacement", run_replacement, ONE_DEVICE, NULL},
     {"policies", run_policies, TWO_DEVICES, NULL},
     {"sources", run_sources, TWO_DEVICES, NULL},
@@ -81,6 +82,8 @@ const topic topics[] = {
     {"share-the-folder", share_the_folder, SCENARIO, NULL},
     {"persist-until-killed", persist_until_killed, SCENARIO, NULL},
     {"use-read-only-folders", use_read_only_folders, SCENARIO, NULL},
+    {"send-and-die", send_and_die, SCENARIO, NULL},
+    {"receive-and-check", receive_and_check, SCENARIO, NULL},
 #ifdef HAVE_CUDA
     {"interop", run_cuda, ONE_DEVICE, "cuda"},
     {"reset-primary-context", reset_primary_context, SCENARIO, "cuda"},

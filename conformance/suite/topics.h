@@ -48,6 +48,7 @@ int run_eviction(void);
 int run_paging(void);
 int run_eviction_on_request(void);
 int run_replacement(void);
+int run_sharing(void);
 int run_policies(void);
 int run_sources(void);
 int run_catalog(void);
@@ -102,6 +103,8 @@ int persist_and_exit(void);
 int share_the_folder(void);
 int persist_until_killed(void);
 int use_read_only_folders(void);
+int send_and_die(void);
+int receive_and_check(void);
 
 enum {
     EXIT_USAGE = 2,

@@ -1,5 +1,5 @@
 # The manual's samples are excerpts of these programs. Each checks its results, and may use the path that it is given.
-foreach(name first buffers files images interop paging pools queues spilling)
+foreach(name first buffers files images interop paging pools queues sharing spilling)
   add_executable(example-manual-${name} ${name}.c)
   target_link_libraries(example-manual-${name} PRIVATE Memquay::memquay)
   if(MEMQUAY_HAS_TESTS)

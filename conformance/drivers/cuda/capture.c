@@ -99,3 +99,12 @@ CUresult cuGraphDestroy(CUgraph graph)
     resource_destroy(resource_of(&graph_type, graph));
     return CUDA_SUCCESS;
 }
+
+CUresult cuGraphGetNodes(CUgraph hGraph, CUgraphNode *nodes, size_t *numNodes)
+{
+    (void)nodes;
+    ENTER_DRIVER();
+    resource_of(&graph_type, hGraph);
+    *numNodes = 0;
+    return CUDA_SUCCESS;
+}

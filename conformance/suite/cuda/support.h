@@ -30,6 +30,7 @@ bool is_standin(void);
 FILE *follow_record(void);
 
 int run_cuda_arrays(void);
+int run_cuda_beside_capture(void);
 int run_cuda_capture(void);
 int run_cuda_files(void);
 int run_cuda_late_sources(void);
