@@ -26,12 +26,12 @@ function(add_conformance profile selector)
       string(MD5 hash ${profile})
       string(SUBSTRING ${hash} 0 4 hash)
       math(EXPR first_seed "0x${hash}")
-      if(topic STREQUAL model-tight)
+      if(topic MATCHES "^model-(tight|paged)$")
         list(APPEND environment MEMQUAY_MODEL_SEEDS=0:24)
       else()
         list(APPEND environment MEMQUAY_MODEL_SEEDS=${first_seed}:60 MEMQUAY_STRESS_MOVES=60)
       endif()
-    elseif(entry_GPU AND topic STREQUAL model-tight) # its programs make many small calls to the driver
+    elseif(entry_GPU AND topic MATCHES "^model-(tight|paged)$") # their programs make many small calls to the driver
       list(APPEND environment MEMQUAY_MODEL_SEEDS=0:48)
     endif()
     set(labels ${entry_LABELS})
@@ -48,7 +48,7 @@ endfunction()
 
 set(one_device_topics buffers queues views files conversion failures checkpoints process engines large
   pools churn file-routes file-progress limits host-extents replacement)
-set(models model model-tight)
+set(models model model-tight model-paged)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources
   file-writes file-segments stress tall-rects paging on-request sharing)
@@ -78,7 +78,7 @@ add_conformance(host-handles host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_HANDL
   TOPICS ${topics} ASAN ${short_topics} stress TSAN ${lifetime_topics} stress)
 # Three devices that are all peers. The other entries mix adapters, or have two.
 add_conformance(host-three host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_DEVICES=3 TOPICS ${models} model-threads
-  LABELS asan TSAN model model-threads)
+  LABELS asan TSAN model model-paged model-threads)
 add_conformance(minimal minimal:0 ENVIRONMENT MQY_ADAPTERS=minimal,host ${test_path} MQY_SLOT_SIZE=192K
   TOPICS ${topics} ASAN ${short_topics} ${transfer_topics} ${file_topics})
 add_conformance(integrated integrated:0 ENVIRONMENT MQY_ADAPTERS=integrated,host ${test_path} TOPICS ${topics}

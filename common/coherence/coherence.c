@@ -1,4 +1,5 @@
 #include "coherence/summaries.h"
+#include "coherence/validity.h"
 
 static void retain_command(uint64_t value)
 {
@@ -28,8 +29,18 @@ coherence *coherence_init(void *memory, const latch *lock, uint64_t size, place 
     return self;
 }
 
+void coherence_drop_deferred_loss(coherence *self)
+{
+    deferred_loss *first = self->deferred_losses;
+    self->deferred_losses = first->next;
+    command_release(first->writer);
+    free(first);
+}
+
 void coherence_clear(coherence *self)
 {
+    while (self->deferred_losses)
+        coherence_drop_deferred_loss(self);
     summaries_clear(self);
     stride_map_clear(&self->origins);
     for (place where = 0; where < self->place_count; where++) {

@@ -33,6 +33,7 @@ struct coherence {
     uint64_t size;
     place place_count;
     bool was_discarded;
+    struct deferred_loss *deferred_losses;
     stride_map origins;
 
     reader_track *tracks;
@@ -46,6 +47,9 @@ struct coherence {
     interval_tree open[OPEN_KINDS];
     place_maps places[];
 };
+
+/* The first of them. */
+void coherence_drop_deferred_loss(coherence *self);
 
 /* For maps whose values are commands. */
 extern const range_value_ops command_values;

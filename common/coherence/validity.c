@@ -121,6 +121,27 @@ mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *
     return MQY_OK;
 }
 
+void validity_defer_loss(coherence *self, deferred_loss *loss)
+{
+    assert_held(self->lock);
+    loss->next = self->deferred_losses;
+    self->deferred_losses = loss;
+}
+
+bool validity_has_deferred_losses(const coherence *self)
+{
+    return self->deferred_losses != NULL;
+}
+
+mqy_result validity_record_deferred_losses(coherence *self)
+{
+    while (self->deferred_losses) {
+        TRY(validity_move_loss(self, &self->deferred_losses->bytes, self->deferred_losses->writer));
+        coherence_drop_deferred_loss(self);
+    }
+    return MQY_OK;
+}
+
 void validity_discard(coherence *self)
 {
     assert_held(self->lock);

@@ -36,6 +36,19 @@ mqy_result validity_forget(coherence *self, place where, const footprint *bytes)
 
 /* Lost bytes need no memory. Their writer goes on marking them, in the place that has none. */
 mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *writer);
+
+/* A loss for which the maps have no memory yet. */
+typedef struct deferred_loss {
+    footprint bytes;
+    command *writer; /* with a reference */
+    struct deferred_loss *next;
+} deferred_loss;
+
+/* It takes over the loss, which is from malloc. No use may be planned until it has been recorded. */
+void validity_defer_loss(coherence *self, deferred_loss *loss);
+bool validity_has_deferred_losses(const coherence *self);
+mqy_result validity_record_deferred_losses(coherence *self);
+
 /* Makes all bytes unwritten. No command is using any. */
 void validity_discard(coherence *self);
 

@@ -1,5 +1,6 @@
 #include "planner/long_command.h"
 
+#include "coherence/validity.h"
 #include "residency/pages.h"
 
 /* Between two pieces the workers and the link stand idle for a moment. */
@@ -71,27 +72,51 @@ bool long_command_overwrites_all(const long_command *self, const root_buffer *ro
     return false;
 }
 
-static mqy_result submit_loss(long_command *self, command *failed)
+/* What it takes to fail a long command. It is made first, while a refusal is still possible. */
+typedef struct failing {
+    command *command;
+    deferred_loss *losses; /* one for each range that it writes */
+} failing;
+
+static mqy_result prepare_to_fail(const long_command *self, failing *end)
 {
-    buffer_use *writes = calloc(self->count, sizeof *writes);
-    if (!writes)
-        return FAIL_NO_MEMORY("a long command");
-    size_t count = 0;
     for (size_t i = 0; i < self->count; i++) {
-        const buffer_use *use = &self->ranges[i].use;
-        if (use->writes)
-            writes[count++] = (buffer_use){use->root, use->bytes, PLACE_ZERO, .writes = true};
+        if (!self->ranges[i].use.writes)
+            continue;
+        deferred_loss *loss = malloc(sizeof *loss);
+        if (!loss)
+            return FAIL_NO_MEMORY("a long command");
+        loss->next = end->losses;
+        end->losses = loss;
     }
-    mqy_result result = plan_and_submit(self->what, failed, writes, count, self);
-    free(writes);
-    return result;
+    return command_create(self->queue, ROLE_WORK, &end->command);
 }
 
-/* The earlier pieces are using the caller's memory, so a refusal would be a lie. */
-static mqy_result fail_on_queue(long_command *self, command *failed, mqy_result refusal)
+static deferred_loss *take_loss(failing *end)
 {
-    command_fail(failed, refusal);
-    return submit_loss(self, failed) == MQY_OK ? MQY_OK : queue_submit(failed);
+    deferred_loss *first = end->losses;
+    end->losses = first->next;
+    return first;
+}
+
+/* The earlier pieces are using the caller's memory, so a refusal would be a lie. The ranges are still open,
+ * so no other command comes before their losses. */
+static mqy_result fail_on_queue(const long_command *self, failing *end, mqy_result refusal)
+{
+    command_fail(end->command, refusal);
+    TRY(queue_submit(end->command));
+    for (const open_range *range = self->ranges; range < self->ranges + self->count; range++) {
+        if (!range->use.writes)
+            continue;
+        root_buffer *root = range->use.root;
+        deferred_loss *loss = take_loss(end);
+        *loss = (deferred_loss){range->use.bytes, .writer = command_retain(end->command)};
+        latch_lock(&root->lock);
+        validity_defer_loss(root->coherence, loss);
+        (void)validity_record_deferred_losses(root->coherence); /* or else the next use does */
+        latch_unlock(&root->lock);
+    }
+    return MQY_OK;
 }
 
 /* Others may have most of the device. */
@@ -103,7 +128,7 @@ static bool halve_pieces(piece_sizes *sizes)
 }
 
 static mqy_result submit_pieces(long_command *self, piece_submitter *submit_next, void *argument,
-                                command *failed)
+                                failing *end)
 {
     bool has_begun = false;
     for (bool is_last = false; !is_last;) {
@@ -111,7 +136,7 @@ static mqy_result submit_pieces(long_command *self, piece_submitter *submit_next
         if (result == MQY_ERROR_OUT_OF_MEMORY && halve_pieces(&self->sizes))
             is_last = false;
         else if (result != MQY_OK)
-            return has_begun ? fail_on_queue(self, failed, result) : result;
+            return has_begun ? fail_on_queue(self, end, result) : result;
         has_begun |= result == MQY_OK;
     }
     return MQY_OK;
@@ -119,11 +144,13 @@ static mqy_result submit_pieces(long_command *self, piece_submitter *submit_next
 
 mqy_result long_command_submit(long_command *self, piece_submitter *submit_next, void *argument)
 {
-    command *failed = NULL; /* made now, while a refusal is still possible */
-    mqy_result result = command_create(self->queue, ROLE_WORK, &failed);
+    failing end = {0};
+    mqy_result result = prepare_to_fail(self, &end);
     if (result == MQY_OK)
-        result = submit_pieces(self, submit_next, argument, failed);
-    command_release(failed);
+        result = submit_pieces(self, submit_next, argument, &end);
+    command_release(end.command);
+    while (end.losses)
+        free(take_loss(&end));
     for (open_range *range = self->ranges; range < self->ranges + self->count; range++) {
         latch_lock(&range->use.root->lock);
         open_range_unlist(range);

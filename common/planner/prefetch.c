@@ -11,7 +11,7 @@ static mqy_result fetch_beside_queue(plan *self, const buffer_use *use)
     TRY(plan_produce(self, use));
     extent_run at = use_find(use);
     TRY(use_note(use, &at, USE_PROMISED));
-    TRY(plan_undo_failed_fetches(self, use));
+    TRY(plan_note_failures(self, use));
     if (validity_covers(use->root->coherence, use->place, &use->bytes))
         return MQY_OK;
     mqy_queue *job;

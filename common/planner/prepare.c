@@ -50,8 +50,9 @@ mqy_result plan_produce(plan *self, const buffer_use *use)
 }
 
 /* Once it has asked a producer, the failures may be its own, and it would ask for ever. */
-mqy_result plan_undo_failed_fetches(const plan *self, const buffer_use *use)
+mqy_result plan_note_failures(const plan *self, const buffer_use *use)
 {
+    TRY(validity_record_deferred_losses(use->root->coherence));
     if (self->spare.produced_bytes > 0 || !(use->reads || use->written || use->discards))
         return MQY_OK;
     return validity_undo_failed_fetches(use->root->coherence, use->place, use->bytes.begin, use->bytes.end);
@@ -95,7 +96,7 @@ mqy_result plan_prepare(plan *self, command *user, const buffer_use *uses, size_
     TRY(plan_find_operands(self, uses, count));
     for (const buffer_use *use = uses; use < uses + count; use++) {
         TRY(plan_produce(self, use));
-        TRY(plan_undo_failed_fetches(self, use));
+        TRY(plan_note_failures(self, use));
     }
     for (const buffer_use *use = uses; use < uses + count; use++)
         TRY(prepare_use(self, user, use));

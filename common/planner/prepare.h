@@ -7,8 +7,8 @@
 
 /* MQY_NOT_READY unless the uses, if they are on a device, have their extents there. */
 mqy_result plan_find_operands(plan *self, const buffer_use *uses, size_t count);
-/* So that the use fetches those bytes again. */
-mqy_result plan_undo_failed_fetches(const plan *self, const buffer_use *use);
+/* Brings the maps up to date with losses, and with fetches that have failed, which the use then repeats. */
+mqy_result plan_note_failures(const plan *self, const buffer_use *use);
 
 /* Where a use's first byte lies. The rest is in that extent or the pages after it, or it is in a place
  * without any. */

@@ -13,7 +13,8 @@ static bool needs_no_planning(const mqy_queue *queue, const buffer_use *use, con
     const command *last_use = there->block->last_use;
     return (!last_use || last_use->queue == queue) && !(there->is_leaving && tier_has_waiters(there->tier)) &&
            residency_pins(root->residency) == 0 && !root_is_frozen(root) && !production_is_pending(root) &&
-           !use_leaves_host_stale(use) && hazards_allow_write(root->coherence, &use->bytes, queue);
+           !validity_has_deferred_losses(root->coherence) && !use_leaves_host_stale(use) &&
+           hazards_allow_write(root->coherence, &use->bytes, queue);
 }
 
 static mqy_result reserve(const mqy_queue *queue, const buffer_use *use, const memory_extent *there,

@@ -6,7 +6,8 @@ add_library(memquay-injection OBJECT injection/allocations.c injection/injector.
 target_compile_options(memquay-injection PRIVATE -fno-sanitize=all -fno-builtin)
 
 add_executable(memquay-faults leaks.c main.c tracked.c trial.c
-  scenarios/access.c scenarios/buffers.c scenarios/files.c scenarios/queues.c scenarios/scenarios.c
+  scenarios/access.c scenarios/buffers.c scenarios/files.c scenarios/paging.c scenarios/queues.c
+  scenarios/scenarios.c
   scenarios/spilling.c scenarios/start_up.c)
 target_include_directories(memquay-faults PRIVATE . ..)
 # From the program's folder, so that a build can be carried to a machine with a GPU.

@@ -13,7 +13,8 @@
 enum {
     WORKERS = 2,
     SMALL = 4096,
-    STAGED = 160 * 1024 /* three slots' worth, and too much to go straight to a driver */
+    SMALL_PAGE = 64 * 1024, /* the host adapter's smallest */
+    STAGED = 160 * 1024     /* three slots' worth, and too much to go straight to a driver */
 };
 
 typedef struct scenario {

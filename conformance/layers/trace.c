@@ -153,6 +153,28 @@ TEST(evictions_name_the_limit_that_caused_them_in_each_tier)
         mqy_buffer_release(buffers[i]);
 }
 
+TEST(a_sleep_shows_each_page_and_who_asked)
+{
+    const uint64_t page = 2 * MIB;
+    mqy_buffer_desc desc = {sizeof desc, 8 * page, .name = "cache", .flags = MQY_BUFFER_FIXED_ADDRESS,
+                            .page_size = page};
+    mqy_buffer *buffer;
+    skip_events_so_far();
+    OK(mqy_buffer_create(the.context, &desc, &buffer));
+    OK(mqy_buffer_fill(the.queues[1], buffer, 3 * page, 100, "a", 1));
+    OK(mqy_buffer_evict(the.queues[1], buffer, 0, desc.size));
+    finish_and_read_trace();
+
+    const json_t *eviction = find("eviction", "object", "cache");
+    assert_contains(argument(eviction, "reason"), "the program has evicted");
+    assert_int_equal(number(eviction, "offset"), 3 * page);
+    assert_int_equal(number(eviction, "bytes"), page);
+    assert_int_equal(number(find("migration", "name", "write-down"), "bytes"), 100);
+    assert_non_null(find("command", "name", "mqy_buffer_evict"));
+    assert_trace_agrees_with_stats();
+    mqy_buffer_release(buffer);
+}
+
 TEST(a_file_command_has_its_route_and_its_failure)
 {
     mqy_file *file;
@@ -272,6 +294,7 @@ int run_trace(void)
     const struct CMUnitTest tests[] = {
         CASE(a_migration_says_which_call_needed_which_bytes_from_where),
         CASE(evictions_name_the_limit_that_caused_them_in_each_tier),
+        CASE(a_sleep_shows_each_page_and_who_asked),
         CASE(a_file_command_has_its_route_and_its_failure),
         CASE(any_name_stays_text),
         CASE(a_command_that_nobody_waits_for_is_seen_to_end),

@@ -76,6 +76,18 @@ TEST(a_stale_event_does_not_pass_for_the_one_that_has_its_memory_now)
     mqy_event_release(second);
 }
 
+TEST(the_calls_of_paging_and_sharing_refuse_a_stale_buffer)
+{
+    void *address;
+    mqy_buffer *stale = create_buffer(the.context, NULL, 4);
+    mqy_buffer_release(stale);
+    FINDS(mqy_buffer_address(stale, the.devices[0], &address), "is stale");
+    FINDS(mqy_buffer_evict(the.queues[0], stale, 0, 4), "is stale");
+    FINDS(mqy_buffer_set_priority(stale, 1), "is stale");
+    FINDS(mqy_buffer_send(the.queues[0], stale, -1), "is stale");
+    FINDS(mqy_buffer_receive((mqy_context *)stale, -1, &stale), "mqy_buffer_receive: context");
+}
+
 TEST(foreign_handles_are_told_apart)
 {
     uint64_t junk[64] = {0};
@@ -264,6 +276,7 @@ int run_validation(void)
     const struct CMUnitTest tests[] = {
         CASE(a_released_buffer_is_stale_though_pending_work_keeps_it_alive),
         CASE(a_stale_event_does_not_pass_for_the_one_that_has_its_memory_now),
+        CASE(the_calls_of_paging_and_sharing_refuse_a_stale_buffer),
         CASE(foreign_handles_are_told_apart),
         CASE(handles_inside_descriptors_are_checked),
         CASE(a_view_is_stale_once_it_has_ended),

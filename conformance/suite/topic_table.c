@@ -41,6 +41,7 @@ const topic topics[] = {
     {"stress", run_stress, TWO_DEVICES, NULL},
     {"model", run_model, TWO_DEVICES, NULL},
     {"model-tight", run_tight_model, TWO_DEVICES, NULL},
+    {"model-paged", run_paged_model, TWO_DEVICES, NULL},
     {"model-threads", run_threaded_model, TWO_DEVICES, NULL},
     {"tall-rects", run_tall_rects, TWO_DEVICES, NULL},
     {"limits", run_limits, ONE_DEVICE, NULL},

@@ -38,6 +38,7 @@ int run_stagers(void);
 int run_callbacks(void);
 int run_model(void);
 int run_tight_model(void);
+int run_paged_model(void);
 int run_threaded_model(void);
 int run_tall_rects(void);
 int run_limits(void);

@@ -48,6 +48,7 @@ static mqy_result take_part(mqy_segment *segment, bool writes, uint64_t done, bu
     segment->file_offset = part.file_offset;
     segment->file_size = part.file_size;
     segment->row_size = part.row_size;
+    segment->row_pitch = part.row_size > 0 ? part.row_pitch : 0;
     return MQY_OK;
 }
 

@@ -154,3 +154,24 @@ void load_a_checkpoint(void)
     }
     mqy_checkpoint_release(checkpoint);
 }
+
+void load_at_fixed_addresses(void)
+{
+    const numbers *values = fresh_numbers();
+    write_shard("model.safetensors", FIRST_TENSOR, values);
+    mqy_checkpoint *checkpoint;
+    MUST(mqy_checkpoint_open(trial.context, trial_path("model.safetensors"), &checkpoint));
+    faults_start();
+
+    mqy_buffer *model;
+    tracked *tensor = track(sizeof values->wide, NULL);
+    mqy_checkpoint_load_desc desc = {sizeof desc, .type = MQY_DTYPE_F64,
+                                     .flags = MQY_CHECKPOINT_FIXED_ADDRESSES, .model = &model};
+    if (ATTEMPT(mqy_checkpoint_load(trial.queues[0], checkpoint, &desc, &tensor->buffer))) {
+        note_write(0, tensor, 0, tensor->size, values->wide);
+        ATTEMPT(mqy_buffer_evict(trial.queues[0], model, 0, mqy_buffer_size(model)));
+        read_range(0, tensor, 0, tensor->size);
+    }
+    mqy_buffer_release(model);
+    mqy_checkpoint_release(checkpoint);
+}

@@ -26,6 +26,11 @@ void use_plain_pointers(void);
 void read_files(void);
 void write_files(void);
 void load_a_checkpoint(void);
+void load_at_fixed_addresses(void);
+/* paging.c */
+void stream_pages(void);
+void sleep_and_wake(void);
+void share_pages(void);
 /* spilling.c */
 void evict_through_all_tiers(void);
 void evict_shared_copies(void);

@@ -103,6 +103,9 @@ static void choose_weights(generator *self)
             factor = 8 + 2 * factor;
         if (self->style.thrashes && (kind == STEP_MAP || kind == STEP_ACQUIRE))
             factor = 0; /* what they hold cannot leave */
+        /* A sparse copy goes in pieces, and the oracle would take all of it for lost where one piece is. */
+        if (kind == STEP_COPY_RECT && self->style.is_paged && self->made->may_fail)
+            factor = 0;
         self->weights[kind] = usual_weights[kind] * factor;
         self->total_weight += self->weights[kind];
     }
@@ -132,6 +135,8 @@ static uint64_t size_for(uint64_t seed, const program_style *style)
 {
     if (style->size > 0)
         return style->size;
+    if (style->is_paged)
+        return seed % 16 == 3 ? LARGEST_WINDOW : 5 * MODEL_PAGE;
     if (style->is_tall)
         return seed % 12 == 5 ? LARGEST_WINDOW : 64 * KIB;
     if (seed % 67 == 50)
@@ -169,6 +174,7 @@ void program_generate(uint64_t seed, program_style style, program *made)
     bool has_limits = style.is_tight;
     generator self = {made, seed, .grain = size / 16, .style = style};
     *made = (program){.seed = seed, .may_fail = one_in(&self, 2)};
+    made->may_fail &= !(style.is_paged && style.size > 0); /* its context's limits are not its own */
     made->rotation = (unsigned)below(&self, DEVICES);
     self.buffers = has_limits ? BUFFERS : 1 + (unsigned)below(&self, BUFFERS);
     self.images =
@@ -180,6 +186,8 @@ void program_generate(uint64_t seed, program_style style, program *made)
     generate_images(&self, size);
     if (has_limits)
         generate_limits(&self, size);
+    if (style.is_paged)
+        generate_pages(&self);
     if (style.is_tall)
         generate_pitches(&self, size);
 
@@ -190,6 +198,8 @@ void program_generate(uint64_t seed, program_style style, program *made)
             add_hasty_mapping(&self);
         else if (has_limits && made->count > length / 2 && one_in(&self, 100))
             add_step(&self, STEP_FREEZE);
+        else if (style.is_paged && one_in(&self, 5))
+            add_step(&self, pick_paging_step(&self));
         else if (made->count > 0 && one_in(&self, 8))
             add_repeat(&self);
         else

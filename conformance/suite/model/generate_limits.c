@@ -31,3 +31,22 @@ void generate_limits(generator *self, uint64_t size)
         plan->skips_system_memory = one_in(self, 5);
     }
 }
+
+/* Where commands may fail, none may go in pieces, so only what is asked for leaves the device. */
+void generate_pages(generator *self)
+{
+    program *made = self->made;
+    if (made->may_fail)
+        made->limits.device = GIB;
+    for (buffer_plan *plan = made->buffers; plan < made->buffers + BUFFERS; plan++) {
+        plan->page_size = one_in(self, 4) ? 2 * MODEL_PAGE : MODEL_PAGE;
+        plan->has_fixed_address = made->may_fail || one_in(self, 2);
+    }
+}
+
+step_kind pick_paging_step(generator *self)
+{
+    if (one_in(self, 3))
+        return self->made->may_fail || one_in(self, 2) ? STEP_SET_PRIORITY : STEP_SET_LIMIT;
+    return self->made->count > MOST_STEPS / 2 && one_in(self, 6) ? STEP_SHARE : STEP_EVICT;
+}

@@ -134,7 +134,7 @@ void generate_operands(generator *self, step *next)
         add_ranges(self, next, several, OVERWRITES);
         next->flags |= fails | flag_if(self, FLAG_PARTIAL, 2);
         next->flags |= flag_if(self, FLAG_STRIDED, 2);
-    } else if (next->kind == STEP_PREFETCH || next->kind == STEP_LOCATE) {
+    } else if (next->kind == STEP_PREFETCH || next->kind == STEP_LOCATE || next->kind == STEP_EVICT) {
         add_ranges(self, next, 1, MQY_ACCESS_READ);
     } else if (next->kind == STEP_DISCARD) {
         add_ranges(self, next, 1, OVERWRITES);
@@ -146,6 +146,9 @@ void generate_operands(generator *self, step *next)
         next->flags |= next->kind == STEP_LAUNCH ? fails : 0;
     } else if (next->kind == STEP_FREEZE) {
         unsigned root = (unsigned)below(self, self->buffers + self->images);
+        next->regions[next->count++] = region_linear(root, 0, size_of(self, root), MQY_ACCESS_READ);
+    } else if (next->kind == STEP_SET_PRIORITY || next->kind == STEP_SHARE) {
+        unsigned root = (unsigned)below(self, self->buffers);
         next->regions[next->count++] = region_linear(root, 0, size_of(self, root), MQY_ACCESS_READ);
     } else if (next->kind == STEP_CLOSE) {
         next->flags |= flag_if(self, FLAG_EARLY, 2);

@@ -40,6 +40,10 @@ bool place_tall_rects(generator *self, unsigned to, unsigned from, region *regio
 /* For objects of about that size. It also gives most of them kinds that can leave every tier. */
 void generate_limits(generator *self, uint64_t size);
 
+/* After generate_limits. */
+void generate_pages(generator *self);
+step_kind pick_paging_step(generator *self);
+
 /* Each has at most that many bytes. */
 void generate_images(generator *self, uint64_t size);
 void generate_image_operands(generator *self, step *next);

@@ -9,6 +9,7 @@
 
 enum {
     TALL_COST = 8,
+    PAGED_COST = 2,
     FEWEST_TO_JUDGE = 20,
     TRIES_TO_FAIL = 3, /* a race may not show every time */
     MOST_SHRINKING_RUNS = 3000
@@ -66,13 +67,14 @@ static void add_up(totals *sum, const program *done, const verdict *outcome)
     sum->seen.evicting += outcome->seen.evicting;
     sum->seen.growing += outcome->seen.growing;
     sum->seen.spilled_bytes += outcome->seen.spilled_bytes;
+    sum->seen.shared_buffers += outcome->seen.shared_buffers;
     for (size_t i = 0; i < COUNT_OF(sum->seen.reached); i++)
         sum->seen.reached[i] += outcome->seen.reached[i];
 }
 
 static totals run_seeds(program_style style)
 {
-    seed_range seeds = seeds_choose(style.is_tall ? TALL_COST : 1);
+    seed_range seeds = seeds_choose(style.is_tall ? TALL_COST : style.is_paged ? PAGED_COST : 1);
     testbed bed;
     testbed_init(&bed);
     program *next = (program *)zero_bytes(sizeof *next);
@@ -139,6 +141,15 @@ TEST(random_programs_match_the_model_while_most_commands_evict)
 TEST(programs_of_tall_rects_match_the_model_under_tight_limits)
 {
     run_under_pressure((program_style){.is_tight = true, .is_tall = true}, 5);
+}
+
+/* Without paging, a device still gets the evictions, priorities and limits. */
+TEST(programs_on_paged_buffers_match_the_model)
+{
+    totals sum = run_seeds((program_style){.is_tight = true, .is_paged = true});
+    printf("; of %" PRIu64 " commands, %" PRIu64 " evicted; %" PRIu64 " buffers were shared\n",
+           sum.seen.commands, sum.seen.evicting, sum.seen.shared_buffers);
+    assert_true(sum.programs < FEWEST_TO_JUDGE || sum.seen.evicting > sum.seen.commands / 10);
 }
 
 /* Stands for a bug that takes two steps: a fill of four bytes or more, and later a read on another queue. */
@@ -222,5 +233,11 @@ int run_tight_model(void)
         CASE(random_programs_match_the_model_while_most_commands_evict),
         CASE(programs_of_tall_rects_match_the_model_under_tight_limits),
     };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+int run_paged_model(void)
+{
+    const struct CMUnitTest tests[] = {CASE(programs_on_paged_buffers_match_the_model)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,6 +60,7 @@ static void generate_round(uint64_t seed, bool fills_devices, player *players)
                                .thrashes = !holds,
                                .is_tall = i == THREADS - 1,
                                .has_gates = true,
+                               .is_paged = !holds && !fills_devices && seed % 4 == 2,
                                .only_buffers = fills_devices || !holds,
                                .size = holds ? HOLDER_SIZE : THRASHER_SIZE};
         program *source = &players[i].source;

@@ -3,13 +3,37 @@
 
 #include <stdio.h>
 
-static const char *const step_names[STEP_KINDS] = {
-    "write",           "read",        "copy",       "write_rect", "read_rect",
-    "copy_rect",       "image_write", "image_read", "image_copy", "image_from_buffer",
-    "image_to_buffer", "image_load",  "image_fill", "fill",       "file_read",
-    "prefetch",        "discard",     "locate",     "map",        "acquire",
-    "close",           "launch",      "stall",      "resume",     "finish",
-    "settle",          "freeze"};
+static const char *const step_names[STEP_KINDS] = {"write",
+                                                   "read",
+                                                   "copy",
+                                                   "write_rect",
+                                                   "read_rect",
+                                                   "copy_rect",
+                                                   "image_write",
+                                                   "image_read",
+                                                   "image_copy",
+                                                   "image_from_buffer",
+                                                   "image_to_buffer",
+                                                   "image_load",
+                                                   "image_fill",
+                                                   "fill",
+                                                   "file_read",
+                                                   "prefetch",
+                                                   "discard",
+                                                   "locate",
+                                                   "map",
+                                                   "acquire",
+                                                   "close",
+                                                   "launch",
+                                                   "stall",
+                                                   "resume",
+                                                   "finish",
+                                                   "settle",
+                                                   "freeze",
+                                                   "evict",
+                                                   "set_priority",
+                                                   "set_limit",
+                                                   "share"};
 
 static const char *const flag_names[FLAG_COUNT] = {"recorded",  "fails",   "partial", "early",   "cancels",
                                                    "temporary", "strided", "by-file", "callback"};
@@ -30,6 +54,9 @@ static void print_name(unsigned window_index)
 
 static void print_plan(const buffer_plan *plan)
 {
+    if (plan->page_size > 0)
+        printf("in pages of %" PRIu64 "%s, ", plan->page_size,
+               plan->has_fixed_address ? " at a fixed address" : "");
     printf("%s%s%s%s\n", buffer_names[plan->kind],
            is_borrowed(plan->kind) && plan->misaligned ? ", misaligned" : "",
            plan->kernel_read_only ? ", read-only for kernels" : "",
@@ -89,6 +116,8 @@ static void print_step(const program *source, const step *self, size_t number)
         printf("%s", i == 0 ? " " : is_copy(self->kind) ? " from " : ", ");
         print_region(source, self, &self->regions[i]);
     }
+    if (self->kind == STEP_SET_PRIORITY || self->kind == STEP_SET_LIMIT)
+        printf(" by the noise %" PRIu64, self->noise);
     if (self->kind == STEP_FILL)
         printf(" with a pattern of %" PRIu64, self->pattern_size);
     for (unsigned bit = 0; bit < FLAG_COUNT; bit++) {

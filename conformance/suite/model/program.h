@@ -20,6 +20,7 @@ enum {
 };
 
 #define LARGEST_WINDOW (3 * MIB)
+#define MODEL_PAGE (64 * KIB) /* a GPU raises it to 2 MiB, so there only the largest window has two pages */
 /* Whatever a program writes comes from one array of noise, which its file holds too. */
 #define NOISE_SIZE (LARGEST_WINDOW + MIB)
 
@@ -42,6 +43,8 @@ typedef struct buffer_plan {
     bool kernel_read_only; /* an image: it is not for storage */
     bool misaligned;       /* wrapped memory that no device can import */
     bool skips_system_memory;
+    bool has_fixed_address; /* if all devices have paging */
+    uint64_t page_size;
 } buffer_plan;
 
 typedef struct window {
@@ -89,6 +92,11 @@ typedef enum step_kind {
     STEP_FINISH,
     STEP_SETTLE, /* finishes all queues, and checks all results so far */
     STEP_FREEZE, /* makes a buffer or image immutable; later steps that would write it are left out */
+    /* These are only in paged programs. The last two are left out in a context that has other programs. */
+    STEP_EVICT,
+    STEP_SET_PRIORITY,
+    STEP_SET_LIMIT,
+    STEP_SHARE, /* sends a frozen buffer, receives it, and reads that */
     STEP_KINDS
 } step_kind;
 
@@ -180,6 +188,7 @@ typedef struct program_style {
     bool thrashes;     /* tight, and laid out so that a step seldom finds its objects on the device */
     bool is_tall;      /* mostly rects of thousands of narrow rows, with a few pitches */
     bool has_gates;    /* tight, and its queues stall all the same, in callbacks too */
+    bool is_paged;     /* tight, with pages of the host's smallest size, and control over what is resident */
     bool only_buffers; /* all of which can leave the device */
     uint64_t size;     /* of its objects, at most; 0: the seed chooses */
 } program_style;

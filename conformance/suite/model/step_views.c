@@ -126,8 +126,14 @@ void step_acquire(trial *self, const step *next, trial_queue *queue)
     }
     mqy_result result = call_acquire(queue->handle, descs, next->count, open.views);
     trial_check_result(self, "the call", result, wanted);
-    if (result == MQY_OK)
-        self->slots[next->slot] = open;
+    if (result != MQY_OK)
+        return;
+    self->slots[next->slot] = open;
+    for (size_t i = 0; i < next->count; i++) {
+        const char *fixed = self->addresses[open.uses[i].window][queue->place];
+        if (fixed && open.uses[i].width > 0 && mqy_view_address(open.views[i]) != fixed + open.uses[i].offset)
+            trial_complain(self, "view %zu is not at its buffer's fixed address", i);
+    }
 }
 
 static void use_views(trial *self, const open_access *open, trial_queue *queue)

@@ -39,6 +39,7 @@ static void add_device(testbed *self, mqy_device *device)
     OK(mqy_context_create(&desc, &context));
     test_device *added = &self->devices[self->device_count++];
     *added = (test_device){.device = device, .selector = info.selector};
+    self->all_have_paging &= (info.flags & MQY_DEVICE_PAGING) != 0;
     added->is_integrated = is_integrated(context);
     added->runs_kernels = is_host_device(device) && has_addresses(context, device);
     mqy_context_release(context);
@@ -46,7 +47,7 @@ static void add_device(testbed *self, mqy_device *device)
 
 void testbed_init(testbed *self)
 {
-    *self = (testbed){.noise = random_bytes(NOISE_SIZE)};
+    *self = (testbed){.all_have_paging = true, .noise = random_bytes(NOISE_SIZE)};
     self->noise_path = put_file("noise", 0, self->noise, NOISE_SIZE);
     self->cache_folder = path_of("cache");
     add_device(self, the.device);

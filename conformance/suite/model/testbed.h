@@ -14,6 +14,7 @@ typedef struct test_device {
 typedef struct testbed {
     test_device devices[DEVICES]; /* the one under test, and then host devices */
     unsigned device_count;
+    bool all_have_paging;
     const uint8_t *noise;
     const char *noise_path, *cache_folder;
 } testbed;

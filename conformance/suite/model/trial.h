@@ -19,6 +19,7 @@ typedef struct pressure {
     uint64_t evicting, growing; /* those at which something left a tier; or else memory was taken */
     uint64_t reached[3]; /* programs in which a device's writes came to lie in pinned, system, disk alone */
     uint64_t spilled_bytes;
+    uint64_t shared_buffers;
 } pressure;
 
 typedef struct verdict {
@@ -85,6 +86,7 @@ typedef struct trial {
     mqy_image *images[WINDOWS + 1];            /* by window; NULL too if no device can hold it */
     mqy_result refusals[WINDOWS + 1][DEVICES]; /* by window and place: why the device cannot hold the image */
     unsigned homes[ROOTS];                     /* where a buffer is always mapped; NOWHERE for most */
+    char *addresses[ROOTS][DEVICES];           /* by place; NULL unless they are fixed */
     lent_memory loans[ROOTS];
     producer producers[ROOTS];
     bool is_frozen[ROOTS];
@@ -164,6 +166,7 @@ step_function step_copy, step_fill, step_file_read, step_prefetch, step_discard;
 step_function step_image_fill;                                                   /* step_images.c */
 step_function step_locate;                                                       /* step_locate.c */
 step_function step_freeze;                                                       /* trial_tiers.c */
+step_function step_evict, step_set_priority, step_set_limit, step_share;         /* step_paging.c */
 step_function step_map, step_unmap;                                              /* step_mappings.c */
 step_function step_acquire, step_end_views, step_launch;                         /* step_views.c */
 

@@ -82,15 +82,20 @@ static void create(trial *self, unsigned index, const uint8_t *contents, uint64_
 {
     const buffer_plan *plan = &self->source->buffers[index];
     mqy_source source;
-    mqy_buffer_desc desc = {.struct_size = sizeof desc, .size = size, .flags = flags_of(plan)};
+    mqy_buffer_desc desc = {
+        .struct_size = sizeof desc, .size = size, .flags = flags_of(plan), .page_size = plan->page_size};
     desc.source = trial_source(self, index, contents, &source);
     desc.initial_data = desc.source ? NULL : contents;
     self->homes[index] = NOWHERE;
     if (plan->kind == BUFFER_HOST_ALLOCATED || plan->kind == BUFFER_HOST_ALLOCATED_INITIALISED) {
         desc.flags |= MQY_BUFFER_HOST_ALLOCATED;
         self->homes[index] = self->integrated_place != NOWHERE ? self->integrated_place : ON_HOST;
+    } else if (plan->has_fixed_address && self->bed->all_have_paging) {
+        desc.flags |= MQY_BUFFER_FIXED_ADDRESS;
     }
     OK(mqy_buffer_create(self->context, &desc, &self->windows[index]));
+    for (unsigned i = 0; i < self->bed->device_count && (desc.flags & MQY_BUFFER_FIXED_ADDRESS); i++)
+        OK(mqy_buffer_address(self->windows[index], self->devices[i], (void **)&self->addresses[index][i]));
 }
 
 static region whole(const trial *self, unsigned index)

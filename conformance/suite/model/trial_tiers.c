@@ -92,7 +92,8 @@ void trial_note_pressure(trial *self, const step *done)
     mqy_stats before = self->stats;
     self->stats = stats_of(self->context);
     seen->spilled_bytes = self->stats.spilled_bytes;
-    if (done->count == 0 || done->kind == STEP_LOCATE || done->kind == STEP_FREEZE)
+    if (done->count == 0 || done->kind == STEP_LOCATE || done->kind == STEP_FREEZE ||
+        done->kind == STEP_SET_PRIORITY)
         return;
     seen->commands++;
     if (self->stats.evicted_bytes == before.evicted_bytes) {
