@@ -60,7 +60,8 @@ static mqy_result dismiss(command *self, memory_extent *candidate, bool *any)
     }
     if (stays)
         return MQY_OK;
-    TRY(come_after_users(self, candidate));
+    /* A discard follows the uses of its own bytes. A page that has others too is not worth a wait. */
+    TRY(queue_is_job(self->queue) ? extent_collect_uses(candidate) : come_after_users(self, candidate));
     if (candidate->dismissal == 0)
         candidate->dismissal = work->number;
     *any = true;
@@ -127,7 +128,7 @@ mqy_result dismissal_evict(mqy_queue *queue, root_buffer *root, const footprint 
 
 /* ---- After a discard ---- */
 
-/* They are idle and empty, so one round is enough. It waits for nothing, as a job's thread must not. */
+/* They are empty, so one round is enough. It waits for nothing, as a job's thread must not. */
 static mqy_result free_discarded(command *self)
 {
     const dismissal *work = command_arguments(self);

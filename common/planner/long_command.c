@@ -1,5 +1,6 @@
 #include "planner/long_command.h"
 
+#include "coherence/hazards.h"
 #include "coherence/validity.h"
 #include "residency/pages.h"
 
@@ -70,6 +71,36 @@ bool long_command_overwrites_all(const long_command *self, const root_buffer *ro
             return true;
     }
     return false;
+}
+
+static mqy_result follow_origins(command *check, const buffer_use *use)
+{
+    coherence *maps = use->root->coherence;
+    for (uint64_t at = use->bytes.begin; at < use->bytes.end;) {
+        byte_status alike = validity_status(maps, at, use->bytes.end);
+        TRY(hazards_order_read(maps, alike.origin, &(footprint){.begin = at, alike.end}, check, NULL));
+        at = alike.end;
+    }
+    return MQY_OK;
+}
+
+mqy_result long_command_submit_loss_check(const long_command *self, command **check)
+{
+    TRY(command_create(self->queue, ROLE_SUPPORT, check));
+    mqy_result result = MQY_OK;
+    for (const open_range *range = self->ranges; range < self->ranges + self->count && result == MQY_OK;
+         range++) {
+        latch_lock(&range->use.root->lock);
+        result = range->use.reads ? follow_origins(*check, &range->use) : MQY_OK;
+        latch_unlock(&range->use.root->lock);
+    }
+    if (result == MQY_OK)
+        result = queue_submit(*check);
+    if (result != MQY_OK) {
+        command_release(*check);
+        *check = NULL;
+    }
+    return result;
 }
 
 /* What it takes to fail a long command. It is made first, while a refusal is still possible. */

@@ -34,6 +34,9 @@ mqy_result long_command_consider(plan *work);
 /* self may be NULL. */
 bool long_command_overwrites_all(const long_command *self, const root_buffer *root);
 
+/* Gives a command on its queue that fails if any byte that it reads turns out to be lost. */
+mqy_result long_command_submit_loss_check(const long_command *self, command **check);
+
 /* Submits the next piece, planned with the same long command, and sets *is_last. After a refusal it may be
  * asked for the same one again, with smaller sizes. */
 typedef mqy_result piece_submitter(long_command *whole, void *argument, bool *is_last);

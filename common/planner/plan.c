@@ -15,7 +15,7 @@ static void init(plan *self, const char *what, mqy_queue *queue, buffer_use *use
     self->count = count;
     self->spare = (supply){0};
     self->need = NEEDS_NOTHING;
-    self->is_admitted = self->is_beside_queue = false;
+    self->is_admitted = self->is_beside_queue = self->overwrites_root = false;
     self->operands = NULL;
     self->user = NULL;
     self->whole = NULL;

@@ -33,6 +33,7 @@ typedef struct plan {
     plan_need need;
     bool is_admitted;
     bool is_beside_queue;       /* so it takes no memory that the queue is still using */
+    bool overwrites_root;       /* its pieces do so together, so no producer is needed */
     const buffer_use *operands; /* the latest that were prepared on a device, or NULL */
     size_t operand_count;
     buffer_use lone_operand;

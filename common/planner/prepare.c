@@ -44,7 +44,7 @@ mqy_result plan_find_operands(plan *self, const buffer_use *uses, size_t count)
 mqy_result plan_produce(plan *self, const buffer_use *use)
 {
     if (!production_is_pending(use->root) || use_overwrites_all(use) || !(use->reads || use->writes) ||
-        long_command_overwrites_all(self->whole, use->root))
+        self->overwrites_root || long_command_overwrites_all(self->whole, use->root))
         return MQY_OK;
     return production_start(use->root, self->queue, &self->spare);
 }

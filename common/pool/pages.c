@@ -28,7 +28,7 @@ mqy_result address_range_reserve(mqy_port *port, uint64_t size, mqy_port *const 
 
 static mqy_page_mapping mapping_of(const pool_block *page, const address_range *in, uint64_t offset)
 {
-    uint64_t flags = page->release == RELEASE_TO_POOL ? 0 : MQY_PAGE_READ_ONLY;
+    uint64_t flags = page_is_imported(page) ? MQY_PAGE_READ_ONLY : 0;
     return (mqy_page_mapping){sizeof(mqy_page_mapping),
                               page->location.memory,
                               {in->memory, offset},

@@ -27,6 +27,11 @@ mqy_result page_export(pool_block *page, int *descriptor);
 /* Free it with pool_free. It does not count in the pool, since the memory is its maker's. */
 mqy_result page_import(struct pool *into, int descriptor, uint64_t size, pool_block **page);
 
+static inline bool page_is_imported(const pool_block *page)
+{
+    return page->release != RELEASE_TO_POOL;
+}
+
 /* Where a block's first byte is used. */
 static inline mqy_location block_location(const pool_block *block)
 {

@@ -86,3 +86,29 @@ watch_id source_spared_by(const source *self, uint64_t offset, const mqy_file_se
     }
     return file ? file->watch.id : (watch_id){0};
 }
+
+static bool trips(const file_watch *watch, const written_range *ranges, size_t count)
+{
+    size_t first = 0;
+    for (size_t high = count; first < high;) {
+        size_t middle = first + (high - first) / 2;
+        if (ranges[middle].end > watch->begin)
+            high = middle;
+        else
+            first = middle + 1;
+    }
+    while (first < count && ranges[first].begin < watch->end &&
+           ranges[first].spared.serial == watch->id.serial)
+        first++;
+    return first < count && ranges[first].begin < watch->end;
+}
+
+bool source_is_harmed_by(const source *self, const mqy_file *file, const written_range *ranges, size_t count)
+{
+    const segment_list *list = self && self->kind == SOURCE_FILES ? (const segment_list *)self : NULL;
+    for (size_t i = 0; list && i < list->file_count; i++) {
+        if (list->files[i].watch.history == file->history && trips(&list->files[i].watch, ranges, count))
+            return true;
+    }
+    return false;
+}

@@ -51,6 +51,9 @@ mqy_result source_load(const move *work, source_loader *load, void *argument);
 bool source_has_segment(const source *self, uint64_t offset, const mqy_file *file,
                         const mqy_file_segment *segment);
 
+/* Whether a write of those sorted ranges may change bytes that it has yet to read. self may be NULL. */
+bool source_is_harmed_by(const source *self, const mqy_file *file, const written_range *ranges, size_t count);
+
 /* A buffer that is written back to its source changes only bytes that it will never read there again. If the
  * segment is such a write, from that offset of the buffer, this is the source's watch on the file; else
  * zeros. self may be NULL. */

@@ -105,9 +105,9 @@ MQY_API mqy_result mqy_file_sync(mqy_queue *queue, mqy_file *file);
  * an mqy_host_function may. */
 typedef int mqy_progress_function(void *user, uint64_t bytes);
 
-/* For a read, each of whose segments is a whole segment of its buffer's source (see mqy_source), from the
- * same mqy_file, and has no `transferred`. The bytes then count as unchanged, and so are evicted for free.
- * Any other segment is MQY_ERROR_INVALID_ARGUMENT. */
+/* For a read of a file with MQY_FILE_UNCHANGING. Each segment is a whole segment of its buffer's source (see
+ * mqy_source), from the same mqy_file, and has no `transferred`. The bytes then count as unchanged, and so
+ * are evicted for free. Any other read is MQY_ERROR_INVALID_ARGUMENT. */
 #define MQY_TRANSFER_FROM_SOURCE 0x100u
 
 typedef struct mqy_file_transfer_desc {

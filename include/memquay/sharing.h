@@ -22,7 +22,8 @@ extern "C" {
  *
  * That memory is shared, not copied. It is never evicted again, and stays until every process has released
  * the buffer or died. The sender may exit as soon as this returns. MQY_ERROR_IO if the socket fails, or the
- * process has no free descriptor. After a failure the buffer may be evicted as before. */
+ * process has no free descriptor. After a failure the buffer may be evicted as before. Memory that was itself
+ * received is MQY_ERROR_UNSUPPORTED. */
 MQY_API mqy_result mqy_buffer_send(mqy_queue *queue, mqy_buffer *buffer, int socket);
 
 /* Receives one. It is immutable, has no name, and has a fixed address on each device with paging. On the

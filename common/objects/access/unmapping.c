@@ -127,6 +127,8 @@ static mqy_result submit_unmap(plan *work, mapping *self, unmap_progress *done)
     command *closing;
     TRY(use.writes ? create_write_back(queue, self, &use, &closing)
                    : command_create(queue, ROLE_SUPPORT, &closing));
+    work->overwrites_root =
+        use.writes && !use.written && footprint_is_all(&self->range.use.bytes, use.root->size);
     mqy_result result = submit_closing(work, self, &use, closing);
     command_release(closing);
     TRY(result);

@@ -158,9 +158,10 @@ static mqy_result run_transfer(command *self)
         work->series->is_cancelled = run.transfer.is_cancelled;
     for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
         if (entry->transferred)
-            *entry->transferred =
-                entry->segment.file_size + (entry == work->entries ? work->transferred_before : 0);
+            *entry->transferred = entry->segment.file_size + (work->series ? *entry->transferred : 0);
     }
+    if (work->is_last_piece)
+        file_series_report(work->series);
     return MQY_OK;
 }
 
@@ -170,9 +171,10 @@ static void start_transfer(command *self)
     file_command *work = file_command_of(self);
     if (work->writes)
         work->file->queued_writes--;
-    if (work->continues_segment && work->entries->transferred)
-        work->transferred_before = *work->entries->transferred;
-    for (const file_entry *entry = work->entries; entry < work->entries + work->count; entry++) {
+    if (work->is_first_piece)
+        file_series_report(work->series);
+    for (const file_entry *entry = work->entries; !work->series && entry < work->entries + work->count;
+         entry++) {
         if (entry->transferred)
             *entry->transferred = 0;
     }
@@ -197,10 +199,21 @@ typedef struct file_call {
 
     file_series *series;
     uint64_t cancels;
-    segment_cursor at;
+    segment_cursor at, next; /* where the piece starts, and ends */
     piece_segments piece;
     command *previous; /* or NULL */
 } file_call;
+
+/* In pieces, such a write could overwrite what a later piece has yet to fetch. */
+static bool harms_own_sources(const file_command *work, const file_operands *operands)
+{
+    for (size_t i = 0; work->writes && i < operands->use_count; i++) {
+        if (use_starts_root(operands->uses, i) &&
+            source_is_harmed_by(root_source(operands->uses[i].root), work->file, work->targets, work->count))
+            return true;
+    }
+    return false;
+}
 
 static mqy_result plan_command(file_call *call, command *self, const file_operands *operands)
 {
@@ -211,8 +224,8 @@ static mqy_result plan_command(file_call *call, command *self, const file_operan
         note_writer(work->file, call->queue);
         work->file->queued_writes++;
     }
-    mqy_result result =
-        plan_and_submit(work->file->path, self, operands->uses, operands->use_count, &call->whole);
+    long_command *whole = call->series || !harms_own_sources(work, operands) ? &call->whole : NULL;
+    mqy_result result = plan_and_submit(work->file->path, self, operands->uses, operands->use_count, whole);
     if (work->writes && result != MQY_OK)
         work->file->queued_writes--;
     return result;
@@ -244,7 +257,8 @@ static mqy_result create_and_submit(file_call *call, const mqy_file_transfer_des
     if (result == MQY_OK && work->count > 0) {
         work->series = (file_series *)object_retain((object *)call->series);
         work->cancels = call->cancels;
-        work->continues_segment = call->at.done > 0;
+        work->is_first_piece = call->series && call->at.index == 0 && call->at.done == 0;
+        work->is_last_piece = call->series && call->next.index == call->series->count;
         result = submit(call, work, &operands);
     }
     file_operands_free(&operands);
@@ -252,23 +266,12 @@ static mqy_result create_and_submit(file_call *call, const mqy_file_transfer_des
     return result;
 }
 
-static void destroy_series(object *counted)
-{
-    file_series *self = (file_series *)counted;
-    file_watch_end(&self->watch);
-    mqy_file_release(self->file);
-    free(self);
-}
-
+/* A write of lost bytes writes nothing, so its first piece follows the writers of them all. */
 static mqy_result start_series(file_call *call)
 {
-    call->series = malloc(sizeof *call->series);
-    if (!call->series)
-        return FAIL_NO_MEMORY("a file's segments");
-    *call->series = (file_series){.file = call->file, .watch.end = INT64_MAX};
-    object_init(&call->series->object, destroy_series);
-    mqy_file_retain(call->file);
-    return MQY_OK;
+    if (call->desc->direction == MQY_FILE_WRITE && !call->previous)
+        TRY(long_command_submit_loss_check(&call->whole, &call->previous));
+    return file_series_create(call->file, call->desc, &call->series);
 }
 
 static mqy_result submit_piece(long_command *whole, void *argument, bool *is_last)
@@ -276,14 +279,15 @@ static mqy_result submit_piece(long_command *whole, void *argument, bool *is_las
     file_call *call = argument;
     if (!call->series)
         TRY(start_series(call));
-    segment_cursor next = call->at;
-    TRY(file_piece_cut(call->desc, whole->sizes, &next, &call->piece));
     mqy_file_transfer_desc piece = *call->desc;
+    piece.segments = call->series->segments;
+    call->next = call->at;
+    TRY(file_piece_cut(&piece, whole->sizes, &call->next, &call->piece));
     piece.segments = call->piece.items;
     piece.count = call->piece.count;
     TRY(create_and_submit(call, &piece));
-    call->at = next;
-    *is_last = next.index == call->desc->count;
+    call->at = call->next;
+    *is_last = call->at.index == call->series->count;
     return MQY_OK;
 }
 
@@ -312,9 +316,9 @@ static mqy_result queue_transfer(const char *what, mqy_queue *queue, mqy_file *f
     if (result == MQY_NOT_READY)
         result = long_command_submit(&call.whole, submit_piece, &call);
     command_release(call.previous);
-    object_release((object *)call.series);
+    file_series_close(call.series);
     free(call.piece.items);
-    if (result == MQY_OK)
+    if (result == MQY_OK && !call.series)
         report_empty_segments(desc->segments, desc->count);
     return result;
 }

@@ -190,6 +190,9 @@ static mqy_result check_in_source(const mqy_file *file, const mqy_segment *segme
 
 mqy_result file_operands_check_sources(const mqy_file *file, const mqy_file_transfer_desc *desc)
 {
+    if (!(file->flags & MQY_FILE_UNCHANGING)) /* or it could bring bytes that the source would then refuse */
+        return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                    "%s: MQY_TRANSFER_FROM_SOURCE needs a file with MQY_FILE_UNCHANGING", file->path);
     for (size_t i = 0; i < desc->count; i++) {
         mqy_segment segment;
         mqy_result result = STRUCT_READ_AT(mqy_segment, &segment, desc->segments, i);

@@ -3,6 +3,7 @@
 #define MEMQUAY_OBJECTS_COMMANDS_FILE_OPERANDS_H
 
 #include "objects/buffer.h"
+#include "objects/commands/file_series.h"
 #include "objects/pointers/pointers.h"
 #include "transfer/files/file.h"
 
@@ -14,14 +15,6 @@ typedef struct file_entry {
     uint64_t device_bytes; /* that a read has written, once it has run */
 } file_entry;
 
-/* What the pieces of a long command share. They run in order. */
-typedef struct file_series {
-    object object;
-    mqy_file *file;
-    file_watch watch; /* of a read, from its first piece on */
-    bool is_cancelled;
-} file_series;
-
 typedef struct file_command {
     object object;
     mqy_file *file;
@@ -30,13 +23,12 @@ typedef struct file_command {
     uint64_t cancels;    /* the file's count at the call */
     mqy_progress_function *progress;
     void *user;
-    file_series *series;         /* with a reference; NULL unless it is a piece */
-    bool continues_segment;      /* its first entry is the rest of the last piece's last */
-    uint64_t transferred_before; /* of that segment */
-    uint64_t devices;            /* a bit for each device of the entries */
-    size_t count;                /* of segments that are not empty */
-    mqy_file_segment *request;   /* room for that many */
-    written_range *targets;      /* for a write, one for each of them, sorted; else NULL */
+    file_series *series; /* with a reference; NULL unless it is a piece */
+    bool is_first_piece, is_last_piece;
+    uint64_t devices;          /* a bit for each device of the entries */
+    size_t count;              /* of segments that are not empty */
+    mqy_file_segment *request; /* room for that many */
+    written_range *targets;    /* for a write, one for each of them, sorted; else NULL */
     file_entry entries[];
 } file_command;
 

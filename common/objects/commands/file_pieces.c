@@ -1,7 +1,6 @@
 #include "objects/commands/file_pieces.h"
 
 #include "base/array.h"
-#include "base/sized_struct.h"
 #include "objects/root.h"
 #include "transfer/dtype.h"
 #include "transfer/files/segments.h"
@@ -57,8 +56,7 @@ mqy_result file_piece_cut(const mqy_file_transfer_desc *whole, piece_sizes sizes
 {
     budget left = {sizes.piece, .page_size = sizes.page};
     for (piece->count = 0; at->index < whole->count; *at = (segment_cursor){.index = at->index + 1}) {
-        mqy_segment segment;
-        TRY(STRUCT_READ_AT(mqy_segment, &segment, whole->segments, at->index));
+        mqy_segment segment = whole->segments[at->index];
         uint64_t size = segment.file_size;
         if (size == 0)
             continue;

@@ -39,6 +39,12 @@ static mqy_result check_root(const root_buffer *root, const mqy_queue *queue)
                     WHAT ": %s uses its own host memory on %s, which cannot be shared; make it without "
                          "MQY_BUFFER_HOST_ALLOCATED",
                     root->label, queue->selector);
+    /* NVIDIA's driver exports no page that it has imported, and one rule for all keeps programs portable. */
+    const memory_extent *first = residency_first(root->residency, place_of(queue));
+    if (first && page_is_imported(first->block))
+        return FAIL(MQY_ERROR_UNSUPPORTED,
+                    WHAT ": %s was itself received on %s; only the process that made it can send it",
+                    root->label, queue->selector);
     return MQY_OK;
 }
 

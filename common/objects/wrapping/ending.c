@@ -6,6 +6,8 @@
 #include "objects/wrapping/state.h"
 #include "planner/plan.h"
 #include "queue/callers_code.h"
+#include "residency/pages.h"
+#include "residency/wide_uses.h"
 
 /* The bytes go with the root, so a write-back that fails gets a second try. */
 #define MOST_WRITE_BACKS 2
@@ -16,9 +18,13 @@ static void *find_among_users(root_buffer *root, void *(*test)(command *user))
     void *found = NULL;
     latch_lock(&root->lock);
     for (place where = PLACE_HOST; where < space_place_count(root->space); where++) {
+        if (pages_prepared_size(root->residency, where) > 0)
+            wide_uses_hand_on_all(root->residency, where);
         for (const memory_extent *each = residency_first(root->residency, where); each; each = each->next) {
             for (size_t i = 0; i < each->block->users.count && !found; i++)
                 found = test(each->block->users.links[i].command);
+            if (!found && each->block->is_page && each->block->last_use) /* handed on without heap */
+                found = test(each->block->last_use);
         }
     }
     latch_unlock(&root->lock);

@@ -202,7 +202,8 @@ TEST(a_load_says_why_it_cannot_fix_addresses)
 TEST(only_a_segment_of_the_source_can_be_read_as_unchanged)
 {
     const uint8_t *bytes = random_bytes(2 * OBJECT);
-    mqy_file *file = new_file(bytes, 2 * OBJECT);
+    const char *path = put_file("source", 0, bytes, 2 * OBJECT);
+    mqy_file *file = open_file_with(path, MQY_FILE_READ | MQY_FILE_UNCHANGING);
     mqy_source source = {.struct_size = sizeof source, .file = file, .file_offset = OBJECT};
     mqy_buffer *buffer = new_described((mqy_buffer_desc){.size = OBJECT, .source = &source});
     mqy_segment segment;
@@ -219,8 +220,10 @@ TEST(only_a_segment_of_the_source_can_be_read_as_unchanged)
         FAILS(mqy_file_transfer(the.queue, file, &read), MQY_ERROR_INVALID_ARGUMENT, "its buffer's source");
     }
     segment = plain_segment(buffer, 0, OBJECT, OBJECT);
-    FAILS(mqy_file_transfer(the.queue, new_file(bytes, 2 * OBJECT), &read), MQY_ERROR_INVALID_ARGUMENT,
-          "its buffer's source");
+    FAILS(mqy_file_transfer(the.queue, open_file_with(path, MQY_FILE_READ | MQY_FILE_UNCHANGING), &read),
+          MQY_ERROR_INVALID_ARGUMENT, "its buffer's source");
+    FAILS(mqy_file_transfer(the.queue, open_file(path), &read), MQY_ERROR_INVALID_ARGUMENT,
+          "MQY_FILE_UNCHANGING");
     OK(mqy_buffer_write(the.queue, buffer, 0, 7, "changed"));
     OK(mqy_file_transfer(the.queue, file, &read));
     evict(the.queue, buffer);

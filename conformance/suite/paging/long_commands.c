@@ -196,6 +196,79 @@ TEST(a_cancellation_or_a_change_of_the_file_between_two_pieces_ends_the_command)
     }
 }
 
+TEST(a_write_of_bytes_that_turn_out_lost_leaves_the_file_alone)
+{
+    use_paging(LIMIT);
+    specimen large = new_large();
+    change(the.queue, &large, 0, SIZE);
+    const uint8_t *old = random_bytes(SIZE);
+    const char *path = put_file("out", 0, old, SIZE);
+    uint64_t transferred[] = {1, 1};
+    mqy_segment halves[] = {plain_segment(large.buffer, 0, 0, PAGE),
+                            plain_segment(large.buffer, PAGE, PAGE, SIZE - PAGE)};
+    for (size_t i = 0; i < COUNT_OF(halves); i++)
+        halves[i].transferred = &transferred[i];
+    fail_late(the.second_queue, large.buffer, SIZE - 10, 10);
+    OK(mqy_file_write(the.queue, open_file_with(path, MQY_FILE_WRITE), halves, 2));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "lost");
+    assert_file_holds(path, old, SIZE);
+    assert_int_equal(transferred[0] + transferred[1], 0);
+}
+
+TEST(a_late_failure_leaves_no_segment_transferred)
+{
+    use_paging(LIMIT);
+    mqy_buffer *large = new_buffer(SIZE);
+    uint64_t transferred = 1;
+    mqy_segment segments[] = {plain_segment(large, 0, 0, PAGE), plain_segment(large, PAGE, 0, SIZE - PAGE)};
+    segments[0].transferred = &transferred;
+    OK(mqy_file_read(the.queue, new_file(random_bytes(3 * PAGE), 3 * PAGE), segments, 2));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_END_OF_FILE, "");
+    assert_int_equal(transferred, 0);
+}
+
+TEST(a_write_over_its_own_source_reads_all_of_that_first)
+{
+    use_paging(LIMIT);
+    uint8_t *bytes = random_bytes(SIZE + 100);
+    const char *path = put_file("source", 0, bytes, SIZE);
+    mqy_source source = {sizeof source, open_file_with(path, MQY_FILE_READ | MQY_FILE_WRITE),
+                         .file_offset = 0};
+    mqy_segment all =
+        plain_segment(new_described((mqy_buffer_desc){.size = SIZE, .source = &source}), 0, 0, SIZE);
+    OK(mqy_file_write(the.queue, source.file, &all, 1));
+    OK(mqy_queue_finish(the.queue));
+    assert_true(stats_now().peak_device_bytes <= LIMIT);
+    all.file_offset = 100;
+    OK(mqy_file_write(the.queue, source.file, &all, 1));
+    OK(mqy_queue_finish(the.queue));
+    memmove(bytes + 100, bytes, SIZE);
+    assert_file_holds(path, bytes, SIZE + 100);
+}
+
+static int release_buffer(void *argument, uint64_t bytes)
+{
+    mqy_segment *segment = argument;
+    if (bytes > 0) {
+        mqy_buffer_release(segment->buffer);
+        segment->buffer = NULL;
+    }
+    return 0;
+}
+
+TEST(a_progress_function_may_release_the_buffer_between_two_pieces)
+{
+    use_paging(LIMIT);
+    uint64_t transferred = 0;
+    mqy_segment all = plain_segment(create_buffer(the.context, SIZE, NULL), 0, 0, SIZE);
+    all.transferred = &transferred;
+    mqy_file_transfer_desc read = {sizeof read, &all, 1, release_buffer, &all, .direction = MQY_FILE_READ};
+    OK(mqy_file_transfer(the.queue, new_file(random_bytes(SIZE), SIZE), &read));
+    OK(mqy_queue_finish(the.queue));
+    assert_null(all.buffer);
+    assert_int_equal(transferred, SIZE);
+}
+
 /* ---- As one command ---- */
 
 TEST(a_view_of_its_last_byte_refuses_all_of_it)
@@ -223,6 +296,11 @@ TEST(one_that_overwrites_everything_calls_no_producer)
     mqy_source source = {sizeof source, .produce = refuse_to_produce, .user = &was_called};
     specimen large = new_unwritten((mqy_buffer_desc){.size = SIZE, .source = &source});
     change(the.queue, &large, 0, SIZE);
+    assert_intact(the.queue, &large);
+
+    large.buffer = new_described((mqy_buffer_desc){.size = SIZE, .source = &source});
+    uint8_t *mapped = map_now(the.queue, large.buffer, 0, SIZE, OVERWRITE);
+    OK(mqy_buffer_unmap(the.queue, large.buffer, memcpy(mapped, large.bytes, SIZE)));
     assert_intact(the.queue, &large);
     assert_false(was_called);
 }
@@ -268,6 +346,10 @@ int run_long_commands(void)
         CASE(file_commands_go_page_by_page),
         CASE(elements_that_lie_across_pages_are_converted_whole),
         CASE(a_cancellation_or_a_change_of_the_file_between_two_pieces_ends_the_command),
+        CASE(a_write_of_bytes_that_turn_out_lost_leaves_the_file_alone),
+        CASE(a_late_failure_leaves_no_segment_transferred),
+        CASE(a_write_over_its_own_source_reads_all_of_that_first),
+        CASE(a_progress_function_may_release_the_buffer_between_two_pieces),
         CASE(a_view_of_its_last_byte_refuses_all_of_it),
         CASE(one_that_overwrites_everything_calls_no_producer),
         CASE(another_threads_command_comes_wholly_before_it_or_after),

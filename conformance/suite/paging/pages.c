@@ -127,6 +127,49 @@ TEST(what_paging_cannot_do_is_refused_in_words)
           "allocator");
 }
 
+TEST(a_discard_waits_for_no_use_of_the_rest_of_its_page)
+{
+    use_paging(0);
+    specimen fixed = new_fixed(2 * PAGE);
+    change(the.queue, &fixed, 0, PAGE / 2);
+    mqy_event *gate = hold(the.second_queue);
+    OK(mqy_buffer_copy(the.second_queue, new_buffer(1), 0, fixed.buffer, PAGE / 2, 1));
+    OK(mqy_buffer_discard(the.queue, fixed.buffer, 0, PAGE / 2));
+    alarm(30);
+    OK(mqy_queue_finish(the.queue));
+    alarm(0);
+    OK(mqy_event_signal(gate));
+    assert_contents(the.queue, fixed.buffer, 0, PAGE, zero_bytes(PAGE));
+}
+
+static void note_return(void *result, mqy_result given)
+{
+    *(_Atomic mqy_result *)result = given;
+}
+
+TEST(wrapped_memory_keeps_its_bytes_where_a_write_of_several_pages_fails_after_the_release)
+{
+    use_paging(8 * PAGE);
+    mqy_buffer *earlier = create_buffer(the.context, 4 * PAGE, NULL);
+    OK(mqy_buffer_fill(the.queue, earlier, 0, 4 * PAGE, "s", 1));
+    OK(mqy_queue_finish(the.queue));
+    mqy_buffer_release(earlier);
+    static _Atomic mqy_result returned;
+    returned = MQY_NOT_READY;
+    const uint8_t *bytes = random_bytes(4 * PAGE);
+    mqy_wrap_desc desc = {sizeof desc, .memory = copy_of(bytes, 4 * PAGE), .size = 4 * PAGE,
+                          .released = note_return, .user = (void *)&returned};
+    mqy_buffer *wrapped;
+    OK(mqy_buffer_wrap(the.context, &desc, &wrapped));
+    mqy_event *gate = hold(the.queue);
+    fail_late(the.queue, wrapped, 0, 2 * PAGE);
+    mqy_buffer_release(wrapped);
+    usleep(20000); /* for a write-back that wrongly starts now */
+    OK(mqy_event_signal(gate));
+    ASSERT_SOON(returned == MQY_ERROR_END_OF_FILE);
+    assert_same_bytes(desc.memory, bytes, 4 * PAGE);
+}
+
 TEST(a_view_keeps_only_its_own_pages)
 {
     use_paging(4 * PAGE);
@@ -271,6 +314,8 @@ int run_paging(void)
         CASE(a_mebibyte_of_a_buffer_larger_than_the_device_takes_one_page),
         CASE(a_fixed_address_needs_no_memory_and_outlasts_evictions_and_limits),
         CASE(what_paging_cannot_do_is_refused_in_words),
+        CASE(a_discard_waits_for_no_use_of_the_rest_of_its_page),
+        CASE(wrapped_memory_keeps_its_bytes_where_a_write_of_several_pages_fails_after_the_release),
         CASE(a_view_keeps_only_its_own_pages),
         CASE(pages_stay_behind_a_use_of_many_that_is_still_waiting),
         CASE(a_released_buffers_pages_stay_mapped_for_its_commands),

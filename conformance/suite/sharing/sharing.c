@@ -40,15 +40,17 @@ TEST(a_received_buffer_is_immutable_and_has_a_fixed_address)
     OK(mqy_view_end(view));
 }
 
-TEST(it_can_be_sent_again_by_either_end_and_reaches_other_devices)
+TEST(its_maker_alone_can_send_it_again_and_it_reaches_other_devices)
 {
-    if (!(device_info(the.device).flags & MQY_DEVICE_SHARING))
-        UNSUPPORTED(FEATURE_SHARING);
-    mqy_queue *other = has_paging(the.partner) ? the.partner_queue : the.second_queue;
+    if (!(device_info(the.device).flags & MQY_DEVICE_SHARING) || !has_paging(the.partner))
+        use_sharing(0);
     mqy_buffer *sent = new_sendable(SHARED_SIZE);
     mqy_buffer *first = pass_on(sent, SOCK_STREAM);
-    assert_as_sent(other, pass_on(sent, SOCK_STREAM), SHARED_SIZE);
-    assert_as_sent(the.queue, pass_on(first, SOCK_STREAM), SHARED_SIZE);
+    assert_as_sent(the.partner_queue ? the.partner_queue : the.second_queue, pass_on(sent, SOCK_STREAM),
+                   SHARED_SIZE);
+    socket_pair ends = open_pair(SOCK_STREAM);
+    FAILS(mqy_buffer_send(the.queue, first, ends.sender), MQY_ERROR_UNSUPPORTED, "itself received");
+    close_pair(ends);
 }
 
 TEST(a_send_fetches_what_has_left_and_then_nothing_evicts_it)
@@ -190,7 +192,7 @@ int run_sharing(void)
     const struct CMUnitTest tests[] = {
         CASE(a_buffer_of_any_size_arrives_and_takes_no_more_memory),
         CASE(a_received_buffer_is_immutable_and_has_a_fixed_address),
-        CASE(it_can_be_sent_again_by_either_end_and_reaches_other_devices),
+        CASE(its_maker_alone_can_send_it_again_and_it_reaches_other_devices),
         CASE(a_send_fetches_what_has_left_and_then_nothing_evicts_it),
         CASE(no_earlier_owners_bytes_go_with_it_and_no_later_owner_gets_its_pages),
         CASE(the_callers_own_bytes_may_come_before_and_after_a_message),
