@@ -1,4 +1,4 @@
-#include "base/support.h"
+#include "base/failure.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,11 +52,16 @@ const char *mqy_last_error(void)
 void mqy_set_last_error(const char *format, ...)
 {
     char message[MESSAGE_SIZE]; /* last_error may be among the values */
-    message[0] = '\0';          /* every launch comes here, so the rest is not cleared */
+    message[0] = '\0';
     va_list values;
     va_start(values, format);
     if (format)
         vsnprintf(message, sizeof message, format, values);
     va_end(values);
     memcpy(last_error, message, strlen(message) + 1);
+}
+
+void error_set_fixed_words(const char *words)
+{
+    memcpy(last_error, words, strlen(words) + 1);
 }

@@ -24,4 +24,7 @@ mqy_result failure_raise(const failure *kept);
 /* The same, and it drops the reference. */
 mqy_result failure_raise_and_release(failure *kept);
 
+/* As mqy_set_last_error for a short constant, without the cost of formatting. */
+void error_set_fixed_words(const char *words);
+
 #endif

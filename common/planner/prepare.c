@@ -52,7 +52,8 @@ mqy_result plan_produce(plan *self, const buffer_use *use)
 /* Once it has asked a producer, the failures may be its own, and it would ask for ever. */
 mqy_result plan_note_failures(const plan *self, const buffer_use *use)
 {
-    TRY(validity_record_deferred_losses(use->root->coherence));
+    if (validity_has_deferred_losses(use->root->coherence))
+        TRY(validity_record_deferred_losses(use->root->coherence));
     if (self->spare.produced_bytes > 0 || !(use->reads || use->written || use->discards))
         return MQY_OK;
     return validity_undo_failed_fetches(use->root->coherence, use->place, use->bytes.begin, use->bytes.end);

@@ -11,6 +11,11 @@ static int by_root_and_offset(const void *a, const void *b)
 
 void uses_sort(buffer_use *uses, size_t count)
 {
+    if (count == 2 && by_root_and_offset(&uses[0], &uses[1]) > 0) { /* every other copy comes here */
+        buffer_use first = uses[1];
+        uses[1] = uses[0];
+        uses[0] = first;
+    }
     for (size_t i = 1; i < count; i++) {
         if (by_root_and_offset(&uses[i - 1], &uses[i]) > 0) {
             qsort(uses, count, sizeof *uses, by_root_and_offset);

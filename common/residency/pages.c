@@ -104,7 +104,10 @@ mqy_location pages_location(const residency *self, place device)
 
 bool pages_cover(const residency *self, place device, uint64_t begin, uint64_t end)
 {
-    range_entry stretch = range_map_stretch(&page_table_in(self, device)->resident, begin, end);
+    const page_table *table = page_table_in(self, device);
+    if (table->page_count * table->page_size >= self->size)
+        return true;
+    range_entry stretch = range_map_stretch(&table->resident, begin, end);
     return stretch.value && stretch.end == end;
 }
 

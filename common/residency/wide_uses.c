@@ -20,62 +20,66 @@ static interval pages_of(const page_table *table, const footprint *bytes)
     return (interval){.begin = bytes->begin & ~last, .end = (bytes->end + last) & ~last};
 }
 
-static wide_use *find(page_table *table, interval pages)
+static bool is_of(const wide_use *self, interval pages)
 {
-    interval *each = (interval *)table->latest_wide_use;
-    if (each && each->begin == pages.begin && each->end == pages.end)
-        return (wide_use *)each;
-    for (each = NULL;
-         (each = interval_tree_next(&table->wide_uses, each, pages.begin, pages.begin + 1, NULL));) {
-        if (each->begin == pages.begin && each->end == pages.end)
-            break;
-    }
-    return table->latest_wide_use = (wide_use *)each;
+    return self && self->bytes.begin == pages.begin && self->bytes.end == pages.end;
 }
 
-static mqy_result find_or_add(page_table *table, const footprint *bytes, wide_use **found)
+/* It is kept out of line, since nearly every use is of the latest one's pages. */
+__attribute__((noinline)) static mqy_result search_or_add(page_table *table, uint64_t begin, uint64_t end)
 {
-    interval pages = pages_of(table, bytes);
-    if ((*found = find(table, pages)))
-        return MQY_OK;
-    if (!(*found = calloc(1, sizeof **found)))
-        return FAIL_NO_MEMORY("a use of pages");
-    (*found)->bytes = pages;
-    interval_tree_add(&table->wide_uses, &(*found)->bytes);
-    table->wide_use_count++;
-    table->latest_wide_use = *found;
+    interval pages = {.begin = begin, .end = end};
+    interval *each = NULL;
+    while ((each = interval_tree_next(&table->wide_uses, each, begin, begin + 1, NULL)) &&
+           !is_of((wide_use *)each, pages))
+        continue;
+    if (!each) {
+        if (!(each = calloc(1, sizeof(wide_use))))
+            return FAIL_NO_MEMORY("a use of pages");
+        *each = pages;
+        interval_tree_add(&table->wide_uses, each);
+        table->wide_use_count++;
+    }
+    table->latest_wide_use = (wide_use *)each;
     return MQY_OK;
 }
 
-static void note(const residency *root, place device, wide_use *self, use_kind kind)
+/* Makes theirs the table's latest. It cannot fail if they have one. */
+static inline mqy_result find_or_add(page_table *table, const footprint *bytes)
 {
-    uint64_t count =
-        (self->bytes.end - self->bytes.begin) >> __builtin_ctzll(page_table_in(root, device)->page_size);
-    use_record_note(&self->record, &root->space->tiers[device], kind, count);
+    interval pages = pages_of(table, bytes);
+    return is_of(table->latest_wide_use, pages) ? MQY_OK : search_or_add(table, pages.begin, pages.end);
+}
+
+static inline void note_latest(const page_table *table, tier *in, use_kind kind)
+{
+    wide_use *self = table->latest_wide_use;
+    use_record_note(&self->record, in, kind,
+                    (self->bytes.end - self->bytes.begin) >> __builtin_ctzll(table->page_size));
 }
 
 mqy_result wide_use_note(residency *root, place device, const footprint *bytes, use_kind kind)
 {
-    wide_use *self;
+    page_table *table = page_table_in(root, device);
     TRY(wide_uses_tidy(root, device));
-    TRY(find_or_add(page_table_in(root, device), bytes, &self));
-    note(root, device, self, kind);
+    TRY(find_or_add(table, bytes));
+    note_latest(table, &root->space->tiers[device], kind);
     return MQY_OK;
 }
 
 mqy_result wide_use_reserve_user(residency *root, place device, const footprint *bytes)
 {
-    wide_use *self;
-    TRY(find_or_add(page_table_in(root, device), bytes, &self));
-    return command_list_reserve(&self->users);
+    page_table *table = page_table_in(root, device);
+    TRY(find_or_add(table, bytes));
+    return command_list_reserve(&table->latest_wide_use->users);
 }
 
 void wide_use_add_user(residency *root, place device, const footprint *bytes, command *user)
 {
     page_table *table = page_table_in(root, device);
-    wide_use *self = find(table, pages_of(table, bytes));
-    command_list_keep_latest(&self->users, user);
-    note(root, device, self, USE_GOES_ON);
+    (void)find_or_add(table, bytes);
+    command_list_keep_latest(&table->latest_wide_use->users, user);
+    note_latest(table, &root->space->tiers[device], USE_GOES_ON);
 }
 
 /* ---- Handing on ---- */

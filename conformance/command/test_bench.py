@@ -85,6 +85,27 @@ class Bench(CommandTest):
         limits = {f"MQY_{tier}_SOFT_LIMIT": "64K" for tier in ("PINNED", "SYSTEM")}
         self.report(*SMALL, "--only", "eviction", env={**limits, "MQY_CACHE_FOLDER": "users"})
 
+    def test_paging_counts_pages_and_the_layers_that_move(self):
+        rows = self.report(*SMALL, "--only", "paging")["rows"]
+        self.assertEqual(
+            {row["name"]: row["figure"]["value"] for row in rows if "figure" in row},
+            {
+                "1 MiB of a new 200 GiB buffer": 1,
+                "a loop of 35 layers, where 32 fit": 6,
+                "a loop of 40 layers, where 32 fit": 11,
+                "a loop of 64 layers, where 32 fit": 35,
+            },
+        )
+
+    def test_sleep_and_sharing_take_four_times_the_size_or_say_why_not(self):
+        groups = ("--only", "sleep", "--only", "sharing")
+        self.assertEqual([row["bytes"] for row in self.report(*SMALL, *groups)["rows"]], [16 << 20] * 4)
+        without = self.report(*SMALL, *groups, env={"MQY_HOST_HANDLES": "on"})
+        self.assertEqual(
+            [row["reason"] for row in without["skipped"]],
+            ["the device has no paging", "the device cannot share memory between processes"],
+        )
+
     def test_scaling_sets_ten_times_the_work_beside_its_tenth(self):
         for devices in ("1", "2"):
             report = self.report(*SMALL, "--only", "scaling", env={"MQY_HOST_DEVICES": devices})

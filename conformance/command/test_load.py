@@ -61,6 +61,12 @@ class Loading(CommandTest):
         for env in ({}, {"MQY_HOST_HANDLES": "on"}, WITH_MISFIT):
             self.assertTrue(self.round_trip(path, env=env) == (tensors, METADATA), env)
 
+    def test_fixed_addresses_change_no_byte_and_need_paging(self):
+        tensors = noise({**OTHER_BITS, **FLOAT_BITS})
+        path = self.write("model.safetensors", encode(tensors, METADATA))
+        self.assertTrue(self.round_trip(path, "--fixed-addresses") == (tensors, METADATA))
+        self.assert_fails(["load", path, "--fixed-addresses"], "paging", env={"MQY_HOST_HANDLES": "on"})
+
     def test_dtype_rounds_floats_once_and_leaves_the_other_types(self):
         floats, others = hard_floats(), noise(OTHER_BITS)
         path = self.write("model.safetensors", encode({**others, **floats}))

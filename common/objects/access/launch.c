@@ -26,7 +26,7 @@ static void call_function(command *self)
         command_fail(self, view_find_address(self->queue->port, &call->views[i]));
     mqy_result status = failure_raise(self->failure);
     if (status == MQY_OK)
-        mqy_set_last_error("it gave no reason");
+        error_set_fixed_words("it gave no reason");
     callers_code frame;
     callers_code_enter(&frame, self);
     mqy_result result = call->function(call->user, status, call->native_stream, call->listed);
