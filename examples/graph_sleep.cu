@@ -1,4 +1,5 @@
-/* Captures a CUDA graph over fixed addresses, replays it, gives the device's memory back, and replays it again.
+/* Captures a CUDA graph over fixed addresses, replays it, gives the device's memory back, and replays it
+ * again.
  */
 #include "check.h"
 

@@ -71,8 +71,8 @@ typedef struct pool_request {
     const mqy_queue *queue; /* NULL: it takes only idle blocks */
     block_reuse reuse;
     bool may_pass_limit;
-    const mqy_image_info *image; /* optional: it is for a native image */
     bool is_page;                /* of exactly that size, and idle */
+    const mqy_image_info *image; /* optional: it is for a native image */
 } pool_request;
 
 typedef struct pool_limits {

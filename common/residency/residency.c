@@ -364,7 +364,8 @@ void extent_make_permanent(memory_extent *self)
         return;
     self->tier->observer->unlist(self->tier->observer, self);
     self->of->set_aside_count -= self->is_set_aside;
-    self->may_leave = self->is_set_aside = self->is_leaving = false;
+    self->may_leave = self->is_set_aside = false;
+    self->is_leaving = false;
     self->dismissal = 0;
 }
 

@@ -34,8 +34,10 @@ __attribute__((noinline)) static mqy_result search_or_add(page_table *table, uin
            !is_of((wide_use *)each, pages))
         continue;
     if (!each) {
-        if (!(each = calloc(1, sizeof(wide_use))))
+        wide_use *added = calloc(1, sizeof *added);
+        if (!added)
             return FAIL_NO_MEMORY("a use of pages");
+        each = &added->bytes;
         *each = pages;
         interval_tree_add(&table->wide_uses, each);
         table->wide_use_count++;

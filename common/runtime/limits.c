@@ -68,7 +68,7 @@ static mqy_result set_host_limit(changing_limits *self, memory_space *space, pla
 {
     pool *system = space->tiers[PLACE_HOST].pool;
     pool_limits of_system = {.limit = system->limit, .limit_is_set = system->limit_is_set};
-    pool_limits of_pinned;
+    pool_limits of_pinned = {0};
     uint64_t given_pinned = changed == PLACE_PINNED ? given : self->given_pinned;
     if (changed == PLACE_HOST)
         TRY(read_system_limit(given, &of_system));
@@ -95,7 +95,7 @@ mqy_result limits_change(changing_limits *self, memory_space *space, tier *chang
     TRY(space_prepare_write_backs(space, given != 0));
     if (changed->place < PLACE_FIRST_DEVICE)
         return change_on_host(self, space, changed->place, given);
-    pool_limits limits;
+    pool_limits limits = {0};
     TRY(read_device_limit(given, space->devices[changed->place - PLACE_FIRST_DEVICE], &limits));
     pool_set_limit(changed->pool, limits);
     return admission_keep_limit(space, changed);

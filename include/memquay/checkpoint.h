@@ -64,10 +64,10 @@ MQY_API mqy_result mqy_checkpoint_metadata(const mqy_checkpoint *checkpoint, siz
 /* Reads nothing yet: each buffer has its tensor, or its slice, in the file as its source (see mqy_source). So
  * a model larger than the device streams through it. */
 #define MQY_CHECKPOINT_FILE_BACKED 1u
-/* The tensors are sub-buffers of one buffer with MQY_BUFFER_FIXED_ADDRESS, the model, and so share pages. They
- * lie there in the files' order, aligned to 256 bytes, with zeros between them. The files are the model's
- * source, with or without MQY_CHECKPOINT_FILE_BACKED: unchanged bytes are evicted for free, and read again
- * from there. MQY_ERROR_UNSUPPORTED where fixed addresses are. */
+/* The tensors are sub-buffers of one buffer with MQY_BUFFER_FIXED_ADDRESS, the model, and so share pages.
+ * They lie there in the files' order, aligned to 256 bytes, with zeros between them. The files are the
+ * model's source, with or without MQY_CHECKPOINT_FILE_BACKED: unchanged bytes are evicted for free, and read
+ * again from there. MQY_ERROR_UNSUPPORTED where fixed addresses are. */
 #define MQY_CHECKPOINT_FIXED_ADDRESSES 2u
 
 typedef struct mqy_checkpoint_load_desc {

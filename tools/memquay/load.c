@@ -91,7 +91,7 @@ static mqy_result load_onto(const options *given, const target *device, loaded_c
 {
     mqy_checkpoint_load_desc desc = {.struct_size = sizeof desc,
                                      .type = given->type,
- .flags = given->fixed_addresses ? MQY_CHECKPOINT_FIXED_ADDRESSES : 0,
+                                     .flags = given->fixed_addresses ? MQY_CHECKPOINT_FIXED_ADDRESSES : 0,
                                      .slice_index = given->shard_index,
                                      .slice_count = given->shard_count,
                                      .slice_dimension = given->shard_dimension};

@@ -16,7 +16,7 @@ typedef struct budget {
 /* How many bytes from first on the budget allows. */
 static uint64_t room_from(budget *self, const root_buffer *root, uint64_t first)
 {
-    if (root != self->root || first < self->paid_begin || first > self->paid_end) {
+    if (!self->root || root != self->root || first < self->paid_begin || first > self->paid_end) {
         self->root = root;
         self->paid_begin = self->paid_end = first - first % self->page_size;
     }

@@ -129,8 +129,9 @@ TEST(a_changed_tensor_is_written_back_alone)
     open_model(&self);
     load_model(&self, (mqy_checkpoint_load_desc){0});
     uint8_t *image = image_of(&self, MQY_DTYPE_BF16);
-    OK(mqy_buffer_write(the.queue, self.tensors[1], 0, 4, "tune"));
-    memcpy(image + (address_of(self.tensors[1]) - address_of(self.root)), "tune", 4);
+    const uint8_t *tuned = random_bytes(4);
+    OK(mqy_buffer_write(the.queue, self.tensors[1], 0, 4, tuned));
+    memcpy(image + (address_of(self.tensors[1]) - address_of(self.root)), tuned, 4);
     evict(the.queue, self.root);
     assert_int_equal(stats_now().written_back_bytes, 4);
     assert_one_view_holds(&self, image);

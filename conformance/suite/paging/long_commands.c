@@ -317,14 +317,14 @@ TEST(another_threads_command_comes_wholly_before_it_or_after)
 {
     use_paging(LIMIT);
     mqy_buffer *large = new_buffer(SIZE);
-    uint8_t *got[2];
+    uint8_t *got[] = {zero_bytes(SIZE), zero_bytes(SIZE)};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, fill_with_ones, large), 0);
     mqy_result result = MQY_OK;
     for (size_t i = 0; i < COUNT_OF(got) && result == MQY_OK; i++) {
         result = mqy_buffer_fill(the.queue, large, 0, SIZE, "\2", 1);
         if (result == MQY_OK)
-            result = mqy_buffer_read(the.queue, large, 0, SIZE, got[i] = zero_bytes(SIZE));
+            result = mqy_buffer_read(the.queue, large, 0, SIZE, got[i]);
     }
     void *outcome;
     pthread_join(thread, &outcome);
