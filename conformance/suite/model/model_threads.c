@@ -52,15 +52,17 @@ static tier_limits pick_limits(uint64_t seed, bool fills_devices)
     return limits;
 }
 
-static void generate_round(uint64_t seed, bool fills_devices, player *players)
+/* A GPU's smallest page is larger than these limits, so one stalled command would have to pass them. */
+static void generate_round(const testbed *bed, uint64_t seed, bool fills_devices, player *players)
 {
+    bool has_pages = seed % 4 == 2 && is_host_device(bed->devices->device);
     for (unsigned i = 0; i < THREADS; i++) {
         bool holds = i < HOLDERS;
         program_style style = {.is_tight = true,
                                .thrashes = !holds,
                                .is_tall = i == THREADS - 1,
                                .has_gates = true,
-                               .is_paged = !holds && !fills_devices && seed % 4 == 2,
+                               .is_paged = has_pages && !holds,
                                .only_buffers = fills_devices || !holds,
                                .size = holds ? HOLDER_SIZE : THRASHER_SIZE};
         program *source = &players[i].source;
@@ -108,7 +110,7 @@ static void check_limits(const testbed *bed, mqy_context *context)
 /* With a budget, the devices are full. */
 static void run_round(const testbed *bed, uint64_t seed, player *players, budget *memory)
 {
-    generate_round(seed, memory != NULL, players);
+    generate_round(bed, seed, memory != NULL, players);
     mqy_context *context = testbed_open_context(bed, &players->source, memory ? &memory->allocator : NULL);
     play_round(bed, context, players);
     check_verdicts(seed, players);

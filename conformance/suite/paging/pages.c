@@ -170,6 +170,19 @@ TEST(wrapped_memory_keeps_its_bytes_where_a_write_of_several_pages_fails_after_t
     assert_same_bytes(desc.memory, bytes, 4 * PAGE);
 }
 
+TEST(small_buffers_with_fixed_addresses_count_as_whole_pages)
+{
+    use_paging(2 * PAGE);
+    specimen small[6];
+    for (size_t i = 0; i < COUNT_OF(small); i++) {
+        small[i] = new_fixed(1000);
+        change(the.queue, &small[i], 0, 1000);
+    }
+    for (size_t i = 0; i < COUNT_OF(small); i++)
+        assert_intact(the.queue, &small[i]);
+    assert_limit_held(the.context, the.device, MQY_POINTER_DEVICE, 0);
+}
+
 TEST(a_view_keeps_only_its_own_pages)
 {
     use_paging(4 * PAGE);
@@ -316,6 +329,7 @@ int run_paging(void)
         CASE(what_paging_cannot_do_is_refused_in_words),
         CASE(a_discard_waits_for_no_use_of_the_rest_of_its_page),
         CASE(wrapped_memory_keeps_its_bytes_where_a_write_of_several_pages_fails_after_the_release),
+        CASE(small_buffers_with_fixed_addresses_count_as_whole_pages),
         CASE(a_view_keeps_only_its_own_pages),
         CASE(pages_stay_behind_a_use_of_many_that_is_still_waiting),
         CASE(a_released_buffers_pages_stay_mapped_for_its_commands),
