@@ -71,11 +71,23 @@ memory_extent *residency_whole(const residency *self, place where)
     return first && first->size == self->size ? first : NULL;
 }
 
+static const extent_run **known_run_at(page_table *table, uint64_t offset)
+{
+    return &table->known_runs[(offset >> __builtin_ctzll(table->page_size)) % COUNT_OF(table->known_runs)];
+}
+
 /* It is apart, so that the usual case needs no stack frame. */
 static __attribute__((noinline)) extent_run look_up(place_extents *there, uint64_t begin, uint64_t end)
 {
-    range_entry stretch = range_map_stretch(&there->runs, begin, end);
-    const extent_run *run = (const extent_run *)(uintptr_t)stretch.value;
+    const extent_run **known = there->pages && there->first ? known_run_at(there->pages, begin) : NULL;
+    const extent_run *run = known ? *known : NULL;
+    range_entry stretch = {.end = run ? min_u64(end, run->end) : end};
+    if (!run || begin < run->begin || begin >= run->end) {
+        stretch = range_map_stretch(&there->runs, begin, end);
+        run = (const extent_run *)(uintptr_t)stretch.value;
+    }
+    if (known && run)
+        *known = run;
     there->recent = run;
     return (extent_run){run ? run->extent : NULL, begin, stretch.end,
                         run ? run->offset + begin - run->begin : 0};
@@ -253,6 +265,8 @@ static use_history unlink_extent(memory_extent *self)
     use_history history = extent_withdraw(self);
     self->tier = left;
     there->recent = NULL;
+    if (there->pages)
+        *known_run_at(there->pages, self->runs->begin) = NULL;
     for (size_t i = 0; i < self->run_count && self->size < root->size; i++)
         range_map_assign(&there->runs, self->runs[i].begin, self->runs[i].end, 0);
     *(self->previous ? &self->previous->next : &there->first) = self->next;

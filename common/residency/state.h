@@ -13,6 +13,7 @@ typedef struct page_table {
     range_map resident; /* the bytes of its pages, which merge here */
     size_t page_count;
     stride_map cleared;
+    const extent_run *known_runs[64]; /* by page number, so that a command's uses need no search; or NULL */
 
     interval_tree wide_uses; /* see wide_uses.h */
     size_t wide_use_count;
