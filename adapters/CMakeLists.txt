@@ -13,6 +13,7 @@ set(kernel_folder ${PROJECT_SOURCE_DIR}/common/kernels)
 set(portable_kernels ${kernel_folder}/kernels.cl ${kernel_folder}/kernel_jobs.h ${kernel_folder}/convert_kernel.h)
 
 add_product_adapter(host events.c host.c images.c pages.c stream.c transfers.c)
+target_link_libraries(memquay-host-parts PUBLIC memquay-convert-host)
 
 if(MEMQUAY_HAS_CUDA)
   execute_process(COMMAND ${MEMQUAY_NVCC} --list-gpu-arch OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)

@@ -5,10 +5,10 @@ add_executable(memquay-command
   bench/pools.c bench/raw_host.c bench/raw_trials.c bench/rects.c bench/row.c bench/sample.c bench/trials.c
   bench/evictions.c bench/scaling.c bench/scaling_commands.c bench/scaling_releases.c bench/sweeps.c bench/working_set.c
   bench/crew.c bench/disk.c bench/files.c bench/pieces.c bench/probe.c bench/raw_disk.c bench/scratch.c
-  bench/guest.c bench/loops.c bench/pages.c bench/sharing.c bench/sleep.c
+  bench/conversions.c bench/guest.c bench/loops.c bench/pages.c bench/sharing.c bench/sleep.c
   ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
 target_include_directories(memquay-command PRIVATE .)
-target_link_libraries(memquay-command PRIVATE memquay-checkpoint jansson::jansson Threads::Threads)
+target_link_libraries(memquay-command PRIVATE memquay-checkpoint memquay-convert-host jansson::jansson Threads::Threads)
 if(MEMQUAY_HAS_CUDA)
   target_sources(memquay-command PRIVATE bench/raw_cuda.c)
   add_dependencies(memquay-command memquay-fatbin)

@@ -17,7 +17,7 @@ enum {
 
 #define BENCH_GROUPS                                                                      \
     "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, " \
-    "sleep, paging, sharing, scaling, disk, probe"
+    "sleep, paging, sharing, scaling, conversions, disk, probe"
 
 /* These two are in the same order. */
 #define CACHE_ACTIONS "list, verify, clean"

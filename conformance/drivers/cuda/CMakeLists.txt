@@ -2,7 +2,7 @@ add_library(cuda_standin SHARED
   arrays.c capture.c contexts.c copies.c devices.c errors.c events.c image_models.c kernel_models.c memory.c modules.c
   peers.c physical.c reservations.c resources.c streams.c textures.c)
 target_include_directories(cuda_standin PRIVATE ../..)
-target_link_libraries(cuda_standin PRIVATE memquay-driver-engine memquay-cuda-headers m)
+target_link_libraries(cuda_standin PRIVATE memquay-convert-host memquay-driver-engine memquay-cuda-headers m)
 set_target_properties(cuda_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                               LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-drivers/cuda)
 

@@ -2,6 +2,7 @@
 
 #include "cuda/kernels.h"
 #include "kernels/convert_host.h"
+#include "kernels/convert_kernel.h"
 
 typedef struct conversion {
     mqy_dtype from_type, to_type;
