@@ -303,11 +303,20 @@ static uint64_t count_changes(const admission *self)
     return self->tier->ended_fluxes + pool_returns(self->tier->pool);
 }
 
+/* Those before it would wait for what it holds. That includes one that it has overtaken, and that resumes. */
+static void await_service(admission *self)
+{
+    if (line_try_service(self->line, &self->waiter, patience_ns()))
+        return;
+    let_go(self);
+    line_await_service(self->line, &self->waiter, patience_ns());
+}
+
 /* MQY_NOT_READY if there is to be another. */
 static mqy_result take_round(admission *self)
 {
     eviction *call = &self->eviction;
-    line_await_service(self->line, &self->waiter, patience_ns());
+    await_service(self);
     take_hold(self);
     for (size_t i = 0; i < self->wanted->count; i++)
         self->wanted->requests[i].may_pass_limit = self->passes_pool_limit;
@@ -333,8 +342,7 @@ static mqy_result wait_in_line(admission *self, memory_space *space)
 {
     self->line = planner_line(space->planner, self->tier);
     self->eviction = (eviction){space, self->tier, .has_patience = true, self->wanted->asker};
-    if (!line_join(self->line, &self->waiter))
-        let_go(self);
+    line_join(self->line, &self->waiter);
     mqy_result result;
     while ((result = take_round(self)) == MQY_NOT_READY)
         continue;

@@ -21,14 +21,13 @@ static void wake_next(line_waiter *after)
     }
 }
 
-bool line_join(line *self, line_waiter *waiter)
+void line_join(line *self, line_waiter *waiter)
 {
     *waiter = (line_waiter){.stalled_from_ns = NO_DEADLINE};
     latch_lock(&self->lock);
     *link_to(self, NULL) = waiter;
-    bool is_first = self->tier->pool->waiters++ == 0;
+    self->tier->pool->waiters++;
     latch_unlock(&self->lock);
-    return is_first;
 }
 
 static uint64_t all_stalled_from_ns(const line *self, const line_waiter *before)
@@ -37,6 +36,25 @@ static uint64_t all_stalled_from_ns(const line *self, const line_waiter *before)
     for (const line_waiter *each = self->first; each != before; each = each->next)
         latest = max_u64(latest, each->stalled_from_ns);
     return latest;
+}
+
+static void begin_service(line_waiter *waiter, uint64_t stalled_from_ns, bool has_slept)
+{
+    if (has_slept || waiter->stalled_from_ns == NO_DEADLINE)
+        wake_next(waiter->next);
+    if (waiter->stalled_from_ns != 0)
+        waiter->stalled_from_ns = stalled_from_ns;
+}
+
+bool line_try_service(line *self, line_waiter *waiter, uint64_t patience_ns)
+{
+    latch_lock(&self->lock);
+    uint64_t now_ns = process_now_ns();
+    bool is_served = all_stalled_from_ns(self, waiter) <= now_ns;
+    if (is_served)
+        begin_service(waiter, now_ns + patience_ns, false);
+    latch_unlock(&self->lock);
+    return is_served;
 }
 
 void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns)
@@ -48,10 +66,7 @@ void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns)
         condition_wait(&waiter->may_go, &self->lock, from_ns);
         has_slept = true;
     }
-    if (has_slept || waiter->stalled_from_ns == NO_DEADLINE)
-        wake_next(waiter->next);
-    if (waiter->stalled_from_ns != 0)
-        waiter->stalled_from_ns = now_ns + patience_ns;
+    begin_service(waiter, now_ns + patience_ns, has_slept);
     latch_unlock(&self->lock);
 }
 

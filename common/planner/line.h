@@ -18,10 +18,11 @@ typedef struct line {
     line_waiter *first;
 } line;
 
-/* Returns whether it is the first. */
-bool line_join(line *self, line_waiter *waiter);
+void line_join(line *self, line_waiter *waiter);
 /* Returns once all that are before it are stalled. It then counts as stalled from that long after. */
 void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns);
+/* The same if it need not wait; else it returns false. */
+bool line_try_service(line *self, line_waiter *waiter, uint64_t patience_ns);
 /* 0 is now, and NO_DEADLINE never. */
 void line_set_stalled_from(line *self, line_waiter *waiter, uint64_t time_ns);
 void line_leave(line *self, line_waiter *waiter);

@@ -72,6 +72,7 @@ const topic topics[] = {
     {"prefetch-from-two-devices", prefetch_from_two_devices, SCENARIO, NULL},
     {"release-stripes-late", release_stripes_late, SCENARIO, NULL},
     {"pass-a-limit-with-odd-sizes", pass_a_limit_with_odd_sizes, SCENARIO, NULL},
+    {"overtake-behind-brief-gates", overtake_behind_brief_gates, SCENARIO, NULL},
     {"first-reads-at-once", first_reads_at_once, SCENARIO, NULL},
     {"delete-tensors-at-exit", delete_tensors_at_exit, SCENARIO, NULL},
     {"engine-tour", tour_engines, SCENARIO, NULL},

@@ -89,6 +89,7 @@ int release_wrapped_memory_late(void);
 int prefetch_from_two_devices(void);
 int release_stripes_late(void);
 int pass_a_limit_with_odd_sizes(void);
+int overtake_behind_brief_gates(void);
 int first_reads_at_once(void);
 int reset_primary_context(void);
 int delete_tensors_at_exit(void);

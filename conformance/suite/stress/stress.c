@@ -38,12 +38,13 @@ static commons open_commons(void)
 {
     commons shared = {
         .file = open_file_with(path_of("shared"), MQY_FILE_READ | MQY_FILE_WRITE | MQY_FILE_CREATE)};
+    mqy_device *other = the.partner ? the.partner : the.device; /* a scenario has no partner */
     for (size_t i = 0; i < QUEUES; i++)
-        OK(mqy_queue_create(the.context, i < QUEUES - 2 ? the.device : the.partner, NULL, &shared.queues[i]));
+        OK(mqy_queue_create(the.context, i < QUEUES - 2 ? the.device : other, NULL, &shared.queues[i]));
     for (size_t i = 0; i < BUFFERS; i++)
         shared.buffers[i] = new_buffer(SHARED_SIZE);
     OK(mqy_stager_create(the.context, the.device, KIB, &shared.stager));
-    if (device_info(the.device).flags & device_info(the.partner).flags & MQY_DEVICE_IMAGES)
+    if (device_info(the.device).flags & device_info(other).flags & MQY_DEVICE_IMAGES)
         shared.image = new_image(&(mqy_image_desc){sizeof(mqy_image_desc),
                                                    MQY_IMAGE_2D,
                                                    MQY_IMAGE_SAMPLED,
@@ -140,6 +141,22 @@ TEST(sixteen_threads_keep_their_bytes_while_another_holds_their_queues)
     assert_true(stats_now().evicted_bytes > BUFFERS * (uint64_t)SHARED_SIZE);
 }
 
+/* Calls keep overtaking each other in line. Every gate opens by itself, so nothing is worth the patience. */
+int overtake_behind_brief_gates(void)
+{
+    alarm(120); /* well within the patience */
+    fixture_set_up(NULL);
+    use_limits(2 * SHARED_SIZE, SHARED_SIZE, SHARED_SIZE);
+    stress(true);
+    return fixture_tear_down(NULL);
+}
+
+TEST(no_call_spends_its_patience_on_one_that_waits_behind_it)
+{
+    const char *settings[] = {"MQY_EVICTION_PATIENCE_MS=600000", NULL};
+    assert_int_equal(await_scenario(start_scenario("overtake-behind-brief-gates", settings)), 0);
+}
+
 /* Nothing waits for an eviction, so far more is in flight at once. */
 TEST(sixteen_threads_keep_their_bytes_without_limits)
 {
@@ -153,6 +170,7 @@ int run_stress(void)
     const struct CMUnitTest tests[] = {
         CASE(sixteen_threads_keep_their_bytes_under_tight_limits),
         CASE(sixteen_threads_keep_their_bytes_while_another_holds_their_queues),
+        CASE(no_call_spends_its_patience_on_one_that_waits_behind_it),
         CASE(sixteen_threads_keep_their_bytes_without_limits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
