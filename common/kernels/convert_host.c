@@ -3,10 +3,8 @@
  * rounding modes, which are the caller's. */
 #include "kernels/convert_host.h"
 
+#include "base/support.h"
 #include "kernels/convert_kernel.h"
-
-#include <stdbool.h>
-#include <string.h>
 
 _Static_assert(sizeof(element_bits) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "Memquay needs a 64-bit, little-endian machine");
@@ -182,11 +180,23 @@ INLINED void store(unsigned char *to, element_bits bits, size_t size)
 INLINED void convert_lanes(unsigned char *restrict to, format to_format, const unsigned char *restrict from,
                            format from_format, uint64_t size)
 {
+    enum {
+        BATCH = 128, /* elements between prefetches */
+        LINE = 64,
+        AHEAD = 4096 /* the CPU does not prefetch across pages by itself */
+    };
     size_t from_size = (size_t)format_size(from_format.exponent_width, from_format.fraction_width);
     size_t to_size = (size_t)format_size(to_format.exponent_width, to_format.fraction_width);
-    for (uint64_t i = 0; i < size / from_size; i++)
-        store(to + i * to_size, convert_lane(load(from + i * from_size, from_size), from_format, to_format),
-              to_size);
+    uint64_t count = size / from_size;
+    for (uint64_t first = 0; first < count; first += BATCH) {
+        uint64_t end = min_u64(first + BATCH, count);
+        for (uint64_t at = first * from_size; at < end * from_size; at += LINE)
+            __builtin_prefetch(from + min_u64(at + AHEAD, size), 0, 2);
+        for (uint64_t i = first; i < end; i++) {
+            element_bits bits = load(from + i * from_size, from_size);
+            store(to + i * to_size, convert_lane(bits, from_format, to_format), to_size);
+        }
+    }
 }
 
 INLINED void convert_pair(void *to, mqy_dtype to_type, const void *from, mqy_dtype from_type, uint64_t size)

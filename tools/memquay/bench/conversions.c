@@ -9,10 +9,18 @@ typedef struct type_pair {
     int from_exponent_width, from_fraction_width, to_exponent_width, to_fraction_width;
 } type_pair;
 
-/* Whole elements, which still fit when they are twice as wide. */
+#define ALIGNMENT (4 * KIB)
+
+/* Aligned like the source. A few bytes off, memcpy runs at a third of its rate on some processors. */
+static char *destination(const bench *self)
+{
+    return self->pageable + -(uintptr_t)self->pageable % ALIGNMENT;
+}
+
+/* It still fits there when it is twice as wide. */
 static uint64_t source_size(const bench *self)
 {
-    return min_u64(self->copy_size / 2, 256 * MIB) / sizeof(float) * sizeof(float);
+    return min_u64(self->copy_size / 2 / ALIGNMENT * ALIGNMENT - ALIGNMENT, 256 * MIB);
 }
 
 static mqy_result check_conversion(const bench *self, const type_pair *pair)
@@ -24,7 +32,7 @@ static mqy_result check_conversion(const bench *self, const type_pair *pair)
         memcpy(&bits, self->mapped + i * from_size, from_size);
         bits = convert_element(bits, pair->from_exponent_width, pair->from_fraction_width,
                                pair->to_exponent_width, pair->to_fraction_width);
-        if (memcmp(self->pageable + i * to_size, &bits, to_size) != 0)
+        if (memcmp(destination(self) + i * to_size, &bits, to_size) != 0)
             return FAIL(MQY_ERROR_IO, "element %" PRIu64 " is wrong", i);
     }
     return MQY_OK;
@@ -34,9 +42,9 @@ static mqy_result trial_conversion(const bench *self, bool check, double *second
 {
     const type_pair *pair = self->setup;
     if (check)
-        memset(self->pageable, 's', 2 * source_size(self));
+        memset(destination(self), 's', 2 * source_size(self));
     double start = seconds_now();
-    convert_on_host(self->pageable, pair->to, self->mapped, pair->from, source_size(self));
+    convert_on_host(destination(self), pair->to, self->mapped, pair->from, source_size(self));
     *seconds = seconds_now() - start;
     return check ? check_conversion(self, pair) : MQY_OK;
 }
@@ -44,9 +52,9 @@ static mqy_result trial_conversion(const bench *self, bool check, double *second
 static mqy_result trial_memcpy(const bench *self, bool check, double *seconds)
 {
     double start = seconds_now();
-    memcpy(self->pageable, self->mapped, source_size(self));
+    memcpy(destination(self), self->mapped, source_size(self));
     *seconds = seconds_now() - start;
-    return check ? bench_compare(self, self->pageable, 0, source_size(self)) : MQY_OK;
+    return check ? bench_compare(self, destination(self), 0, source_size(self)) : MQY_OK;
 }
 
 mqy_result run_conversions(report *out)
