@@ -184,6 +184,8 @@ static void await_user(admission *self, command *user)
             queue_note_overdue(user);
             return;
         }
+        if (self->is_holding && !line_is_served(self->line, &self->waiter))
+            return; /* to let go */
     }
 }
 
@@ -309,7 +311,10 @@ static void await_service(admission *self)
     if (line_try_service(self->line, &self->waiter, patience_ns()))
         return;
     let_go(self);
+    uint64_t asleep_from_ns = process_now_ns();
     line_await_service(self->line, &self->waiter, patience_ns());
+    if (self->since_progress.start_ns != 0) /* the others' turns use none of its patience */
+        self->since_progress.start_ns += process_now_ns() - asleep_from_ns;
 }
 
 /* MQY_NOT_READY if there is to be another. */

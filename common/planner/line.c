@@ -38,6 +38,14 @@ static uint64_t all_stalled_from_ns(const line *self, const line_waiter *before)
     return latest;
 }
 
+bool line_is_served(line *self, const line_waiter *waiter)
+{
+    latch_lock(&self->lock);
+    bool is_served = all_stalled_from_ns(self, waiter) <= process_now_ns();
+    latch_unlock(&self->lock);
+    return is_served;
+}
+
 static void begin_service(line_waiter *waiter, uint64_t stalled_from_ns, bool has_slept)
 {
     if (has_slept || waiter->stalled_from_ns == NO_DEADLINE)

@@ -19,7 +19,9 @@ typedef struct line {
 } line;
 
 void line_join(line *self, line_waiter *waiter);
-/* Returns once all that are before it are stalled. It then counts as stalled from that long after. */
+/* Whether all that are before it are stalled. */
+bool line_is_served(line *self, const line_waiter *waiter);
+/* Returns once that holds. It then counts as stalled from that long after. */
 void line_await_service(line *self, line_waiter *waiter, uint64_t patience_ns);
 /* The same if it need not wait; else it returns false. */
 bool line_try_service(line *self, line_waiter *waiter, uint64_t patience_ns);
