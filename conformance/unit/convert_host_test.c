@@ -1,7 +1,7 @@
 /* The host's vector conversions, against the function that the devices run. NaN payloads count too. */
 #include "base/support.h"
 #include "kernels/convert_host.h"
-#include "kernels/convert_kernel.h"
+#include "kernels/convert_reference.h"
 
 #include <fenv.h>
 #include <setjmp.h>
@@ -13,13 +13,8 @@
 
 #include <cmocka.h>
 
-typedef struct type_pair {
-    mqy_dtype from, to;
-    int from_exponent_width, from_fraction_width, to_exponent_width, to_fraction_width;
-} type_pair;
-
-#define TYPE_PAIR(from, to) {MQY_DTYPE_##from, MQY_DTYPE_##to, FORMAT_##from, FORMAT_##to},
-static const type_pair pairs[] = {EACH_CONVERSION(TYPE_PAIR)};
+#define PAIR_ENTRY(from, to) {TYPE_PAIR(from, to)},
+static const type_pair pairs[] = {EACH_CONVERSION(PAIR_ENTRY)};
 static host_conversion *const variants[] = {convert_on_host, convert_on_any_host};
 
 enum {
@@ -30,31 +25,18 @@ enum {
 
 static unsigned char source[8 * MOST_ELEMENTS], wanted[8 * MOST_ELEMENTS], got[8 * MOST_ELEMENTS];
 
-static size_t from_size(const type_pair *pair)
-{
-    return (size_t)format_size(pair->from_exponent_width, pair->from_fraction_width);
-}
-
-static size_t to_size(const type_pair *pair)
-{
-    return (size_t)format_size(pair->to_exponent_width, pair->to_fraction_width);
-}
-
 /* Both ends are shifted by offset. */
 static void assert_converts(const type_pair *pair, size_t offset, size_t count)
 {
-    size_t size = offset + count * to_size(pair) + GUARD_SIZE;
+    size_t size = offset + count * pair_to_size(pair) + GUARD_SIZE;
     memset(wanted, GUARD_BYTE, size);
     for (size_t i = 0; i < count; i++) {
-        element_bits bits = 0;
-        memcpy(&bits, source + offset + i * from_size(pair), from_size(pair));
-        bits = convert_element(bits, pair->from_exponent_width, pair->from_fraction_width,
-                               pair->to_exponent_width, pair->to_fraction_width);
-        memcpy(wanted + offset + i * to_size(pair), &bits, to_size(pair));
+        element_bits bits = convert_reference(pair, source + offset, i);
+        memcpy(wanted + offset + i * pair_to_size(pair), &bits, pair_to_size(pair));
     }
     for (size_t i = 0; i < COUNT_OF(variants); i++) {
         memset(got, GUARD_BYTE, size);
-        variants[i](got + offset, pair->to, source + offset, pair->from, count * from_size(pair));
+        variants[i](got + offset, pair->to, source + offset, pair->from, count * pair_from_size(pair));
         if (memcmp(got, wanted, size) != 0)
             fail_msg("variant %zu, type %d to %d: %zu elements at offset %zu differ", i, pair->from, pair->to,
                      count, offset);
@@ -63,9 +45,9 @@ static void assert_converts(const type_pair *pair, size_t offset, size_t count)
 
 static size_t put_every_value(const type_pair *pair)
 {
-    size_t count = (size_t)1 << 8 * from_size(pair);
+    size_t count = (size_t)1 << 8 * pair_from_size(pair);
     for (size_t bits = 0; bits < count; bits++)
-        memcpy(source + bits * from_size(pair), &bits, from_size(pair));
+        memcpy(source + bits * pair_from_size(pair), &bits, pair_from_size(pair));
     return count;
 }
 
@@ -80,8 +62,8 @@ static size_t put_edges(const type_pair *pair)
             uint64_t half = UINT64_C(1) << place;
             const uint64_t ties[] = {first + half, first + 3 * half, first - half};
             for (size_t i = 0; i < 3 * COUNT_OF(ties); i++)
-                memcpy(source + count++ * from_size(pair), &(uint64_t){ties[i / 3] + i % 3 - 1},
-                       from_size(pair));
+                memcpy(source + count++ * pair_from_size(pair), &(uint64_t){ties[i / 3] + i % 3 - 1},
+                       pair_from_size(pair));
         }
     }
     return count;
@@ -90,7 +72,7 @@ static size_t put_edges(const type_pair *pair)
 static void assert_each_pair_converts_its_edges(void)
 {
     for (const type_pair *pair = pairs; pair < pairs + COUNT_OF(pairs); pair++)
-        assert_converts(pair, 0, from_size(pair) <= 2 ? put_every_value(pair) : put_edges(pair));
+        assert_converts(pair, 0, pair_from_size(pair) <= 2 ? put_every_value(pair) : put_edges(pair));
 }
 
 static void every_edge_has_the_bits_that_a_device_gives(void **state)

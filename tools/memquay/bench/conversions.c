@@ -2,12 +2,7 @@
 #include "row.h"
 
 #include "kernels/convert_host.h"
-#include "kernels/convert_kernel.h"
-
-typedef struct type_pair {
-    mqy_dtype from, to;
-    int from_exponent_width, from_fraction_width, to_exponent_width, to_fraction_width;
-} type_pair;
+#include "kernels/convert_reference.h"
 
 #define ALIGNMENT (4 * KIB)
 
@@ -25,13 +20,9 @@ static uint64_t source_size(const bench *self)
 
 static mqy_result check_conversion(const bench *self, const type_pair *pair)
 {
-    size_t from_size = mqy_dtype_size(pair->from);
-    size_t to_size = mqy_dtype_size(pair->to);
-    for (uint64_t i = 0; i < source_size(self) / from_size; i++) {
-        element_bits bits = 0;
-        memcpy(&bits, self->mapped + i * from_size, from_size);
-        bits = convert_element(bits, pair->from_exponent_width, pair->from_fraction_width,
-                               pair->to_exponent_width, pair->to_fraction_width);
+    size_t to_size = pair_to_size(pair);
+    for (uint64_t i = 0, count = source_size(self) / pair_from_size(pair); i < count; i++) {
+        element_bits bits = convert_reference(pair, self->mapped, i);
         if (memcmp(destination(self) + i * to_size, &bits, to_size) != 0)
             return FAIL(MQY_ERROR_IO, "element %" PRIu64 " is wrong", i);
     }
@@ -57,16 +48,15 @@ static mqy_result trial_memcpy(const bench *self, bool check, double *seconds)
     return check ? bench_compare(self, destination(self), 0, source_size(self)) : MQY_OK;
 }
 
+static row conversion_row(const bench *self, const char *name, const type_pair *pair)
+{
+    return (row){name, "memcpy", source_size(self), trial_conversion, trial_memcpy, .setup = pair};
+}
+
 mqy_result run_conversions(report *out)
 {
-#define CONVERSION_ROW(from, to)                                                                   \
-    {                                                                                              \
-#from " to " #to " on one host core", "memcpy", source_size(out->bench), trial_conversion, \
-            trial_memcpy, .setup = &(type_pair)                                                    \
-        {                                                                                          \
-            MQY_DTYPE_##from, MQY_DTYPE_##to, FORMAT_##from, FORMAT_##to                           \
-        }                                                                                          \
-    }
+#define CONVERSION_ROW(from, to) \
+    conversion_row(out->bench, #from " to " #to " on one host core", &(type_pair){TYPE_PAIR(from, to)})
     const row rows[] = {CONVERSION_ROW(F32, BF16), CONVERSION_ROW(BF16, F32), CONVERSION_ROW(F32, F16),
                         CONVERSION_ROW(F16, BF16), CONVERSION_ROW(F8_E4M3, BF16)};
 #undef CONVERSION_ROW
