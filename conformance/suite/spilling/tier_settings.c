@@ -63,8 +63,11 @@ TEST(no_patience_is_spent_on_work_that_waits_for_the_caller)
     specimen held = new_specimen(OBJECT);
     hold(the.queue);
     OK(mqy_buffer_read(the.queue, held.buffer, 0, 1, zero_bytes(1)));
-    new_buffer_on(the.second_queue, held.bytes, OBJECT);
+    mqy_buffer *next = new_buffer_on(the.second_queue, held.bytes, OBJECT);
+    mqy_view *view; /* or the evictor may take it, to regain the limit */
+    OK(mqy_buffer_acquire(the.second_queue, next, 0, OBJECT, MQY_ACCESS_READ, &view));
     assert_int_equal(stats_now().device_bytes, 2 * OBJECT);
+    OK(mqy_view_end(view));
 }
 
 static uint64_t max_cached_of(mqy_pointer_kind kind)
