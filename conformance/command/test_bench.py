@@ -15,7 +15,7 @@ SMALL = ("bench", "--size", "4M", "--runs", "2", "--folder", ".")
 class Bench(CommandTest):
     def test_each_row_is_checked_and_stands_beside_its_baseline_and_the_link(self):
         report = self.report(*SMALL)
-        self.assertEqual((report["device"], report["runs"]), ("host:0", 2))
+        self.assertEqual((report["device"], report["runs"], report["stream"]), ("host:0", 2, "adopted"))
         rows = {row["name"]: row for row in report["rows"]}
         self.assertEqual(len(rows), len(report["rows"]))
         self.assertEqual(rows["cached file"]["bytes"], 4 << 20)
@@ -27,6 +27,11 @@ class Bench(CommandTest):
                     ratio = row["gb_per_second"] / row[f"{other}_gb_per_second"]
                     self.assertGreater(ratio, 0)
                     self.assertAlmostEqual(row[f"of_{other}"] / ratio, 1, places=3)
+
+    def test_it_says_when_the_streams_are_memquays_own(self):
+        own = (*SMALL, "--stream", "own", "--only", "calls", "--only", "sharing")
+        self.assertEqual(self.report(*own)["stream"], "own")
+        self.assertIn("Memquay's own streams", self.memquay(*own).stdout)
 
     def test_file_rows_name_the_route_that_ran(self):
         report = self.report(*SMALL, "--only", "files", "--only", "disk", env={"MQY_FILE_ROUTE": "buffered"})

@@ -52,6 +52,7 @@ class Usage(CommandTest):
             ("info --shard 0/2", "does not take --shard"),
             ("bench --size 1K", '"1K"'),
             ("bench --size big", '"big"'),
+            ("bench --stream mine", '"mine"'),
             ("bench --runs 0", '"0"'),
             ("bench --runs -1", '"-1"'),
             ("cache", "needs one of list, verify, clean"),

@@ -24,15 +24,17 @@
     "  --fixed-addresses  put the tensors in one paged buffer, at addresses that never change\n"       \
     "  --verify           read the tensors back, and compare them with the file\n"                     \
     "  --save OUT         write the tensors from the device, with the metadata, as one .safetensors file\n"
-#define BENCH_USAGE                                                                                   \
-    "memquay bench [--device SELECTOR] [--only GROUP]... [--size SIZE] [--runs N] [--folder FOLDER] " \
-    "[--json]\n"                                                                                      \
-    "  Measures transfers beside the raw driver and the link, and checks their data.\n"               \
-    "  --only GROUP       run only these rows, one of:\n"                                             \
-    "      " BENCH_GROUPS "\n"                                                                        \
-    "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n"        \
-    "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                         \
-    "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"
+#define BENCH_USAGE                                                                                        \
+    "memquay bench [--device SELECTOR] [--only GROUP]... [--size SIZE] [--runs N] [--folder FOLDER]\n"     \
+    "              [--stream adopted|own] [--json]\n"                                                      \
+    "  Measures transfers beside the raw driver and the link, and checks their data.\n"                    \
+    "  --only GROUP       run only these rows, one of:\n"                                                  \
+    "      " BENCH_GROUPS "\n"                                                                             \
+    "  --size SIZE        of the test file, from 1M to 64G; default: 4G on a GPU, else 512M\n"             \
+    "  --runs N           timed runs of each row, from 1 to 99; default: 5\n"                              \
+    "  --folder FOLDER    where to put the test file; default: TMPDIR, else /tmp\n"                        \
+    "  --stream KIND      adopted: each queue is on a stream of its caller's, as in a runtime (default)\n" \
+    "                     own: on a stream that only Memquay has\n"
 #define CACHE_USAGE                                                                                    \
     "memquay cache list|verify|clean FOLDER [--json]\n"                                                \
     "  Looks after a cache folder, which other processes may be using.\n"                              \
@@ -56,8 +58,8 @@ typedef struct subcommand {
 static const subcommand subcommands[] = {
     {"info", "c", NULL, NULL, INFO_USAGE, run_info},
     {"load", "dtvopDa", NULL, "PATH", LOAD_USAGE, run_load},
-    {"bench", "dgsrf", NULL, NULL, BENCH_USAGE, run_bench},
-    {RECEIVER_COMMAND, "d", NULL, NULL, NULL, run_receiver},
+    {"bench", "dgsrfS", NULL, NULL, BENCH_USAGE, run_bench},
+    {RECEIVER_COMMAND, "dS", NULL, NULL, NULL, run_receiver},
     {"cache", "", CACHE_ACTIONS, "FOLDER", CACHE_USAGE, run_cache},
 };
 
@@ -77,6 +79,7 @@ static const struct option all_options[] = {
     {"runs", required_argument, NULL, 'r'},
     {"folder", required_argument, NULL, 'f'},
     {"only", required_argument, NULL, 'g'},
+    {"stream", required_argument, NULL, 'S'},
     {0},
 };
 

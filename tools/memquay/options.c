@@ -82,6 +82,10 @@ mqy_result options_take_value(options *given, int letter, const char *value)
         if (!parse_integer(value, &given->runs) || given->runs < 1 || given->runs > MOST_RUNS)
             return WRONG_USAGE("--runs takes a number from 1 to %d, not \"%s\"", MOST_RUNS, value);
         return MQY_OK;
+    case 'S':
+        if (!parse_choice(value, BENCH_STREAMS, &given->stream))
+            return WRONG_USAGE("--stream takes one of " BENCH_STREAMS ", not \"%s\"", value);
+        return MQY_OK;
     case 'o':
         return take_path("--save", value, given->expanded_save, &given->save);
     default:

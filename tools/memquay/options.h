@@ -20,6 +20,13 @@ enum {
     "sleep, paging, sharing, scaling, conversions, disk, probe"
 
 /* These two are in the same order. */
+#define BENCH_STREAMS "adopted, own"
+enum {
+    STREAM_ADOPTED,
+    STREAM_OWN
+};
+
+/* Likewise. */
 #define CACHE_ACTIONS "list, verify, clean"
 enum {
     CACHE_LIST,
@@ -39,6 +46,7 @@ typedef struct options {
     unsigned groups;    /* bench; a bit for each of BENCH_GROUPS to run; 0: all */
     uint64_t runs;      /* bench */
     const char *folder; /* bench */
+    uint64_t stream;    /* bench; its position in BENCH_STREAMS */
     uint64_t action;    /* cache; its position in CACHE_ACTIONS */
 
     /* load; a count of 0: whole tensors */

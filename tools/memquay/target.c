@@ -25,6 +25,7 @@ mqy_result target_open(const char *selector, target *opened)
 void target_close(target *opened)
 {
     mqy_queue_release(opened->queue);
+    mqy_queue_release(opened->stream_owner);
     mqy_context_release(opened->context);
 }
 

@@ -9,6 +9,7 @@ typedef struct target {
     mqy_device_info info;
     mqy_context *context;
     mqy_queue *queue;
+    mqy_queue *stream_owner; /* see bench_create_queue; or NULL */
 } target;
 
 /* Takes the first device that matches. Close it whatever the result. */

@@ -142,8 +142,8 @@ static mqy_result run_on_device(bench *self, const options *given)
 
 mqy_result run_bench(const options *given)
 {
-    bench self = {0};
-    mqy_result result = target_open(given->device, &self.device);
+    bench self = {.adopts_streams = given->stream == STREAM_ADOPTED};
+    mqy_result result = bench_open_target(&self, given->device, &self.device);
     if (result == MQY_OK)
         result = run_on_device(&self, given);
     target_close(&self.device);

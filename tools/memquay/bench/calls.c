@@ -9,7 +9,6 @@ enum {
 
 typedef struct write_setup {
     bool blocking;
-    uint64_t queue_flags; /* for a stream that the caller has too */
 } write_setup;
 
 static uint64_t write_count(const bench *self)
@@ -43,13 +42,9 @@ static mqy_result trial_writes(const bench *self, bool check, double *seconds)
     return time_writes(self, false, check, seconds);
 }
 
-static mqy_result trial_lent_writes(const bench *self, bool check, double *seconds)
+static mqy_result trial_ready_writes(const bench *self, bool check, double *seconds)
 {
-    bench lent = *self;
-    TRY(bench_lent_queue(self, ((const write_setup *)self->setup)->queue_flags, &lent.device.queue));
-    mqy_result result = time_writes(&lent, false, check, seconds);
-    mqy_queue_release(lent.device.queue);
-    return result;
+    return bench_with_new_queue(self, MQY_QUEUE_SOURCES_READY, trial_writes, check, seconds);
 }
 
 static mqy_result trial_raw_writes(const bench *self, bool check, double *seconds)
@@ -114,12 +109,8 @@ mqy_result run_calls(report *out)
          .setup = &(write_setup){0}},
         {"small write, and wait", "the driver's calls", SMALL, trial_writes, trial_raw_writes,
          .setup = &(write_setup){.blocking = true}},
-        {"small write, caller's stream", "the driver's call", SMALL, trial_lent_writes, trial_raw_writes,
+        {"small write, sources ready", "the driver's call", SMALL, trial_ready_writes, trial_raw_writes,
          .setup = &(write_setup){0}},
-        {"small write, caller's stream, and wait", "the driver's calls", SMALL, trial_lent_writes,
-         trial_raw_writes, .setup = &(write_setup){.blocking = true}},
-        {"small write, caller's stream, sources ready", "the driver's call", SMALL, trial_lent_writes,
-         trial_raw_writes, .setup = &(write_setup){.queue_flags = MQY_QUEUE_SOURCES_READY}},
         {"64 B fragments in one buffer", "as many, over ten buffers", fragment_count(out->bench) * SMALL,
          trial_fragments_in_one, trial_fragments_in_ten, .link = NULL},
     };

@@ -7,20 +7,20 @@
 /* Each part of a buffer has the same random words as the one before it, shifted by one. */
 #define PART (256 * MIB)
 
-mqy_result guest_open(guest *self, mqy_device *device, uint64_t limit)
+mqy_result guest_open(guest *self, const bench *host, uint64_t limit)
 {
     guest_close(self);
-    self->device = device;
+    self->device = host->device.handle;
     /* The user's settings must not move the buffer to another tier than the row names. */
     mqy_context_desc desc = {.struct_size = sizeof desc,
-                             .devices = &device,
+                             .devices = &self->device,
                              .device_count = 1,
                              .device_soft_limit = limit ? limit : UINT64_MAX,
                              .pinned_soft_limit = UINT64_MAX,
                              .system_soft_limit = UINT64_MAX,
                              .cache_folder = ""};
     TRY(mqy_context_create(&desc, &self->context));
-    return bench_adopting_queue(self->context, device, &self->stream_owner, &self->queue);
+    return bench_create_queue(host, self->context, self->device, 0, &self->stream_owner, &self->queue);
 }
 
 void guest_close(guest *self)

@@ -1,5 +1,4 @@
-/* A context of its own whose queue has adopted a stream, as inside an engine, with one buffer of known bytes.
- */
+/* A context of its own, with one queue, and one buffer of known bytes. */
 #ifndef MEMQUAY_TOOLS_MEMQUAY_BENCH_GUEST_H
 #define MEMQUAY_TOOLS_MEMQUAY_BENCH_GUEST_H
 
@@ -14,7 +13,7 @@ typedef struct guest {
 } guest;
 
 /* Close it whatever the result. It may be opened again, which closes it first. limit may be 0. */
-mqy_result guest_open(guest *self, mqy_device *device, uint64_t limit);
+mqy_result guest_open(guest *self, const bench *host, uint64_t limit);
 void guest_close(guest *self);
 
 mqy_result guest_create_buffer(guest *self, uint64_t size, uint32_t flags);

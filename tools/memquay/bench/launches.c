@@ -126,13 +126,18 @@ mqy_result run_launches(report *out)
     const bench *self = out->bench;
     if (!self->raw->ordered)
         return report_skipped(out, "launch with staged arguments", "its kernel is for CUDA");
+    /* Launching lends a queue's stream for good, which the bench's own queue must be spared. */
+    mqy_queue *owner;
     mqy_queue *queue;
-    mqy_stager *stager;
-    TRY(bench_lent_queue(self, 0, &queue));
-    mqy_result result = mqy_stager_create(self->device.context, self->device.handle, 0, &stager);
+    mqy_stager *stager = NULL;
+    mqy_result result =
+        bench_create_queue(self, self->device.context, self->device.handle, 0, &owner, &queue);
+    if (result == MQY_OK)
+        result = mqy_stager_create(self->device.context, self->device.handle, 0, &stager);
     if (result == MQY_OK)
         result = report_launches(out, queue, stager);
     mqy_stager_release(stager);
     mqy_queue_release(queue);
+    mqy_queue_release(owner);
     return result;
 }

@@ -31,7 +31,7 @@ static mqy_result trial_pass(const bench *self, bool check, double *seconds)
 static mqy_result report_loop(report *out, uint64_t count, loop *work)
 {
     uint64_t size = out->bench->copy_size / MOST_LAYERS / (4 * KIB) * (4 * KIB);
-    set_plan plan = {FROM_PINNED, count, size, .ahead = 1, .fit = LAYERS_THAT_FIT, .adopts_stream = true};
+    set_plan plan = {FROM_PINNED, count, size, .ahead = 1, .fit = LAYERS_THAT_FIT};
     TRY(working_set_open(out->bench, plan, &work->set));
     char name[64];
     snprintf(name, sizeof name, "a loop of %" PRIu64 " layers, where %d fit", count, LAYERS_THAT_FIT);

@@ -9,7 +9,7 @@ enum {
 
 typedef struct migration {
     mqy_context *context;
-    mqy_queue *queue, *other_queue;
+    mqy_queue *queue, *other_queue, *stream_owners[2];
     mqy_buffer *buffer;
     uint64_t *migrated;
 } migration;
@@ -95,8 +95,9 @@ static mqy_result open_and_report(report *out, mqy_device *const *devices, migra
         .struct_size = sizeof context_desc, .devices = devices, .device_count = 2};
     mqy_buffer_desc buffer_desc = {.struct_size = sizeof buffer_desc, .size = measured->bytes};
     TRY(mqy_context_create(&context_desc, &work->context));
-    TRY(mqy_queue_create(work->context, devices[0], NULL, &work->queue));
-    TRY(mqy_queue_create(work->context, devices[1], NULL, &work->other_queue));
+    TRY(bench_create_queue(out->bench, work->context, devices[0], 0, &work->stream_owners[0], &work->queue));
+    TRY(bench_create_queue(out->bench, work->context, devices[1], 0, &work->stream_owners[1],
+                           &work->other_queue));
     TRY(mqy_buffer_create(work->context, &buffer_desc, &work->buffer));
     measured->setup = work;
     return report_rows(out, measured, 1);
@@ -109,6 +110,8 @@ static mqy_result report_with(report *out, mqy_device *const *devices, row measu
     mqy_buffer_release(work.buffer);
     mqy_queue_release(work.other_queue);
     mqy_queue_release(work.queue);
+    mqy_queue_release(work.stream_owners[1]);
+    mqy_queue_release(work.stream_owners[0]);
     mqy_context_release(work.context);
     return result;
 }

@@ -60,7 +60,7 @@ static mqy_result report_sweeps(report *out, sweep *work)
     const bench *self = out->bench;
     guest *engine = &work->engine;
     uint64_t size = max_u64(self->large_size / 4 / LEAST_SWEPT, 1) * LEAST_SWEPT;
-    TRY(guest_open(engine, self->device.handle, size / 4));
+    TRY(guest_open(engine, self, size / 4));
     TRY(guest_create_buffer(engine, size, 0));
     TRY(guest_fill(engine));
     TRY(mqy_context_set_limit(engine->context, engine->device, MQY_POINTER_DEVICE, 1));
@@ -83,7 +83,7 @@ static mqy_result report_sweeps(report *out, sweep *work)
 static mqy_result write_into_new(const bench *self, guest *engine, uint64_t size, bool check, double *seconds)
 {
     uint64_t offset = size / 2;
-    TRY(guest_open(engine, self->device.handle, 0));
+    TRY(guest_open(engine, self, 0));
     double start = seconds_now();
     TRY(guest_create_buffer(engine, size, MQY_BUFFER_FIXED_ADDRESS));
     TRY(mqy_buffer_write(engine->queue, engine->buffer, offset, MIB, self->mapped));
@@ -170,7 +170,7 @@ static mqy_result trial_whole(const bench *self, bool check, double *seconds)
 
 static mqy_result open_resident(const bench *self, guest *engine, uint32_t flags)
 {
-    TRY(guest_open(engine, self->device.handle, 0));
+    TRY(guest_open(engine, self, 0));
     TRY(guest_create_buffer(engine, self->copy_size + SMALL, flags));
     TRY(mqy_buffer_write(engine->queue, engine->buffer, 0, self->copy_size, self->mapped));
     return mqy_queue_finish(engine->queue);

@@ -86,7 +86,7 @@ static mqy_result time_pairs(const bench *self, mqy_queue *queue, bool check, do
 
 static mqy_result trial_pairs(const bench *self, bool check, double *seconds)
 {
-    return time_pairs(self, (mqy_queue *)self->setup, check, seconds);
+    return time_pairs(self, self->device.queue, check, seconds);
 }
 
 static mqy_result trial_raw_pairs(const bench *self, bool check, double *seconds)
@@ -102,15 +102,7 @@ mqy_result run_pools(report *out)
     TRY(report_rows(out, &buffers, 1));
     if (!self->raw->ordered)
         return report_skipped(out, "allocate and free", "the baseline is CUDA's own pool");
-    mqy_queue *lent;
-    TRY(bench_lent_queue(self, 0, &lent));
-    const row rows[] = {
-        {"allocate and free", "the driver's pool", block_size(self), trial_pairs, trial_raw_pairs,
-         .setup = self->device.queue},
-        {"allocate and free, on a lent stream", "the driver's pool", block_size(self), trial_pairs,
-         trial_raw_pairs, .setup = lent},
-    };
-    mqy_result result = report_rows(out, rows, COUNT_OF(rows));
-    mqy_queue_release(lent);
-    return result;
+    const row pairs = {"allocate and free", "the driver's pool", block_size(self),
+                       trial_pairs,         trial_raw_pairs,     .link = NULL};
+    return report_rows(out, &pairs, 1);
 }

@@ -85,12 +85,14 @@ static json_t *row_as_json(const row *work, const rates *rate)
 mqy_result report_start(report *out)
 {
     const mqy_device_info *info = &out->bench->device.info;
-    out->json = json_pack("{ss so sI s[] s[]}", "device", info->selector, "name", json_text(info->name),
-                          "runs", (json_int_t)out->runs, "rows", "skipped");
+    out->json =
+        json_pack("{ss so sI ss s[] s[]}", "device", info->selector, "name", json_text(info->name), "runs",
+                  (json_int_t)out->runs, "stream", bench_stream_kind(out->bench), "rows", "skipped");
     if (!out->as_json)
-        printf("%s (%s): median of %" PRIu64 "; rates in GB/s\n\n%-48s %9s %9s %8s %7s %7s %8s %7s\n",
-               info->selector, info->name, out->runs, "", "size", "time, us", "Memquay", "link", "of link",
-               "baseline", "ratio");
+        printf("%s (%s): median of %" PRIu64 ", on %s; rates in GB/s\n\n%-48s %9s %9s %8s %7s %7s %8s %7s\n",
+               info->selector, info->name, out->runs,
+               out->bench->adopts_streams ? "adopted streams" : "Memquay's own streams", "", "size",
+               "time, us", "Memquay", "link", "of link", "baseline", "ratio");
     return out->json ? MQY_OK : FAIL_NO_MEMORY("the report");
 }
 

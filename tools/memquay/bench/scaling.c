@@ -61,7 +61,8 @@ static mqy_result open_stage(stage *self, const comparison *setup)
     TRY(mqy_buffer_create(self->context, &buffer, &self->buffer));
     /* Each device gets its memory now: a fixed cost would flatter the ratio. */
     for (size_t i = 0; i < COUNT_OF(self->queues); i++) {
-        TRY(mqy_queue_create(self->context, setup->devices[has_two ? i : 0], NULL, &self->queues[i]));
+        TRY(bench_create_queue(self->bench, self->context, setup->devices[has_two ? i : 0], 0,
+                               &self->stream_owners[i], &self->queues[i]));
         TRY(mqy_buffer_fill(self->queues[i], self->buffer, 0, buffer.size, "\x5a", 1));
         TRY(mqy_buffer_discard(self->queues[i], self->buffer, 0, buffer.size));
         TRY(mqy_queue_finish(self->queues[i]));
@@ -107,8 +108,10 @@ static mqy_result time_work(const bench *self, uint64_t factor, bool check, doub
         result = perform(&one, setup->work, check, seconds);
     mqy_event_release(one.gate);
     mqy_buffer_release(one.buffer);
-    for (size_t i = 0; i < COUNT_OF(one.queues); i++)
+    for (size_t i = 0; i < COUNT_OF(one.queues); i++) {
         mqy_queue_release(one.queues[i]);
+        mqy_queue_release(one.stream_owners[i]);
+    }
     mqy_context_release(one.context);
     scratch_remove_folder(one.cache_folder);
     return result;

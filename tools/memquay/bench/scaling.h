@@ -18,6 +18,7 @@ typedef struct stage {
     char *cache_folder; /* NULL unless the work needs one */
     mqy_context *context;
     mqy_queue *queues[2]; /* the second is on another device, if the work takes two */
+    mqy_queue *stream_owners[2];
     mqy_buffer *buffer;
     mqy_event *gate;
     uint64_t calls_due; /* of launch and release functions */

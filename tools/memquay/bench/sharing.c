@@ -36,14 +36,14 @@ static mqy_result use_buffer(const guest *engine)
     return result;
 }
 
-static mqy_result serve(guest *engine, mqy_device *device)
+static mqy_result serve(guest *engine, const bench *self)
 {
     for (char next; read(STDIN_FILENO, &next, 1) == 1;) {
         if (next == REQUEST_RECEIVE) {
             TRY(mqy_buffer_receive(engine->context, STDIN_FILENO, &engine->buffer));
             TRY(use_buffer(engine));
         } else {
-            TRY(next == REQUEST_CHECK ? guest_check(engine) : guest_open(engine, device, 0));
+            TRY(next == REQUEST_CHECK ? guest_check(engine) : guest_open(engine, self, 0));
         }
         if (send(STDIN_FILENO, &next, 1, MSG_NOSIGNAL) != 1)
             return fail_errno("the benchmark's socket", "write");
@@ -53,13 +53,13 @@ static mqy_result serve(guest *engine, mqy_device *device)
 
 mqy_result run_receiver(const options *given)
 {
-    target device;
+    bench self = {.adopts_streams = given->stream == STREAM_ADOPTED};
     guest engine = {0};
-    mqy_result result = target_open(given->device, &device);
+    mqy_result result = target_open(given->device, &self.device);
     if (result == MQY_OK)
-        result = serve(&engine, device.handle);
+        result = serve(&engine, &self);
     guest_close(&engine);
-    target_close(&device);
+    target_close(&self.device);
     return result;
 }
 
@@ -99,7 +99,7 @@ static mqy_result trial_share(const bench *self, bool check, double *seconds)
 static mqy_result report_sharing(report *out, const char *name, sender *work)
 {
     const bench *self = out->bench;
-    TRY(guest_open(&work->engine, self->device.handle, 0));
+    TRY(guest_open(&work->engine, self, 0));
     TRY(guest_create_buffer(&work->engine, self->large_size, MQY_BUFFER_FIXED_ADDRESS));
     TRY(guest_fill(&work->engine));
     TRY(mqy_buffer_set_policy(work->engine.buffer, MQY_POLICY_IMMUTABLE));
@@ -115,7 +115,10 @@ static mqy_result report_sharing(report *out, const char *name, sender *work)
 
 static mqy_result start_receiver(const bench *self, int socket, pid_t *process)
 {
-    char *arguments[] = {"memquay", RECEIVER_COMMAND, "--device", (char *)self->device.info.selector, NULL};
+    char *arguments[] = {"memquay",  RECEIVER_COMMAND,
+                         "--device", (char *)self->device.info.selector,
+                         "--stream", (char *)bench_stream_kind(self),
+                         NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);

@@ -44,7 +44,7 @@ static mqy_result time_wake(const bench *self, const guest *engine, double *seco
 static mqy_result trial_changed(const bench *self, bool check, double *seconds)
 {
     sleeper *work = (sleeper *)self->setup;
-    TRY(guest_open(&work->engine, self->device.handle, 0));
+    TRY(guest_open(&work->engine, self, 0));
     TRY(guest_create_buffer(&work->engine, self->large_size, MQY_BUFFER_FIXED_ADDRESS));
     TRY(guest_fill(&work->engine));
     TRY(time_sleep(self, work, seconds));

@@ -30,24 +30,46 @@ mqy_result bench_wait(const bench *self, bool raw)
     return raw ? self->raw->wait() : mqy_queue_finish(self->device.queue);
 }
 
-mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue)
+static mqy_result adopt_stream_of(mqy_queue *owner, mqy_context *context, mqy_device *device, uint64_t flags,
+                                  mqy_queue **queue)
 {
-    void *stream;
-    mqy_queue_desc desc = {sizeof desc, .flags = flags};
-    TRY(mqy_queue_create(self->device.context, self->device.handle, &desc, queue));
-    mqy_result result = mqy_queue_native(*queue, &stream);
-    if (result != MQY_OK)
-        mqy_queue_release(*queue);
-    return result;
+    mqy_queue_desc desc = {sizeof desc, .flags = flags | MQY_QUEUE_ADOPT_STREAM};
+    TRY(mqy_queue_native(owner, &desc.native_stream));
+    return mqy_queue_create(context, device, &desc, queue);
 }
 
-mqy_result bench_adopting_queue(mqy_context *context, mqy_device *device, mqy_queue **owner,
-                                mqy_queue **queue)
+mqy_result bench_create_queue(const bench *self, mqy_context *context, mqy_device *device, uint64_t flags,
+                              mqy_queue **owner, mqy_queue **queue)
 {
-    mqy_queue_desc desc = {sizeof desc, .flags = MQY_QUEUE_ADOPT_STREAM};
+    *owner = *queue = NULL;
+    if (!self->adopts_streams)
+        return mqy_queue_create(context, device, &(mqy_queue_desc){sizeof(mqy_queue_desc), .flags = flags},
+                                queue);
     TRY(mqy_queue_create(context, device, NULL, owner));
-    TRY(mqy_queue_native(*owner, &desc.native_stream));
-    return mqy_queue_create(context, device, &desc, queue);
+    return adopt_stream_of(*owner, context, device, flags, queue);
+}
+
+mqy_result bench_open_target(const bench *self, const char *selector, target *opened)
+{
+    TRY(target_open(selector, opened));
+    if (!self->adopts_streams)
+        return MQY_OK;
+    opened->stream_owner = opened->queue;
+    opened->queue = NULL;
+    return adopt_stream_of(opened->stream_owner, opened->context, opened->handle, 0, &opened->queue);
+}
+
+mqy_result bench_with_new_queue(const bench *self, uint64_t flags, trial *work, bool check, double *seconds)
+{
+    bench other = *self;
+    target *device = &other.device;
+    mqy_result result = bench_create_queue(self, device->context, device->handle, flags,
+                                           &device->stream_owner, &device->queue);
+    if (result == MQY_OK)
+        result = work(&other, check, seconds);
+    mqy_queue_release(device->queue);
+    mqy_queue_release(device->stream_owner);
+    return result;
 }
 
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2])
@@ -137,7 +159,7 @@ mqy_result trial_checkpoint(const bench *self, bool check, double *seconds)
 {
     target device;
     loaded_checkpoint loaded = {0};
-    mqy_result result = target_open(self->device.info.selector, &device);
+    mqy_result result = bench_open_target(self, self->device.info.selector, &device);
     if (result == MQY_OK)
         result = load_checkpoint(self, &device, &loaded, check, seconds);
     loaded_release(&loaded);

@@ -7,6 +7,7 @@
 
 typedef struct bench {
     target device;
+    bool adopts_streams;
     const raw_driver *raw;
     const char *folder; /* for its files */
     const char *path;   /* the sample checkpoint, which the file rows read as plain bytes */
@@ -22,6 +23,12 @@ typedef struct bench {
     const char **route; /* where a trial leaves the route that Memquay took */
 } bench;
 
+/* As --stream has it. */
+static inline const char *bench_stream_kind(const bench *self)
+{
+    return self->adopts_streams ? "adopted" : "own";
+}
+
 /* Does the work once, and times it. With check, it first spoils the destination, and compares it after. */
 typedef mqy_result trial(const bench *self, bool check, double *seconds);
 
@@ -35,13 +42,14 @@ mqy_result bench_put(const bench *self, bool raw, uint64_t offset, uint64_t size
 mqy_result bench_get(const bench *self, bool raw, uint64_t offset, uint64_t size, char *to);
 mqy_result bench_wait(const bench *self, bool raw);
 
-/* Another queue, whose native stream has been handed out. */
-mqy_result bench_lent_queue(const bench *self, uint64_t flags, mqy_queue **queue);
-
-/* Gives a queue that has adopted a stream, and in *owner the queue that stands in for the caller who made
- * that. Release both whatever the result, the owner last. */
-mqy_result bench_adopting_queue(mqy_context *context, mqy_device *device, mqy_queue **owner,
-                                mqy_queue **queue);
+/* Every row's queues come from one of these. Where the bench adopts streams, *owner gets the queue that
+ * stands in for the caller who made the stream. Release both whatever the result, the owner last. */
+mqy_result bench_create_queue(const bench *self, mqy_context *context, mqy_device *device, uint64_t flags,
+                              mqy_queue **owner, mqy_queue **queue);
+/* As target_open. */
+mqy_result bench_open_target(const bench *self, const char *selector, target *opened);
+/* For the length of one call: the bench, with another queue in place of its own. */
+mqy_result bench_with_new_queue(const bench *self, uint64_t flags, trial *work, bool check, double *seconds);
 
 /* The bench's device, then the first other that the selector has, or NULL. */
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2]);

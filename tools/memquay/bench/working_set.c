@@ -93,9 +93,7 @@ mqy_result working_set_open(const bench *self, set_plan plan, working_set *set)
     if (plan.origin == FROM_CACHE_FOLDER)
         TRY(fill_cache_folder(self, set));
     TRY(open_context(self, set, device_limit(&plan), &set->context));
-    TRY(plan.adopts_stream
-            ? bench_adopting_queue(set->context, self->device.handle, &set->stream_owner, &set->queue)
-            : mqy_queue_create(set->context, self->device.handle, NULL, &set->queue));
+    TRY(bench_create_queue(self, set->context, self->device.handle, 0, &set->stream_owner, &set->queue));
     if (plan.origin == FROM_FILE)
         TRY(mqy_file_open(set->context, self->path, MQY_FILE_READ, &set->file));
     for (uint64_t i = 0; i < plan.count; i++)

@@ -22,7 +22,6 @@ typedef struct set_plan {
     bool writes;    /* each use makes a whole buffer dirty, and leaves a stamp in it */
     uint64_t ahead; /* how far it prefetches; 0: not at all */
     uint64_t fit;   /* how many the device holds; 0: count / OVERSUBSCRIPTION */
-    bool adopts_stream;
 } set_plan;
 
 typedef struct working_set {
