@@ -1,7 +1,8 @@
 add_executable(memquay-command
   cache.c info.c interrupt.c load.c loaded.c main.c options.c output.c permissions.c progress.c replace.c save.c
   target.c verify.c writer.c
-  bench/bench.c bench/calls.c bench/copies.c bench/fills.c bench/images.c bench/launches.c bench/migrations.c
+  bench/bench.c bench/calls.c bench/copies.c bench/fills.c bench/images.c bench/launches.c bench/resident_launches.c
+  bench/migrations.c
   bench/pools.c bench/raw_host.c bench/raw_trials.c bench/rects.c bench/row.c bench/sample.c bench/trials.c
   bench/evictions.c bench/scaling.c bench/scaling_commands.c bench/scaling_releases.c bench/sweeps.c bench/working_set.c
   bench/crew.c bench/disk.c bench/files.c bench/pieces.c bench/probe.c bench/raw_disk.c bench/scratch.c

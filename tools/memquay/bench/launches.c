@@ -21,7 +21,7 @@ typedef struct staging {
 } staging;
 
 typedef struct launch {
-    const raw_ordered *driver;
+    const raw_launcher *driver;
     char *result;
 } launch;
 
@@ -30,11 +30,16 @@ static uint64_t launch_count(const bench *self)
     return min_u64(MOST_LAUNCHES, self->copy_size / (8 * KIB));
 }
 
+static mqy_result copy_arguments(const launch *call, void *stream, void *staged)
+{
+    return call->driver->launch_copy(stream, (mqy_location){call->result, 0}, (mqy_location){staged, 0},
+                                     ARGUMENTS_SIZE);
+}
+
 static mqy_result launch_kernel(void *user, mqy_result status, void *stream, const mqy_view *const *views)
 {
-    const launch *call = user;
     TRY(status);
-    return call->driver->launch_copy(stream, call->result, mqy_view_address(views[0]), ARGUMENTS_SIZE);
+    return copy_arguments(user, stream, mqy_view_address(views[0]));
 }
 
 static mqy_result launch_staged(const staging *way, void *stream, const char *arguments, launch call)
@@ -56,20 +61,20 @@ static mqy_result launch_raw(const bench *self, uint64_t offset, const char *arg
     char *staged = self->raw_memory + launch_count(self) * ARGUMENTS_SIZE + offset;
     memcpy(self->pinned + offset, arguments, ARGUMENTS_SIZE);
     TRY(self->raw->upload(staged, self->pinned + offset, ARGUMENTS_SIZE));
-    return call.driver->launch_copy(NULL, call.result, staged, ARGUMENTS_SIZE);
+    return copy_arguments(&call, NULL, staged);
 }
 
 static mqy_result launch_one(const bench *self, const staging *way, void *stream, uint64_t offset)
 {
-    launch call = {self->raw->ordered, self->raw_memory + offset};
+    launch call = {self->raw->launcher, self->raw_memory + offset};
     const char *arguments = self->mapped + offset;
     if (way->method == METHOD_NEVER_REUSED)
         return launch_raw(self, offset, arguments, call);
     if (way->method != METHOD_ONE_BUFFER)
         return launch_staged(way, stream, arguments, call);
-    TRY(call.driver->await_mark());
+    TRY(self->raw->ordered->await_mark());
     TRY(launch_raw(self, 0, arguments, call));
-    return call.driver->mark();
+    return self->raw->ordered->mark();
 }
 
 static mqy_result time_launches(const bench *self, const staging *way, bool check, double *seconds)
@@ -121,22 +126,30 @@ static mqy_result report_launches(report *out, mqy_queue *queue, mqy_stager *sta
     return report_rows(out, rows, COUNT_OF(rows));
 }
 
-mqy_result run_launches(report *out)
+static mqy_result report_staged_launches(report *out, mqy_queue *queue)
 {
     const bench *self = out->bench;
     if (!self->raw->ordered)
-        return report_skipped(out, "launch with staged arguments", "its kernel is for CUDA");
-    /* Launching lends a queue's stream for good, which the bench's own queue must be spared. */
+        return report_skipped(out, "launch with staged arguments", "its baseline is for CUDA");
+    mqy_stager *stager;
+    TRY(mqy_stager_create(self->device.context, self->device.handle, 0, &stager));
+    mqy_result result = report_launches(out, queue, stager);
+    mqy_stager_release(stager);
+    return result;
+}
+
+/* Launching lends a queue's stream for good, which the bench's own queue must be spared. */
+mqy_result run_launches(report *out)
+{
+    const bench *self = out->bench;
     mqy_queue *owner;
     mqy_queue *queue;
-    mqy_stager *stager = NULL;
     mqy_result result =
         bench_create_queue(self, self->device.context, self->device.handle, 0, &owner, &queue);
     if (result == MQY_OK)
-        result = mqy_stager_create(self->device.context, self->device.handle, 0, &stager);
+        result = report_resident_launches(out, queue);
     if (result == MQY_OK)
-        result = report_launches(out, queue, stager);
-    mqy_stager_release(stager);
+        result = report_staged_launches(out, queue);
     mqy_queue_release(queue);
     mqy_queue_release(owner);
     return result;

@@ -149,12 +149,19 @@ static mqy_result deallocate_in_order(char *device)
     return CUDA(cuMemFreeAsync, (uintptr_t)device, stream);
 }
 
-static mqy_result launch_copy(void *chosen, char *to, const char *from, uint64_t size)
+static mqy_result launch_copy(void *chosen, mqy_location to, mqy_location from, uint64_t size)
 {
-    rows_job job = {{(uintptr_t)to, size, size}, {(uintptr_t)from, size, size}, size, 1, 1, 1};
+    rows_job job = {{(uintptr_t)to.memory + to.offset, size, size},
+                    {(uintptr_t)from.memory + from.offset, size, size},
+                    size,
+                    1,
+                    1,
+                    1};
     return CUDA(cuLaunchKernel, copy_kernel, 1, 1, 1, BLOCK_THREADS, 1, 1, 0, chosen ? chosen : stream,
                 (void *[]){&job}, NULL);
 }
+
+static const raw_launcher launcher = {.launch_copy = launch_copy};
 
 static mqy_result mark(void)
 {
@@ -180,7 +187,7 @@ static mqy_result free_memory(uint64_t *bytes)
     return CUDA(cuMemGetInfo, bytes, &total);
 }
 
-static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, launch_copy, mark, await_mark,
+static const raw_ordered ordered = {allocate_in_order, deallocate_in_order, mark, await_mark,
                                     exchange,          free_memory};
 
 static mqy_result upload_signalling(unsigned number, char *device, const char *host, uint64_t size)
@@ -197,6 +204,6 @@ static mqy_result await_event(unsigned number)
 static const raw_events events = {upload_signalling, await_event, enter, leave};
 
 const raw_driver raw_cuda = {
-    "cuda", open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
-    upload, download,    copy,         set,      copy_rect,  synchronize,     &ordered,
-    &events};
+    "cuda",  open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
+    upload,  download,    copy,         set,      copy_rect,  synchronize,     &ordered,
+    &events, &launcher};

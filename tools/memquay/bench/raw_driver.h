@@ -24,8 +24,6 @@ typedef struct raw_rect {
 typedef struct raw_ordered {
     mqy_result (*allocate)(uint64_t size, char **device);
     mqy_result (*deallocate)(char *device);
-    /* A kernel that copies a few aligned bytes. A NULL stream is the driver's own. */
-    mqy_result (*launch_copy)(void *stream, char *to, const char *from, uint64_t size);
     mqy_result (*mark)(void); /* records its one event */
     mqy_result (*await_mark)(void);
     /* With nothing else pending, uploads size bytes while it downloads the size bytes behind them. It waits.
@@ -33,6 +31,15 @@ typedef struct raw_ordered {
     mqy_result (*exchange)(char *device, char *host, uint64_t size);
     mqy_result (*free_memory)(uint64_t *bytes); /* of the device, for all processes */
 } raw_ordered;
+
+/* A kernel that copies a few aligned bytes, on a stream of Memquay's and in its memory. On CUDA, any memory
+ * will do, and a NULL stream is the baseline's own. */
+typedef struct raw_launcher {
+    mqy_result (*launch_copy)(void *stream, mqy_location to, mqy_location from, uint64_t size);
+    /* Optional: they build the kernel for the stream, and free it, whatever the result. */
+    mqy_result (*open)(void *stream);
+    void (*close)(void);
+} raw_launcher;
 
 enum {
     RAW_EVENT_COUNT = 48
@@ -65,6 +72,7 @@ typedef struct raw_driver {
     mqy_result (*wait)(void);
     const raw_ordered *ordered; /* or NULL */
     const raw_events *events;
+    const raw_launcher *launcher; /* or NULL */
 } raw_driver;
 
 static inline mqy_result raw_upload(const raw_driver *raw, char *device, const char *host, uint64_t size)

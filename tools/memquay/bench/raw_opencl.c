@@ -14,6 +14,7 @@ static cl_context context;
 static cl_command_queue queue;
 static cl_mem buffers[MOST_BUFFERS];
 static cl_mem pinned_buffer; /* the benchmark has one */
+static cl_kernel copy_kernel;
 static cl_event numbered_events[RAW_EVENT_COUNT];
 
 static mqy_result check(const char *function, cl_int status)
@@ -156,7 +157,43 @@ static mqy_result await_event(unsigned event)
 
 static const raw_events events = {.upload = upload_signalling, .await = await_event};
 
+static mqy_result build_kernel(void *stream)
+{
+    const char *source =
+        "kernel void copy(global uint *to, ulong to_at, global const uint *from, ulong from_at)"
+        "{ to[to_at / 4 + get_global_id(0)] = from[from_at / 4 + get_global_id(0)]; }";
+    cl_context its_context;
+    cl_int status;
+    TRY(OPENCL(clGetCommandQueueInfo, stream, CL_QUEUE_CONTEXT, sizeof(cl_context), &its_context, NULL));
+    cl_program program = cl.clCreateProgramWithSource(its_context, 1, &source, NULL, &status);
+    TRY(check("clCreateProgramWithSource", status));
+    status = cl.clBuildProgram(program, 0, NULL, "", NULL, NULL);
+    if (status == CL_SUCCESS)
+        copy_kernel = cl.clCreateKernel(program, "copy", &status);
+    cl.clReleaseProgram(program);
+    return check("kernel", status);
+}
+
+static void release_kernel(void)
+{
+    if (copy_kernel)
+        cl.clReleaseKernel(copy_kernel);
+    copy_kernel = NULL;
+}
+
+static mqy_result launch_copy(void *stream, mqy_location to, mqy_location from, uint64_t size)
+{
+    size_t words = size / sizeof(cl_uint);
+    TRY(OPENCL(clSetKernelArg, copy_kernel, 0, sizeof(cl_mem), &to.memory));
+    TRY(OPENCL(clSetKernelArg, copy_kernel, 1, sizeof to.offset, &to.offset));
+    TRY(OPENCL(clSetKernelArg, copy_kernel, 2, sizeof(cl_mem), &from.memory));
+    TRY(OPENCL(clSetKernelArg, copy_kernel, 3, sizeof from.offset, &from.offset));
+    return OPENCL(clEnqueueNDRangeKernel, stream, copy_kernel, 1, NULL, &words, NULL, 0, NULL, NULL);
+}
+
+static const raw_launcher launcher = {launch_copy, build_kernel, release_kernel};
+
 const raw_driver raw_opencl = {
     "opencl",          open_device, close_device, allocate, deallocate, allocate_pinned,
     deallocate_pinned, upload,      download,     copy,     set,        copy_rect,
-    synchronize,       NULL,        &events};
+    synchronize,       NULL,        &events,      &launcher};

@@ -42,4 +42,7 @@ row_group run_copies, run_migrations, run_fills, run_rects, run_calls, run_image
 row_group run_sweeps, run_evictions, run_scaling, run_files, run_probe, run_disk;
 row_group run_sleep, run_pages, run_loops, run_sharing, run_conversions;
 
+/* The first rows of run_launches. */
+mqy_result report_resident_launches(report *out, mqy_queue *queue);
+
 #endif
