@@ -70,6 +70,8 @@
     X(view_native, (const mqy_view *view, void **handle, uint64_t *offset), (view, handle, offset), \
       IN(view)) \
     X(view_end, (mqy_view *view), (view), ENDS(view)) \
+    X(queue_end_views, (mqy_queue *queue, mqy_view *const *views, size_t count), (queue, views, count), \
+      IN(queue) ENDS_VIEWS(views, count)) \
     X(view_cancel, (mqy_view *view), (view), ENDS(view)) \
     X(queue_launch, (mqy_queue *queue, const mqy_view_desc *descs, size_t count, \
       mqy_launch_function *launch, void *user), (queue, descs, count, launch, user), \

@@ -93,6 +93,14 @@ move_end root_end(const root_buffer *self, place where, const extent_run *at)
     return end;
 }
 
+mqy_location root_location(const root_buffer *self, place where, const extent_run *at)
+{
+    if (where < PLACE_FIRST_DEVICE)
+        return root_end(self, where, at).at;
+    mqy_location start = block_location(at->extent->block);
+    return (mqy_location){start.memory, start.offset + at->offset};
+}
+
 /* ---- Its users ---- */
 
 bool extent_is_pinned(const memory_extent *self)

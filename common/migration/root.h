@@ -67,6 +67,8 @@ mqy_result root_need_cache_file(root_buffer *self);
 
 /* Where a stretch from residency_find starts, or one in a store. In PLACE_ZERO it is no memory. */
 move_end root_end(const root_buffer *self, place where, const extent_run *at);
+/* The location of that end alone, which is much quicker on a device. */
+mqy_location root_location(const root_buffer *self, place where, const extent_run *at);
 /* Whether an open use keeps it from leaving. Any one of its root does, unless that is paged. */
 bool extent_is_pinned(const memory_extent *self);
 

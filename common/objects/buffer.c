@@ -111,7 +111,12 @@ mqy_result buffer_check_access(const char *what, const mqy_queue *queue, const m
                     access);
     if (desc->flags != 0)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%x is no set of flags", what, desc->flags);
-    *use = use_of(queue, buffer, desc->offset, size);
+    /* In place: a copy of what has only just been written would stall the processor. */
+    memset(use, 0, sizeof *use);
+    use->root = buffer->root;
+    use->bytes.begin = buffer->offset + desc->offset;
+    use->bytes.end = use->bytes.begin + size;
+    use->place = place_of(queue);
     use->discards = (access & MQY_ACCESS_DISCARD) != 0;
     use->reads = !use->discards;
     use->writes = (access & MQY_ACCESS_WRITE) != 0;

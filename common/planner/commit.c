@@ -57,7 +57,7 @@ static void drop_stale_extents(plan *self, const buffer_use *write)
     }
 }
 
-static void record(plan *self, command *user, const buffer_use *use)
+static void record(plan *self, command *user, const buffer_use *use, bool is_noted)
 {
     coherence *maps = use->root->coherence;
     extent_run at = use_find(use);
@@ -65,7 +65,8 @@ static void record(plan *self, command *user, const buffer_use *use)
         wide_use_add_user(use->root->residency, use->place, &use->bytes, user);
     } else if (at.extent) {
         command_list_keep_latest(&at.extent->block->users, user);
-        extent_note(at.extent, USE_GOES_ON);
+        if (!is_noted)
+            extent_note(at.extent, USE_GOES_ON);
     }
     if (!use->writes) {
         hazards_note_read(maps, &use->bytes, user);
@@ -85,13 +86,14 @@ static void record(plan *self, command *user, const buffer_use *use)
 /* The maps take rects first. */
 static void record_all(plan *self, command *user, const buffer_use *uses, size_t count)
 {
+    bool are_noted = self->operands == uses; /* the eviction policy has only just been told of them */
     for (const buffer_use *use = uses; use < uses + count; use++) {
         if (use->bytes.width)
-            record(self, user, use);
+            record(self, user, use, are_noted);
     }
     for (const buffer_use *use = uses; use < uses + count; use++) {
         if (!use->bytes.width)
-            record(self, user, use);
+            record(self, user, use, are_noted);
     }
 }
 

@@ -3,15 +3,18 @@
 #include "coherence/hazards.h"
 #include "planner/planner.h"
 
-static open_use entry_for(const buffer_use *use, mqy_queue *queue, const void *long_command)
+static void describe_entry(open_use *entry, const buffer_use *use)
 {
-    return (open_use){.bytes = use->bytes, use->place, use->writes, use->may_write, queue, long_command};
+    entry->bytes = use->bytes;
+    entry->place = use->place;
+    entry->writes = use->writes;
+    entry->may_write = use->may_write;
 }
 
 void open_range_list(open_range *self)
 {
     root_buffer *root = self->use.root;
-    self->entry = entry_for(&self->use, self->entry.queue, self->entry.long_command);
+    describe_entry(&self->entry, &self->use);
     self->is_listed = true;
     open_uses_add(root->coherence, &self->entry);
     residency_pin(root->residency);
@@ -28,24 +31,29 @@ void open_range_unlist(open_range *self)
     planner_note_closing(root->space->planner);
 }
 
-static mqy_result commit_closing(plan *work, const open_range *self, command *closing)
+mqy_result open_range_order_closing(const open_range *self, command *closing)
 {
-    buffer_use use = self->use;
-    use.writes |= use.may_write;
+    const buffer_use *use = &self->use;
+    uint64_t first_inside = self->opening->sequence + 1;
     closing->is_brief = true; /* it still gets its own fence on a stream that the caller has */
-    closing->answers_from = self->opening->sequence + 1;
+    closing->answers_from =
+        closing->answers_from ? min_u64(closing->answers_from, first_inside) : first_inside;
     TRY(command_depend(closing, self->opening, UINT64_MAX));
     /* A launch on its queue may have lost some of the bytes meanwhile, which it would otherwise vouch for. */
-    if (use.reads && use.writes)
-        TRY(hazards_order_read(use.root->coherence, use.place, &use.bytes, closing, NULL));
-    return plan_commit(work, closing, &use, 1);
+    if (use->reads && (use->writes || use->may_write))
+        TRY(hazards_order_read(use->root->coherence, use->place, &use->bytes, closing, NULL));
+    return MQY_OK;
 }
 
 mqy_result open_range_close_view(plan *work, const open_range *self)
 {
     command *closing;
+    buffer_use use;
+    open_range_closing_use(self, &use);
     TRY(command_create_ending(self->entry.queue, ROLE_WORK, &closing));
-    mqy_result result = commit_closing(work, self, closing);
+    mqy_result result = open_range_order_closing(self, closing);
+    if (result == MQY_OK)
+        result = plan_commit(work, closing, &use, 1);
     command_release(closing);
     return result;
 }
@@ -103,7 +111,10 @@ void open_ranges_drop_all(const root_buffer *root)
 
 mqy_result open_ranges_check(plan *work, const buffer_use *use, mqy_queue *exempt)
 {
-    open_use wanted = entry_for(use, exempt, work->whole);
+    open_use wanted;
+    describe_entry(&wanted, use);
+    wanted.queue = exempt;
+    wanted.long_command = work->whole;
     open_use *open;
     while ((open = open_uses_find_conflict(use->root->coherence, &wanted)) && ((open_range *)open)->loss)
         TRY(settle(work, (open_range *)open));

@@ -83,7 +83,7 @@ static mqy_result prepare_use(plan *self, command *user, const buffer_use *use)
     if (use->discarded)
         *use->discarded = validity_shows_discard(root->coherence, &use->bytes);
     if (use->location)
-        *use->location = root_end(root, use->place, &at).at;
+        *use->location = root_location(root, use->place, &at);
     if (use->reads || use->written)
         TRY(fetch_missing(root, user->queue, use->place, &use->bytes, &self->spare));
     if (use->reads) /* a job reads just once, and so gains nothing by joins */

@@ -1,5 +1,9 @@
 #include "planner/use.h"
 
+enum {
+    FEW_USES = 12
+};
+
 /* Serial numbers also put buffers that were made together into one slab. */
 static int by_root_and_offset(const void *a, const void *b)
 {
@@ -9,18 +13,31 @@ static int by_root_and_offset(const void *a, const void *b)
     return order != 0 ? order : compare_u64(first->bytes.begin, second->bytes.begin);
 }
 
+/* A launch has a few uses, in any order, and qsort would take longer than the rest of its plan. */
+static void sort_few(buffer_use *uses, size_t count)
+{
+    for (size_t i = 0; i + 1 < count; i++) {
+        size_t first = i;
+        for (size_t other = i + 1; other < count; other++)
+            first = by_root_and_offset(&uses[other], &uses[first]) < 0 ? other : first;
+        if (first != i) {
+            buffer_use later = uses[i];
+            uses[i] = uses[first];
+            uses[first] = later;
+        }
+    }
+}
+
 void uses_sort(buffer_use *uses, size_t count)
 {
-    if (count == 2 && by_root_and_offset(&uses[0], &uses[1]) > 0) { /* every other copy comes here */
-        buffer_use first = uses[1];
-        uses[1] = uses[0];
-        uses[0] = first;
-    }
     for (size_t i = 1; i < count; i++) {
-        if (by_root_and_offset(&uses[i - 1], &uses[i]) > 0) {
+        if (by_root_and_offset(&uses[i - 1], &uses[i]) <= 0)
+            continue;
+        if (count <= FEW_USES)
+            sort_few(uses, count);
+        else
             qsort(uses, count, sizeof *uses, by_root_and_offset);
-            return;
-        }
+        return;
     }
 }
 

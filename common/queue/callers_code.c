@@ -40,7 +40,7 @@ static void enter(callers_code *frame, const command *running, uint64_t holds_fr
 {
     *frame = (callers_code){running, innermost};
     innermost = frame;
-    queue_of(running)->held_by_caller_from_ns = holds_from_ns;
+    atomic_store_explicit(&queue_of(running)->held_by_caller_from_ns, holds_from_ns, memory_order_release);
     obstacles_forget();
 }
 
@@ -56,7 +56,7 @@ void callers_code_enter_briefly(callers_code *frame, const command *running)
 
 void callers_code_leave(const callers_code *frame)
 {
-    queue_of(frame->running)->held_by_caller_from_ns = 0;
+    atomic_store_explicit(&queue_of(frame->running)->held_by_caller_from_ns, 0, memory_order_release);
     innermost = frame->outer;
 }
 

@@ -69,10 +69,11 @@ struct command {
     command_list dependencies;    /* emptied at completion */
     size_t complete_dependencies; /* at the list's start */
     bool is_brief;                /* its work is so short that it may share a later command's fence */
-    bool may_stall;               /* it calls the caller's code, which may take any time */
-    bool awaits_capture;          /* it was made during a graph capture, and is held until that ends */
-    bool takes_more;              /* see queue_open_command */
-    bool left_to_caller;          /* see queue_run_if_left */
+    bool skips_callers_work; /* it does nothing, and need not follow the caller's work on a lent stream */
+    bool may_stall;          /* it calls the caller's code, which may take any time */
+    bool awaits_capture;     /* it was made during a graph capture, and is held until that ends */
+    bool takes_more;         /* see queue_open_command */
+    bool left_to_caller;     /* see queue_run_if_left */
     atomic_bool lacks_fence;
     command *fence_holder; /* the command whose fence it shares, or NULL; it holds a reference */
     fence done;

@@ -32,11 +32,9 @@ static void launch_and_fence(command *self)
     stream_end_use(self);
 }
 
-/* It lets go of the lock meanwhile. */
-static void launch_first_held(queue_state *queue)
+/* For the first held command. It returns with the lock. */
+static void launch_held(queue_state *queue, command *self)
 {
-    command *self = command_retain(queue->order.first_held);
-    latch_unlock(&queue->lock);
     await_dependencies(self);
     if (!self->left_to_caller)
         stream_await_capture_end(self);
@@ -46,9 +44,16 @@ static void launch_first_held(queue_state *queue)
         command_launch(self);
     else
         launch_and_fence(self);
-
     latch_lock(&queue->lock);
     command_mark_submitted(self);
+}
+
+/* It lets go of the lock meanwhile. */
+static void launch_first_held(queue_state *queue)
+{
+    command *self = command_retain(queue->order.first_held);
+    latch_unlock(&queue->lock);
+    launch_held(queue, self);
     latch_unlock(&queue->lock);
     condition_broadcast(&queue->progressed);
 
@@ -102,9 +107,9 @@ void queue_run_if_left(command *submitted)
     queue_state *queue = queue_of(submitted);
     if (!submitted->left_to_caller)
         return;
-    latch_lock(&queue->lock);
-    launch_first_held(queue);
+    launch_held(queue, submitted);
     if (queue->order.first_held)
         condition_signal(&queue->thread.has_work);
     latch_unlock(&queue->lock);
+    condition_broadcast(&queue->progressed);
 }

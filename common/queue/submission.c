@@ -108,6 +108,19 @@ void command_ensure_fence(command *self)
     latch_unlock(&queue_of(self)->lock);
 }
 
+/* On a lent stream, a command that adds nothing can do with the fence of the one before it. Not so where a
+ * fence shows a failure only once: its own then keeps the caller's earlier failures from later commands. */
+static bool borrow_fence(const queue_state *queue, command *self)
+{
+    if (!self->skips_callers_work || !queue->stream.is_lent ||
+        !(queue->identity.port->flags & MQY_PORT_FAILURES_LAST))
+        return false;
+    command *before = queue->order.newest;
+    if (before)
+        self->fence_holder = command_retain(before->fence_holder ? before->fence_holder : before);
+    return true;
+}
+
 static bool waits_for_another_queue(const command *self)
 {
     for (size_t i = 0; i < self->dependencies.count; i++) {
@@ -159,7 +172,7 @@ bool command_mark_submitted(command *self)
     queue->order.first_held = self->next;
     if (queue->order.first_crossing == self)
         queue->order.first_crossing = self->next_crossing;
-    self->state = COMMAND_SUBMITTED;
+    atomic_store_explicit(&self->state, COMMAND_SUBMITTED, memory_order_release);
     command_wake_waiters(self);
     queue_consider_watch(queue);
     return self->next != NULL;
@@ -207,10 +220,11 @@ static mqy_result enter_locked(queue_state *queue, command *self, bool unobstruc
         return enter_held(queue, self, unobstructed);
 
     command_launch(self);
-    atomic_store_explicit(&self->lacks_fence, true, memory_order_relaxed);
+    bool needs_fence = waits || !borrow_fence(queue, self);
+    atomic_store_explicit(&self->lacks_fence, needs_fence, memory_order_relaxed);
     atomic_store_explicit(&self->state, COMMAND_SUBMITTED, memory_order_release);
     append(queue, self);
-    if (!queue->order.first_without_fence)
+    if (needs_fence && !queue->order.first_without_fence)
         queue->order.first_without_fence = self;
     if (!self->is_brief || queue->stream.is_lent)
         queue_arm_shared_fence(queue);

@@ -185,7 +185,7 @@ class Cuda(AdapterTest):
             )
 
     def test_its_baseline_has_a_pool_and_launches(self):
-        self.assertEqual([row["checked"] for row in self.rows_of("images", "pools", "launches")], [True] * 10)
+        self.assertEqual([row["checked"] for row in self.rows_of("images", "pools", "launches")], [True] * 11)
 
     def test_its_baseline_copies_both_ways_at_once(self):
         self.assertIn("the driver, both ways at once", [row["name"] for row in self.rows_of("eviction")])

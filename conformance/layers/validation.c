@@ -169,6 +169,12 @@ TEST(a_view_is_stale_once_it_has_ended)
     OK(mqy_buffer_acquire(the.queues[0], buffer, 0, 4, MQY_ACCESS_READ, &view));
     OK(mqy_view_end(view));
     FINDS(mqy_view_cancel(view), "the view has ended");
+    mqy_view *pair[2];
+    for (size_t i = 0; i < 2; i++)
+        OK(mqy_buffer_acquire(the.queues[0], buffer, 0, 4, MQY_ACCESS_READ, &pair[i]));
+    FINDS(mqy_queue_end_views(the.queues[0], (mqy_view *[]){pair[0], view}, 2), "the view has ended");
+    OK(mqy_queue_end_views(the.queues[0], pair, 2));
+    FINDS(mqy_view_end(pair[1]), "the view has ended");
 
     kept_view kept = {0};
     mqy_view_desc desc = {sizeof desc, buffer, 0, 4, .access = MQY_ACCESS_READ};

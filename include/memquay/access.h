@@ -81,6 +81,9 @@ MQY_API int mqy_view_discarded(const mqy_view *view);
 /* Ends the view behind the work now on the native stream, and frees it. Under a graph capture, that takes
  * effect once the capture ends. If it is refused, the view stays open. */
 MQY_API mqy_result mqy_view_end(mqy_view *view);
+/* Ends views that were acquired on the queue, all or none, at the cost of one. They end as one command: if
+ * that fails, all that they were writing is lost. */
+MQY_API mqy_result mqy_queue_end_views(mqy_queue *queue, mqy_view *const *views, size_t count);
 /* Ends the view unused, and frees it: the contents stay as they were. For a stager's, it is mqy_view_end. */
 MQY_API mqy_result mqy_view_cancel(mqy_view *view);
 

@@ -204,6 +204,9 @@ typedef struct mqy_api {
     /* sharing.h */
     MQY_CALL(buffer_send);
     MQY_CALL(buffer_receive);
+
+    /* access.h */
+    MQY_CALL(queue_end_views);
 } mqy_api;
 
 #undef MQY_CALL

@@ -154,6 +154,21 @@ void *call_ends(checked_call *self, const mqy_view *view)
     return object;
 }
 
+mqy_view *const *call_ends_views(checked_call *self, mqy_view *const *views, size_t count)
+{
+    if (!views || count == 0 || self->result != MQY_OK)
+        return views;
+    mqy_view **objects = self->array = calloc(count, sizeof(mqy_view *));
+    if (!objects)
+        self->result = FAIL_NO_MEMORY("the validation layer");
+    for (size_t i = 0; objects && i < count; i++)
+        objects[i] = call_ends(self, views[i]);
+    self->ended = NULL;
+    self->ended_views = views;
+    self->ended_count = count;
+    return objects;
+}
+
 static mqy_result launch_with_handles(void *user, mqy_result status, void *stream,
                                       const mqy_view *const *views)
 {
@@ -212,6 +227,10 @@ static void note_closing(const checked_call *self, mqy_result result)
         log_always(FINDING, "%s", mqy_last_error());
     if (self->ended && has_closed)
         forget_view(self->ended);
+    for (size_t i = 0; i < self->ended_count && has_closed; i++) {
+        if (self->ended_views[i])
+            forget_view(self->ended_views[i]);
+    }
 }
 
 mqy_result call_end(checked_call *self, mqy_result result)

@@ -18,6 +18,8 @@ typedef struct checked_call {
     size_t made_count;
     handle_record *records; /* one for each, linked by next_by_handle */
     const void *mapped, *ended;
+    mqy_view *const *ended_views; /* in place of ended, for a call that ends several */
+    size_t ended_count;
     void *const *mapped_at; /* for a map; else NULL */
     struct checked_launch *launch;
 
@@ -43,6 +45,7 @@ void call_maps(checked_call *self, const void *handle, void **address);
 /* change is 1 for a retain, and -1 for a release. NULL if there is nothing to pass on. */
 void *call_counts(const char *name, const void *handle, handle_kind kind, int change);
 void *call_ends(checked_call *self, const mqy_view *view);
+mqy_view *const *call_ends_views(checked_call *self, mqy_view *const *views, size_t count);
 /* Wraps the function, so that its views are handles too. */
 void call_launches(checked_call *self, mqy_launch_function **function, void **user, size_t view_count);
 

@@ -29,6 +29,7 @@ static const mqy_api *inner;
 #define MAPS(handle, address) call_maps(&self, handle, address); IN(handle)
 #define UNMAPS(handle, address) self.mapped = address ? handle : NULL; IN(handle)
 #define ENDS(view) view = call_ends(&self, view);
+#define ENDS_VIEWS(views, count) views = call_ends_views(&self, views, count);
 #define LAUNCHES(function, user, view_count) call_launches(&self, &function, &user, view_count);
 #define WITH_DEVICES(desc) call_takes_context_desc(&self, desc);
 #define WITH_DEVICE(desc) call_takes_wrap_desc(&self, desc);

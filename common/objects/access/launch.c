@@ -4,21 +4,25 @@
 #include "queue/callers_code.h"
 #include "queue/lent_stream.h"
 
+/* Its command's arguments point to it, from the submission until the function has returned. */
 typedef struct launch_call {
-    object object;
     mqy_launch_function *function;
     void *user;
     void *native_stream;
     size_t count;
     const mqy_view **listed;
-    buffer_use *uses;
-    mqy_view views[]; /* the two arrays above follow */
+    mqy_view views[]; /* that list follows */
 } launch_call;
+
+static launch_call **call_of(command *self)
+{
+    return command_arguments(self);
+}
 
 /* It stands in for run, which is skipped after a failure: the caller may have to clean up. */
 static void call_function(command *self)
 {
-    launch_call *call = (launch_call *)self->kept;
+    launch_call *call = *call_of(self);
     command_inherit_failure(self);
     if (!self->left_to_caller) /* the queue may have left a borrowed stream */
         command_fail(self, queue_lend_stream(self->queue, &call->native_stream));
@@ -31,6 +35,7 @@ static void call_function(command *self)
     callers_code_enter(&frame, self);
     mqy_result result = call->function(call->user, status, call->native_stream, call->listed);
     callers_code_leave(&frame);
+    free(call); /* by the next launch, the thread's cache has it again */
     if (result != MQY_OK)
         command_fail(self,
                      FAIL(result < 0 ? result : MQY_ERROR_INVALID_ARGUMENT,
@@ -40,36 +45,33 @@ static void call_function(command *self)
 static launch_call *call_create(const launch_request *request)
 {
     size_t count = request->count + (request->last_view != NULL);
-    size_t size_of_each = sizeof(mqy_view) + sizeof(mqy_view *) + sizeof(buffer_use);
-    launch_call *call = request->count < UINT32_MAX ? calloc(1, sizeof *call + count * size_of_each) : NULL;
+    size_t size_of_each = sizeof(mqy_view) + sizeof(mqy_view *);
+    launch_call *call = request->count < UINT32_MAX ? malloc(sizeof *call + count * size_of_each) : NULL;
     if (!call)
         return NULL;
-    object_init(&call->object, object_free);
-    call->function = request->function;
-    call->user = request->user;
-    call->count = request->count;
-    call->listed = (const mqy_view **)(call->views + count);
-    call->uses = (buffer_use *)(call->listed + count);
+    *call = (launch_call){request->function, request->user, .count = request->count,
+                          .listed = (const mqy_view **)(call->views + count)};
     for (size_t i = 0; i < count; i++)
         call->listed[i] = &call->views[i];
-    if (request->last_view)
+    if (request->last_view) {
         call->views[request->count] = *request->last_view;
+        call->views[request->count].queue = NULL;
+    }
     return call;
 }
 
-static mqy_result describe_and_submit(const char *what, const launch_request *request, command *self)
+static mqy_result describe_and_submit(const char *what, const launch_request *request, command *self,
+                                      view_uses *uses)
 {
-    launch_call *call = (launch_call *)self->kept;
-    size_t use_count = 0;
+    launch_call *call = *call_of(self) = call_create(request);
+    if (!call)
+        return FAIL_NO_MEMORY("a launch");
     for (size_t i = 0; i < call->count; i++)
-        TRY(view_describe(what, self->queue, request->descs, i, &call->views[i], call->uses, &use_count));
+        TRY(view_describe(what, self->queue, request->descs, i, &call->views[i], uses));
     TRY(queue_lend_stream(self->queue, &call->native_stream));
     if (request->its_writer)
         TRY(command_depend(self, request->its_writer, UINT64_MAX));
-    object_retain(&call->object); /* the command may complete before its uses have been recorded */
-    mqy_result result = plan_and_submit(what, self, call->uses, use_count, NULL);
-    object_release(&call->object);
-    return result;
+    return plan_and_submit(what, self, uses->items, uses->count, NULL);
 }
 
 mqy_result launch_submit(const char *what, mqy_queue *queue, const launch_request *request,
@@ -82,12 +84,17 @@ mqy_result launch_submit(const char *what, mqy_queue *queue, const launch_reques
     TRY(command_create(queue, ROLE_WORK, &self));
     self->mode = RUN_UNLOCKED;
     self->prepare = call_function;
-    self->kept = (object *)call_create(request);
+    *call_of(self) = NULL;
     mqy_queue_retain(queue); /* the function may release it, as soon as the command is submitted */
-    mqy_result result = self->kept ? describe_and_submit(what, request, self) : FAIL_NO_MEMORY("a launch");
+    view_uses uses;
+    mqy_result result = view_uses_init(&uses, request->count);
+    if (result == MQY_OK)
+        result = describe_and_submit(what, request, self, &uses);
+    view_uses_clear(&uses);
     if (result == MQY_OK) {
         *submitted = self;
     } else {
+        free(*call_of(self));
         command_release(self);
         mqy_queue_release(queue);
     }

@@ -7,7 +7,6 @@
 
 typedef struct staged_view {
     mqy_view view;
-    mqy_queue *queue;
     ring_span *span; /* NULL if it is empty */
     command *copy;   /* NULL where the bytes went on the stream without one */
 } staged_view;
@@ -28,7 +27,7 @@ static bool put_on_stream(mqy_queue *queue, const move *work)
 
 static mqy_result send_to_device(staged_view *self, const void *data, uint64_t size)
 {
-    mqy_queue *queue = self->queue;
+    mqy_queue *queue = self->view.queue;
     const ring *memory = self->span->ring;
     move work = {end_on_device(space_of(queue), queue->device, memory->on_device->location),
                  end_of_host_block(memory->on_host), .extent = linear_extent(size)};
@@ -53,7 +52,7 @@ static mqy_result stage(const char *what, mqy_queue *queue, mqy_stager *stager, 
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: the stager belongs to another %s than the queue", what,
                     stager->space == space_of(queue) ? "device" : "context");
     TRY(queue_check_stream(queue));
-    self->queue = queue;
+    self->view.queue = queue;
     if (size == 0)
         return MQY_OK;
     TRY(stager_take(what, stager, size, &self->span));
@@ -75,7 +74,7 @@ static void close_behind(const staged_view *self, command *last)
 static mqy_result close_behind_stream(const staged_view *self)
 {
     command *closing;
-    TRY(queue_submit_ending(self->queue, ROLE_WORK, &closing));
+    TRY(queue_submit_ending(self->view.queue, ROLE_WORK, &closing));
     close_behind(self, closing);
     command_release(closing);
     return MQY_OK;
@@ -88,26 +87,22 @@ static mqy_result withdraw(const staged_view *self, mqy_result refusal)
     if (self->copy || !self->span) {
         close_behind(self, self->copy);
     } else if (close_behind_stream(self) != MQY_OK) {
-        (void)stream_await(self->queue->port, queue_stream(self->queue), (backoff){0});
+        (void)stream_await(self->view.queue->port, queue_stream(self->view.queue), (backoff){0});
         close_behind(self, NULL);
     }
     return failure_raise_and_release(cause);
 }
 
-static mqy_result end_staged_view(mqy_view *view)
+static void close_view_behind(mqy_view *view, command *closing)
 {
-    staged_view *self = (staged_view *)view;
-    TRY(close_behind_stream(self));
-    mqy_queue_release(self->queue);
-    free(self);
-    return MQY_OK;
+    close_behind((staged_view *)view, closing);
 }
 
 static mqy_result await_stream(const staged_view *self)
 {
     if (self->span && !self->copy)
         return MQY_OK;
-    TRY(mqy_queue_flush(self->queue));
+    TRY(mqy_queue_flush(self->view.queue));
     return self->copy ? failure_raise(self->copy->failure) : MQY_OK;
 }
 
@@ -128,7 +123,7 @@ mqy_result mqy_stager_acquire(mqy_queue *queue, mqy_stager *stager, const void *
     staged_view *self = malloc(sizeof *self); /* calloc passes the thread's cache by */
     if (!self)
         return FAIL_NO_MEMORY("a view");
-    *self = (staged_view){.view.end = end_staged_view};
+    *self = (staged_view){.view.close_behind = close_view_behind};
     mqy_result result = acquire(queue, stager, data, size, self);
     if (result != MQY_OK) {
         free(self);

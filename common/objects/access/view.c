@@ -13,72 +13,75 @@ typedef struct acquisition {
     mqy_queue *queue;
     mqy_view **views;
     size_t view_count;
-    buffer_use *uses; /* of those that are not empty */
-    size_t use_count;
     mqy_access options; /* MQY_ACCESS_MAY_WRITE and MQY_ACCESS_BLOCKING, for a single view */
+    view_uses *uses;
 } acquisition;
 
-static bool is_empty(const mqy_view *view)
-{
-    return view->range.use.bytes.begin == view->range.use.bytes.end;
-}
-
 mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_view_desc *descs, size_t index,
-                         mqy_view *view, buffer_use *uses, size_t *use_count)
+                         mqy_view *view, view_uses *uses)
 {
-    mqy_view_desc desc;
-    TRY(STRUCT_READ_AT(mqy_view_desc, &desc, descs, index));
-    buffer_use *use = &view->range.use;
-    TRY(buffer_check_access(what, queue, &desc, use));
+    mqy_view_desc converted;
+    bool is_current = descs->struct_size == sizeof converted;
+    if (!is_current)
+        TRY(STRUCT_READ_AT(mqy_view_desc, &converted, descs, index));
+    buffer_use *use = &uses->items[uses->count];
+    TRY(buffer_check_access(what, queue, is_current ? &descs[index] : &converted, use));
     if (use->writes && object_of(use->root)->kernel_read_only)
         return FAIL(MQY_ERROR_READ_ONLY, "%s: kernels may only read %s%s", what, use->root->label,
                     use->root->image ? ", which lacks MQY_IMAGE_STORAGE" : "");
-    view->is_image = use->root->image != NULL;
+    *view = (mqy_view){.is_image = use->root->image != NULL, .is_empty = use->bytes.begin == use->bytes.end};
     use->location = &view->location;
     use->discarded = &view->discarded;
-    if (!is_empty(view))
-        uses[(*use_count)++] = *use;
+    uses->count += !view->is_empty;
     return MQY_OK;
 }
 
 mqy_result view_find_address(mqy_port *port, mqy_view *view)
 {
-    return is_empty(view) || view->is_image
+    return view->is_empty || view->is_image
                ? MQY_OK
                : end_address(&(move_end){.port = port, .at = view->location}, &view->address);
 }
 
-/* A view holds its queue and its root once it has been described. */
-static void view_destroy(mqy_view *view)
+static void drop_range(open_range *range)
 {
-    if (view && view->range.entry.queue) {
-        root_buffer *root = view->range.use.root;
-        if (view->range.is_listed) {
-            latch_lock(&root->lock);
-            open_range_unlist(&view->range);
-            latch_unlock(&root->lock);
-        }
-        command_release(view->range.opening);
-        root_release(root);
-        mqy_queue_release(view->range.entry.queue);
+    root_buffer *root = range->use.root;
+    if (range->is_listed) {
+        latch_lock(&root->lock);
+        open_range_unlist(range);
+        latch_unlock(&root->lock);
     }
+    command_release(range->opening);
+    root_release(root);
+}
+
+void view_destroy(mqy_view *view)
+{
+    if (!view)
+        return;
+    if (range_of_view(view))
+        drop_range(range_of_view(view));
+    mqy_queue_release(view->queue);
     free(view);
 }
 
-static mqy_result create_views(acquisition *call, const mqy_view_desc *descs)
+static mqy_result create_view(const acquisition *call, const mqy_view_desc *descs, size_t index)
 {
-    for (size_t i = 0; i < call->view_count; i++) {
-        mqy_view *view = calloc(1, sizeof *view);
-        if (!view)
-            return FAIL_NO_MEMORY("a view");
-        call->views[i] = view;
-        TRY(view_describe(call->what, call->queue, descs, i, view, call->uses, &call->use_count));
-        mqy_queue_retain(call->queue);
-        root_retain(view->range.use.root);
-        view->range.entry.queue = call->queue;
+    range_view *self = malloc(sizeof *self); /* calloc passes the thread's cache by */
+    if (!self)
+        return FAIL_NO_MEMORY("a view");
+    buffer_use *use = &call->uses->items[call->uses->count];
+    mqy_result result = view_describe(call->what, call->queue, descs, index, &self->view, call->uses);
+    if (result != MQY_OK) {
+        free(self);
+        return result;
     }
-    if ((call->options & MQY_ACCESS_MAY_WRITE) && call->use_count > 0)
-        call->views[0]->range.use.may_write = call->uses->may_write = !call->uses->writes;
+    use->may_write = (call->options & MQY_ACCESS_MAY_WRITE) && !use->writes;
+    mqy_queue_retain(call->queue);
+    root_retain(use->root);
+    self->view.queue = call->queue;
+    open_range_init(&self->range, use, call->queue);
+    call->views[index] = &self->view;
     return MQY_OK;
 }
 
@@ -95,15 +98,16 @@ static bool may_count_as_written(plan *work, const buffer_use *use)
 
 static mqy_result try_to_open(plan *work, const acquisition *call, command *opening)
 {
-    if (call->use_count > 0 && call->uses->may_write && !may_count_as_written(work, call->uses))
+    if (work->count > 0 && work->uses->may_write && !may_count_as_written(work, work->uses))
         return work->need == NEEDS_TURN ? MQY_NOT_READY : MQY_ERROR_READ_ONLY; /* so the view is of a copy */
-    TRY(plan_check(work, call->uses, call->use_count, call->queue));
-    TRY(plan_prepare(work, opening, call->uses, call->use_count));
+    TRY(plan_check(work, work->uses, work->count, call->queue));
+    TRY(plan_prepare(work, opening, work->uses, work->count));
     TRY(queue_submit(opening));
     for (size_t i = 0; i < call->view_count; i++) {
-        if (!is_empty(call->views[i])) {
-            call->views[i]->range.opening = command_retain(opening);
-            open_range_list(&call->views[i]->range);
+        open_range *range = range_of_view(call->views[i]);
+        if (!call->views[i]->is_empty) {
+            range->opening = command_retain(opening);
+            open_range_list(range);
         }
     }
     return MQY_OK;
@@ -113,7 +117,7 @@ static mqy_result open_now(const acquisition *call, command *opening)
 {
     plan work;
     mqy_result result;
-    plan_begin(&work, call->what, call->queue, call->uses, call->use_count);
+    plan_begin(&work, call->what, call->queue, call->uses->items, call->uses->count);
     plan_set_user(&work, opening);
     do
         result = try_to_open(&work, call, opening);
@@ -129,6 +133,7 @@ static mqy_result open_views(const acquisition *call, command *opening, uint64_t
     mqy_result result;
     uint64_t before;
     opening->is_brief = true;
+    opening->skips_callers_work = !(call->options & MQY_ACCESS_BLOCKING);
     do {
         before = planner_closings(closings);
         result = open_now(call, opening);
@@ -146,12 +151,17 @@ static mqy_result open_views(const acquisition *call, command *opening, uint64_t
 static mqy_result acquire(acquisition call, const mqy_view_desc *descs, uint64_t timeout_ms)
 {
     command *opening = NULL;
-    mqy_result result = create_views(&call, descs);
+    view_uses uses;
+    call.uses = &uses;
+    mqy_result result = view_uses_init(&uses, call.view_count);
+    for (size_t i = 0; i < call.view_count && result == MQY_OK; i++)
+        result = create_view(&call, descs, i);
     if (result == MQY_OK)
         result = command_create(call.queue, ROLE_SUPPORT, &opening);
     if (result == MQY_OK)
         result = open_views(&call, opening, timeout_ms);
     command_release(opening);
+    view_uses_clear(&uses);
     for (size_t i = 0; result != MQY_OK && i < call.view_count; i++) {
         view_destroy(call.views[i]);
         call.views[i] = NULL;
@@ -164,8 +174,7 @@ static mqy_result acquire_range(mqy_queue *queue, mqy_buffer *buffer, uint64_t o
 {
     mqy_access options = access & (MQY_ACCESS_MAY_WRITE | MQY_ACCESS_BLOCKING);
     mqy_view_desc desc = {sizeof desc, buffer, offset, size, access & ~options, 0, NULL};
-    buffer_use use;
-    return acquire((acquisition){"mqy_buffer_acquire", queue, view, 1, &use, 0, options}, &desc, 0);
+    return acquire((acquisition){"mqy_buffer_acquire", queue, view, 1, .options = options}, &desc, 0);
 }
 
 static mqy_result acquire_copy(mqy_queue *queue, mqy_buffer *buffer, uint64_t offset, uint64_t size,
@@ -200,8 +209,7 @@ mqy_result mqy_image_acquire(mqy_queue *queue, mqy_image *image, mqy_access acce
     REQUIRE_QUEUE(queue);
     REQUIRE(image);
     mqy_view_desc desc = {sizeof desc, .access = access, .image = image};
-    buffer_use use;
-    return acquire((acquisition){__func__, queue, view, 1, &use, 0, 0}, &desc, 0);
+    return acquire((acquisition){__func__, queue, view, 1, .options = 0}, &desc, 0);
 }
 
 mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_t count, uint64_t timeout_ms,
@@ -214,12 +222,7 @@ mqy_result mqy_queue_acquire(mqy_queue *queue, const mqy_view_desc *descs, size_
         views[i] = NULL;
     REQUIRE_QUEUE(queue);
     REQUIRE(descs);
-    buffer_use *uses = calloc(count, sizeof *uses);
-    if (!uses)
-        return FAIL_NO_MEMORY("the views");
-    mqy_result result = acquire((acquisition){__func__, queue, views, count, uses, 0, 0}, descs, timeout_ms);
-    free(uses);
-    return result;
+    return acquire((acquisition){__func__, queue, views, count, .options = 0}, descs, timeout_ms);
 }
 
 void *mqy_view_address(const mqy_view *view)
@@ -239,50 +242,5 @@ mqy_result mqy_view_native(const mqy_view *view, void **handle, uint64_t *offset
     REQUIRE(offset);
     *handle = view->is_image ? ((const native_image *)view->location.memory)->handle : view->location.memory;
     *offset = view->location.offset;
-    return MQY_OK;
-}
-
-static mqy_result close_view(open_range *range)
-{
-    plan work;
-    plan_begin(&work, "mqy_view_end", range->entry.queue, &range->use, 1);
-    mqy_result result = open_range_close_view(&work, range);
-    if (result == MQY_OK)
-        open_range_unlist(range);
-    plan_end(&work, result);
-    return result;
-}
-
-static bool ends_at_exit(mqy_view *view)
-{
-    if (!view || view->end || !root_release_at_exit(view->range.use.root, NULL))
-        return false;
-    process_abandon(view);
-    return true;
-}
-
-mqy_result mqy_view_end(mqy_view *view)
-{
-    if (ends_at_exit(view))
-        return MQY_OK;
-    TRY(process_check());
-    REQUIRE(view);
-    if (view->end)
-        return view->end(view);
-    if (view->range.opening)
-        TRY(close_view(&view->range));
-    view_destroy(view);
-    return MQY_OK;
-}
-
-mqy_result mqy_view_cancel(mqy_view *view)
-{
-    if (ends_at_exit(view))
-        return MQY_OK;
-    TRY(process_check());
-    REQUIRE(view);
-    if (view->end)
-        return view->end(view);
-    view_destroy(view);
     return MQY_OK;
 }

@@ -105,7 +105,7 @@ static void run_under_view(unsigned queue, tracked *object, uint64_t offset)
         return;
     kernel *work = new_kernel(0, object, offset);
     launch(work, MQY_OK, stream, (const mqy_view *[]){view});
-    if (!ATTEMPT(mqy_view_end(view)))
+    if (!ATTEMPT(mqy_queue_end_views(trial.queues[queue], &view, 1)))
         MUST(mqy_view_end(view));
     note_kernel(queue, work, object->expected + offset, object, offset);
 }

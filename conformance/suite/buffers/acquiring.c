@@ -83,6 +83,71 @@ TEST(one_bad_descriptor_leaves_no_view_open)
     OK(mqy_queue_finish(the.queue));
 }
 
+/* They are more than a call has room for without allocating. */
+TEST(views_of_every_kind_end_together)
+{
+    enum {
+        WRITERS = 20
+    };
+    mqy_buffer *buffers[] = {new_buffer_on(the.partner_queue, "..........", 10), new_buffer(10)};
+    mqy_view_desc descs[WRITERS + 2];
+    mqy_view *views[COUNT_OF(descs) + 1];
+    for (size_t i = 0; i < WRITERS; i++)
+        descs[i] = view_of(buffers[1 - i % 2], 9 - i / 2, 1, MQY_ACCESS_WRITE);
+    descs[WRITERS] = view_of(buffers[0], 0, 10, MQY_ACCESS_READ);
+    descs[WRITERS + 1] = view_of(buffers[0], 3, 0, MQY_ACCESS_WRITE);
+    mqy_stager *stager;
+    OK(mqy_stager_create(the.context, the.device, 0, &stager));
+    OK(mqy_queue_acquire(the.queue, descs, COUNT_OF(descs), 0, views));
+    OK(mqy_stager_acquire(the.queue, stager, "args", 4, &views[COUNT_OF(descs)]));
+    for (size_t i = 0; i < WRITERS; i++)
+        store_in_view(views[i], &"j9i8h7g6f5e4d3c2b1a0"[i], 1);
+    OK(mqy_queue_end_views(the.queue, views, COUNT_OF(views)));
+    mqy_stager_release(stager);
+    assert_contents(the.partner_queue, buffers[0], 0, 10, "0123456789");
+    assert_contents(the.partner_queue, buffers[1], 0, 10, "abcdefghij");
+    OK(mqy_queue_end_views(the.queue, NULL, 0));
+}
+
+TEST(a_bad_list_ends_no_view)
+{
+    mqy_buffer *buffer = new_buffer(2);
+    mqy_view *ours;
+    mqy_view *foreign;
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 1, MQY_ACCESS_WRITE, &ours));
+    OK(mqy_buffer_acquire(the.second_queue, buffer, 1, 1, MQY_ACCESS_READ, &foreign));
+    mqy_view *lists[][2] = {{ours, NULL}, {ours, ours}, {ours, foreign}};
+    const char *words[] = {"views[1] is NULL", "twice", "this queue"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FAILS(mqy_queue_end_views(the.queue, lists[i], 2), MQY_ERROR_INVALID_ARGUMENT, words[i]);
+    FAILS(mqy_queue_end_views(the.queue, NULL, 1), MQY_ERROR_INVALID_ARGUMENT, "views");
+    FAILS(mqy_buffer_write(the.partner_queue, buffer, 0, 1, "w"), MQY_ERROR_BUSY, "view");
+    OK(mqy_queue_end_views(the.queue, &ours, 1));
+    OK(mqy_view_end(foreign));
+    OK(mqy_buffer_write(the.partner_queue, buffer, 0, 2, "ww"));
+}
+
+static mqy_result refuse_to_launch(void *user, mqy_result status, void *stream, const mqy_view *const *views)
+{
+    (void)user, (void)status, (void)stream, (void)views;
+    return FAIL(MQY_ERROR_DRIVER, "the grid is too large");
+}
+
+TEST(views_that_end_together_fail_together)
+{
+    mqy_buffer *buffers[] = {new_buffer_with("read", 4), new_buffer(4), new_buffer(4)};
+    mqy_view_desc descs[] = {view_of(buffers[0], 0, 4, MQY_ACCESS_READ), view_of(buffers[1], 0, 4, OVERWRITE),
+                             view_of(buffers[2], 0, 4, MQY_ACCESS_WRITE)};
+    mqy_view *views[3];
+    OK(mqy_queue_acquire(the.queue, descs, 3, 0, views));
+    OK(mqy_queue_launch(the.queue, &descs[2], 1, refuse_to_launch, NULL));
+    OK(mqy_queue_end_views(the.queue, views, 3));
+    FAILS(mqy_queue_finish(the.queue), MQY_ERROR_DRIVER, "grid");
+    assert_contents(the.queue, buffers[0], 0, 4, "read");
+    assert_lost(the.queue, buffers[1], 0, 4, MQY_ERROR_DRIVER);
+    assert_lost(the.queue, buffers[2], 0, 4, MQY_ERROR_DRIVER);
+}
+
 TEST(a_wait_that_runs_out_gives_busy)
 {
     mqy_view_desc desc = view_of(new_buffer(8), 2, 4, MQY_ACCESS_WRITE);
@@ -192,6 +257,9 @@ int run_acquiring(void)
         CASE(each_descriptor_gets_its_view_in_order),
         CASE(overlapping_descriptors_combine_in_either_order),
         CASE(one_bad_descriptor_leaves_no_view_open),
+        CASE(views_of_every_kind_end_together),
+        CASE(a_bad_list_ends_no_view),
+        CASE(views_that_end_together_fail_together),
         CASE(a_wait_that_runs_out_gives_busy),
         CASE(a_waiter_holds_nothing_until_all_in_its_way_have_closed),
         CASE(threads_that_name_buffers_in_opposite_orders_take_turns),

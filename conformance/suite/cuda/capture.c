@@ -72,10 +72,9 @@ TEST(memory_that_is_let_go_under_capture_comes_back_without_a_further_command)
     OK(mqy_queue_allocate(the.queue, MQY_POINTER_DEVICE, SIZE, &pointer));
 
     begin_capture(stream);
-    for (size_t i = 0; i < 2; i++) {
-        OK(mqy_view_end(views[i]));
+    OK(mqy_queue_end_views(the.queue, views, 2));
+    for (size_t i = 0; i < 2; i++)
         mqy_buffer_release(buffers[i]);
-    }
     tensor->deleter(tensor);
     mqy_stager_release(stager);
     OK(mqy_queue_free(the.queue, pointer));

@@ -2,6 +2,9 @@
  */
 #include "support.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 typedef struct filling {
     uint8_t *memory;
     uint64_t size;
@@ -40,6 +43,30 @@ TEST(a_write_of_any_size_follows_the_work_on_its_stream)
         let_streams_go();
         assert_filled(buffer, size);
     }
+}
+
+static void *let_streams_go_soon(void *unused)
+{
+    usleep(10000);
+    let_streams_go();
+    return unused;
+}
+
+TEST(only_a_blocking_view_waits_for_it)
+{
+    mqy_buffer *buffer = new_buffer_with("0123", 4);
+    uint8_t *memory = zero_bytes(1);
+    mqy_view *views[2];
+    pthread_t thread;
+    fill_later(the.queue, memory, 1);
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 4, MQY_ACCESS_READ, &views[0]));
+    assert_int_equal(*memory, 'o');
+    assert_int_equal(pthread_create(&thread, NULL, let_streams_go_soon, NULL), 0);
+    OK(mqy_buffer_acquire(the.queue, buffer, 0, 4, MQY_ACCESS_READ | MQY_ACCESS_BLOCKING, &views[1]));
+    uint8_t seen = *memory;
+    pthread_join(thread, NULL);
+    assert_int_equal(seen, 'n');
+    OK(mqy_queue_end_views(the.queue, views, 2));
 }
 
 TEST(small_writes_follow_it_and_hold_up_no_flush)
@@ -127,6 +154,7 @@ int run_cuda_late_sources(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_write_of_any_size_follows_the_work_on_its_stream),
+        CASE(only_a_blocking_view_waits_for_it),
         CASE(small_writes_follow_it_and_hold_up_no_flush),
         CASE(a_small_write_follows_the_work_before_an_event_that_it_waits_for),
         CASE(a_small_write_behind_a_pinned_one_follows_that_work_too),

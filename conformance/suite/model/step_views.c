@@ -161,7 +161,10 @@ void step_end_views(trial *self, const step *next, trial_queue *queue)
     }
     if (!cancels && queue->runs_kernels && (must_write || !(next->flags & FLAG_EARLY)))
         use_views(self, open, queue);
-    for (size_t i = 0; i < count; i++)
+    bool ends_together = !cancels && next->slot % 2 == 0;
+    if (ends_together)
+        trial_check_result(self, "the end", mqy_queue_end_views(queue->handle, open->views, count), MQY_OK);
+    for (size_t i = 0; i < count && !ends_together; i++)
         trial_check_result(self, "the end",
                            cancels ? mqy_view_cancel(open->views[i]) : mqy_view_end(open->views[i]), MQY_OK);
     if (!cancels)

@@ -74,12 +74,29 @@ static mqy_result loop_of_launches(launch_rig *rig)
     return MQY_OK;
 }
 
+static mqy_result launch_in_views(launch_rig *rig, mqy_view *views[OPERANDS])
+{
+    return launch_with_views(rig, MQY_OK, rig->stream, (const mqy_view *const *)views);
+}
+
 static mqy_result loop_of_views(launch_rig *rig)
 {
     while (rig->next < rig->size) {
         mqy_view *views[OPERANDS];
         TRY(mqy_queue_acquire(rig->queue, rig->operands, OPERANDS, 0, views));
-        TRY(end_views(views, launch_with_views(rig, MQY_OK, rig->stream, (const mqy_view *const *)views)));
+        mqy_result result = launch_in_views(rig, views);
+        TRY(mqy_queue_end_views(rig->queue, views, OPERANDS));
+        TRY(result);
+    }
+    return MQY_OK;
+}
+
+static mqy_result loop_of_single_ends(launch_rig *rig)
+{
+    while (rig->next < rig->size) {
+        mqy_view *views[OPERANDS];
+        TRY(mqy_queue_acquire(rig->queue, rig->operands, OPERANDS, 0, views));
+        TRY(end_views(views, launch_in_views(rig, views)));
     }
     return MQY_OK;
 }
@@ -90,7 +107,7 @@ static mqy_result acquire_each_and_launch(launch_rig *rig, mqy_view *views[OPERA
         const mqy_view_desc *operand = &rig->operands[i];
         TRY(mqy_buffer_acquire(rig->queue, operand->buffer, 0, operand->size, operand->access, &views[i]));
     }
-    return launch_with_views(rig, MQY_OK, rig->stream, (const mqy_view *const *)views);
+    return launch_in_views(rig, views);
 }
 
 static mqy_result loop_of_single_views(launch_rig *rig)
@@ -152,7 +169,8 @@ static mqy_result report_way(report *out, const char *name, launch_way way)
 static mqy_result fill_rig_and_report(report *out, const char *name, launch_rig *rig)
 {
     const bench *self = out->bench;
-    for (size_t i = 0; i < OPERANDS; i++) {
+    /* A kernel's arguments are seldom in the order of their making, which would spare Memquay a sort. */
+    for (size_t i = OPERANDS; i-- > 0;) {
         mqy_view_desc *operand = &rig->operands[i];
         mqy_buffer_desc desc = {.struct_size = sizeof desc, .size = rig->size};
         *operand = (mqy_view_desc){sizeof *operand, .size = rig->size,
@@ -165,7 +183,9 @@ static mqy_result fill_rig_and_report(report *out, const char *name, launch_rig 
         TRY(rig->driver->open(rig->stream));
     TRY(report_way(out, name, (launch_way){rig, loop_of_launches}));
     TRY(report_way(out, "acquire three, launch and end", (launch_way){rig, loop_of_views}));
-    return report_way(out, "the same, acquired one by one", (launch_way){rig, loop_of_single_views});
+    TRY(report_way(out, "the same, ended one by one", (launch_way){rig, loop_of_single_ends}));
+    return report_way(out, "the same, acquired and ended one by one",
+                      (launch_way){rig, loop_of_single_views});
 }
 
 mqy_result report_resident_launches(report *out, mqy_queue *queue)
