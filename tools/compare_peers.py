@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures Memquay's file I/O beside the link, KvikIO, safetensors, fastsafetensors and InstantTensor.
 
-It needs PyTorch, and the peers' packages: kvikio-cu13, safetensors, fastsafetensors and instanttensor. A peer
-that is missing, crashes or hangs is reported as not run. The status is 1 only if Memquay could not run a row.
+It needs PyTorch, and the peers' packages: kvikio-cu13, safetensors (0.9 for its prefetch), fastsafetensors
+and instanttensor. A peer that is missing, crashes or hangs is reported as not run. The status is 1 only if
+Memquay could not run a row.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from typing import Any
 
 from peers import chart, table
 from peers.results import MIB, OURS, Figure, Plan
-from peers.targets import ROWS, standings
+from peers.targets import PEERS, ROWS, standings
 
 PACKAGES = ("torch", "kvikio-cu13", "safetensors", "fastsafetensors", "instanttensor")
 
@@ -29,6 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", action="append", choices=ROWS, metavar="ROW", help="one of %(choices)s; may be repeated")
+    add("--peer", action="append", choices=PEERS, metavar="PEER", help="likewise, one of %(choices)s")
+    add("--stream", choices=("adopted", "own"), default="adopted", help="Memquay's; default: adopted")
     add("--runs", type=int, default=3, help="timed runs of each row; default: 3")
     add("--size", type=int, default=4096, metavar="MIB", help="of the file; default: 4096")
     add("--out", type=Path, help="where peers.json, peers.md and peers.svg go; default: BUILD/peers")
@@ -64,6 +67,10 @@ def publish(report: dict[str, Any], out: Path) -> str:
     figures = [Figure(**figure) for figure in report["figures"]]
     verdicts = {name: ROWS[name].verdict(standing) for name, standing in standings(figures).items()}
     caption = f"{report['device']}, {report['cpus']} CPUs; median of {report['runs']}."
+    if "stream" in report:
+        caption += " Memquay is on " + (
+            "an adopted stream." if report["stream"] == "adopted" else "its own stream."
+        )
     if report["settings"]:
         caption += " With " + " ".join(f"{name}={value}" for name, value in report["settings"].items()) + "."
     text = table.markdown(caption, figures)
@@ -81,6 +88,7 @@ def measure(plan: Plan, out: Path) -> dict[str, Any]:
         "device": schedule.prepare(plan),
         "cpus": len(os.sched_getaffinity(0)),
         "runs": plan.runs,
+        "stream": plan.stream,
         "settings": {name: value for name, value in os.environ.items() if name.startswith("MQY_")},
         "versions": installed_versions(),
         "figures": [],
@@ -102,12 +110,21 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory(prefix="memquay-peers-", dir=given.folder) as folder:
         rows = tuple(given.only or ROWS)
+        peers = tuple(who for name in given.peer or PEERS for who in PEERS[name])
         plan = Plan(
-            given.build, given.device, Path(folder), given.size * MIB, given.runs, rows, given.timeout
+            given.build,
+            given.device,
+            Path(folder),
+            given.size * MIB,
+            given.runs,
+            rows,
+            given.timeout,
+            peers,
+            given.stream,
         )
         report = measure(plan, out)
     print(f"\n{publish(report, out)}", end="")
-    sys.exit(any(figure["who"] == OURS and figure["rate"] is None for figure in report["figures"]))
+    sys.exit(any(figure["who"].startswith(OURS) and figure["rate"] is None for figure in report["figures"]))
 
 
 if __name__ == "__main__":

@@ -157,8 +157,11 @@ class Bench(CommandTest):
 class Peers(CommandTest):
     def test_a_target_is_held_only_when_every_figure_that_it_needs_is_there(self):
         figures = [
-            ("two-cores", "Memquay", 20),
-            ("two-cores", "KvikIO", 10),
+            ("two-cores", "Memquay", 30),
+            ("two-cores", "KvikIO", 15),
+            ("cached", "Memquay", 40),
+            ("cached", "Memquay, read again", 50),
+            ("cached", "KvikIO", 45),
             ("scattered", "Memquay", 29),
             ("scattered", "KvikIO", 10),
             ("checkpoint", "Memquay", 45),
@@ -166,13 +169,21 @@ class Peers(CommandTest):
             ("checkpoint", "InstantTensor", None),
         ]
         entries = [{"row": row, "who": who, "rate": rate, "link": 50} for row, who, rate in figures]
-        report = {"device": "<a> & b", "cpus": 2, "runs": 1, "settings": {}, "figures": entries}
+        report = {
+            "device": "<a> & b",
+            "cpus": 2,
+            "runs": 1,
+            "stream": "adopted",
+            "settings": {},
+            "figures": entries,
+        }
         given = self.write("given.json", json.dumps(report).encode())
         script = [sys.executable, "-B", SOURCE / "tools/compare_peers.py"]
         subprocess.run([*script, "--redraw", given, "--out", self.folder], check=True, capture_output=True)
         self.assertEqual(
             json.loads((self.folder / "peers.json").read_text())["verdicts"],
-            {"two-cores": "held", "scattered": "missed", "checkpoint": "undecided"},
+            {"cached": "missed", "two-cores": "held", "scattered": "missed", "checkpoint": "undecided"},
         )
-        self.assertIn("InstantTensor: not run", (self.folder / "peers.md").read_text())
+        for words in ("InstantTensor: not run", "read again: 50.0", "on an adopted stream"):
+            self.assertIn(words, (self.folder / "peers.md").read_text())
         self.assertIn("<a> & b", "".join(ElementTree.parse(self.folder / "peers.svg").getroot().itertext()))

@@ -11,6 +11,7 @@ from pathlib import Path
 BYTES, BF16, F32 = 0, 2, 3
 FILE_READ, FILE_WRITE, FILE_CREATE = 1, 2, 4
 ACCESS_READ = 1
+QUEUE_ADOPT_STREAM = 2
 
 
 class MemquayError(Exception):
@@ -26,6 +27,10 @@ class Sized(ctypes.Structure):
 
 class ContextDesc(Sized):
     _fields_ = (("struct_size", c_size_t), ("devices", c_void_p), ("device_count", c_size_t))
+
+
+class QueueDesc(Sized):
+    _fields_ = (("struct_size", c_size_t), ("native_stream", c_void_p), ("flags", c_uint64))
 
 
 class BufferDesc(Sized):
@@ -69,7 +74,7 @@ def as_array(segments: Sequence[Segment]) -> ctypes.Array[Segment]:
 class Memquay:
     """A context and a queue on one device. Handles and addresses are plain integers."""
 
-    def __init__(self, build: Path, selector: str) -> None:
+    def __init__(self, build: Path, selector: str, adopts_stream: bool) -> None:
         self.library = ctypes.CDLL(str(build.resolve() / "lib/libmemquay-checkpoint.so"))
         self.library.mqy_last_error.restype = c_char_p
         self.library.mqy_view_address.restype = c_void_p
@@ -80,9 +85,17 @@ class Memquay:
         desc = ContextDesc(devices=ctypes.addressof(device), device_count=1)
         self.context = self.create("context_create", ctypes.byref(desc))
         self.queue = self.create("queue_create", self.context, device, None)
+        self.stream_owner = 0  # a queue that stands in for the caller who made the stream
+        if adopts_stream:
+            self.stream_owner = self.queue
+            adopting = QueueDesc(
+                native_stream=self.create("queue_native", self.queue), flags=QUEUE_ADOPT_STREAM
+            )
+            self.queue = self.create("queue_create", self.context, device, ctypes.byref(adopting))
 
     def close(self) -> None:
         self.release("queue", self.queue)
+        self.release("queue", self.stream_owner)
         self.release("context", self.context)
 
     def call(self, name: str, *arguments: object) -> None:

@@ -17,7 +17,13 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
 
 
 def bar(y: int, who: str, rate: float | None, scale: float) -> list[str]:
-    colour = OUR_COLOUR if who == OURS else LIMIT_COLOUR if who in ("the link", PROBE, DISK) else PEER_COLOUR
+    colour = (
+        OUR_COLOUR
+        if who.startswith(OURS)
+        else LIMIT_COLOUR
+        if who in ("the link", PROBE, DISK)
+        else PEER_COLOUR
+    )
     length = (rate or 0) * scale
     return [
         text(BARS_LEFT - 8, y, who, 'text-anchor="end"'),
@@ -35,7 +41,7 @@ def svg(caption: str, figures: list[Figure]) -> str:
         row, ours = ROWS[name], standing.figures.get(OURS, Figure(name, OURS))
         y += LINE + 10
         parts.append(text(MARGIN, y, row.work, 'font-weight="bold"'))
-        bars = [(figure.who, figure.rate) for figure in (ours, *standing.peers())]
+        bars = [(figure.who, figure.rate) for figure in (ours, *standing.repeated(), *standing.peers())]
         if ours.link and "link" in row.target:
             bars.append(("the link", ours.link))
         for who, rate in bars:

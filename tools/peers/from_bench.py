@@ -20,6 +20,7 @@ SOURCES = {
 
 def run_bench(plan: Plan, groups: set[str]) -> Any:
     options = {"device": plan.device, "size": plan.size, "runs": plan.runs, "folder": plan.folder}
+    options["stream"] = plan.stream
     command = [str(plan.build / "bin/memquay"), "bench", "--json", *(f"--only={group}" for group in groups)]
     command += [f"--{name}={value}" for name, value in options.items()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=plan.patience * (3 + plan.runs))
@@ -30,6 +31,8 @@ def run_bench(plan: Plan, groups: set[str]) -> Any:
 
 def figures(plan: Plan) -> Iterator[Figure]:
     chosen = {row: source for row, source in SOURCES.items() if row in plan.rows}
+    if PROBE not in plan.peers:
+        chosen.pop("cached", None)
     if not chosen:
         return
     try:

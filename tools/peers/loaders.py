@@ -31,6 +31,15 @@ def with_safetensors(path: str, device: str, **options: str) -> Iterator[Tensors
 
 
 @contextmanager
+def with_prefetch(path: str, device: str, threads: int, backend: str) -> Iterator[Tensors]:
+    """It came with safetensors 0.9. The tensors are views of a few allocations."""
+    from safetensors import safe_open
+
+    with safe_open(path, "pt", device, backend=backend) as file, file.prefetch(threads=threads) as loader:
+        yield dict(loader)
+
+
+@contextmanager
 def with_fastsafetensors(path: str, device: str, bounce_mib: int) -> Iterator[Tensors]:
     """It clones each tensor as it arrives."""
     from fastsafetensors import ParallelLoader
@@ -66,8 +75,17 @@ def bounce_sizes(loader: Callable[..., AbstractContextManager[Tensors]]) -> dict
     return {f"buffered, {size} MiB bounce buffer": partial(loader, bounce_mib=size) for size in (16, 64)}
 
 
+def thread_counts() -> dict[str, Loader]:
+    settings = [(count, "pread") for count in (16, 8, 12, 24, 32)] + [(16, "mmap")]
+    return {
+        f"{count} threads, {backend}": partial(with_prefetch, threads=count, backend=backend)
+        for count, backend in settings
+    }
+
+
 # Each contender's module, and its settings. A first load uses the first of them.
 LOADERS: dict[str, tuple[str, dict[str, Loader]]] = {
+    "safetensors prefetch": ("safetensors.torch", thread_counts()),
     "safetensors": (
         "safetensors.torch",
         {"mmap": with_safetensors, "pread": partial(with_safetensors, backend="pread")},

@@ -5,21 +5,27 @@ from __future__ import annotations
 import ctypes
 import statistics
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
+
+import torch
 
 from . import binding
 from .binding import BufferDesc, Memquay, Segment
-from .results import Figure, Plan
+from .results import OURS_AGAIN, Figure, Plan
 from .rig import SPOILED, Rig
 from .sample import CONVERTED_FROM, SCATTERED_SIZE
 
 CONVERSIONS = {"widen": (binding.BF16, binding.F32), "narrow": (binding.F32, binding.BF16)}
 
 
+def new_context(plan: Plan) -> Memquay:
+    return Memquay(plan.build, plan.device, plan.stream == "adopted")
+
+
 @cache
 def lasting_context(plan: Plan) -> Memquay:
     """While it is open, the device keeps its staging slots."""
-    return Memquay(plan.build, plan.device)
+    return new_context(plan)
 
 
 def segments_of(rig: Rig, row: str, buffer: int) -> list[Segment]:
@@ -35,30 +41,40 @@ def segments_of(rig: Rig, row: str, buffer: int) -> list[Segment]:
     return [segment]
 
 
-def read(rig: Rig, figure: Figure) -> None:
-    memquay = lasting_context(rig.plan)
-    expected = rig.expected(figure.row)
+def time_read(rig: Rig, figure: Figure, memquay: Memquay, expected: torch.Tensor, check: bool) -> float:
+    """The buffer has its memory before the clock starts, as a peer's tensor does."""
     with memquay.owning("buffer", "create", ctypes.byref(BufferDesc(size=len(expected)))) as buffer:
         segments = binding.as_array(segments_of(rig, figure.row, buffer))
+        memquay.call("buffer_fill", memquay.queue, buffer, 0, len(expected), bytes([SPOILED]), 1)
+        memquay.finish()
+        start = rig.now()
+        with memquay.owning("file", "open", bytes(rig.sample.path), binding.FILE_READ) as file:
+            memquay.call("file_read", memquay.queue, file, segments, len(segments))
+            memquay.finish()
+            seconds = rig.now() - start
+            figure.note = memquay.route("file", file)
+        if check:
+            got = rig.empty(len(expected))
+            memquay.copy_out(buffer, len(got), got.data_ptr())
+            rig.check(got, expected)
+    return seconds
 
-        def trial(check: bool) -> float:
-            if check:
-                memquay.call("buffer_fill", memquay.queue, buffer, 0, len(expected), bytes([SPOILED]), 1)
-                memquay.finish()
-            start = rig.now()
-            with memquay.owning("file", "open", bytes(rig.sample.path), binding.FILE_READ) as file:
-                memquay.call("file_read", memquay.queue, file, segments, len(segments))
-                memquay.finish()
-                seconds = rig.now() - start
-                figure.note = memquay.route("file", file)
-            if check:
-                got = rig.empty(len(expected))
-                memquay.copy_out(buffer, len(got), got.data_ptr())
-                rig.check(got, expected)
-            return seconds
 
-        figure.size = sum(segment.file_size for segment in segments)
-        rig.measure(figure, trial)
+def read(rig: Rig, figure: Figure) -> None:
+    """Each run has a new context, which has never seen the file, unless the figure is of reading it again."""
+    lasting_context(rig.plan)
+    expected = rig.expected(figure.row)
+    figure.size = sum(segment.file_size for segment in segments_of(rig, figure.row, 0))
+
+    def first_time(check: bool) -> float:
+        with closing(new_context(rig.plan)) as memquay:
+            return time_read(rig, figure, memquay, expected, check)
+
+    if figure.who != OURS_AGAIN:
+        rig.measure(figure, first_time)
+        return
+    with closing(new_context(rig.plan)) as same:
+        rig.measure(figure, partial(time_read, rig, figure, same, expected))
 
 
 def write(rig: Rig, figure: Figure) -> None:
@@ -98,7 +114,7 @@ def time_load(rig: Rig, figure: Figure, check: bool) -> float:
     """A new context has an empty pool, so the time includes every allocation."""
     sizes = [end - start for start, end, _ in rig.sample.tensors.values()]
     buffers = (ctypes.c_void_p * len(sizes))()
-    with closing(Memquay(rig.plan.build, rig.plan.device)) as memquay:
+    with closing(new_context(rig.plan)) as memquay:
         start = rig.now()
         with memquay.owning("checkpoint", "open", bytes(rig.sample.path)) as checkpoint:
             memquay.call("checkpoint_load", memquay.queue, checkpoint, None, buffers)

@@ -9,6 +9,7 @@ KIB = 1 << 10
 MIB = 1 << 20
 GIB = 1 << 30
 OURS = "Memquay"
+OURS_AGAIN = "Memquay, read again"  # in the same context, which may have kept the file's pages pinned
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Plan:
     runs: int
     rows: tuple[str, ...]
     patience: float  # seconds for which a worker may be silent
+    peers: tuple[str, ...]
+    stream: str  # adopted or own, as for `memquay bench`
 
 
 @dataclass

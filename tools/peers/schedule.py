@@ -8,7 +8,7 @@ from dataclasses import replace
 import torch
 
 from . import from_bench, loaders, ours, with_kvikio
-from .results import OURS, Figure, Plan
+from .results import OURS, OURS_AGAIN, Figure, Plan
 from .rig import Rig
 from .sample import write_file
 from .targets import KVIKIO
@@ -58,14 +58,17 @@ def middle_of(figures: list[Figure]) -> Figure:
 def figures(plan: Plan) -> Iterator[Figure]:
     workers = Workers(plan)
 
-    def run(who: str, methods: Methods, cpus: int | None = None) -> Iterator[Figure]:
-        return workers.run(
-            [Job(row, who, method) for row, method in methods.items() if row in plan.rows], cpus
-        )
+    def jobs(who: str, methods: Methods) -> list[Job]:
+        is_chosen = who in (OURS, OURS_AGAIN, *plan.peers)
+        return [Job(row, who, method) for row, method in methods.items() if is_chosen and row in plan.rows]
 
-    yield from run(OURS, OUR_METHODS)
+    def run(who: str, methods: Methods, cpus: int | None = None) -> Iterator[Figure]:
+        return workers.run(jobs(who, methods), cpus)
+
+    yield from workers.run(jobs(OURS, OUR_METHODS) + jobs(OURS_AGAIN, {"cached": ours.read}))
     yield from run(KVIKIO, KVIKIO_METHODS)
-    yield from run(OURS, {"two-cores": ours.read}, cpus=2)
+    on_two_cores = {"two-cores": ours.read}
+    yield from workers.run(jobs(OURS, on_two_cores) + jobs(OURS_AGAIN, on_two_cores), cpus=2)
     yield from run(KVIKIO, {"two-cores": with_kvikio.read}, cpus=2)
     if "first" in plan.rows:
         yield middle_of([each for _ in range(plan.runs) for each in run(OURS, {"first": ours.first_load})])

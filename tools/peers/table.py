@@ -42,5 +42,8 @@ def markdown(caption: str, figures: list[Figure]) -> str:
         size = size_text(ours.size) if ours.size else ""
         share = f"{ours.rate / ours.link:.1%} of {ours.link:.1f}" if ours.rate and ours.link else ""
         others = "<br>".join(peer_text(standing, peer) for peer in standing.peers())
-        text += line([row.work, size, figure_text(ours), share, others, row.target, row.verdict(standing)])
+        mine = "<br>".join(
+            [figure_text(ours), *(f"read again: {figure_text(each)}" for each in standing.repeated())]
+        )
+        text += line([row.work, size, mine, share, others, row.target, row.verdict(standing)])
     return text

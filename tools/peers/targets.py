@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from .results import OURS, Figure
+from .results import OURS, OURS_AGAIN, Figure
 
 KVIKIO = "KvikIO"
 PROBE = "the probe"
 BESIDE_PROBE = "Memquay, beside the probe"
 DISK = "the disk"
+# By their names on the command line. The disk's own rate comes with Memquay's in its rows.
+PEERS = {
+    "probe": (PROBE,),
+    "kvikio": (KVIKIO,),
+    "prefetch": ("safetensors prefetch",),
+    "safetensors": ("safetensors",),
+    "fastsafetensors": ("fastsafetensors", "fastsafetensors, one buffer"),
+    "instanttensor": ("InstantTensor",),
+}
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,12 @@ class Standing:
     def rate(self, who: str) -> float | None:
         return self.figures[who].rate if who in self.figures else None
 
+    def repeated(self) -> list[Figure]:
+        """Ours again, if the row has that. No target counts it."""
+        return [self.figures[OURS_AGAIN]] if OURS_AGAIN in self.figures else []
+
     def peers(self) -> list[Figure]:
-        return [figure for who, figure in self.figures.items() if who not in (OURS, BESIDE_PROBE)]
+        return [figure for who, figure in self.figures.items() if who not in (OURS, OURS_AGAIN, BESIDE_PROBE)]
 
     def of_link(self, share: float) -> bool | None:
         ours = self.figures.get(OURS)
@@ -63,7 +76,11 @@ ROWS = {
             any_of(got.of_link(0.93), got.times(0.98, PROBE, BESIDE_PROBE)), got.times(1, KVIKIO)
         ),
     ),
-    "two-cores": Row("cached file, on 2 cores", "twice KvikIO", lambda got: got.times(2, KVIKIO)),
+    "two-cores": Row(
+        "cached file, on 2 cores",
+        "60% of the link, and twice KvikIO",
+        lambda got: all_of(got.of_link(0.6), got.times(2, KVIKIO)),
+    ),
     "widen": Row("cached file, BF16 to F32", "90% of the link", lambda got: got.of_link(0.9)),
     "narrow": Row("cached file, F32 to BF16", "90% of the link", lambda got: got.of_link(0.9)),
     "checkpoint": Row(
