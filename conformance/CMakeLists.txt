@@ -67,7 +67,8 @@ set(store_sources
   queue/port.c source/host_read.c source/listing.c source/segment_list.c
   transfer/copy_path.c transfer/dtype.c transfer/host_move.c transfer/image_move.c transfer/move.c transfer/pipeline.c
   transfer/staged_copy.c transfer/staging.c transfer/store.c transfer/zero_store.c transfer/files/descriptors.c
-  transfer/files/file.c transfer/files/history.c transfer/files/segments.c transfer/files/shape.c transfer/files/stamp.c)
+  transfer/files/file.c transfer/files/history.c transfer/files/segments.c transfer/files/shape.c transfer/files/stamp.c
+  transfer/files/written_ranges.c)
 list(TRANSFORM store_sources PREPEND ../common/)
 add_executable(memquay-stores-test unit/stores_test.c unit/plain_device.c ${store_sources})
 target_include_directories(memquay-stores-test SYSTEM PRIVATE ${MEMQUAY_XXHASH_INCLUDE_DIR})

@@ -73,7 +73,8 @@ static bool goes_back(const list_stretch *stretch, uint64_t file_offset)
 
 watch_id source_spared_by(const source *self, uint64_t offset, const mqy_file_segment *written)
 {
-    if (!self || self->kind != SOURCE_FILES || written->file_type != written->device_type)
+    if (!self || self->kind != SOURCE_FILES || written->file_type != written->device_type ||
+        written->row_size)
         return (watch_id){0};
     const listed_file *file = NULL;
     for (uint64_t done = 0; done < written->file_size;) {
@@ -89,18 +90,14 @@ watch_id source_spared_by(const source *self, uint64_t offset, const mqy_file_se
 
 static bool trips(const file_watch *watch, const written_range *ranges, size_t count)
 {
-    size_t first = 0;
-    for (size_t high = count; first < high;) {
-        size_t middle = first + (high - first) / 2;
-        if (ranges[middle].end > watch->begin)
-            high = middle;
-        else
-            first = middle + 1;
+    range_entry run;
+    for (size_t i = written_ranges_find(ranges, count, watch->begin);
+         i < count && ranges[i].begin < watch->end; i++) {
+        if (ranges[i].spared.serial != watch->id.serial &&
+            written_range_next(&ranges[i], watch->begin, watch->end, &run.begin, &run.end))
+            return true;
     }
-    while (first < count && ranges[first].begin < watch->end &&
-           ranges[first].spared.serial == watch->id.serial)
-        first++;
-    return first < count && ranges[first].begin < watch->end;
+    return false;
 }
 
 bool source_is_harmed_by(const source *self, const mqy_file *file, const written_range *ranges, size_t count)

@@ -3,5 +3,5 @@ target_sources(memquay PRIVATE
   store.c zero_store.c
   files/comparison.c files/descriptors.c files/evidence.c files/file.c files/file_path.c files/history.c
   files/in_place.c files/mapped.c files/pin_probe.c files/routes.c files/runs.c files/segments.c files/shape.c
-  files/staged.c files/stamp.c files/storage.c files/sync.c files/transfer.c
+  files/staged.c files/stamp.c files/storage.c files/sync.c files/transfer.c files/written_ranges.c
   defaults/shapes.c defaults/table.c)

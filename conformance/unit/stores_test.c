@@ -321,7 +321,9 @@ static void near_rows_of_a_file_share_reads_and_all_share_one_check(void **state
 static void only_an_overwritten_row_of_a_file_fails_its_read(void **state)
 {
     (void)state;
-    own_write write = {.ranges = &(written_range){77 + 20000, .end = 77 + 20004}, .count = 1};
+    written_range range = {77 + 20000, .end = 77 + 20004};
+    written_ranges_sort(&range, 1);
+    own_write write = {.ranges = &range, .count = 1};
     OK(file_hold(file));
     OK(own_write_begin(&write, file));
     own_write_end(&write, file);

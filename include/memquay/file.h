@@ -76,9 +76,9 @@ typedef struct mqy_segment {
     uint64_t *transferred;
     /* In place of buffer: memory of any kind, as for mqy_pointer_copy. buffer_offset counts from it. */
     void *pointer;
-    /* For a strided read, or both 0: the file_size bytes are whole rows of row_size bytes and whole elements.
-     * Rows start row_pitch apart in the file, which is at least their size, and arrive packed. What lies
-     * between them never reaches the device. */
+    /* For a strided transfer, or both 0: the file_size bytes are whole rows of row_size bytes and whole
+     * elements. Rows start row_pitch apart in the file, which is at least their size, and lie packed in
+     * memory. What lies between them never reaches the device, and is never written. */
     uint64_t row_size, row_pitch;
 } mqy_segment;
 
@@ -88,8 +88,8 @@ typedef struct mqy_segment {
  * of the bytes while they are being read (MQY_ERROR_IO). */
 MQY_API mqy_result mqy_file_read(mqy_queue *queue, mqy_file *file, const mqy_segment *segments, size_t count);
 /* Writes them likewise, converting from buffer_type to file_type, and extends the file as needed. Segments
- * that overlap in the file are refused, and strided ones are MQY_ERROR_UNSUPPORTED. transferred gets
- * file_size, or 0 if it fails, as with MQY_ERROR_IO on a full disk. Then the segments' ranges of the file may
+ * that share a byte of the file are refused; one may lie between another's rows. transferred gets
+ * file_size, or 0 if it fails, as with MQY_ERROR_IO on a full disk. Then the segments' bytes of the file may
  * hold anything, unless the cause is a lost source: that writes nothing. A failure that the file system
  * reports only at a close fails the write too, or else the last of the file's writes and syncs that are
  * queued behind it. */

@@ -1,6 +1,7 @@
 #include "objects/commands/file_operands.h"
 
 #include "base/sized_struct.h"
+#include "coherence/stride_map.h"
 #include "migration/transfers.h"
 #include "planner/plan.h"
 #include "source/source.h"
@@ -64,7 +65,8 @@ static mqy_result add_pointer(const mqy_queue *queue, const file_command *work, 
     operands->open_use = NULL;
     entry->device = end.port ? (unsigned)__builtin_ctz(end.devices) : NO_DEVICE;
     if (!work->writes)
-        operands->targets[operands->target_count++] = (written_range){address, address + size, {0}};
+        operands->targets[operands->target_count++] =
+            (written_range){.begin = address, .end = address + size};
     return MQY_OK;
 }
 
@@ -89,28 +91,58 @@ static mqy_result add_segment(const mqy_queue *queue, file_command *work, const 
         return MQY_OK;
     if (work->writes)
         operands->targets[operands->target_count++] = (written_range){
-            segment->file_offset, file_segment_end(&entry->segment), watch_spared_by(segment, entry)};
+            segment->file_offset, file_segment_end(&entry->segment), watch_spared_by(segment, entry),
+            entry->segment.row_size, .row_pitch = entry->segment.row_pitch};
     work->devices |= UINT64_C(1) << entry->device;
     work->count++;
     return MQY_OK;
 }
 
-static int by_begin(const void *a, const void *b)
+static footprint bytes_of(const written_range *range)
 {
-    return compare_u64(((const written_range *)a)->begin, ((const written_range *)b)->begin);
+    if (!range->row_size)
+        return footprint_linear(range->begin, range->end);
+    uint64_t rows = (range->end - range->begin) / range->row_pitch + 1;
+    return footprint_of_rows(range->begin, range->row_size, rows, range->row_pitch);
+}
+
+static mqy_result fail_overlap(const file_command *work, const written_range *first,
+                               const written_range *second)
+{
+    const char *what = first->row_size || second->row_size ? "rows in its bytes"
+                       : work->writes                      ? "its bytes"
+                                                           : "the addresses";
+    return FAIL(MQY_ERROR_INVALID_ARGUMENT,
+                "%s: %s [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") overlap", work->file->path,
+                what, first->begin, first->end, second->begin, second->end);
+}
+
+/* Only ranges whose spans meet go in the map, where the many columns of a matrix cost no more than their
+ * number. */
+static mqy_result refuse_shared_bytes(const file_command *work, const written_range *ranges, size_t count,
+                                      stride_map *taken)
+{
+    for (size_t i = 0; i < count; i++) {
+        footprint bytes = bytes_of(&ranges[i]);
+        bool is_free = stride_map_all_are(taken, &bytes, 0);
+        for (size_t earlier = 0; !is_free && earlier < i; earlier++) {
+            footprint others = bytes_of(&ranges[earlier]);
+            if (footprints_overlap(&others, &bytes))
+                return fail_overlap(work, &ranges[earlier], &ranges[i]);
+        }
+        if (i + 1 < count && ranges[i + 1].begin < ranges[i].end)
+            TRY(stride_map_set(taken, &bytes, 1));
+    }
+    return MQY_OK;
 }
 
 static mqy_result refuse_overlaps(const file_command *work, const file_operands *operands)
 {
-    qsort(operands->targets, operands->target_count, sizeof *operands->targets, by_begin);
-    for (size_t i = 1; i < operands->target_count; i++) {
-        const written_range *first = &operands->targets[i - 1];
-        if (first->end > first[1].begin)
-            return FAIL(MQY_ERROR_INVALID_ARGUMENT,
-                        "%s: %s [%" PRIu64 ", %" PRIu64 ") and [%" PRIu64 ", %" PRIu64 ") overlap",
-                        work->file->path, work->writes ? "its bytes" : "the addresses", first->begin,
-                        first->end, first[1].begin, first[1].end);
-    }
+    stride_map taken = {0};
+    written_ranges_sort(operands->targets, operands->target_count);
+    mqy_result result = refuse_shared_bytes(work, operands->targets, operands->target_count, &taken);
+    stride_map_clear(&taken);
+    TRY(result);
     if (work->writes)
         return MQY_OK;
     uses_sort(operands->uses, operands->use_count);

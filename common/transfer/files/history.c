@@ -122,26 +122,15 @@ static mqy_result note_range(file_history *history, uint64_t begin, uint64_t end
     return MQY_OK;
 }
 
-static size_t first_ending_after(const own_write *write, uint64_t offset)
-{
-    size_t low = 0;
-    for (size_t high = write->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (write->ranges[middle].end > offset)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
 /* Notes its part in [begin, end). */
 static mqy_result note_write(file_history *history, const own_write *write, uint64_t begin, uint64_t end)
 {
     assert_held(&history->lock);
-    for (size_t i = first_ending_after(write, begin); i < write->count && write->ranges[i].begin < end; i++) {
+    for (size_t i = written_ranges_find(write->ranges, write->count, begin);
+         i < write->count && write->ranges[i].begin < end; i++) {
         const written_range *range = &write->ranges[i];
-        TRY(note_range(history, max_u64(range->begin, begin), min_u64(range->end, end), range->spared));
+        for (range_entry run = {.end = begin}; written_range_next(range, run.end, end, &run.begin, &run.end);)
+            TRY(note_range(history, run.begin, run.end, range->spared));
     }
     return MQY_OK;
 }
@@ -263,7 +252,7 @@ static mqy_result begin_write_locked(file_history *history, own_write *write, co
     if (LIST_EMPTY(&history->writes))
         history->written_end = 0;
     if (write->count > 0)
-        history->written_end = max_u64(history->written_end, write->ranges[write->count - 1].end);
+        history->written_end = max_u64(history->written_end, write->ranges[write->count - 1].reach);
     LIST_INSERT_HEAD(&history->writes, write, link);
     return MQY_OK;
 }

@@ -4,7 +4,7 @@
 #ifndef MEMQUAY_TRANSFER_FILES_HISTORY_H
 #define MEMQUAY_TRANSFER_FILES_HISTORY_H
 
-#include "base/support.h"
+#include "transfer/files/written_ranges.h"
 
 #include <memquay/adapter.h>
 
@@ -13,12 +13,6 @@
 
 typedef struct file_history file_history;
 
-/* Watches are numbered as they begin, from 1. */
-typedef struct watch_id {
-    uint64_t serial;
-    uint64_t since; /* the serial of the watch from whose beginning it counts: its own, or an earlier one */
-} watch_id;
-
 /* A range of a file, from some moment on. */
 typedef struct file_watch {
     file_history *history; /* NULL until it has begun */
@@ -26,14 +20,9 @@ typedef struct file_watch {
     uint64_t begin, end;
 } file_watch;
 
-typedef struct written_range {
-    uint64_t begin, end;
-    watch_id spared; /* a watch whose own bytes these are, or zeros */
-} written_range;
-
 /* One of our writes, while it runs. */
 typedef struct own_write {
-    const written_range *ranges; /* sorted, and disjoint */
+    const written_range *ranges; /* sorted */
     size_t count;
     LIST_ENTRY(own_write) link;
 } own_write;

@@ -10,6 +10,7 @@
 /* Smaller transfers gain more from read-ahead and delayed writing than they could by passing the cache. */
 #define SMALLEST_DIRECT_READ MIB
 #define SMALLEST_DIRECT_WRITE (8 * MIB)
+#define NARROWEST_DIRECT_ROW (256 * KIB)
 
 /* A route that spares the CPU its copy, and takes only plain bytes. */
 typedef struct shortcut {
@@ -36,8 +37,9 @@ static bool is_bound_for_disk(const file_job *job)
 
 static bool should_pass_cache(const file_job *job, const mqy_file_segment *segment)
 {
+    /* Each row is a call, and a direct one waits for the disk. */
     if (job->transfer->writes)
-        return is_bound_for_disk(job);
+        return is_bound_for_disk(job) && (!segment->row_size || segment->row_size >= NARROWEST_DIRECT_ROW);
     /* The rows between are often another process's, which then finds them cached. */
     return job->evidence && !segment->row_size &&
            file_evidence_is_cold(job->evidence, segment->file_offset, segment->file_size);
@@ -59,17 +61,30 @@ static bool is_on_ext4(int descriptor)
 }
 
 /* If this fails, the writes say why. */
+static void reserve_run(const file_job *job, uint64_t begin, uint64_t end)
+{
+    if (end - begin >= MIB)
+        SYSTEM_CALL(fallocate, job->transfer->request.descriptor, 0, (off_t)begin, (off_t)(end - begin));
+}
+
+/* Holes between rows stay holes. */
 static void reserve_space(const file_job *job)
 {
     uint64_t begin = 0;
-    for (size_t i = 0; i < job->count; i++) {
-        const mqy_file_segment *segment = &job->segments[i];
-        uint64_t end = file_segment_end(segment);
-        if (i == 0 || file_segment_end(segment - 1) != segment->file_offset)
-            begin = segment->file_offset;
-        if ((i + 1 == job->count || segment[1].file_offset != end) && end - begin >= MIB)
-            SYSTEM_CALL(fallocate, job->transfer->request.descriptor, 0, (off_t)begin, (off_t)(end - begin));
+    uint64_t end = 0;
+    for (const mqy_file_segment *segment = job->segments; segment < job->segments + job->count; segment++) {
+        uint64_t run = segment->row_size ? segment->row_size : segment->file_size;
+        uint64_t rows = !segment->row_size || run >= MIB ? segment->file_size / run : 0;
+        for (uint64_t row = 0; row < rows; row++) {
+            uint64_t offset = segment->file_offset + row * segment->row_pitch;
+            if (offset != end) {
+                reserve_run(job, begin, end);
+                begin = offset;
+            }
+            end = offset + run;
+        }
     }
+    reserve_run(job, begin, end);
 }
 
 static const mqy_file_segment *longest_of(const mqy_file_segment *segments, size_t count)
@@ -97,7 +112,8 @@ mqy_result file_job_move(file_job *job, const mqy_file_segment *on_host, size_t 
         !atomic_exchange(&job->has_reserved, true))
         reserve_space(job);
     TRY(file_runs_move(transfer, direct, on_host, count));
-    if (direct < 0 && is_bound_for_disk(job))
+    /* The pages around rows may be about to get the next columns. */
+    if (direct < 0 && is_bound_for_disk(job) && !file_segments_have_rows(on_host, count))
         sync_file_range(transfer->request.descriptor, (off_t)on_host->file_offset,
                         (off_t)(file_segment_end(&on_host[count - 1]) - on_host->file_offset),
                         SYNC_FILE_RANGE_WRITE);

@@ -61,6 +61,15 @@ uint64_t file_segments_size(const mqy_file_segment *segments, size_t count)
     return size;
 }
 
+bool file_segments_have_rows(const mqy_file_segment *segments, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].row_size)
+            return true;
+    }
+    return false;
+}
+
 bool file_segments_convert(const mqy_file_segment *segments, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -106,16 +115,17 @@ static uint64_t effort_of_row(const mqy_file_segment *segment)
 static mqy_file_segment next_piece(const cutter *self, uint64_t room, uint64_t effort)
 {
     const mqy_file_segment *segment = self->segment;
+    if (self->writes)
+        room = dtype_converted_size(room, segment->device_type, segment->file_type);
     if (segment->row_size)
         room = min_u64(room, divide_up(effort, effort_of_row(segment)) * segment->row_size);
-    if (!self->writes)
-        return file_segment_part(segment, self->done, room);
-    mqy_file_segment piece = file_segment_part(
-        segment, self->done, dtype_converted_size(room, segment->device_type, segment->file_type));
+    mqy_file_segment piece = file_segment_part(segment, self->done, room);
+    uint64_t run = segment->row_size ? segment->row_size : segment->file_size;
+    if (!self->writes || (self->done + piece.file_size) % run == 0)
+        return piece;
     /* A block that two chunks share cannot be written directly. */
     uint64_t excess = file_segment_end(&piece) % DIRECT_WRITE_ALIGNMENT;
-    if (self->done + piece.file_size < segment->file_size && excess < piece.file_size &&
-        excess % mqy_dtype_size(piece.file_type) == 0)
+    if (excess < piece.file_size && excess % mqy_dtype_size(piece.file_type) == 0)
         piece.file_size -= excess;
     return piece;
 }

@@ -21,6 +21,7 @@ mqy_file_segment file_segment_part(const mqy_file_segment *segment, uint64_t don
 
 /* The sum of their sizes in the file. */
 uint64_t file_segments_size(const mqy_file_segment *segments, size_t count);
+bool file_segments_have_rows(const mqy_file_segment *segments, size_t count);
 bool file_segments_convert(const mqy_file_segment *segments, size_t count);
 void file_segments_sort(mqy_file_segment *segments, size_t count);
 

@@ -5,13 +5,11 @@
 /* It keeps sizes from overflowing when they are converted. */
 #define LARGEST_SEGMENT ((uint64_t)INT64_MAX / 8)
 
-static mqy_result check_rows(const mqy_segment *segment, bool writes)
+static mqy_result check_rows(const mqy_segment *segment)
 {
     uint64_t row = segment->row_size;
     if (row == 0 && segment->row_pitch == 0)
         return MQY_OK;
-    if (writes)
-        return FAIL(MQY_ERROR_UNSUPPORTED, "a write cannot be strided; give a segment for each row");
     if (row == 0 || segment->row_pitch < row)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "row_size is %" PRIu64 " and row_pitch %" PRIu64
@@ -50,7 +48,7 @@ mqy_result file_segment_check(const mqy_segment *segment, bool writes, mqy_file_
     if (segment->file_size % mqy_dtype_size(segment->file_type) != 0)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%" PRIu64 " bytes are not whole %s elements",
                     segment->file_size, dtype_name(segment->file_type));
-    TRY(check_rows(segment, writes));
+    TRY(check_rows(segment));
     if (!fits_a_file(segment))
         return FAIL(MQY_ERROR_OUT_OF_RANGE, "%" PRIu64 " bytes at offset %" PRIu64 " are beyond any file",
                     segment->file_size, segment->file_offset);

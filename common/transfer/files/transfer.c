@@ -67,13 +67,21 @@ static mqy_result note_route(const file_transfer *self)
     return MQY_OK;
 }
 
+/* An adapter's slot is promised no rows to write. */
+static mqy_result write_on_port(mqy_port *port, mqy_file_request *request)
+{
+    if (file_segments_have_rows(request->segments, request->count))
+        return PROCESS_GUARD(file_route_choose(port, request));
+    return PORT_CALL(file_write, port, request);
+}
+
 static mqy_result move_on_port(file_transfer *self, mqy_port *port)
 {
     self->request.route = "the adapter's own";
     port_begin_range(port, self->writes ? "file write" : "file read",
                      file_segments_size(self->request.segments, self->request.count));
-    mqy_result result = self->writes ? PORT_CALL(file_write, port, &self->request)
-                                     : PORT_CALL(file_read, port, &self->request);
+    mqy_result result =
+        self->writes ? write_on_port(port, &self->request) : PORT_CALL(file_read, port, &self->request);
     port_end_range(port);
     return result;
 }

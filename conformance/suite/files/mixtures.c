@@ -50,21 +50,20 @@ static mqy_segment pick_types(mixture *self, bool writes)
     return writes ? converting(segment, to, from) : converting(segment, from, to);
 }
 
-/* Reads may also be strided, overlap in the file, and meet its end. */
+static void cut_into_rows(mixture *self, mqy_segment *segment)
+{
+    uint64_t element = mqy_dtype_size(segment->file_type);
+    uint64_t row_size = element * (1 + below(self, segment->file_size / element) / (1 + below(self, 30)));
+    *segment = in_rows(*segment, row_size, row_size + pick_gap(self));
+    segment->file_size -= segment->file_size % row_size;
+}
+
+/* Reads may also overlap in the file, and meet its end. */
 static void vary_read(mixture *self, mqy_segment *segment)
 {
     if (below(self, 5) == 0)
         segment->file_offset = below(self, FILE_SIZE);
-    uint64_t element = mqy_dtype_size(segment->file_type);
-    uint64_t span = segment->file_size;
-    if (segment->file_size > 0 && below(self, 4) == 0) {
-        uint64_t row_size = element * (1 + below(self, segment->file_size / element) / (1 + below(self, 30)));
-        uint64_t rows = segment->file_size / row_size;
-        *segment = in_rows(*segment, row_size, row_size + pick_gap(self));
-        segment->file_size = rows * row_size;
-        span = (rows - 1) * segment->row_pitch + row_size;
-    }
-    if (segment->file_offset + span > FILE_SIZE)
+    if (reference_end(segment) > FILE_SIZE)
         segment->transferred = &self->moved[self->count];
 }
 
@@ -77,13 +76,15 @@ static void add_segment(mixture *self, mqy_buffer *buffer, bool writes)
     segment.buffer_offset = self->memory_end + pick_gap(self);
     segment.file_offset = self->file_end + pick_gap(self);
     segment.file_size = pick_size(self) / element * element;
+    if (segment.file_size > 0 && below(self, 4) == 0)
+        cut_into_rows(self, &segment);
     if (!writes)
         vary_read(self, &segment);
     uint64_t end = segment.buffer_offset + segment.file_size / element * mqy_dtype_size(segment.buffer_type);
     if (end > MEMORY_SIZE)
         return;
     self->memory_end = end;
-    self->file_end = segment.file_offset + segment.file_size;
+    self->file_end = writes ? reference_end(&segment) : segment.file_offset + segment.file_size;
     /* It takes a random place, so that the order is neither the file's nor the memory's. */
     size_t place = below(self, self->count + 1);
     self->segments[self->count++] = self->segments[place];

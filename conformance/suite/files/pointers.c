@@ -61,6 +61,8 @@ static void check_writes_from(uint8_t *pointer, const uint8_t *bytes, mqy_file_f
         pointer_segment(pointer, SIZE - 70001, 101, 70001),
         converting(pointer_segment(pointer, 3, 70102, 4000), MQY_DTYPE_F32, MQY_DTYPE_F8_E5M2),
         converting(pointer_segment(pointer, 5, 75001, 1002), MQY_DTYPE_F16, MQY_DTYPE_F64),
+        converting(in_rows(pointer_segment(pointer, 9, 77001, 800), 16, 99), MQY_DTYPE_F32, MQY_DTYPE_BF16),
+        in_rows(pointer_segment(pointer, 1, 77020, 70), 7, 198),
         plain_segment(beside.buffer, 0, 1, 100)};
     for (size_t i = 0; i < COUNT_OF(segments); i++)
         reference_write(file.bytes, segments[i].buffer ? beside.bytes : bytes, &segments[i]);

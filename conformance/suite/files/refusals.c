@@ -58,7 +58,7 @@ TEST(bad_writes_are_refused)
     static uint8_t memory[4];
     const refusal cases[] = {
         {{.buffer_offset = 8, .file_offset = 3, .file_size = 2}, MQY_ERROR_INVALID_ARGUMENT},
-        {{.file_offset = 4, .file_size = 8, .row_size = 4, .row_pitch = 5}, MQY_ERROR_UNSUPPORTED},
+        {{.file_offset = 4, .file_size = 8, .row_size = 4, .row_pitch = 3}, MQY_ERROR_INVALID_ARGUMENT},
         {{.buffer_offset = 63, .file_offset = 4, .file_size = 2}, MQY_ERROR_OUT_OF_RANGE},
         {{.file_offset = INT64_MAX, .file_size = 2}, MQY_ERROR_OUT_OF_RANGE},
         {{.file_offset = 4, .file_size = 2, .pointer = memory}, MQY_ERROR_INVALID_ARGUMENT},

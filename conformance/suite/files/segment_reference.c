@@ -40,6 +40,16 @@ uint64_t reference_read(uint8_t *memory, const uint8_t *file, uint64_t file_size
 
 void reference_write(uint8_t *file, const uint8_t *memory, const mqy_segment *segment)
 {
-    move_elements(file + segment->file_offset, segment->file_type, memory + segment->buffer_offset,
-                  segment->buffer_type, segment->file_size / mqy_dtype_size(segment->file_type));
+    uint64_t row_size = segment->row_size ? segment->row_size : segment->file_size;
+    uint64_t count = row_size / mqy_dtype_size(segment->file_type);
+    for (uint64_t row = 0; row * row_size < segment->file_size; row++)
+        move_elements(file + segment->file_offset + row * segment->row_pitch, segment->file_type,
+                      memory + segment->buffer_offset + row * count * mqy_dtype_size(segment->buffer_type),
+                      segment->buffer_type, count);
+}
+
+uint64_t reference_end(const mqy_segment *segment)
+{
+    uint64_t gaps = segment->row_size && segment->file_size ? segment->file_size / segment->row_size - 1 : 0;
+    return segment->file_offset + segment->file_size + gaps * (segment->row_pitch - segment->row_size);
 }

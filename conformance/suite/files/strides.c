@@ -102,6 +102,6 @@ int run_file_segments(void)
         SPIED_CASE(what_lies_between_rows_takes_no_device_memory),
         SPIED_CASE(rows_may_lie_more_than_4_gib_apart),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_merging() + run_file_pointers() +
-           run_file_refusals() + run_file_mixtures();
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_file_strided_writes() + run_file_merging() +
+           run_file_pointers() + run_file_refusals() + run_file_mixtures();
 }

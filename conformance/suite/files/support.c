@@ -110,7 +110,7 @@ void check_write(sample_file *file, const specimen *from, const mqy_segment *seg
             assert_int_equal(*segments[i].transferred, segments[i].file_size);
         if (segments[i].file_size == 0)
             continue;
-        extend(file, segments[i].file_offset + segments[i].file_size);
+        extend(file, reference_end(&segments[i]));
         reference_write(file->bytes, from->bytes, &segments[i]);
         counted += segments[i].file_size;
     }

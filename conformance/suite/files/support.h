@@ -21,6 +21,7 @@ int run_file_evidence(void);
 int run_file_descriptors(void);
 int run_file_sync(void);
 int run_file_merging(void);
+int run_file_strided_writes(void);
 int run_file_pointers(void);
 int run_file_refusals(void);
 int run_file_mixtures(void);

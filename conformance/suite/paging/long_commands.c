@@ -140,6 +140,13 @@ TEST(file_commands_go_page_by_page)
     OK(mqy_queue_finish(the.queue));
     assert_int_equal(transferred, SIZE);
     assert_file_holds(path_of("out"), large.bytes, SIZE);
+
+    uint8_t *wanted = copy_of(large.bytes, SIZE);
+    for (uint64_t i = 0; i < rows; i++)
+        memcpy(wanted + 9 + i * (row + 100), large.bytes + 1 + i * row, row);
+    OK(mqy_file_write(the.queue, open_file_with(path_of("out"), MQY_FILE_WRITE), &segments[2], 1));
+    OK(mqy_queue_finish(the.queue));
+    assert_file_holds(path_of("out"), wanted, SIZE);
     assert_true(stats_now().peak_device_bytes <= LIMIT);
 }
 
