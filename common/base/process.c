@@ -118,6 +118,11 @@ void process_abandon(void *memory)
     entry->next = atomic_exchange(&last_abandoned, entry);
 }
 
+bool process_lets_caller_pass(void)
+{
+    return !forked && !exiting && !is_our_thread;
+}
+
 bool process_enter_driver(void)
 {
     if (is_our_thread)

@@ -42,7 +42,12 @@ void process_abandon(void *memory);
 /* These bracket each call into an adapter. Exit waits for our threads to leave, and lets none enter. */
 bool process_enter_driver(void);
 mqy_result process_leave_driver(mqy_result result);
-#define PROCESS_GUARD(call) (process_enter_driver() ? process_leave_driver(call) : process_check())
+/* Whether this thread can do without the two: it is the caller's, and the process is usable. */
+bool process_lets_caller_pass(void);
+#define PROCESS_GUARD(call)                                  \
+    (process_lets_caller_pass() ? (call)                     \
+     : process_enter_driver()   ? process_leave_driver(call) \
+                                : process_check())
 /* These bracket the freeing of objects. Exit lets it finish, since half of it would leak the rest. */
 bool process_begin_teardown(void);
 void process_end_teardown(void);

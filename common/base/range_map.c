@@ -292,7 +292,7 @@ static void assign_without_nodes(range_map *map, range_entry added)
 
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value)
 {
-    range_entry *only = map->count == 1 && map->root ? map->root->slots : NULL;
+    range_entry *only = map->count != 1 ? NULL : map->root ? map->root->slots : &map->only;
     if (only && only->begin == begin && only->end == end && value != 0) {
         if (only->value == value)
             return;

@@ -69,4 +69,12 @@ static inline mqy_result fail_errno(const char *path, const char *action)
     return cause == ENOMEM ? MQY_ERROR_OUT_OF_MEMORY : MQY_ERROR_IO;
 }
 
+/* As memset, for a small struct on a hot path. GCC would use a string instruction, which is slow to start. */
+static inline void zero_small(void *memory, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t at = 0; at < size; at += 32)
+        memset((char *)memory + at, 0, min_u64(size - at, 32));
+}
+
 #endif

@@ -112,7 +112,7 @@ mqy_result buffer_check_access(const char *what, const mqy_queue *queue, const m
     if (desc->flags != 0)
         return FAIL(MQY_ERROR_INVALID_ARGUMENT, "%s: 0x%x is no set of flags", what, desc->flags);
     /* In place: a copy of what has only just been written would stall the processor. */
-    memset(use, 0, sizeof *use);
+    zero_small(use, sizeof *use);
     use->root = buffer->root;
     use->bytes.begin = buffer->offset + desc->offset;
     use->bytes.end = use->bytes.begin + size;

@@ -13,7 +13,7 @@ static void init(plan *self, const char *what, mqy_queue *queue, buffer_use *use
     self->queue = queue;
     self->uses = uses;
     self->count = count;
-    self->spare = (supply){0};
+    zero_small(&self->spare, sizeof self->spare);
     self->need = NEEDS_NOTHING;
     self->is_admitted = self->is_beside_queue = self->overwrites_root = false;
     self->operands = NULL;

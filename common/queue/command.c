@@ -68,10 +68,16 @@ static mqy_result create(mqy_queue *queue, command_role role, command **created)
     /* A spare keeps its native event, and the memory of its list. */
     if (self->done.is_timed)
         fence_destroy(queue->port, &self->done);
-    fence done = {.event = self->done.event, .has_event = self->done.has_event};
+    void *event = self->done.event;
+    bool has_event = self->done.has_event;
     command_list dependencies = self->dependencies;
-    *self =
-        (command){.references = 1, .queue = queue, .role = role, .dependencies = dependencies, .done = done};
+    zero_small(self, sizeof *self);
+    atomic_init(&self->references, 1);
+    atomic_init(&self->role, role);
+    self->queue = queue;
+    self->dependencies = dependencies;
+    self->done.event = event;
+    self->done.has_event = has_event;
     if (trace_is_on)
         self->trace = command_trace_create();
     *created = self;

@@ -37,7 +37,8 @@ static void prune(command_list *list, size_t first, const command *added)
     list->count = kept;
 }
 
-void command_list_keep_latest(command_list *list, command *added)
+/* It is apart, so that the usual case needs no stack frame. */
+static __attribute__((noinline)) void keep_latest_of_several(command_list *list, command *added)
 {
     size_t recent = list->count - min_u64(list->count, LINKS_SEARCHED);
     for (size_t i = recent; i < list->count; i++) {
@@ -51,6 +52,17 @@ void command_list_keep_latest(command_list *list, command *added)
     prune(list, prunes_all ? 0 : recent, added);
     list->count_to_prune = prunes_all ? list->count : list->count_to_prune - 1;
     list->links[list->count++] = (command_link){added, 0};
+}
+
+void command_list_keep_latest(command_list *list, command *added)
+{
+    if (list->count != 1 || list->links->command->queue != added->queue) {
+        keep_latest_of_several(list, added);
+    } else if (list->links->command->sequence < added->sequence) {
+        command *only = list->links->command;
+        *list->links = (command_link){command_retain(added), 0};
+        command_release(only);
+    }
 }
 
 void command_list_empty(command_list *list)

@@ -38,9 +38,12 @@ mqy_result view_describe(const char *what, const mqy_queue *queue, const mqy_vie
 
 mqy_result view_find_address(mqy_port *port, mqy_view *view)
 {
-    return view->is_empty || view->is_image
-               ? MQY_OK
-               : end_address(&(move_end){.port = port, .at = view->location}, &view->address);
+    if (view->is_empty || view->is_image)
+        return MQY_OK;
+    void *start = view->location.memory;
+    TRY(PORT_CALL(address, port, view->location.memory, &start));
+    view->address = start ? (char *)start + view->location.offset : NULL;
+    return MQY_OK;
 }
 
 static void drop_range(open_range *range)

@@ -143,7 +143,7 @@ static mqy_result run_on_device(bench *self, const options *given)
 mqy_result run_bench(const options *given)
 {
     bench self = {.adopts_streams = given->stream == STREAM_ADOPTED};
-    mqy_result result = bench_open_target(&self, given->device, &self.device);
+    mqy_result result = bench_open_target(given->device, self.adopts_streams, &self.device);
     if (result == MQY_OK)
         result = run_on_device(&self, given);
     target_close(&self.device);

@@ -49,10 +49,10 @@ mqy_result bench_create_queue(const bench *self, mqy_context *context, mqy_devic
     return adopt_stream_of(*owner, context, device, flags, queue);
 }
 
-mqy_result bench_open_target(const bench *self, const char *selector, target *opened)
+mqy_result bench_open_target(const char *selector, bool adopts_stream, target *opened)
 {
     TRY(target_open(selector, opened));
-    if (!self->adopts_streams)
+    if (!adopts_stream)
         return MQY_OK;
     opened->stream_owner = opened->queue;
     opened->queue = NULL;
@@ -159,7 +159,7 @@ mqy_result trial_checkpoint(const bench *self, bool check, double *seconds)
 {
     target device;
     loaded_checkpoint loaded = {0};
-    mqy_result result = bench_open_target(self, self->device.info.selector, &device);
+    mqy_result result = bench_open_target(self->device.info.selector, self->adopts_streams, &device);
     if (result == MQY_OK)
         result = load_checkpoint(self, &device, &loaded, check, seconds);
     loaded_release(&loaded);

@@ -47,7 +47,7 @@ mqy_result bench_wait(const bench *self, bool raw);
 mqy_result bench_create_queue(const bench *self, mqy_context *context, mqy_device *device, uint64_t flags,
                               mqy_queue **owner, mqy_queue **queue);
 /* As target_open. */
-mqy_result bench_open_target(const bench *self, const char *selector, target *opened);
+mqy_result bench_open_target(const char *selector, bool adopts_stream, target *opened);
 /* For the length of one call: the bench, with another queue in place of its own. */
 mqy_result bench_with_new_queue(const bench *self, uint64_t flags, trial *work, bool check, double *seconds);
 
