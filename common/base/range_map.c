@@ -1,25 +1,5 @@
-/* A B+tree. A leaf's slots are entries. Any other slot has a child as its value, and ends where that does.
- * A small map is one leaf, which is no larger than it needs to be; and until the first reservation it has
- * none. */
-#include "base/range_map.h"
-
-#include <assert.h>
-#include <stdlib.h>
-
-enum {
-    MOST_SLOTS = 30,
-    LEAST_SLOTS = 8,          /* in any node but the root */
-    SLOTS_PER_ASSIGNMENT = 2, /* one for the range, and one for the far part of an entry that it splits */
-    FULL_CAPACITY = MOST_SLOTS + SLOTS_PER_ASSIGNMENT, /* a node overflows first, and is then split */
-    FIRST_CAPACITY = 4,
-    MOST_LEVELS = 18, /* more than memory can fill */
-    SPARES_KEPT = 2   /* so that a steady use allocates nothing */
-};
-
-struct range_node {
-    uint32_t count, capacity;
-    range_entry slots[];
-};
+/* Finding entries, and changing them one at a time. */
+#include "base/range_nodes.h"
 
 /* The way to a slot, with the leaf at level 0. */
 typedef struct path {
@@ -27,60 +7,12 @@ typedef struct path {
     uint32_t indices[MOST_LEVELS];
 } path;
 
-static range_node *child_at(const range_node *node, uint32_t index)
-{
-    return (range_node *)(uintptr_t)node->slots[index].value;
-}
-
-static range_entry slot_for(const range_node *child)
-{
-    return (range_entry){.end = child->slots[child->count - 1].end, .value = (uintptr_t)child};
-}
-
 static range_node *new_node(uint32_t capacity)
 {
     range_node *node = malloc(sizeof *node + capacity * sizeof node->slots[0]);
     if (node)
         *node = (range_node){.capacity = capacity};
     return node;
-}
-
-static void push_spare(range_map *map, range_node *node)
-{
-    node->count = 0;
-    node->slots[0].value = (uintptr_t)map->spare;
-    map->spare = node;
-    map->spare_count++;
-}
-
-static range_node *pop_spare(range_map *map)
-{
-    range_node *node = map->spare;
-    map->spare = child_at(node, 0);
-    map->spare_count--;
-    return node;
-}
-
-static void trim_spares(range_map *map)
-{
-    while (map->spare_count > map->spares_reserved + SPARES_KEPT)
-        free(pop_spare(map));
-}
-
-static void retain_value(range_map *map, uint64_t value)
-{
-    const range_value_ops *ops = range_value_is_tagged(value) ? map->tagged_ops : map->ops;
-    map->tagged_count += range_value_is_tagged(value);
-    if (ops)
-        ops->retain(value);
-}
-
-static void release_value(range_map *map, uint64_t value)
-{
-    const range_value_ops *ops = range_value_is_tagged(value) ? map->tagged_ops : map->ops;
-    map->tagged_count -= range_value_is_tagged(value);
-    if (ops)
-        ops->release(value);
 }
 
 /* How many of the first slots end at or before the offset. It is no binary search, because loads that do not
@@ -322,14 +254,23 @@ static mqy_result grow_root(range_map *map, size_t slots)
     return MQY_OK;
 }
 
-static mqy_result reserve_nodes(range_map *map, size_t assignments)
+/* A rebuild fills its nodes, and takes over the old ones as it has read them. */
+static size_t nodes_for_rebuild(const range_map *map, size_t added)
 {
-    size_t most_entries = map->count + assignments * SLOTS_PER_ASSIGNMENT;
+    size_t nodes = divide_up(added, MOST_SLOTS) + 1;
+    for (size_t slots = divide_up(map->count + added, MOST_SLOTS); slots > 1; nodes += slots)
+        slots = divide_up(slots, MOST_SLOTS);
+    return nodes;
+}
+
+mqy_result range_nodes_reserve(range_map *map, size_t rebuilt_entries, size_t assignments)
+{
+    size_t most_entries = map->count + rebuilt_entries + assignments * SLOTS_PER_ASSIGNMENT;
     size_t root_slots = min_u64(most_entries, MOST_SLOTS);
     if (root_slots > (map->root ? map->root->capacity : 0))
         TRY(grow_root(map, root_slots));
     /* An assignment adds at most one node to a level, and a level has only as many as its slots can fill. */
-    map->spares_reserved = 0;
+    map->spares_reserved = rebuilt_entries > 0 ? (uint32_t)nodes_for_rebuild(map, rebuilt_entries) : 0;
     if (most_entries > MOST_SLOTS || map->height > 0) {
         for (size_t slots = most_entries; slots > 1; slots /= LEAST_SLOTS)
             map->spares_reserved += (uint32_t)min_u64(assignments, divide_up(slots, LEAST_SLOTS));
@@ -348,7 +289,7 @@ mqy_result range_map_reserve(range_map *map, size_t assignments)
 {
     size_t room = map->root && !map->spare ? min_u64(map->root->capacity, MOST_SLOTS) : 0;
     bool fits_in_root = map->height == 0 && map->count + assignments * SLOTS_PER_ASSIGNMENT <= room;
-    return fits_in_root ? MQY_OK : reserve_nodes(map, assignments);
+    return fits_in_root ? MQY_OK : range_nodes_reserve(map, 0, assignments);
 }
 
 static inline const range_entry *first_within(const range_map *map, uint64_t begin, uint64_t end)
@@ -374,6 +315,19 @@ range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end
     if (!found || found->begin > begin)
         return (range_entry){begin, found ? found->begin : end, 0};
     return (range_entry){begin, min_u64(found->end, end), found->value};
+}
+
+void range_cursor_seek(range_cursor *self, uint64_t offset)
+{
+    const range_map *map = self->map;
+    path way;
+    if (map->root) {
+        self->next = seek(map, offset, &way);
+        self->beyond = way.nodes[0]->slots + way.nodes[0]->count;
+    } else {
+        self->next = map->count > 0 && map->only.end > offset ? &map->only : NULL;
+        self->beyond = &map->only + 1;
+    }
 }
 
 static void free_tree(range_map *map, range_node *node, uint32_t level)

@@ -3,7 +3,7 @@
 #ifndef MEMQUAY_BASE_RANGE_MAP_H
 #define MEMQUAY_BASE_RANGE_MAP_H
 
-#include "base/support.h"
+#include "base/run_list.h"
 
 typedef struct range_entry {
     uint64_t begin, end;
@@ -47,11 +47,41 @@ bool range_map_find(const range_map *map, uint64_t begin, uint64_t end, range_en
 /* The longest stretch from begin, up to end, that has one value. In a gap the value is zero. */
 range_entry range_map_stretch(const range_map *map, uint64_t begin, uint64_t end);
 
+/* For a walk that never goes back, through a map that does not change meanwhile. Most steps take constant
+ * time. Start it with the map, and otherwise zeroed. */
+typedef struct range_cursor {
+    const range_map *map;
+    const range_entry *next, *beyond; /* the rest of a leaf */
+} range_cursor;
+
+void range_cursor_seek(range_cursor *self, uint64_t offset);
+
+/* As range_map_stretch. */
+static inline range_entry range_cursor_stretch(range_cursor *self, uint64_t begin, uint64_t end)
+{
+    if (!self->next || self->beyond[-1].end <= begin)
+        range_cursor_seek(self, begin);
+    while (self->next && self->next->end <= begin)
+        self->next++;
+    if (!self->next || self->next->begin > begin)
+        return (range_entry){begin, self->next ? min_u64(self->next->begin, end) : end, 0};
+    return (range_entry){begin, min_u64(self->next->end, end), self->next->value};
+}
+
 /* Sets aside memory for that many assignments, in place of any earlier reservation. */
 mqy_result range_map_reserve(range_map *map, size_t assignments);
 
 /* Gives the range a value; zero erases it. Needs a reservation, unless it erases or replaces whole entries,
  * or the map is empty. */
 void range_map_assign(range_map *map, uint64_t begin, uint64_t end, uint64_t value);
+
+/* The same two for all runs of a list, and after that for further assignments. Nothing may change the map
+ * between them. A long list takes time in proportion to its runs. */
+mqy_result range_map_reserve_list(range_map *map, const run_list *list, size_t assignments);
+void range_map_assign_list(range_map *map, const run_list *list, uint64_t value);
+
+/* Erases the entries for which the function says so, in one pass. It needs no memory. */
+typedef bool range_filter(uint64_t value, uint64_t end);
+void range_map_erase_if(range_map *map, range_filter *is_unwanted);
 
 #endif
