@@ -36,7 +36,7 @@ if(MEMQUAY_HAS_CUDA)
     DEPENDS cuda/kernels.cu cuda/kernels.h cuda/lower_ptx_version.cmake ${kernel_folder}/convert_kernel.h
     VERBATIM)
   add_custom_target(memquay-fatbin DEPENDS ${MEMQUAY_FATBIN} ${ptx})
-  add_product_adapter(cuda convert.c copies.c cufile_driver.c device.c fill.c images.c interop.c memory.c module.c
+  add_product_adapter(cuda blocks.c convert.c copies.c cufile_driver.c device.c fill.c images.c interop.c memory.c module.c
                       pages.c pointers.c ranges.c storage.c streams.c)
   add_dependencies(memquay-cuda-parts memquay-fatbin)
   set_source_files_properties(cuda/module.c PROPERTIES OBJECT_DEPENDS "${MEMQUAY_FATBIN};${ptx}"
@@ -54,7 +54,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
     DEPENDS ${portable_kernels}
     VERBATIM)
   add_custom_target(memquay-spirv DEPENDS ${MEMQUAY_SPIRV})
-  add_product_adapter(level_zero address_space.c copies.c devices.c errors.c events.c faults.c fill_and_convert.c
+  add_product_adapter(level_zero address_space.c blocks.c copies.c devices.c errors.c events.c faults.c fill_and_convert.c
                       health.c holdings.c image_copies.c images.c imports.c interop.c lists.c marks.c memory.c module.c
                       pages.c peer_pages.c ports.c reach.c sharing.c start.c streams.c sweeper.c)
   add_dependencies(memquay-level_zero-parts memquay-spirv)
@@ -64,7 +64,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
 endif()
 
 if(MEMQUAY_HAS_OPENCL)
-  add_product_adapter(opencl copies.c device.c errors.c event_list.c fill_and_convert.c image_copies.c images.c
+  add_product_adapter(opencl blocks.c copies.c device.c errors.c event_list.c fill_and_convert.c image_copies.c images.c
                       memory.c pending_uses.c program.c streams.c)
   set_source_files_properties(opencl/program.c PROPERTIES OBJECT_DEPENDS "${portable_kernels}"
                                                           COMPILE_DEFINITIONS KERNEL_FOLDER="${kernel_folder}")

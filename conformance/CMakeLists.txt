@@ -18,6 +18,9 @@ add_executable(memquay-range-map-test unit/range_map_test.c unit/counted_memory.
 target_link_libraries(memquay-range-map-test PRIVATE memquay-base cmocka::cmocka)
 target_link_options(memquay-range-map-test PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
 add_test(NAME unit.range-map COMMAND memquay-range-map-test)
+add_executable(memquay-run-list-test unit/run_list_test.c)
+target_link_libraries(memquay-run-list-test PRIVATE memquay-base cmocka::cmocka)
+add_test(NAME unit.run-list COMMAND memquay-run-list-test)
 add_executable(memquay-interval-tree-test unit/interval_tree_test.c)
 target_link_libraries(memquay-interval-tree-test PRIVATE memquay-base cmocka::cmocka)
 add_test(NAME unit.interval-tree COMMAND memquay-interval-tree-test)
@@ -65,6 +68,7 @@ add_test(NAME unit.paths COMMAND memquay-paths-test)
 set(store_sources
   cache/cache_file.c cache/cleaning.c cache/damage.c cache/folder.c cache/format.c cache/owner.c cache/work_folder.c
   queue/port.c source/host_read.c source/listing.c source/segment_list.c
+  transfer/defaults/shapes.c
   transfer/copy_path.c transfer/dtype.c transfer/host_move.c transfer/image_move.c transfer/move.c transfer/pipeline.c
   transfer/staged_copy.c transfer/staging.c transfer/store.c transfer/zero_store.c transfer/files/descriptors.c
   transfer/files/file.c transfer/files/history.c transfer/files/segments.c transfer/files/shape.c transfer/files/stamp.c

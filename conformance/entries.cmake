@@ -51,7 +51,7 @@ set(one_device_topics buffers queues views files conversion failures checkpoints
 set(models model model-tight model-paged)
 set(two_device_topics devices ${models} subbuffers fills rects mappings acquiring launches placement wrapping handles
   pointers events refusals images image-access textures stagers callbacks eviction policies sources
-  file-writes file-segments stress tall-rects paging on-request sharing)
+  file-writes file-segments stress tall-rects blocks paging on-request sharing)
 set(topics declaration ${one_device_topics} ${two_device_topics})
 # These hardly depend on the adapter, so the software drivers leave them out.
 set(folder_topics catalog cache-folder crashes tier-settings tier-limits model-threads)
@@ -67,7 +67,7 @@ set(lifetime_topics acquiring callbacks events handles launches mappings refusal
   wrapping)
 set(short_topics ${lifetime_topics} buffers checkpoints devices engines failures image-access placement pools process
   queues)
-set(transfer_topics ${models} conversion files fills images pointers rects)
+set(transfer_topics ${models} blocks conversion files fills images pointers rects)
 set(spilling_topics eviction policies sources paging on-request sharing)
 set(file_topics file-progress file-routes file-segments file-writes)
 

@@ -231,7 +231,8 @@ static mqy_result open_device(mqy_port *port)
     port->flags =
         MQY_PORT_FAILURES_LAST | MQY_PORT_UNPIN_WAITS | MQY_PORT_CALLS_HOST | MQY_PORT_KERNELS_READ_SLOTS;
     port->flags |= host_memory_flags(device->ordinal);
-    port->flags |= device->module ? MQY_PORT_SCATTERS : 0;
+    port->flags |=
+        device->module ? MQY_PORT_SCATTERS | MQY_PORT_COPIES_BLOCKS | MQY_PORT_BLOCKS_CROSS_LINK : 0;
     port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;
     port->flags |= cuda_has_profiler() ? MQY_PORT_WANTS_RANGES : 0;
     port->engines = (mqy_engines){.compute_count = 1,
@@ -288,6 +289,7 @@ mqy_result cuda_attach(mqy_adapter_table *table, const mqy_services *offered)
     cuda_attach_conversion(table);
     cuda_attach_fill(table);
     cuda_attach_copies(table);
+    cuda_attach_blocks(table);
     cuda_attach_interop(table);
     cuda_attach_images(table);
     cuda_attach_storage(table);

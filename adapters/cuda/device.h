@@ -14,6 +14,7 @@ typedef enum kernel_name {
     KERNEL_FILL,
     KERNEL_RECT,
     KERNEL_ROWS,
+    KERNEL_LIST,
     KERNEL_COUNT
 } kernel_name;
 
@@ -83,6 +84,7 @@ void cuda_attach_pages(mqy_adapter_table *table);
 void cuda_attach_conversion(mqy_adapter_table *table);
 void cuda_attach_fill(mqy_adapter_table *table);
 void cuda_attach_copies(mqy_adapter_table *table);
+void cuda_attach_blocks(mqy_adapter_table *table);
 void cuda_attach_interop(mqy_adapter_table *table);
 void cuda_attach_images(mqy_adapter_table *table);
 void cuda_attach_storage(mqy_adapter_table *table);

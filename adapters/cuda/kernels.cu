@@ -225,23 +225,14 @@ KERNEL_FUNCTION void copy_edge(uint8_t *to, const uint8_t *from, int64_t x, int6
     }
 }
 
-/* For wide rows, and linear copies. A warp moves one piece of a row, in vectors that are aligned at the
- * destination. Those that would reach past either side's row go byte by byte. */
-extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_rows(const rows_job job)
+/* A warp moves one piece of a row, in vectors that are aligned at the destination. Those that would reach
+ * past either side's row go byte by byte. */
+KERNEL_FUNCTION void copy_row_piece(uint64_t to, uint64_t from, int64_t width, uint64_t piece)
 {
-    uint64_t piece = (uint64_t)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_THREADS;
-    uint64_t row = job.rows == 1 ? 0 : piece / job.pieces_per_row;
-    if (row >= job.rows)
-        return;
-    uint64_t z = row < job.height ? 0 : row / job.height;
-    uint64_t y = row - z * job.height;
-    uint64_t to = job.to.start + z * job.to.slice_pitch + y * job.to.row_pitch;
-    uint64_t from = job.from.start + z * job.from.slice_pitch + y * job.from.row_pitch;
     unsigned shift = (unsigned)(from - to) % VECTOR_SIZE;
-    int64_t width = (int64_t)job.width;
     int64_t last_whole = width + shift - (shift ? 2 : 1) * VECTOR_SIZE;
-    int64_t start = (int64_t)((piece - row * job.pieces_per_row) * ROW_PIECE_SIZE +
-                              threadIdx.x % WARP_THREADS * VECTOR_SIZE - to % VECTOR_SIZE);
+    int64_t start =
+        (int64_t)(piece * ROW_PIECE_SIZE + threadIdx.x % WARP_THREADS * VECTOR_SIZE - to % VECTOR_SIZE);
 
     ulonglong2 vectors[ROW_PIECE_ROUNDS];
 #pragma unroll
@@ -257,5 +248,76 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_rows(const rows
             *(ulonglong2 *)(to + x) = vectors[round];
         else if (x < width)
             copy_edge((uint8_t *)to, (const uint8_t *)from, x, width);
+    }
+}
+
+/* For wide rows, and linear copies. */
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_rows(const rows_job job)
+{
+    uint64_t piece = (uint64_t)blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_THREADS;
+    uint64_t row = job.rows == 1 ? 0 : piece / job.pieces_per_row;
+    if (row >= job.rows)
+        return;
+    uint64_t z = row < job.height ? 0 : row / job.height;
+    uint64_t y = row - z * job.height;
+    uint64_t to = job.to.start + z * job.to.slice_pitch + y * job.to.row_pitch;
+    uint64_t from = job.from.start + z * job.from.slice_pitch + y * job.from.row_pitch;
+    copy_row_piece(to, from, (int64_t)job.width, piece - row * job.pieces_per_row);
+}
+
+struct list_entry {
+    uint64_t to, from, packed_end;
+};
+
+/* The first entry whose weight ends after the point. The list lies across the link, where each look takes a
+ * microsecond, so it first tries the one that it would be if all had one size. */
+KERNEL_FUNCTION uint64_t find_entry(const list_job &job, uint64_t point)
+{
+    const list_entry *list = (const list_entry *)job.list;
+    uint64_t low = 0;
+    uint64_t high = job.count - 1;
+    uint64_t guess = point / (list[high].packed_end / job.count + ROW_PIECE_SIZE);
+    for (uint64_t round = 0; low < high; round++) {
+        uint64_t middle = round < 2 ? min(max(guess - round, low), high - 1) : (low + high) / 2;
+        if (list[middle].packed_end + (middle + 1) * ROW_PIECE_SIZE > point)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+/* A block moves the pieces that start in its share. Its warps take them in turn. */
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS) copy_list(const list_job job)
+{
+    __shared__ list_entry batch[1 + LIST_BATCH]; /* with the entry before it */
+    __shared__ uint64_t first_entry;
+    uint64_t begin = blockIdx.x * job.share;
+    uint64_t end = begin + job.share;
+    if (threadIdx.x == 0)
+        first_entry = begin > 0 ? find_entry(job, begin) : 0;
+    __syncthreads();
+
+    unsigned turn = threadIdx.x / WARP_THREADS;
+    for (uint64_t first = first_entry; first < job.count; first += LIST_BATCH) {
+        unsigned count = (unsigned)min(job.count - first, (uint64_t)LIST_BATCH);
+        if (threadIdx.x < 3 * (count + 1))
+            ((uint64_t *)batch)[threadIdx.x] =
+                3 * first + threadIdx.x < 3 ? 0 : ((const uint64_t *)job.list)[3 * first + threadIdx.x - 3];
+        __syncthreads();
+        for (unsigned i = 0; i < count; i++) {
+            uint64_t weight = batch[i].packed_end + (first + i) * ROW_PIECE_SIZE;
+            if (weight >= end)
+                return;
+            uint64_t to = job.to + batch[i + 1].to;
+            uint64_t size = batch[i + 1].packed_end - batch[i].packed_end;
+            uint64_t span = min(to % VECTOR_SIZE + size, end - weight);
+            uint64_t piece = (begin - min(begin, weight) + ROW_PIECE_SIZE - 1) / ROW_PIECE_SIZE;
+            uint64_t beyond = max((span + ROW_PIECE_SIZE - 1) / ROW_PIECE_SIZE, piece);
+            for (piece += turn; piece < beyond; piece += BLOCK_WARPS)
+                copy_row_piece(to, job.from + batch[i + 1].from, (int64_t)size, piece);
+            turn = (unsigned)(piece - beyond);
+        }
+        __syncthreads();
     }
 }

@@ -16,6 +16,7 @@ enum {
     ROW_PIECE_SIZE = ROW_PIECE_ROUNDS * WARP_THREADS * VECTOR_SIZE, /* bytes of a row for one warp */
     LONGEST_KERNEL_PATTERN = 128,
     MOST_SCATTERED_PIECES = 128,
+    LIST_BATCH = 64, /* the entries of a list that a block reads at a time */
     MOST_PARAMETER_BYTES = 4096,
     NO_CONVERSION = 0
 };
@@ -60,5 +61,12 @@ typedef struct rows_job {
     uint64_t rows; /* of all slices */
     uint64_t pieces_per_row;
 } rows_job;
+
+/* The list has three words an entry, as an mqy_listed_block has. An entry weighs its bytes and ROW_PIECE_SIZE
+ * more, and each block takes one share of the weight. */
+typedef struct list_job {
+    uint64_t to, from, list;
+    uint64_t count, share;
+} list_job;
 
 #endif

@@ -9,7 +9,8 @@ EMBED_FILE(kernel_text, KERNEL_TEXT);
 
 static CUresult load(cuda_device *device, const void *image)
 {
-    static const char *const names[KERNEL_COUNT] = {"convert", "scatter", "fill", "copy_rect", "copy_rows"};
+    static const char *const names[KERNEL_COUNT] = {"convert",   "scatter",   "fill",
+                                                    "copy_rect", "copy_rows", "copy_list"};
     CUmodule module;
     CUresult result = cuda.cuModuleLoadData(&module, image);
     if (result != CUDA_SUCCESS)

@@ -141,6 +141,7 @@ void level_zero_attach_memory(mqy_adapter_table *table);
 void level_zero_attach_pages(mqy_adapter_table *table);
 void level_zero_attach_sharing(mqy_adapter_table *table);
 void level_zero_attach_copies(mqy_adapter_table *table);
+void level_zero_attach_blocks(mqy_adapter_table *table);
 void level_zero_attach_fill_and_convert(mqy_adapter_table *table);
 void level_zero_attach_images(mqy_adapter_table *table);
 void level_zero_attach_interop(mqy_adapter_table *table);

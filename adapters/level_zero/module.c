@@ -55,6 +55,8 @@ static mqy_result append_locked(append_point *point, ze_kernel_handle_t kernel, 
     TRY(ZE(zeKernelSetArgumentValue, kernel, 0, sizeof(void *), &launch->to));
     TRY(ZE(zeKernelSetArgumentValue, kernel, 1, sizeof(void *), &launch->from));
     TRY(ZE(zeKernelSetArgumentValue, kernel, 2, launch->job_size, &launch->job));
+    if (launch->list)
+        TRY(ZE(zeKernelSetArgumentValue, kernel, 3, sizeof(void *), &launch->list));
     return APPEND(zeCommandListAppendLaunchKernel, point, kernel, &groups);
 }
 

@@ -52,6 +52,7 @@ mqy_result level_zero_attach(mqy_adapter_table *table, const mqy_services *offer
     level_zero_attach_memory(table);
     level_zero_attach_pages(table);
     level_zero_attach_copies(table);
+    level_zero_attach_blocks(table);
     level_zero_attach_fill_and_convert(table);
     level_zero_attach_images(table);
     level_zero_attach_interop(table);

@@ -212,7 +212,7 @@ static mqy_result open_device(mqy_port *port)
     port->native_context = device->context;
     port->flags = device->is_cpu ? MQY_PORT_WRITES_IN_ORDER : MQY_PORT_WRITES_EARLY; /* as NVIDIA's do */
     port->flags |= MQY_PORT_PACKED_IMAGE_COPIES; /* a copy between a buffer and an image takes no pitches */
-    port->flags |= MQY_PORT_SCATTERS | MQY_PORT_PAUSES_STREAMS;
+    port->flags |= MQY_PORT_SCATTERS | MQY_PORT_COPIES_BLOCKS | MQY_PORT_PAUSES_STREAMS;
     port->flags |= device->queues_share_memory ? 0 : MQY_PORT_WHOLE_ALLOCATIONS;
     /* NVIDIA's fill has a seventh of our kernel's speed, and past 2 GiB it faults or fills elsewhere. */
     port->engines = (mqy_engines){.compute_count = 1,
@@ -236,6 +236,7 @@ mqy_result opencl_attach(mqy_adapter_table *table, const mqy_services *offered)
     opencl_attach_streams(table);
     opencl_attach_memory(table);
     opencl_attach_copies(table);
+    opencl_attach_blocks(table);
     opencl_attach_fill_and_convert(table);
     opencl_attach_images(table);
     return MQY_OK;

@@ -98,6 +98,7 @@ void opencl_release_kernels(opencl_device *device);
 void opencl_attach_streams(mqy_adapter_table *table);
 void opencl_attach_memory(mqy_adapter_table *table);
 void opencl_attach_copies(mqy_adapter_table *table);
+void opencl_attach_blocks(mqy_adapter_table *table);
 void opencl_attach_fill_and_convert(mqy_adapter_table *table);
 void opencl_attach_images(mqy_adapter_table *table);
 /* All of them. A test adapter builds on it too. */

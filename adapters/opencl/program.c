@@ -87,6 +87,8 @@ static mqy_result launch_locked(const opencl_device *device, opencl_stream *stre
     TRY(OPENCL(clSetKernelArg, kernel, 0, sizeof(cl_mem), &launch->to));
     TRY(OPENCL(clSetKernelArg, kernel, 1, sizeof(cl_mem), &launch->from));
     TRY(OPENCL(clSetKernelArg, kernel, 2, launch->job_size, &launch->job));
+    if (launch->list)
+        TRY(OPENCL(clSetKernelArg, kernel, 3, sizeof(cl_mem), &launch->list));
     ENQUEUE(clEnqueueNDRangeKernel, stream, launch->to, launch->from, kernel, 1, NULL, &items, &group_size);
     return MQY_OK;
 }

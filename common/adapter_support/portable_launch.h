@@ -2,6 +2,7 @@
 #ifndef MEMQUAY_ADAPTER_SUPPORT_PORTABLE_LAUNCH_H
 #define MEMQUAY_ADAPTER_SUPPORT_PORTABLE_LAUNCH_H
 
+#include "kernels/block_list.h"
 #include "kernels/convert_kernel.h"
 #include "kernels/general_copy.h"
 #include "kernels/kernel_jobs.h"
@@ -11,13 +12,16 @@ typedef enum portable_kernel {
     PORTABLE_SCATTER,
     PORTABLE_FILL,
     PORTABLE_RECT,
+    PORTABLE_LIST,
     PORTABLE_KERNEL_COUNT
 } portable_kernel;
 
 enum {
     PORTABLE_GROUP_SIZE = 128,
     VECTORS_PER_FILL_ITEM = 32,
-    MOST_FILL_ITEMS = 1 << 24
+    MOST_FILL_ITEMS = 1 << 24,
+    SMALLEST_LIST_SHARE = 4 * LIST_ROW_SIZE,
+    MOST_LIST_TEAMS = 1 << 15
 };
 
 /* Some devices count work-items in 32 bits. */
@@ -33,12 +37,15 @@ typedef struct portable_launch {
         portable_scatter scatter;
         portable_fill fill;
         portable_rect rect;
+        portable_list list;
     } job;
+    const void *list; /* a fourth argument, or NULL */
 } portable_launch;
 
 static inline const char *portable_kernel_name(portable_kernel kernel)
 {
-    static const char *const names[PORTABLE_KERNEL_COUNT] = {"convert", "scatter", "fill", "copy_rect"};
+    static const char *const names[PORTABLE_KERNEL_COUNT] = {"convert", "scatter", "fill", "copy_rect",
+                                                             "copy_list"};
     return names[kernel];
 }
 
@@ -124,6 +131,36 @@ static inline portable_launch launch_of_rect(mqy_location to, mqy_location from,
                          copy_unit(copy, to.offset, from.offset, ITEM_SIZE)};
     uint64_t items = divide_up(extent.width, ITEM_SIZE) * extent.height * extent.depth;
     return (portable_launch){PORTABLE_RECT, to.memory, from.memory, items, sizeof job, .job.rect = job};
+}
+
+/* From the lowest byte of one side to the end of the highest, as offsets in its memory. */
+typedef struct list_span {
+    uint64_t begin, end;
+} list_span;
+
+static inline list_span span_of_blocks(const mqy_block_copy *copy, bool of_destination)
+{
+    uint64_t base = of_destination ? copy->to.offset : copy->from.offset;
+    list_span span = {UINT64_MAX, 0};
+    for (size_t i = 0; i < copy->count; i++) {
+        uint64_t begin = base + (of_destination ? copy->blocks[i].to : copy->blocks[i].from);
+        span.begin = min_u64(span.begin, begin);
+        span.end = max_u64(span.end, begin + listed_block_size(copy->blocks, i));
+    }
+    return span;
+}
+
+/* The list's offset is a multiple of 8. packed_start is not 0 for the later parts of a list. */
+static inline portable_launch launch_of_list(mqy_location to, mqy_location from, mqy_location list,
+                                             const mqy_block_copy *copy, uint64_t packed_start)
+{
+    uint64_t weight = blocks_size(copy) - packed_start + copy->count * LIST_ROW_SIZE;
+    portable_list job = {
+        to.offset,   from.offset,  list.offset / sizeof(uint64_t),
+        copy->count, packed_start, max_u64(divide_up(weight, MOST_LIST_TEAMS), SMALLEST_LIST_SHARE)};
+    return (portable_launch){
+        PORTABLE_LIST, to.memory,       from.memory,        divide_up(weight, job.share) * LIST_TEAM,
+        sizeof job,    .job.list = job, .list = list.memory};
 }
 
 #endif

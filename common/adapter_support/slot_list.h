@@ -15,7 +15,7 @@
     X(allocate_pinned) X(deallocate_pinned) X(event_create_timed) X(event_time) X(image_limits) X(image_create) \
     X(image_destroy) X(image_adopt) X(image_copy) X(texture_create) X(texture_destroy) X(surface_create) \
     X(surface_destroy) X(stream_call) X(stream_pause) X(stream_resume) X(addresses_reserve) X(addresses_free) \
-    X(page_create) X(page_destroy) X(page_map) X(page_unmap) X(page_export) X(page_import)
+    X(page_create) X(page_destroy) X(page_map) X(page_unmap) X(page_export) X(page_import) X(copy_blocks)
 /* clang-format on */
 
 #define SIZE_OF_SLOT(slot) sizeof((mqy_adapter_table *)0)->slot + /* NOLINT(bugprone-macro-parentheses) */

@@ -192,7 +192,15 @@
     X(buffer_send, (mqy_queue *queue, mqy_buffer *buffer, int socket), (queue, buffer, socket), \
       IN(queue) IN(buffer)) \
     X(buffer_receive, (mqy_context *context, int socket, mqy_buffer **buffer), (context, socket, buffer), \
-      OUT(buffer) IN(context))
+      OUT(buffer) IN(context)) \
+    X(buffer_write_blocks, (mqy_queue *queue, mqy_buffer *to, const void *from, const mqy_block *blocks, \
+      size_t count), (queue, to, from, blocks, count), IN(queue) IN(to)) \
+    X(buffer_read_blocks, (mqy_queue *queue, mqy_buffer *from, void *to, const mqy_block *blocks, \
+      size_t count), (queue, from, to, blocks, count), IN(queue) IN(from)) \
+    X(buffer_copy_blocks, (mqy_queue *queue, mqy_buffer *to, mqy_buffer *from, const mqy_block *blocks, \
+      size_t count), (queue, to, from, blocks, count), IN(queue) IN(to) IN(from)) \
+    X(pointer_copy_blocks, (mqy_queue *queue, void *to, const void *from, const mqy_block *blocks, \
+      size_t count), (queue, to, from, blocks, count), IN(queue))
 
 /* X(result type, name, parameter type, parameter), for those that ask one thing of a handle. */
 #define EACH_GETTER(X) \

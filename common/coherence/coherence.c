@@ -34,6 +34,7 @@ void coherence_drop_deferred_loss(coherence *self)
     deferred_loss *first = self->deferred_losses;
     self->deferred_losses = first->next;
     command_release(first->writer);
+    object_release((object *)first->bytes.list);
     free(first);
 }
 

@@ -16,7 +16,7 @@ size_t coherence_size(place place_count);
 coherence *coherence_init(void *memory, const latch *lock, uint64_t size, place place_count);
 void coherence_clear(coherence *self);
 
-/* The assignments that a reservation is for: one rect, which comes first, and any number of runs. */
+/* The assignments that a reservation is for: one rect or list, which comes first, and any number of runs. */
 typedef struct change_count {
     const footprint *rect; /* or NULL */
     size_t runs;

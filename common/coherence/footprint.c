@@ -8,7 +8,7 @@ footprint footprint_of_rect(uint64_t begin, mqy_extent extent, mqy_pitches pitch
     if (!slice.width)
         return footprint_of_rows(begin, slice.end - begin, extent.depth, pitches.slice);
     return (footprint){begin, slice.end + (extent.depth - 1) * pitches.slice, extent.width, extent.height,
-                       pitches};
+                       .pitches = pitches};
 }
 
 footprint footprint_of_rows(uint64_t begin, uint64_t width, uint64_t height, uint64_t pitch)
@@ -16,7 +16,7 @@ footprint footprint_of_rows(uint64_t begin, uint64_t width, uint64_t height, uin
     uint64_t end = begin + (height - 1) * pitch + width;
     if (height == 1 || width == pitch)
         return footprint_linear(begin, end);
-    return (footprint){begin, end, width, height, {.row = pitch, .slice = height * pitch}};
+    return (footprint){begin, end, width, height, .pitches = {.row = pitch, .slice = height * pitch}};
 }
 
 uint64_t footprint_slices(const footprint *self)
@@ -27,6 +27,8 @@ uint64_t footprint_slices(const footprint *self)
 
 uint64_t footprint_runs(const footprint *self)
 {
+    if (self->list)
+        return self->list->count;
     return self->width ? footprint_slices(self) * self->height : 1;
 }
 
@@ -77,6 +79,11 @@ bool footprint_next(const footprint *self, uint64_t at, range_entry *run)
     *run = (range_entry){at, self->end, 0};
     if (!self->width)
         return true;
+    if (self->list) {
+        byte_run next = self->list->runs[run_list_seek(self->list, 0, at)];
+        *run = (range_entry){max_u64(at, next.begin), next.end, 0};
+        return true;
+    }
     bool is_last_of_slice;
     uint64_t start = row_start(self, at, &is_last_of_slice);
     if (at >= start + self->width) {
@@ -169,12 +176,28 @@ static bool run_overlaps(const footprint *run, const footprint *other)
     return footprint_next(other, run->begin, &next) && next.begin < run->end;
 }
 
+/* Each in turn skips to the other's next run. */
+static bool list_overlaps(const run_list *list, const footprint *other)
+{
+    if (other->list)
+        return run_lists_shared_byte(list, other->list) != NO_SHARED_BYTE;
+    range_entry run;
+    for (size_t i = 0; i < list->count && footprint_next(other, list->runs[i].begin, &run);
+         i = run_list_seek(list, i, run.begin)) {
+        if (run.begin < list->runs[i].end)
+            return true;
+    }
+    return false;
+}
+
 bool footprints_overlap(const footprint *a, const footprint *b)
 {
     if (!spans_overlap(a, b))
         return false;
     if (!a->width || !b->width)
         return a->width ? run_overlaps(b, a) : run_overlaps(a, b);
+    if (a->list || b->list)
+        return a->list ? list_overlaps(a->list, b) : list_overlaps(b->list, a);
     if (have_same_shape(a, b))
         return equal_shapes_overlap(a, b);
     if (footprint_slices(a) > 1)

@@ -23,13 +23,14 @@ static mqy_result visit_commands(const stride_map *map, const footprint *bytes, 
 {
     if (stride_map_is_empty(map))
         return MQY_OK;
-    return stride_map_visit(map, bytes, visit_if_any, &(command_visit){visit, argument});
+    return stride_map_visit_values(map, bytes, visit_if_any, &(command_visit){visit, argument});
 }
 
 mqy_result hazards_visit_writers(const coherence *self, place where, const footprint *bytes,
                                  writer_visitor *visit, void *argument)
 {
     assert_held(self->lock);
+    assert(!bytes->list);
     return visit_commands(&self->places[where].writers, bytes, visit, argument);
 }
 
@@ -72,7 +73,7 @@ mqy_result hazards_order_read(coherence *self, place where, const footprint *byt
     if (join && summaries_suit(writers, bytes))
         return summaries_order_read(self, where, bytes, reader, join);
     /* A write replaces the entries that it passes. The next read would pass them again. */
-    if (stride_map_erase_if(writers, bytes, writer_is_settled) == 0)
+    if (!bytes->list && stride_map_erase_if(writers, bytes, writer_is_settled) == 0)
         return MQY_OK;
     return visit_commands(writers, bytes, read_from, reader);
 }
@@ -143,19 +144,34 @@ void hazards_forget_all_writers(coherence *self, place where)
     stride_map_clear(&self->places[where].writers);
 }
 
+static void count_uses(coherence *self, size_t uses)
+{
+    if (self->uses_until_sweep < uses)
+        hazards_forget_settled(self);
+    else
+        self->uses_until_sweep -= uses;
+}
+
+void hazards_expect_list(coherence *self, const run_list *list)
+{
+    assert_held(self->lock);
+    count_uses(self, list->count);
+}
+
 /* Entries that an earlier rect has left would make one of another pitch take an entry for each row. */
 static void sweep_if_due(coherence *self, change_count reads, change_count writes)
 {
     const footprint *rect = writes.rect ? writes.rect : reads.rect;
     size_t uses = reads.runs + writes.runs + (rect != NULL);
-    bool has_new_pitch = rect && rect->pitches.row != self->latest_pitch;
-    if (rect)
+    bool has_pitch = rect && !rect->list;
+    bool has_new_pitch = has_pitch && rect->pitches.row != self->latest_pitch;
+    if (has_pitch)
         self->latest_pitch = rect->pitches.row;
     bool are_few = self->uses_until_sweep < 2 * (size_t)LEAST_USES_PER_SWEEP;
-    if (self->uses_until_sweep < uses || (has_new_pitch && are_few))
+    if (has_new_pitch && are_few)
         hazards_forget_settled(self);
     else
-        self->uses_until_sweep -= uses;
+        count_uses(self, uses);
 }
 
 /* ---- Recording ---- */
@@ -240,7 +256,8 @@ void hazards_set_writer(coherence *self, place where, const footprint *bytes, co
     stride_map_assign(&self->places[where].writers, bytes, (uintptr_t)writer);
 }
 
-/* A rect's readers stay until a sweep, since the command may also read a rect, and a map takes only one. */
+/* The readers of a rect or list stay until a sweep, since the command may also read one, and a map takes only
+ * one. */
 void hazards_note_write(coherence *self, place where, const footprint *bytes, command *writer)
 {
     for (place other = 0; other < self->place_count; other++) {

@@ -8,6 +8,10 @@
 /* Submits a command on the queue that does nothing but read what those write, and gives a reference to it. */
 typedef mqy_result writer_join(mqy_queue *queue, const command_link *writers, size_t count, command **joined);
 
+/* Comes before the ordering of a list's use. Each run counts towards the next sweep, so that it need not pass
+ * what earlier lists have left. */
+void hazards_expect_list(coherence *self, const run_list *list);
+
 /* A read comes after the writers of its bytes in that place, and fails if they do. With a join, reads of many
  * pending writers share the work: see summaries.h. */
 mqy_result hazards_order_read(coherence *self, place where, const footprint *bytes, command *reader,

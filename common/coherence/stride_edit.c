@@ -196,10 +196,12 @@ static mqy_result reserve_columns(stride_map *map, const footprint *rect, size_t
 mqy_result stride_map_reserve(stride_map *map, const footprint *rect, size_t runs)
 {
     map->runs.tagged_ops = &columns_ops;
-    if (rect && rect->width)
+    if (rect && rect->list && stride_map_is_linear(map))
+        return range_map_reserve_list(&map->runs, rect->list, runs);
+    if (rect && rect->width && !rect->list)
         TRY(reserve_columns(map, rect, &runs));
     else if (rect)
-        runs++;
+        runs += footprint_runs(rect);
     return range_map_reserve(&map->runs, runs);
 }
 
@@ -267,14 +269,24 @@ static void tidy_at(stride_map *map, uint64_t offset)
         range_map_assign(&map->runs, later.begin, later.end, earlier.value);
 }
 
+static void assign_run(stride_map *map, uint64_t begin, uint64_t end, uint64_t value)
+{
+    range_map_assign(&map->runs, begin, end, value);
+    if (!stride_map_is_linear(map)) {
+        tidy_at(map, begin);
+        tidy_at(map, end);
+    }
+}
+
 void stride_map_assign(stride_map *map, const footprint *bytes, uint64_t value)
 {
     if (!bytes->width) {
-        range_map_assign(&map->runs, bytes->begin, bytes->end, value);
-        if (!stride_map_is_linear(map)) {
-            tidy_at(map, bytes->begin);
-            tidy_at(map, bytes->end);
-        }
+        assign_run(map, bytes->begin, bytes->end, value);
+    } else if (bytes->list && stride_map_is_linear(map)) {
+        range_map_assign_list(&map->runs, bytes->list, value);
+    } else if (bytes->list) {
+        for (size_t i = 0; i < bytes->list->count; i++)
+            assign_run(map, bytes->list->runs[i].begin, bytes->list->runs[i].end, value);
     } else if (value != 0 || !stride_map_is_empty(map)) {
         assign_pieces(map, bytes, value);
         for (rect_walk walk = {.map = map, .rect = bytes}; !stride_map_is_linear(map) && next_piece(&walk);) {

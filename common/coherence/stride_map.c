@@ -91,13 +91,41 @@ static mqy_result visit_columns(const footprint *plane, range_entry piece, strid
 static mqy_result visit_run(const stride_map *map, const footprint *run, stride_visitor *visit,
                             void *argument)
 {
+    range_cursor cursor = {.map = &map->runs};
     for (range_entry piece = {.end = run->begin}; piece.end < run->end;) {
-        piece = range_map_stretch(&map->runs, piece.end, run->end);
+        piece = range_cursor_stretch(&cursor, piece.end, run->end);
         footprint part = footprint_linear(piece.begin, piece.end);
         TRY(range_value_is_tagged(piece.value) ? visit_columns(run, piece, visit, argument)
                                                : visit(argument, &part, piece.value));
     }
     return MQY_OK;
+}
+
+static mqy_result visit_list(const stride_map *map, const footprint *bytes, bool joins_runs,
+                             stride_visitor *visit, void *argument)
+{
+    const run_list *list = bytes->list;
+    range_cursor cursor = {.map = &map->runs};
+    uint64_t at = 0;
+    for (size_t i = 0; i < list->count; i += list->runs[i].end == at) {
+        range_entry piece = range_cursor_stretch(&cursor, max_u64(at, list->runs[i].begin), bytes->end);
+        bool is_plain = !range_value_is_tagged(piece.value);
+        if (joins_runs && is_plain && list->runs[i].end < piece.end) {
+            i = run_list_seek(list, i, piece.end - 1);
+            i -= list->runs[i].begin >= piece.end;
+        }
+        at = piece.end = min_u64(piece.end, list->runs[i].end);
+        footprint part = footprint_linear(piece.begin, piece.end);
+        TRY(is_plain ? visit(argument, &part, piece.value) : visit_columns(&part, piece, visit, argument));
+    }
+    return MQY_OK;
+}
+
+mqy_result stride_map_visit_values(const stride_map *map, const footprint *bytes, stride_visitor *visit,
+                                   void *argument)
+{
+    return bytes->list ? visit_list(map, bytes, true, visit, argument)
+                       : stride_map_visit(map, bytes, visit, argument);
 }
 
 mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, stride_visitor *visit,
@@ -107,6 +135,8 @@ mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, strid
         return bytes->begin < bytes->end ? visit(argument, bytes, 0) : MQY_OK;
     if (!bytes->width)
         return visit_run(map, bytes, visit, argument);
+    if (bytes->list)
+        return visit_list(map, bytes, false, visit, argument);
     for (uint64_t i = 0, count = footprint_planes(bytes); i < count; i++) {
         footprint plane = footprint_plane(bytes, i);
         for (range_entry piece = {.end = plane.begin};
@@ -128,7 +158,7 @@ bool stride_map_all_are(const stride_map *map, const footprint *bytes, uint64_t 
     range_entry first = range_map_stretch(&map->runs, bytes->begin, bytes->end);
     if (first.end == bytes->end && !range_value_is_tagged(first.value))
         return first.value == value || bytes->begin == bytes->end;
-    return stride_map_visit(map, bytes, stop_at_other_value, &value) == MQY_OK;
+    return stride_map_visit_values(map, bytes, stop_at_other_value, &value) == MQY_OK;
 }
 
 void stride_map_flatten(stride_map *map, range_entry entry)
@@ -173,7 +203,7 @@ static bool next_candidate(const stride_columns *columns, const footprint *bytes
 {
     uint64_t pitch = columns->pitch;
     uint64_t width = bytes->end - bytes->begin;
-    if (bytes->width && bytes->pitches.slice % pitch == 0)
+    if (bytes->width && !bytes->list && bytes->pitches.slice % pitch == 0)
         width = bytes->width + (bytes->pitches.row % pitch ? (bytes->height - 1) * bytes->pitches.row : 0);
     uint64_t first = bytes->begin % pitch;
     uint64_t end = first + min_u64(width, pitch);
@@ -181,7 +211,7 @@ static bool next_candidate(const stride_columns *columns, const footprint *bytes
            range_map_find(&columns->values, max_u64(at, first), end, column);
 }
 
-static bool is_all_unwanted(range_entry entry, stride_filter *is_unwanted)
+static bool is_all_unwanted(range_entry entry, range_filter *is_unwanted)
 {
     const stride_columns *columns = columns_of(entry.value);
     footprint all = footprint_linear(entry.begin, entry.end);
@@ -195,7 +225,7 @@ static bool is_all_unwanted(range_entry entry, stride_filter *is_unwanted)
 
 /* Columns that another entry shares can go only with the whole entry. */
 static size_t erase_columns_if(stride_map *map, range_entry entry, const footprint *bytes,
-                               stride_filter *is_unwanted)
+                               range_filter *is_unwanted)
 {
     stride_columns *columns = columns_of(entry.value);
     bool is_shared = columns->references > 1;
@@ -217,8 +247,20 @@ static size_t erase_columns_if(stride_map *map, range_entry entry, const footpri
     return left;
 }
 
-size_t stride_map_erase_if(stride_map *map, const footprint *bytes, stride_filter *is_unwanted)
+static bool spans_all_entries(const footprint *run, const range_map *map)
 {
+    range_entry outside;
+    return !range_map_find(map, 0, run->begin, &outside) &&
+           !range_map_find(map, run->end, UINT64_MAX, &outside);
+}
+
+size_t stride_map_erase_if(stride_map *map, const footprint *bytes, range_filter *is_unwanted)
+{
+    if (map->runs.height > 0 && !bytes->width && stride_map_is_linear(map) &&
+        spans_all_entries(bytes, &map->runs)) {
+        range_map_erase_if(&map->runs, is_unwanted);
+        return map->runs.count;
+    }
     size_t left = 0;
     for (range_entry entry = {0}; footprint_find(bytes, &map->runs, entry.end, &entry);) {
         if (range_value_is_tagged(entry.value))

@@ -1,6 +1,6 @@
-/* A range map that also takes rects. The rows of a rect share one entry, whose value varies by column, so a
- * rect costs the same at any height. Values are small numbers or even pointers; where there is none it is
- * zero. It has no lock.
+/* A range map that also takes rects and lists. The rows of a rect share one entry, whose value varies by
+ * column, so a rect costs the same at any height. Values are small numbers or even pointers; where there is
+ * none it is zero. It has no lock.
  */
 #ifndef MEMQUAY_COHERENCE_STRIDE_MAP_H
 #define MEMQUAY_COHERENCE_STRIDE_MAP_H
@@ -40,11 +40,15 @@ range_entry stride_map_stretch(const stride_map *map, uint64_t begin, uint64_t e
 typedef mqy_result stride_visitor(void *argument, const footprint *part, uint64_t value);
 mqy_result stride_map_visit(const stride_map *map, const footprint *bytes, stride_visitor *visit,
                             void *argument);
+/* The same, for a function that needs only the values and where they end. The runs of a list that lie in one
+ * entry or gap are then one part, together with what lies between them. */
+mqy_result stride_map_visit_values(const stride_map *map, const footprint *bytes, stride_visitor *visit,
+                                   void *argument);
 /* Whether all of the bytes have that value. */
 bool stride_map_all_are(const stride_map *map, const footprint *bytes, uint64_t value);
 
-/* Sets aside memory for assignments, in place of any earlier reservation: to the rect, unless that is NULL,
- * and after it to that many runs. Nothing else may change the map before the rect is assigned. */
+/* Sets aside memory for assignments, in place of any earlier reservation: to the rect or list, unless that
+ * is NULL, and after it to that many runs. Nothing else may change the map before the first is assigned. */
 mqy_result stride_map_reserve(stride_map *map, const footprint *rect, size_t runs);
 /* Gives the bytes a value. It needs a reservation, unless it erases from an empty map, or is a run that
  * covers all entries. */
@@ -55,7 +59,6 @@ mqy_result stride_map_set(stride_map *map, const footprint *bytes, uint64_t valu
 /* Erases entries and columns that overlap the bytes, whole, where the function says so. end is where the last
  * byte of one ends. It needs no memory, and may leave some that it would need memory to erase. Returns how
  * many of those that overlap are left. */
-typedef bool stride_filter(uint64_t value, uint64_t end);
-size_t stride_map_erase_if(stride_map *map, const footprint *bytes, stride_filter *is_unwanted);
+size_t stride_map_erase_if(stride_map *map, const footprint *bytes, range_filter *is_unwanted);
 
 #endif

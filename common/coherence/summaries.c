@@ -61,6 +61,17 @@ static void empty_group(group *members)
         command_release(members->links[--members->count].command);
 }
 
+/* The runs of a list all have one writer, which can stand for itself. */
+static mqy_result join_group(const ordering *self, const group *members, command **joined)
+{
+    for (size_t i = 1; i < members->count; i++) {
+        if (members->links[i].command != members->links->command)
+            return self->join(self->reader->queue, members->links, members->count, joined);
+    }
+    *joined = command_retain(members->links->command);
+    return MQY_OK;
+}
+
 static mqy_result add_to_group(ordering *self, size_t level, uint64_t begin, command_link link)
 {
     if (level == LEVELS || self->is_in_cut_join)
@@ -74,7 +85,7 @@ static mqy_result add_to_group(ordering *self, size_t level, uint64_t begin, com
     range_map *joins = &self->joins->levels[level];
     command *joined;
     TRY(range_map_reserve(joins, 1));
-    TRY(self->join(self->reader->queue, members->links, members->count, &joined));
+    TRY(join_group(self, members, &joined));
     empty_group(members);
     erase_whole_entries(joins, members->begins[0], link.read_end);
     range_map_assign(joins, members->begins[0], link.read_end, (uintptr_t)joined);
@@ -133,8 +144,9 @@ static mqy_result add_writers(ordering *self, uint64_t begin, uint64_t end)
 {
     footprint bytes = footprint_linear(begin, end);
     stride_map_erase_if(self->writers, &bytes, writer_is_settled);
+    range_cursor cursor = {.map = &self->writers->runs};
     for (range_entry piece = {.end = begin}; piece.end < end;) {
-        piece = range_map_stretch(&self->writers->runs, piece.end, end);
+        piece = range_cursor_stretch(&cursor, piece.end, end);
         if (range_value_is_tagged(piece.value))
             TRY(add_columns(self, piece));
         else if (piece.value)

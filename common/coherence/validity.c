@@ -54,7 +54,8 @@ static mqy_result stop_at_unwritten(void *unused, const footprint *part, uint64_
 bool validity_shows_discard(const coherence *self, const footprint *bytes)
 {
     assert_held(self->lock);
-    return self->was_discarded && stride_map_visit(&self->origins, bytes, stop_at_unwritten, NULL) != MQY_OK;
+    return self->was_discarded &&
+           stride_map_visit_values(&self->origins, bytes, stop_at_unwritten, NULL) != MQY_OK;
 }
 
 /* ---- Changes ---- */

@@ -39,7 +39,7 @@ mqy_result validity_move_loss(coherence *self, const footprint *bytes, command *
 
 /* A loss for which the maps have no memory yet. */
 typedef struct deferred_loss {
-    footprint bytes;
+    footprint bytes; /* with a reference to any list */
     command *writer; /* with a reference */
     struct deferred_loss *next;
 } deferred_loss;

@@ -5,6 +5,8 @@
 enum {
     ITEM_SIZE = 16, /* the bytes that a work-item moves at a time */
     LONGEST_JOB_PATTERN = 128,
+    LIST_TEAM = 32,
+    LIST_ROW_SIZE = LIST_TEAM * ITEM_SIZE,
     MOST_JOB_PIECES = 32 /* OpenCL promises only 1 KiB of arguments */
 };
 
@@ -40,5 +42,14 @@ typedef struct portable_rect {
     unsigned long width, height, depth;
     unsigned long unit; /* a power of two up to ITEM_SIZE that divides the width, offsets and pitches */
 } portable_rect;
+
+/* Its kernel has a fourth argument, in which the list lies from word list_offset on, with three words an
+ * entry as an mqy_listed_block has. An entry weighs its bytes and LIST_ROW_SIZE more. Each team of LIST_TEAM
+ * items takes one share of the weight. */
+typedef struct portable_list {
+    unsigned long to_offset, from_offset, list_offset;
+    unsigned long count, packed_start; /* of the first entry */
+    unsigned long share;
+} portable_list;
 
 #endif

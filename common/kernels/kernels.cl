@@ -169,3 +169,60 @@ __kernel void copy_rect(__global uchar *to, __global const uchar *from, portable
 }
 
 #endif
+#if !defined(ONLY_ONE_KERNEL) || defined(WITH_copy_list)
+
+/* The first entry whose weight ends after the point. It first tries the one that it would be if all had one
+ * size. */
+KERNEL_FUNCTION ulong find_entry(__global const ulong *list, ulong count, ulong packed_start, ulong point)
+{
+    ulong low = 0;
+    ulong high = count - 1;
+    ulong guess = (point - packed_start) / ((list[3 * high + 2] - packed_start) / count + LIST_ROW_SIZE);
+    for (ulong round = 0; low < high; round++) {
+        ulong middle =
+            round < 2 && guess - round >= low && guess - round < high ? guess - round : (low + high) / 2;
+        if (list[3 * middle + 2] + (middle + 1) * LIST_ROW_SIZE > point)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+KERNEL_FUNCTION void copy_item(__global uchar *to, __global const uchar *from, ulong size, ulong offset_bits)
+{
+    if (size >= ITEM_SIZE && offset_bits % ITEM_SIZE == 0) {
+        *(__global ulong2 *)to = *(__global const ulong2 *)from;
+    } else if (size >= ITEM_SIZE && offset_bits % 4 == 0) {
+        for (uint at = 0; at < ITEM_SIZE; at += 4)
+            *(__global uint *)(to + at) = *(__global const uint *)(from + at);
+    } else {
+        for (uint at = 0; at < size && at < ITEM_SIZE; at++)
+            to[at] = from[at];
+    }
+}
+
+/* A team moves the rows of LIST_ROW_SIZE bytes that start in its share. */
+__kernel void copy_list(__global uchar *to, __global const uchar *from, portable_list job,
+                        __global const ulong *list)
+{
+    ulong begin = job.packed_start + get_global_id(0) / LIST_TEAM * job.share;
+    ulong end = begin + job.share;
+    ulong column = get_global_id(0) % LIST_TEAM * ITEM_SIZE;
+    list += job.list_offset;
+    ulong i = find_entry(list, job.count, job.packed_start, begin);
+    for (ulong start = i > 0 ? list[3 * i - 1] : job.packed_start;
+         i < job.count && start + i * LIST_ROW_SIZE < end; i++) {
+        ulong weight = start + i * LIST_ROW_SIZE;
+        ulong to_offset = job.to_offset + list[3 * i];
+        ulong from_offset = job.from_offset + list[3 * i + 1];
+        ulong size = list[3 * i + 2] - start;
+        ulong row = begin > weight ? (begin - weight + LIST_ROW_SIZE - 1) / LIST_ROW_SIZE * LIST_ROW_SIZE : 0;
+        for (; row + column < size && weight + row < end; row += LIST_ROW_SIZE)
+            copy_item(to + (to_offset + row + column), from + (from_offset + row + column),
+                      size - row - column, to_offset | from_offset);
+        start += size;
+    }
+}
+
+#endif

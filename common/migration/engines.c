@@ -4,6 +4,7 @@
 #include "base/workers.h"
 #include "kernels/general_copy.h"
 #include "queue/command_trace.h"
+#include "transfer/copy_path.h"
 
 static const char *name_of(const engine_task *task)
 {
@@ -91,14 +92,20 @@ mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts)
     return take_engine(queue, device_of(work->to.port ? &work->to : &work->from), &task, counts);
 }
 
+mqy_engine engine_for_list(mqy_queue *queue, const move *work, bool counts)
+{
+    engine_task task = {OPERATION_COPY, far_end_of(work), work->extent, .is_list = true};
+    return take_engine(queue, device_of(work->to.port ? &work->to : &work->from), &task, counts);
+}
+
 mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts)
 {
     move hop = {*end, *end, .extent = work->extent};
     hop.from.pitches = packed_pitches(work->extent);
     move_simplify(&hop);
-    engine_task task = {OPERATION_COPY, FAR_END_PINNED,
-                        end->is_image ? linear_extent(move_size(work)) : hop.extent,
-                        .has_image = end->is_image};
+    engine_task task = {
+        OPERATION_COPY, FAR_END_PINNED, end->is_image ? linear_extent(move_size(work)) : hop.extent,
+        .is_list = copy_path_has_kernel_for_slots(work, end->port), .has_image = end->is_image};
     add_rows(&task, &hop.to);
     return take_engine(queue, device_of(end), &task, counts);
 }

@@ -9,6 +9,8 @@
 
 /* For a move that goes on a stream as it is. */
 mqy_engine engine_for_move(mqy_queue *queue, const move *work, bool counts);
+/* For a copy whose list of pieces a kernel can read. */
+mqy_engine engine_for_list(mqy_queue *queue, const move *work, bool counts);
 /* For the hop of a staged move between one of its ends and the slots. */
 mqy_engine engine_for_slots(mqy_queue *queue, const move *work, const move_end *end, bool counts);
 /* While the queue's stream is locked. */

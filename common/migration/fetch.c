@@ -8,6 +8,10 @@
 #define SMALLEST_WINDOW MIB
 #define LARGEST_WINDOW (32 * MIB)
 
+enum {
+    FEWEST_LISTED_HOPS = 64
+};
+
 /* ---- One batch ---- */
 
 /* A hop whose writer may yet fail gets a command behind the copy that moves nothing, and carries that fate
@@ -33,27 +37,64 @@ static mqy_result list_writer(const batch *work, size_t index, command *copy, co
     return command_depend(writers->links[index].command, part->writer, part->bytes.end);
 }
 
+/* The maps take many runs faster together. *list stays NULL unless the copy is the writer of them all. */
+static mqy_result list_if_many(const batch *work, run_list **list)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        if (work->count < FEWEST_LISTED_HOPS || work->hops[i].writer)
+            return MQY_OK;
+    }
+    TRY(run_list_create(work->count, list));
+    for (const hop *each = work->hops; each < work->hops + work->count; each++)
+        run_list_append(*list, (byte_run){each->bytes.begin, each->bytes.end});
+    return MQY_OK;
+}
+
+static mqy_result order_hops(const batch *work, command *copy)
+{
+    for (const hop *each = work->hops; each < work->hops + work->count; each++) {
+        TRY(hazards_order_fetch(work->root->coherence, work->to, &each->bytes, copy));
+        TRY(clearing_order_fetch(each, copy));
+    }
+    return MQY_OK;
+}
+
+static mqy_result reserve_and_submit(const batch *work, command *copy, change_count changes)
+{
+    TRY(validity_reserve_copies(work->root->coherence, work->to, changes));
+    TRY(hazards_reserve(work->root->coherence, work->queue, (change_count){0}, work->to, changes));
+    return batch_submit_copy(work, copy);
+}
+
+/* As a writer it also guards its source, since a write waits for the writers in every place. */
+static void record(const batch *work, const footprint *bytes, command *writer)
+{
+    hazards_set_writer(work->root->coherence, work->to, bytes, writer);
+    validity_note_copy(work->root->coherence, work->to, bytes);
+}
+
+static mqy_result submit_and_record_list(const batch *work, command *copy, const run_list *list)
+{
+    footprint bytes = footprint_of_list(list);
+    hazards_expect_list(work->root->coherence, list);
+    TRY(reserve_and_submit(work, copy, one_change(&bytes)));
+    record(work, &bytes, copy);
+    return MQY_OK;
+}
+
 static mqy_result submit_and_record(const batch *work, command *copy, command_list *writers)
 {
-    coherence *maps = work->root->coherence;
     change_count changes = {0};
     for (size_t i = 0; i < work->count; i++) {
-        TRY(hazards_order_fetch(maps, work->to, &work->hops[i].bytes, copy));
-        TRY(clearing_order_fetch(&work->hops[i], copy));
         TRY(list_writer(work, i, copy, writers));
         change_count_add(&changes, &work->hops[i].bytes);
     }
-    TRY(validity_reserve_copies(maps, work->to, changes));
-    TRY(hazards_reserve(maps, work->queue, (change_count){0}, work->to, changes));
-    TRY(batch_submit_copy(work, copy));
-
+    TRY(reserve_and_submit(work, copy, changes));
     for (size_t i = 0; i < writers->count; i++) {
         command *writer = writers->links[i].command;
         if (writer != copy && (i == 0 || writer != writers->links[i - 1].command))
             (void)queue_submit(writer); /* never refused: it waits for nothing that the copy did not */
-        /* As a writer it also guards its source, since a write waits for the writers in every place. */
-        hazards_set_writer(maps, work->to, &work->hops[i].bytes, writer);
-        validity_note_copy(maps, work->to, &work->hops[i].bytes);
+        record(work, &work->hops[i].bytes, writer);
     }
     return MQY_OK;
 }
@@ -75,8 +116,13 @@ static mqy_result submit_batch(batch *work, command *reader, command **copy)
         TRY(follow(reader, work, *copy));
     if (work->own_block)
         return batch_submit_copy(work, *copy);
+    run_list *list = NULL;
+    TRY(order_hops(work, *copy));
+    TRY(list_if_many(work, &list));
     command_list writers = {0};
-    mqy_result result = submit_and_record(work, *copy, &writers);
+    mqy_result result =
+        list ? submit_and_record_list(work, *copy, list) : submit_and_record(work, *copy, &writers);
+    object_release((object *)list);
     command_list_free(&writers);
     return result;
 }

@@ -20,10 +20,11 @@ typedef struct transfer {
     char short_pattern[32];
 } transfer;
 
-typedef struct long_pattern {
+/* A long pattern, or a list of pieces. */
+typedef struct kept_bytes {
     object object;
-    char bytes[];
-} long_pattern;
+    max_align_t bytes[];
+} kept_bytes;
 
 _Static_assert(sizeof(transfer) <= COMMAND_ARGUMENTS_SIZE, "a transfer must fit in its command");
 
@@ -155,6 +156,14 @@ static mqy_result do_bounced_write(command *self, const move *work)
     return move_on_stream(queue->port, queue_stream(queue), engine_for_move(queue, &hop, true), &hop);
 }
 
+static mqy_result do_listed_move(const command *self, const move *work)
+{
+    mqy_engine engine = engine_for_list(self->queue, work, self->role != ROLE_FETCH);
+    return self->mode == RUN_ON_HOST
+               ? staged_list_run(engine, work)
+               : move_pinned_list_on_stream(move_port(work), queue_stream(self->queue), engine, work);
+}
+
 static mqy_result do_move(command *self, const transfer *plan)
 {
     const move *work = &plan->work;
@@ -167,6 +176,8 @@ static mqy_result do_move(command *self, const transfer *plan)
         return do_staged_move(self, work);
     if (plan->route == ROUTE_BOUNCED)
         return do_bounced_write(self, work);
+    if (plan->route == ROUTE_LISTED || plan->route == ROUTE_LIST_STAGED)
+        return do_listed_move(self, work);
     mqy_engine engine = engine_for_move(self->queue, work, self->role != ROLE_FETCH);
     if (self->mode == RUN_ON_HOST)
         return staged_stream_run(port, engine, work);
@@ -202,17 +213,22 @@ mqy_result transfer_run(command *self)
     return MQY_OK;
 }
 
+static mqy_result keep_bytes(command *self, uint64_t size, const char *what, void **bytes)
+{
+    kept_bytes *kept = malloc(sizeof *kept + size);
+    if (!kept)
+        return FAIL_NO_MEMORY(what);
+    object_init(&kept->object, object_free);
+    self->kept = &kept->object;
+    *bytes = kept->bytes;
+    return MQY_OK;
+}
+
 static mqy_result keep_pattern(command *self, transfer *plan)
 {
-    char *copy = plan->short_pattern;
-    if (plan->work.pattern_size > sizeof plan->short_pattern) {
-        long_pattern *kept = malloc(sizeof *kept + plan->work.pattern_size);
-        if (!kept)
-            return FAIL_NO_MEMORY("a fill's pattern");
-        object_init(&kept->object, object_free);
-        self->kept = &kept->object;
-        copy = kept->bytes;
-    }
+    void *copy = plan->short_pattern;
+    if (plan->work.pattern_size > sizeof plan->short_pattern)
+        TRY(keep_bytes(self, plan->work.pattern_size, "a fill's pattern", &copy));
     plan->work.pattern = memcpy(copy, plan->work.pattern, plan->work.pattern_size);
     return MQY_OK;
 }
@@ -237,10 +253,14 @@ static bool is_write(const move *work)
     return work->to.port && !work->from.port && !work->pattern;
 }
 
+static source_timing timing_of(mqy_queue *queue, const move *work)
+{
+    return is_write(work) && queue_sources_may_be_late(queue) ? BYTES_AFTER_STREAM : BYTES_READY;
+}
+
 copy_path transfer_path(mqy_queue *queue, const move *work)
 {
-    bool is_late = is_write(work) && queue_sources_may_be_late(queue);
-    return path_on(queue, work, is_late ? BYTES_AFTER_STREAM : BYTES_READY, true);
+    return path_on(queue, work, timing_of(queue, work), true);
 }
 
 void transfer_expect_late_source(command *self)
@@ -284,6 +304,24 @@ pool_block *transfer_settle_path(command *self)
     follow(self, path);
     self->takes_more = path.takes_more;
     return bounce;
+}
+
+mqy_result transfer_make_pieces(command *self, move_piece **pieces, pool_block **bounce)
+{
+    mqy_queue *queue = self->queue;
+    move *work = transfer_move(self);
+    uint64_t size = work->piece_count * sizeof **pieces;
+    copy_path path = transfer_path(queue, work);
+    /* The list is written now, so it cannot take a block that the queue is still using. */
+    *bounce = path.route == ROUTE_LISTED ? try_pinned(space_of(queue), NULL, size, device_bit(queue->device))
+                                         : NULL;
+    if (*bounce)
+        *pieces = (void *)host_block_address(*bounce);
+    else
+        TRY(keep_bytes(self, size, "a list's blocks", (void **)pieces));
+    work->pieces = *pieces;
+    follow(self, *bounce ? path : path_on(queue, work, timing_of(queue, work), false));
+    return MQY_OK;
 }
 
 void transfer_free_bounce(command *self, pool_block *bounce, bool is_submitted)

@@ -20,6 +20,9 @@ void transfer_expect_late_source(command *self);
 /* These bracket the submission of a move of the caller's, under no root's lock. A write may get a pinned
  * block to pass through; else that is NULL. */
 pool_block *transfer_settle_path(command *self);
+/* In place of that, for a move that was created with a count of pieces, and no list. It gives the memory for
+ * that, which the caller fills. */
+mqy_result transfer_make_pieces(command *self, move_piece **pieces, pool_block **bounce);
 void transfer_free_bounce(command *self, pool_block *bounce, bool is_submitted);
 /* Gives a move with an image any scratch memory that it needs, or ends as supply.h says. The block lasts
  * until the supply is cleared; add the command as its user once it is submitted. It may be NULL. */

@@ -4,8 +4,9 @@
 #include "planner/partial_write.h"
 #include "planner/prepare.h"
 
-static mqy_result reserve_user(const buffer_use *use)
+static mqy_result reserve_user(void *unused, const buffer_use *use)
 {
+    (void)unused;
     extent_run at = use_find(use);
     if (!at.extent)
         return MQY_OK;
@@ -24,7 +25,7 @@ static mqy_result reserve(command *user, const buffer_use *uses, size_t count, c
     for (const buffer_use *use = uses; use < uses + count; use++) {
         change_count_add(use->writes ? &writes : &reads, &use->bytes);
         changes_validity |= use->writes && !validity_is_only_in(maps, use->place, &use->bytes);
-        TRY(reserve_user(use));
+        TRY(use_visit_spans(use, reserve_user, NULL));
         if (use->written)
             TRY(partial_write_create_tails(user, use, tails, &tail_runs));
     }
@@ -57,17 +58,29 @@ static void drop_stale_extents(plan *self, const buffer_use *write)
     }
 }
 
+typedef struct new_user {
+    command *user;
+    bool is_noted;
+} new_user;
+
+static mqy_result add_user(void *argument, const buffer_use *use)
+{
+    const new_user *added = argument;
+    extent_run at = use_find(use);
+    if (at.extent && use_is_wide(use, &at)) {
+        wide_use_add_user(use->root->residency, use->place, &use->bytes, added->user);
+    } else if (at.extent) {
+        command_list_keep_latest(&at.extent->block->users, added->user);
+        if (!added->is_noted)
+            extent_note(at.extent, USE_GOES_ON);
+    }
+    return MQY_OK;
+}
+
 static void record(plan *self, command *user, const buffer_use *use, bool is_noted)
 {
     coherence *maps = use->root->coherence;
-    extent_run at = use_find(use);
-    if (at.extent && use_is_wide(use, &at)) {
-        wide_use_add_user(use->root->residency, use->place, &use->bytes, user);
-    } else if (at.extent) {
-        command_list_keep_latest(&at.extent->block->users, user);
-        if (!is_noted)
-            extent_note(at.extent, USE_GOES_ON);
-    }
+    (void)use_visit_spans(use, add_user, &(new_user){user, is_noted});
     if (!use->writes) {
         hazards_note_read(maps, &use->bytes, user);
         return;
@@ -83,7 +96,7 @@ static void record(plan *self, command *user, const buffer_use *use, bool is_not
         drop_stale_extents(self, use);
 }
 
-/* The maps take rects first. */
+/* The maps take rects and lists first. */
 static void record_all(plan *self, command *user, const buffer_use *uses, size_t count)
 {
     bool are_noted = self->operands == uses; /* the eviction policy has only just been told of them */

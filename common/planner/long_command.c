@@ -9,7 +9,7 @@
 
 static bool skips_pages(const footprint *bytes, uint64_t page_size)
 {
-    if (!bytes->width)
+    if (!bytes->width || bytes->list)
         return false;
     uint64_t slice_span = (bytes->height - 1) * bytes->pitches.row + bytes->width;
     return (bytes->height > 1 && bytes->pitches.row - bytes->width >= page_size) ||
@@ -19,21 +19,17 @@ static bool skips_pages(const footprint *bytes, uint64_t page_size)
 piece_sizes piece_sizes_for(const buffer_use *uses, size_t count)
 {
     piece_sizes sizes = {0};
-    uint64_t page_size = 0;
-    uint64_t below = 0;
     uint64_t paged_bytes = 0;
     bool is_sparse = false;
-    for (size_t i = 0; i < count; i++) {
-        if (use_starts_root(uses, i)) {
-            page_size = pages_size_in(uses[i].root->residency, uses[i].place);
-            sizes.page = max_u64(sizes.page, page_size);
-            below = 0;
-        }
-        if (page_size == 0)
-            continue;
-        range_entry needed = use_needs(&uses[i], page_size, &below);
-        paged_bytes = min_u64(paged_bytes + (needed.end - needed.begin), INT64_MAX);
-        is_sparse |= skips_pages(&uses[i].bytes, page_size);
+    for (need_walk walk = {.uses = uses}; walk.uses < uses + count;) {
+        const buffer_use *first = walk.uses;
+        uint64_t page_size = pages_size_in(first->root->residency, first->place);
+        sizes.page = max_u64(sizes.page, page_size);
+        for (walk = (need_walk){first, uses + count, .page_size = page_size}; uses_next_need(&walk);)
+            paged_bytes =
+                min_u64(paged_bytes + (page_size ? walk.needed.end - walk.needed.begin : 0), INT64_MAX);
+        for (const buffer_use *use = first; use < walk.uses && page_size; use++)
+            is_sparse |= skips_pages(&use->bytes, page_size);
     }
     if (sizes.page == 0)
         return sizes;
@@ -142,6 +138,7 @@ static mqy_result fail_on_queue(const long_command *self, failing *end, mqy_resu
         root_buffer *root = range->use.root;
         deferred_loss *loss = take_loss(end);
         *loss = (deferred_loss){range->use.bytes, .writer = command_retain(end->command)};
+        object_retain((object *)loss->bytes.list);
         latch_lock(&root->lock);
         validity_defer_loss(root->coherence, loss);
         (void)validity_record_deferred_losses(root->coherence); /* or else the next use does */

@@ -84,12 +84,24 @@ static bool is_resident(const buffer_use *use, bool is_admitted, supply *spare)
     return false;
 }
 
+typedef struct residency_check {
+    bool are_admitted, are_all_there;
+    supply *spare;
+} residency_check;
+
+static mqy_result check_span(void *argument, const buffer_use *span)
+{
+    residency_check *check = argument;
+    check->are_all_there &= is_resident(span, check->are_admitted, check->spare);
+    return MQY_OK;
+}
+
 bool operands_are_resident(const buffer_use *uses, size_t count, bool are_admitted, supply *spare)
 {
-    bool are_all_there = true;
+    residency_check check = {are_admitted, true, spare};
     for (const buffer_use *use = uses; use < uses + count; use++)
-        are_all_there &= is_resident(use, are_admitted, spare);
-    return are_all_there;
+        (void)use_visit_spans(use, check_span, &check);
+    return check.are_all_there;
 }
 
 /* ---- Listing ---- */
@@ -107,29 +119,34 @@ static mqy_result check_pages_fit(const buffer_use *use, uint64_t bytes)
                 bytes, use->root->label, space->selectors[device], space->memory_sizes[device]);
 }
 
-/* With a NULL list, it only counts them. */
-static mqy_result list_operands(const buffer_use *uses, size_t use_count, operand *list, size_t *count)
+static mqy_result list_roots_operands(need_walk *walk, operand *list, size_t *count)
 {
-    uint64_t page_size = 0;
-    uint64_t listed_below = 0;
+    uint64_t page_size = walk->page_size;
     uint64_t paged_bytes = 0;
-    *count = 0;
-    for (const buffer_use *use = uses; use < uses + use_count; use++) {
-        bool starts_root = use_starts_root(uses, (size_t)(use - uses));
-        if (starts_root && !list)
-            TRY(pages_prepare(use->root->residency, use->place, &page_size));
-        else if (starts_root)
-            page_size = pages_prepared_size(use->root->residency, use->place);
-        if (starts_root)
-            listed_below = paged_bytes = 0;
-        range_entry needed = use_needs(use, page_size, &listed_below);
+    while (uses_next_need(walk)) {
+        range_entry needed = walk->needed;
         if (page_size)
-            TRY(check_pages_fit(use, paged_bytes += needed.end - needed.begin));
+            TRY(check_pages_fit(walk->use, paged_bytes += needed.end - needed.begin));
         for (uint64_t at = needed.begin; at < needed.end;
              at += page_size ? page_size : needed.end, ++*count) {
             if (list)
-                list[*count] = (operand){use, at, .page_size = page_size};
+                list[*count] = (operand){walk->use, at, .page_size = page_size};
         }
+    }
+    return MQY_OK;
+}
+
+/* With a NULL list, it only counts them. */
+static mqy_result list_operands(const buffer_use *uses, size_t use_count, operand *list, size_t *count)
+{
+    *count = 0;
+    for (need_walk walk = {.uses = uses}; walk.uses < uses + use_count;) {
+        residency *memory = walk.uses->root->residency;
+        walk =
+            (need_walk){walk.uses, uses + use_count, .page_size = pages_prepared_size(memory, uses->place)};
+        if (!list)
+            TRY(pages_prepare(memory, uses->place, &walk.page_size));
+        TRY(list_roots_operands(&walk, list, count));
     }
     return MQY_OK;
 }
@@ -262,13 +279,18 @@ mqy_result operands_admit(mqy_queue *queue, bool is_beside_queue, const buffer_u
     return result;
 }
 
+static mqy_result change_spans_holds(void *change, const buffer_use *span)
+{
+    for (extent_walk walk = {span->bytes.begin, .end = span->bytes.end};
+         residency_next(span->root->residency, span->place, &walk);)
+        walk.extent->holds += (unsigned)*(const int *)change;
+    return MQY_OK;
+}
+
 static void change_holds(const buffer_use *uses, size_t count, int change)
 {
-    for (const buffer_use *use = uses; use < uses + count; use++) {
-        for (extent_walk walk = {use->bytes.begin, .end = use->bytes.end};
-             residency_next(use->root->residency, use->place, &walk);)
-            walk.extent->holds += (unsigned)change;
-    }
+    for (const buffer_use *use = uses; use < uses + count; use++)
+        (void)use_visit_spans(use, change_spans_holds, &change);
 }
 
 void operands_regain(const buffer_use *uses, size_t count)

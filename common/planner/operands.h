@@ -1,5 +1,5 @@
-/* Giving a command's roots their extents on a device. All of the uses are in that place, and sorted. A use
- * needs every page of its span. Each function is called with their locks, and returns with them. */
+/* Giving a command's roots their extents on a device. All of the uses are in that place, and sorted.
+ * Each function is called with their locks, and returns with them. */
 #ifndef MEMQUAY_PLANNER_OPERANDS_H
 #define MEMQUAY_PLANNER_OPERANDS_H
 

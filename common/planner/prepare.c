@@ -72,18 +72,25 @@ static mqy_result join_writers(mqy_queue *queue, const command_link *writers, si
     return result;
 }
 
+static mqy_result prepare_memory(void *user, const buffer_use *span)
+{
+    extent_run at = use_find(span);
+    if (span->location)
+        *span->location = root_location(span->root, span->place, &at);
+    if (!at.extent)
+        return MQY_OK;
+    TRY(use_note(span, &at, span->writes ? USE_WRITES : USE_READS));
+    return pool_block_order(at.extent->block, user);
+}
+
 static mqy_result prepare_use(plan *self, command *user, const buffer_use *use)
 {
     root_buffer *root = use->root;
-    extent_run at = use_find(use);
-    if (at.extent) {
-        TRY(use_note(use, &at, use->writes ? USE_WRITES : USE_READS));
-        TRY(pool_block_order(at.extent->block, user));
-    }
+    TRY(use_visit_spans(use, prepare_memory, user));
+    if (use->bytes.list)
+        hazards_expect_list(root->coherence, use->bytes.list);
     if (use->discarded)
         *use->discarded = validity_shows_discard(root->coherence, &use->bytes);
-    if (use->location)
-        *use->location = root_location(root, use->place, &at);
     if (use->reads || use->written)
         TRY(fetch_missing(root, user->queue, use->place, &use->bytes, &self->spare));
     if (use->reads) /* a job reads just once, and so gains nothing by joins */

@@ -1,5 +1,7 @@
 #include "planner/use.h"
 
+#include "residency/pages.h"
+
 enum {
     FEW_USES = 12
 };
@@ -41,14 +43,60 @@ void uses_sort(buffer_use *uses, size_t count)
     }
 }
 
-range_entry use_needs(const buffer_use *use, uint64_t page_size, uint64_t *below)
+/* The first stretch from at onwards in which the use needs every page. */
+static bool next_span(const footprint *bytes, uint64_t page_size, uint64_t at, range_entry *span)
 {
-    uint64_t begin = page_size ? use->bytes.begin - use->bytes.begin % page_size : 0;
-    uint64_t end =
-        page_size ? min_u64(round_up(use->bytes.end, page_size), use->root->size) : use->root->size;
-    range_entry needed = {.begin = max_u64(begin, *below), .end = max_u64(end, *below)};
-    *below = needed.end;
-    return needed;
+    if (!bytes->list || page_size == 0) {
+        *span = (range_entry){max_u64(at, bytes->begin), bytes->end, 0};
+        return at < bytes->end;
+    }
+    const run_list *list = bytes->list;
+    size_t last = run_list_seek(list, 0, at);
+    if (last == list->count)
+        return false;
+    span->begin = max_u64(at, list->runs[last].begin);
+    for (;;) {
+        uint64_t page_end = round_up(list->runs[last].end, page_size);
+        size_t next = run_list_seek(list, last, page_end);
+        if (next == list->count || list->runs[next].begin >= page_end + page_size) {
+            span->end = list->runs[next - 1].end;
+            return true;
+        }
+        last = next;
+    }
+}
+
+mqy_result use_visit_list_spans(const buffer_use *use, span_visitor *visit, void *argument)
+{
+    uint64_t page_size = pages_prepared_size(use->root->residency, use->place);
+    buffer_use part = *use;
+    for (range_entry span = {0}; next_span(&use->bytes, page_size, span.end, &span);) {
+        part.bytes = footprint_linear(span.begin, span.end);
+        TRY(visit(argument, &part));
+        part.location = NULL;
+    }
+    return MQY_OK;
+}
+
+bool uses_next_need(need_walk *walk)
+{
+    const root_buffer *root = walk->uses->root;
+    uint64_t below = walk->needed.end;
+    uint64_t page_size = walk->page_size ? walk->page_size : root->size;
+    while (walk->uses < walk->beyond && walk->uses->root == root && walk->uses->bytes.end <= below)
+        walk->uses++;
+    range_entry first = {.begin = UINT64_MAX};
+    for (const buffer_use *use = walk->uses;
+         use < walk->beyond && use->root == root && max_u64(use->bytes.begin, below) < first.begin; use++) {
+        range_entry span;
+        if (next_span(&use->bytes, walk->page_size, below, &span) && span.begin < first.begin) {
+            first = span;
+            walk->use = use;
+        }
+    }
+    walk->needed = (range_entry){first.begin - first.begin % page_size,
+                                 min_u64(round_up(first.end, page_size), root->size), 0};
+    return first.end > 0;
 }
 
 void uses_lock(const buffer_use *uses, size_t count)

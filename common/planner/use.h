@@ -24,6 +24,16 @@ static inline bool use_overwrites_all(const buffer_use *use)
     return use->writes && !use->reads && !use->written && footprint_is_all(&use->bytes, use->root->size);
 }
 
+/* For what concerns a use's memory and not its bytes. Calls the function with the use, or for a list with
+ * each stretch of it that skips no page. Only the first has the location. */
+typedef mqy_result span_visitor(void *argument, const buffer_use *span);
+mqy_result use_visit_list_spans(const buffer_use *use, span_visitor *visit, void *argument);
+
+static inline mqy_result use_visit_spans(const buffer_use *use, span_visitor *visit, void *argument)
+{
+    return use->bytes.list ? use_visit_list_spans(use, visit, argument) : visit(argument, use);
+}
+
 /* By root, in the order in which their locks are taken, and then by offset. */
 void uses_sort(buffer_use *uses, size_t count);
 
@@ -34,9 +44,16 @@ static inline bool use_starts_root(const buffer_use *uses, size_t index)
     return index == 0 || uses[index].root != uses[index - 1].root;
 }
 
-/* The bytes that a use needs memory for, with pages of that size or else whole, and that the earlier ones of
- * its root do not. *below starts as 0 for each root. */
-range_entry use_needs(const buffer_use *use, uint64_t page_size, uint64_t *below);
+/* Goes through the bytes that the uses of one root need memory for, with pages of that size or else whole.
+ * A run or a rect needs every page of its span, and a list only those that it touches. */
+typedef struct need_walk {
+    const buffer_use *uses, *beyond; /* it ends at the next root's, and leaves uses there */
+    uint64_t page_size;
+    range_entry needed;    /* starts zeroed */
+    const buffer_use *use; /* one that needs it */
+} need_walk;
+
+bool uses_next_need(need_walk *walk);
 
 void uses_lock(const buffer_use *uses, size_t count);
 void uses_unlock(const buffer_use *uses, size_t count);

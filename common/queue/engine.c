@@ -20,12 +20,13 @@ static bool compute_engine_can(const engine_task *task, const mqy_engines *engin
     return engines->compute_count > 0 && !(is_remote && (engines->flags & MQY_ENGINES_COMPUTE_IS_LOCAL));
 }
 
-/* A copy engine takes a fixed time for each row, and ragged slices take a call each. */
+/* A copy engine takes a fixed time for each row, and ragged slices and blocks take a call each. */
 static bool has_narrow_rows(const engine_task *task, const mqy_engines *engines)
 {
     bool is_aligned = task->alignment_bits % ALIGNED_ROW == 0;
     uint64_t narrow = is_aligned ? engines->narrow_row : engines->narrow_unaligned_row;
-    return task->extent.height > 1 && (task->extent.width <= narrow || task->has_ragged_slices);
+    return task->is_list ||
+           (task->extent.height > 1 && (task->extent.width <= narrow || task->has_ragged_slices));
 }
 
 static bool stays_on_devices(const engine_task *task)
@@ -42,9 +43,11 @@ static engine_choice on(bool copy_engine, const char *reason)
 static engine_choice preferred_kind(const engine_task *task, const mqy_engines *engines,
                                     const engine_policy *policy)
 {
-    static const char narrow[] = "a kernel is faster for such rows";
+    const char *narrow =
+        task->is_list ? "a kernel is faster for such blocks" : "a kernel is faster for such rows";
     if (engines->flags & MQY_ENGINES_DRIVER_PICKS) {
-        bool is_drivers = stays_on_devices(task) ? task->extent.height == 1 : !has_narrow_rows(task, engines);
+        bool is_drivers = stays_on_devices(task) ? task->extent.height == 1 && !task->is_list
+                                                 : !has_narrow_rows(task, engines);
         return on(is_drivers, is_drivers ? "the driver's own command suits it" : narrow);
     }
     if (task->operation == OPERATION_FILL)

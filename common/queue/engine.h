@@ -35,6 +35,7 @@ typedef struct engine_task {
     uint64_t pattern_size;
     uint64_t alignment_bits; /* all of its addresses, pitches and widths, joined by OR */
     bool has_ragged_slices;  /* a slice pitch is no multiple of its row pitch */
+    bool is_list;            /* of small blocks, which a kernel can read */
     bool is_integrated;
     bool has_image;
 } engine_task;

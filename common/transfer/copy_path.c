@@ -9,6 +9,15 @@
 /* These take about the time of a few calls. */
 #define LARGEST_BRIEF_ON_LINK MIB
 #define LARGEST_BRIEF_ON_DEVICE (32 * MIB)
+/* A driver's call for a piece takes as long as the link does for about 128 KiB. Much larger pieces keep to
+ * the copy engine, which leaves the device to the caller's kernels. */
+#define LARGEST_LISTED_ON_LINK MIB
+#define LARGEST_WORTH_STAGING (128 * KIB)
+
+enum {
+    FEWEST_LISTED = 4,
+    FEWEST_WORTH_WORKERS = 32 /* pieces, whose calls take as long as it does to get the workers going */
+};
 
 static bool has_any(const mqy_port *port, uint32_t flags)
 {
@@ -45,12 +54,50 @@ static bool needs_packing(const move *work)
            end_has_gaps(work->to.is_image ? &work->from : &work->to, work->extent);
 }
 
+/* Whether they are that many, and on average that small. */
+static bool has_pieces(const move *work, size_t fewest, uint64_t largest)
+{
+    return work->piece_count >= fewest && !move_has_image(work) &&
+           move_size(work) / work->piece_count <= largest;
+}
+
+static bool has_pieces_for(const mqy_port *port, const move *work, size_t fewest, uint64_t largest)
+{
+    return has_any(port, MQY_PORT_COPIES_BLOCKS) && has_pieces(work, fewest, largest);
+}
+
+static bool pieces_gain_by_staging(const move *work, const mqy_port *port)
+{
+    return has_pieces_for(port, work, FEWEST_WORTH_WORKERS, LARGEST_WORTH_STAGING);
+}
+
+bool copy_path_lists_in_slots(const move *work)
+{
+    return has_pieces(work, FEWEST_LISTED, LARGEST_WORTH_STAGING);
+}
+
+bool copy_path_has_kernel_for_slots(const move *work, const mqy_port *port)
+{
+    return has_pieces_for(port, work, FEWEST_LISTED, LARGEST_WORTH_STAGING);
+}
+
+/* For ends that the port's kernel reaches. */
+static copy_path by_kernel_if_it_pays(const move *work, const copy_site *site, uint64_t largest)
+{
+    const mqy_port *port = move_port(work);
+    if (port == site->port && site->can_bounce && has_pieces_for(port, work, FEWEST_LISTED, largest))
+        return by(ROUTE_LISTED, RUN_ON_STREAM);
+    return has_pieces_for(port, work, FEWEST_WORTH_WORKERS, largest)
+               ? by(ROUTE_LIST_STAGED, RUN_ON_HOST)
+               : on_its_device(ROUTE_DIRECT, work, site);
+}
+
 /* Drivers have no exact fill for images. A pattern that no kernel takes is written from pageable memory. */
 static copy_path of_fill(const move *work, const copy_site *site)
 {
     const mqy_port *port = work->to.port;
     bool is_written = work->pattern_size > LONGEST_JOB_PATTERN;
-    if (is_written && !copy_path_allows_pageable(port))
+    if ((is_written && !copy_path_allows_pageable(port)) || pieces_gain_by_staging(work, port))
         return STAGED;
     bool may_block =
         is_written && (work->pattern_size > MQY_SMALL_TRANSFER || has_any(port, MQY_PORT_WRITES_BLOCK));
@@ -64,12 +111,17 @@ static copy_path within_device(const move *work, const copy_site *site)
 {
     bool needs_scratch =
         work->to.is_image && work->from.is_image ? work->from.is_same_array : needs_packing(work);
-    return on_its_device(needs_scratch ? ROUTE_SCRATCH : ROUTE_DIRECT, work, site);
+    if (needs_scratch)
+        return on_its_device(ROUTE_SCRATCH, work, site);
+    bool is_shared = work->to.is_shared || work->from.is_shared;
+    return by_kernel_if_it_pays(work, site, is_shared ? LARGEST_LISTED_ON_LINK : UINT64_MAX);
 }
 
 static copy_path between_devices(const move *work, const copy_site *site)
 {
     bool is_from_peer = work->to.port == site->port && (site->reach & work->from.devices);
+    if (pieces_gain_by_staging(work, work->to.port) && pieces_gain_by_staging(work, work->from.port))
+        return STAGED;
     return is_from_peer && work->extent.height == 1 && !move_has_image(work) ? by(ROUTE_DIRECT, RUN_ON_STREAM)
                                                                              : STAGED;
 }
@@ -94,7 +146,8 @@ static copy_path of_small_pageable_write(const move *work, const copy_site *site
 static bool gains_by_staging(const move *work, const mqy_port *port)
 {
     return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * port->slot_size) ||
-           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS;
+           work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS ||
+           pieces_gain_by_staging(work, port);
 }
 
 /* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
@@ -116,6 +169,13 @@ static copy_path with_pageable(const move *work, const copy_site *site)
     return path;
 }
 
+static copy_path with_pinned(const move *work, const copy_site *site)
+{
+    if (has_any(move_port(work), MQY_PORT_BLOCKS_CROSS_LINK))
+        return by_kernel_if_it_pays(work, site, LARGEST_LISTED_ON_LINK);
+    return pieces_gain_by_staging(work, move_port(work)) ? STAGED : on_its_device(ROUTE_DIRECT, work, site);
+}
+
 /* Whether a small pageable write could go to the driver right behind it, with no command of its own. */
 static bool is_open_to_small_writes(const copy_site *site)
 {
@@ -129,12 +189,12 @@ static copy_path across_link(const move *work, const copy_site *site)
 {
     bool is_pinned = move_is_pinned(work);
     copy_path path = move_has_store(work) || needs_packing(work) ? STAGED
-                     : is_pinned                                 ? on_its_device(ROUTE_DIRECT, work, site)
+                     : is_pinned                                 ? with_pinned(work, site)
                                                                  : with_pageable(work, site);
     bool is_plain = path.route == ROUTE_DIRECT && !has_any(site->port, MQY_PORT_WRITES_BLOCK);
     path.is_brief = !is_pinned || move_size(work) <= LARGEST_BRIEF_ON_LINK;
     path.takes_more = work->to.port && path.mode == RUN_ON_STREAM && work->extent.height == 1 &&
-                      is_open_to_small_writes(site);
+                      !work->pieces && is_open_to_small_writes(site);
     path.trusts_pointer = is_plain && is_small(work) && (!work->to.port || path.mode == RUN_ON_STREAM);
     return path;
 }

@@ -10,7 +10,9 @@ typedef enum copy_route {
     ROUTE_DIRECT,  /* the adapter gets the ends as they are */
     ROUTE_STAGED,  /* the workers take it through their slots */
     ROUTE_BOUNCED, /* a small write is packed into pinned memory of its own, in the stream's order */
-    ROUTE_SCRATCH  /* pixels pass through device memory */
+    ROUTE_SCRATCH, /* pixels pass through device memory */
+    ROUTE_LISTED,  /* as direct, with the list of pieces in pinned memory of its own, for a kernel to read */
+    ROUTE_LIST_STAGED /* the same, but the list passes through the workers' slots */
 } copy_route;
 
 /* Whether a source in host memory holds its bytes when the command is launched. */
@@ -39,6 +41,10 @@ typedef struct copy_path {
 
 /* A pure function. Of the ports it reads only the flags and the slot size. */
 copy_path copy_path_choose(const move *work, const copy_site *site);
+
+/* For a staged move: whether each slot has a list of its pieces, and whether the port's kernel reads that. */
+bool copy_path_lists_in_slots(const move *work);
+bool copy_path_has_kernel_for_slots(const move *work, const mqy_port *port);
 
 /* Whether host memory of Memquay's own may stay unpinned for the port's copies. */
 bool copy_path_allows_pageable(const mqy_port *port);

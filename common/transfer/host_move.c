@@ -1,6 +1,7 @@
 #include "transfer/host_move.h"
 
 #include "base/workers.h"
+#include "kernels/block_list.h"
 #include "transfer/store.h"
 #include "transfer/streaming_copy.h"
 
@@ -11,12 +12,34 @@ enum {
     LONGEST_LIST = 256 /* in one call of a store */
 };
 
+static void copy_run(char *to, const char *from, uint64_t size)
+{
+    if (size >= SMALLEST_STREAMED)
+        streaming_copy(to, from, size);
+    else
+        memcpy(to, from, size);
+}
+
+static void copy_pieces(const move_hop *hop)
+{
+    size_t index = move_piece_at(hop->whole, hop->begin);
+    for (uint64_t at = hop->begin; at < hop->end; index++) {
+        move_piece piece = move_hop_piece(hop, index);
+        mqy_location to = hop->kind == HOP_PACKING ? (mqy_location){hop->packed, 0} : hop->whole->to.at;
+        mqy_location from = hop->kind == HOP_UNPACKING ? (mqy_location){hop->packed, 0} : hop->whole->from.at;
+        to.offset += piece.to;
+        from.offset += piece.from;
+        copy_run(location_address(to), location_address(from), hop->begin + piece.packed_end - at);
+        at = hop->begin + piece.packed_end;
+    }
+}
+
 static void move_in_memory(const move_hop *hop)
 {
     for (uint64_t at = hop->begin; at < hop->end;) {
         move part = move_hop_part(hop, at);
-        if (!part.pattern && part.extent.height == 1 && part.extent.width >= SMALLEST_STREAMED)
-            streaming_copy(move_address(&part.to), move_address(&part.from), part.extent.width);
+        if (!part.pattern && part.extent.height == 1)
+            copy_run(move_address(&part.to), move_address(&part.from), part.extent.width);
         else
             move_on_host(&part);
         at += move_size(&part);
@@ -53,7 +76,10 @@ mqy_result host_move_hop(const move_hop *hop)
         return move_with_store(hop, work->to.at.memory, true);
     if (work->from.is_store && hop->kind != HOP_UNPACKING)
         return move_with_store(hop, work->from.at.memory, false);
-    move_in_memory(hop);
+    if (work->pieces && !work->pattern && hop->begin < hop->end)
+        copy_pieces(hop);
+    else
+        move_in_memory(hop);
     return MQY_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "transfer/move.h"
 
+#include "kernels/block_list.h"
 #include "kernels/host_bytes.h"
 #include "queue/port.h"
 #include "transfer/image_move.h"
@@ -33,18 +34,24 @@ void move_simplify(move *self)
     }
 }
 
-static move part_of_piece(const move *whole, uint64_t begin, uint64_t end)
+size_t move_piece_at(const move *self, uint64_t packed)
 {
     size_t low = 0;
-    for (size_t high = whole->piece_count - 1; low < high;) {
+    for (size_t high = self->piece_count - 1; low < high;) {
         size_t middle = (low + high) / 2;
-        if (whole->pieces[middle].packed_end > begin)
+        if (self->pieces[middle].packed_end > packed)
             high = middle;
         else
             low = middle + 1;
     }
-    const move_piece *piece = &whole->pieces[low];
-    uint64_t within = begin - (low > 0 ? piece[-1].packed_end : 0);
+    return low;
+}
+
+static move part_of_piece(const move *whole, uint64_t begin, uint64_t end)
+{
+    size_t index = move_piece_at(whole, begin);
+    const move_piece *piece = &whole->pieces[index];
+    uint64_t within = begin - listed_block_start(whole->pieces, index);
     move part = *whole;
     part.pieces = NULL;
     part.extent = linear_extent(min_u64(end, piece->packed_end) - begin);
@@ -89,6 +96,28 @@ move move_hop_part(const move_hop *self, uint64_t at)
     }
     move_simplify(&part);
     return part;
+}
+
+move_piece move_hop_piece(const move_hop *self, size_t index)
+{
+    const move_piece *piece = &self->whole->pieces[index];
+    uint64_t start = listed_block_start(self->whole->pieces, index);
+    uint64_t at = max_u64(start, self->begin);
+    return (move_piece){self->kind == HOP_PACKING ? at - self->begin : piece->to + (at - start),
+                        self->kind == HOP_UNPACKING ? at - self->begin : piece->from + (at - start),
+                        min_u64(piece->packed_end, self->end) - self->begin};
+}
+
+move move_hop_list(const move_hop *self, move_piece *pieces)
+{
+    const move *whole = self->whole;
+    move list = {self->kind == HOP_PACKING ? host_end(self->packed) : whole->to,
+                 self->kind == HOP_UNPACKING ? host_end(self->packed) : whole->from,
+                 linear_extent(self->end - self->begin), .pieces = pieces};
+    size_t index = move_piece_at(whole, self->begin);
+    for (uint64_t at = self->begin; at < self->end; at = whole->pieces[index++].packed_end)
+        pieces[list.piece_count++] = move_hop_piece(self, index);
+    return list;
 }
 
 void move_on_host(const move *self)
@@ -137,12 +166,27 @@ static mqy_result put_rect(mqy_port *port, void *stream, mqy_engine engine, cons
     return to->port ? PORT_CALL(write_rect, port, stream, &rect) : PORT_CALL(read_rect, port, stream, &rect);
 }
 
+static mqy_result put_list(mqy_port *port, void *stream, mqy_engine engine, const move *self, uint64_t flags)
+{
+    flags |= !self->to.port ? MQY_BLOCKS_TO_HOST : !self->from.port ? MQY_BLOCKS_FROM_HOST : 0;
+    mqy_block_copy copy = {sizeof copy,       self->to.at, self->from.at, self->pieces,
+                           self->piece_count, flags,       engine};
+    return PORT_CALL(copy_blocks, port, stream, &copy);
+}
+
+mqy_result move_pinned_list_on_stream(mqy_port *port, void *stream, mqy_engine engine, const move *self)
+{
+    return put_list(port, stream, engine, self, MQY_BLOCKS_PINNED);
+}
+
 mqy_result move_on_stream(mqy_port *port, void *stream, mqy_engine engine, const move *self)
 {
     if (move_has_image(self))
         return image_move_on_stream(port, stream, engine, self);
     if (!self->pieces)
         return (self->extent.height == 1 ? put_linear : put_rect)(port, stream, engine, self);
+    if (self->piece_count > 1 && !self->pattern && (!self->from.port || self->from.port == port))
+        return put_list(port, stream, engine, self, 0);
     for (uint64_t done = 0; done < move_size(self);) {
         move part = part_of_piece(self, done, move_size(self));
         TRY(put_linear(port, stream, engine, &part));

@@ -20,10 +20,7 @@ typedef struct move_end {
 } move_end;
 
 /* One of several runs. */
-typedef struct move_piece {
-    uint64_t to, from;   /* its offsets from the ends */
-    uint64_t packed_end; /* its size, plus those of the pieces before it */
-} move_piece;
+typedef mqy_listed_block move_piece;
 
 typedef struct move {
     move_end to, from;
@@ -107,10 +104,20 @@ typedef struct move_hop {
 /* As move_part, from packed byte at. */
 move move_hop_part(const move_hop *self, uint64_t at);
 
+/* The index of the piece that has that packed byte. */
+size_t move_piece_at(const move *self, uint64_t packed);
+/* What the hop has of that piece. Its packed bytes count from the hop's first. */
+move_piece move_hop_piece(const move_hop *self, size_t index);
+/* The hop as a move with pieces, which it lists there: one for each of the whole's that it touches. */
+move move_hop_list(const move_hop *self, move_piece *pieces);
+
 /* Does a move that has only host memory at its ends. */
 void move_on_host(const move *self);
 /* Puts a move on a stream of the port, which has its destination, or else its source. Any other end is
  * host memory, the port's own, or for a linear move a peer's. */
 mqy_result move_on_stream(mqy_port *port, void *stream, mqy_engine engine, const move *self);
+/* The same for a copy whose pieces lie in pinned memory, and stay there until it has completed. It has no
+ * peer or image, and any end on the host is pinned too. */
+mqy_result move_pinned_list_on_stream(mqy_port *port, void *stream, mqy_engine engine, const move *self);
 
 #endif

@@ -140,6 +140,7 @@ WORKS(fill, stream, (void *stream, const mqy_fill_segment *segment), (stream, se
 WORKS(write_rect, stream, (void *stream, const mqy_host_rect *rect), (stream, rect))
 WORKS(read_rect, stream, (void *stream, const mqy_host_rect *rect), (stream, rect))
 WORKS(copy_rect, stream, (void *stream, const mqy_copy_rect *rect), (stream, rect))
+WORKS(copy_blocks, stream, (void *stream, const mqy_block_copy *copy), (stream, copy))
 WORKS(stream_call, stream, (void *stream, void (*function)(void *), void *argument), (stream, function, argument))
 WORKS(image_copy, stream, (void *stream, const mqy_image_transfer *copy), (stream, copy))
 WORKS(convert, slot->stream, (const mqy_slot *slot, const mqy_convert_segment *list, size_t count),

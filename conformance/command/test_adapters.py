@@ -48,8 +48,9 @@ class AdapterTest(CommandTest):
     def check_without_kernels(self, device, profile, env, *topics):
         """The load is tried once, and the suite's topics that use kernels get the same bytes."""
         self.assertEqual(self.check_conversion({**env, "MQY_DEVICES": device}).count("slower"), 1)
+        kernel_topics = ("blocks", "conversion", "fills", "rects")
         done = subprocess.run(
-            [BUILD / "bin/memquay-conformance", "--device", device, "conversion", "fills", "rects", *topics],
+            [BUILD / "bin/memquay-conformance", "--device", device, *kernel_topics, *topics],
             env=environment(**env, MEMQUAY_LACKS=SOURCE / "conformance/lacks.txt", MEMQUAY_PROFILE=profile),
             capture_output=True,
             text=True,

@@ -43,6 +43,7 @@ const topic topics[] = {
     {"model-tight", run_tight_model, TWO_DEVICES, NULL},
     {"model-paged", run_paged_model, TWO_DEVICES, NULL},
     {"model-threads", run_threaded_model, TWO_DEVICES, NULL},
+    {"blocks", run_blocks, TWO_DEVICES, NULL},
     {"tall-rects", run_tall_rects, TWO_DEVICES, NULL},
     {"limits", run_limits, ONE_DEVICE, NULL},
     {"host-extents", run_host_extents, ONE_DEVICE, NULL},

@@ -41,6 +41,7 @@ int run_tight_model(void);
 int run_paged_model(void);
 int run_threaded_model(void);
 int run_tall_rects(void);
+int run_blocks(void);
 int run_limits(void);
 int run_host_extents(void);
 int run_tier_limits(void);

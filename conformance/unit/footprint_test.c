@@ -43,9 +43,9 @@ static void footprints_overlap_if_they_share_a_byte(void **state)
     (void)state;
     unsigned seed = 2;
     for (int round = 0; round < 50000; round++) {
-        shape a = random_shape(&seed, 2 + below(&seed, 60));
-        shape b = random_shape(&seed, 2 + below(&seed, 60));
-        if (round % 8 == 0) {
+        shape a = random_shape_or_list(&seed, 2 + below(&seed, 60));
+        shape b = random_shape_or_list(&seed, 2 + below(&seed, 60));
+        if (round % 8 == 0 && !a.bytes.list) {
             uint64_t shift = below(&seed, SPAN - a.bytes.end + 1);
             b = (shape){.bytes = a.bytes};
             b.bytes.begin += shift;

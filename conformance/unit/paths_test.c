@@ -8,9 +8,13 @@
 #include <cmocka.h>
 
 /* The ports' flags, as the adapters of this project set them. */
-#define CUDA (MQY_PORT_CALLS_HOST | MQY_PORT_SCATTERS | MQY_PORT_UNPIN_WAITS | MQY_PORT_KERNELS_READ_SLOTS)
-#define OPENCL (MQY_PORT_WRITES_EARLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_PAUSES_STREAMS)
-#define LEVEL_ZERO (MQY_PORT_PINNED_ONLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS)
+#define LISTS_ANYWHERE (MQY_PORT_COPIES_BLOCKS | MQY_PORT_BLOCKS_CROSS_LINK)
+#define CUDA                                                                                        \
+    (MQY_PORT_CALLS_HOST | MQY_PORT_SCATTERS | MQY_PORT_UNPIN_WAITS | MQY_PORT_KERNELS_READ_SLOTS | \
+     LISTS_ANYWHERE)
+#define OPENCL \
+    (MQY_PORT_WRITES_EARLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_PAUSES_STREAMS | MQY_PORT_COPIES_BLOCKS)
+#define LEVEL_ZERO (MQY_PORT_PINNED_ONLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS | LISTS_ANYWHERE)
 #define HOST MQY_PORT_WRITES_IN_ORDER
 
 typedef enum place {
@@ -31,7 +35,9 @@ enum { /* a case's circumstances */
     AFTER_STREAM = 8,
     SAME_ARRAY = 16,
     PIECES = 32,
-    MANY_ROWS = 64
+    MANY_ROWS = 64,
+    EIGHT_BLOCKS = 128,
+    HUNDRED_BLOCKS = 256
 };
 
 enum { /* a path's marks */
@@ -101,6 +107,21 @@ static const copy_case copy_cases[] = {
     {CUDA, IMAGE, PEER, 64, 0, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
     {CUDA, PEER, DEVICE, 64, 0, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
     {CUDA, DEVICE, STRANGER, 64, 0, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
+    /* Lists of blocks. */
+    {CUDA, DEVICE, PINNED, 8 * MIB, EIGHT_BLOCKS, ROUTE_LISTED, RUN_ON_STREAM, 0},
+    {CUDA, DEVICE, PINNED, 9 * MIB, EIGHT_BLOCKS, ROUTE_DIRECT, RUN_ON_STREAM, 0},
+    {CUDA, DEVICE, DEVICE, GIB, EIGHT_BLOCKS, ROUTE_LISTED, RUN_ON_STREAM, 0},
+    {CUDA, PINNED, DEVICE, 2 * MIB, EIGHT_BLOCKS | NO_BOUNCE, ROUTE_DIRECT, RUN_ON_STREAM, 0},
+    {CUDA, PINNED, DEVICE, 2 * MIB, HUNDRED_BLOCKS | NO_BOUNCE, ROUTE_LIST_STAGED, RUN_ON_HOST, 0},
+    {CUDA, PEER, PEER, MIB, HUNDRED_BLOCKS, ROUTE_LIST_STAGED, RUN_ON_HOST, BRIEF},
+    {CUDA, DEVICE, PAGEABLE, MIB, EIGHT_BLOCKS, ROUTE_DIRECT, RUN_WHEN_CALM, BRIEF},
+    {CUDA, DEVICE, PAGEABLE, MIB, HUNDRED_BLOCKS, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
+    {CUDA, DEVICE, PEER, MIB, HUNDRED_BLOCKS, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
+    {CUDA, DEVICE, PEER, GIB, HUNDRED_BLOCKS, ROUTE_DIRECT, RUN_ON_STREAM, 0},
+    {OPENCL, DEVICE, DEVICE, MIB, EIGHT_BLOCKS, ROUTE_LISTED, RUN_ON_STREAM, BRIEF},
+    {OPENCL, DEVICE, PINNED, MIB, EIGHT_BLOCKS, ROUTE_DIRECT, RUN_ON_STREAM, BRIEF},
+    {OPENCL, DEVICE, PINNED, MIB, HUNDRED_BLOCKS, ROUTE_STAGED, RUN_ON_HOST, BRIEF},
+    {HOST, DEVICE, PINNED, MIB, HUNDRED_BLOCKS, ROUTE_DIRECT, RUN_ON_STREAM, BRIEF},
     /* Images. */
     {CUDA, IMAGE, PAGEABLE, 64, GAPS, ROUTE_DIRECT, RUN_WHEN_CALM, BRIEF},
     {CUDA, IMAGE, DEVICE, 64, GAPS, ROUTE_DIRECT, RUN_ON_STREAM, BRIEF},
@@ -148,7 +169,10 @@ static move move_of(const copy_case *given, mqy_port *ports)
     move work = {end_at(given->to, ports),
                  end_at(given->from, ports),
                  {given->size / rows, rows, 1},
-                 .pieces = has & PIECES ? &piece : NULL};
+                 .pieces = has & (PIECES | EIGHT_BLOCKS | HUNDRED_BLOCKS) ? &piece : NULL,
+                 .piece_count = has & HUNDRED_BLOCKS ? 100
+                                : has & EIGHT_BLOCKS ? 8
+                                                     : 0};
     work.to.pitches = work.from.pitches = (mqy_pitches){work.extent.width + 1, 2 * given->size};
     work.from.is_same_array = (has & SAME_ARRAY) != 0;
     if (given->from == PATTERN) {

@@ -2,6 +2,7 @@
 
 #include "kernels/host_bytes.h"
 #include "pool/host_memory.h"
+#include "transfer/defaults/shapes.h"
 
 /* In place of the pool's: staging falls back on it when the driver has no memory. */
 mqy_result host_pages_map(uint64_t size, const numa_node *node, char **pages)
@@ -103,6 +104,7 @@ mqy_result plain_device_open(plain_device *self, int lanes)
         .read = read_runs,
         .write_rect = write_rect,
         .read_rect = read_rect,
+        .copy_blocks = default_copy_blocks,
         .allocate_pinned = allocate_pinned,
         .deallocate_pinned = deallocate_pinned,
     };

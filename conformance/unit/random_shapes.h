@@ -1,4 +1,4 @@
-/* Seeded runs and rects, each with a plain list of the bytes that it has. */
+/* Seeded runs, rects and lists, each with a plain list of the bytes that it has. */
 #ifndef MEMQUAY_UNIT_RANDOM_SHAPES_H
 #define MEMQUAY_UNIT_RANDOM_SHAPES_H
 
@@ -46,6 +46,27 @@ static inline shape random_shape(unsigned *seed, uint64_t usual_pitch)
         if (span <= SPAN)
             return shape_at(below(seed, SPAN - span + 1), extent, pitches);
     }
+}
+
+/* The same, but one in four is a list, which lasts until two more have been made. */
+static inline shape random_shape_or_list(unsigned *seed, uint64_t usual_pitch)
+{
+    static uint64_t rooms[2][(sizeof(run_list) + SPAN * sizeof(byte_run)) / sizeof(uint64_t)];
+    static size_t made_count;
+    if (below(seed, 4))
+        return random_shape(seed, usual_pitch);
+    run_list *list = (run_list *)rooms[made_count++ % COUNT_OF(rooms)];
+    list->count = 0;
+    shape made = {0};
+    uint64_t spacing = 1 + below(seed, below(seed, 2) ? 4 : 100);
+    for (uint64_t at = below(seed, SPAN / 2); at < SPAN; at += below(seed, spacing + 1)) {
+        byte_run run = {at, min_u64(SPAN, at + 1 + below(seed, 4))};
+        run_list_append(list, run);
+        memset(made.has + at, true, run.end - at);
+        at = run.end;
+    }
+    made.bytes = footprint_of_list(list);
+    return made;
 }
 
 #endif

@@ -87,6 +87,72 @@ static void it_grows_and_shrinks_like_an_array_within_its_reservations(void **st
     }
 }
 
+static uint64_t unwanted_value;
+
+static bool is_unwanted(uint64_t value, uint64_t end)
+{
+    assert_int_equal(plain[end - 1], value);
+    return value == unwanted_value;
+}
+
+static void assign_list(range_map *map, uint64_t span, unsigned *seed)
+{
+    run_list *list;
+    assert_int_equal(run_list_create(span, &list), MQY_OK);
+    uint64_t spacing = 1 + below(seed, below(seed, 3) ? 4 : 200);
+    uint64_t value = below(seed, VALUES);
+    for (uint64_t at = below(seed, span / 2); at < span; at += below(seed, spacing + 1)) {
+        byte_run run = {at, min_u64(span, at + 1 + below(seed, spacing))};
+        run_list_append(list, run);
+        memset(plain + at, (int)value, run.end - at);
+        at = run.end;
+    }
+    size_t more = below(seed, 50);
+    assert_int_equal(range_map_reserve_list(map, list, more), MQY_OK);
+    size_t allocations = heap.allocations;
+    range_map_assign_list(map, list, value);
+    for (; more > 0; more--) {
+        uint64_t at = below(seed, span);
+        assign(map, at, at + 1, below(seed, VALUES));
+    }
+    unwanted_value = below(seed, 3 * (uint64_t)VALUES);
+    range_map_erase_if(map, is_unwanted);
+    for (uint64_t at = 0; at < span; at++)
+        plain[at] = plain[at] == unwanted_value ? 0 : plain[at];
+    assert_int_equal(heap.allocations, allocations);
+    free(list);
+}
+
+static void assert_cursor_finds_the_same(const range_map *map, uint64_t span, unsigned *seed)
+{
+    range_cursor cursor = {.map = map};
+    for (uint64_t at = 0; at < span; at += below(seed, below(seed, 50) ? 5 : 1000)) {
+        range_entry wanted = range_map_stretch(map, at, span);
+        range_entry got = range_cursor_stretch(&cursor, at, span);
+        assert_memory_equal(&got, &wanted, sizeof got);
+    }
+}
+
+static void lists_and_filters_change_it_like_an_array_within_their_reservations(void **state)
+{
+    (void)state;
+    static const range_value_ops counted = {retain, release};
+    range_map map = {.ops = &counted};
+    unsigned seed = 3;
+    for (uint64_t span = SPAN; span >= 20; span /= 2) {
+        for (uint64_t round = 0; round < 60; round++) {
+            assign_list(&map, span, &seed);
+            assert_map_is_plain(&map, span);
+            assert_cursor_finds_the_same(&map, span, &seed);
+            if (round % 4 == 3)
+                assign_batch(&map, span, 20, &seed);
+        }
+        range_map_clear(&map);
+        memset(plain, 0, SPAN);
+        assert_map_is_plain(&map, span);
+    }
+}
+
 static void a_map_whose_entries_are_replaced_whole_takes_no_memory(void **state)
 {
     (void)state;
@@ -146,6 +212,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_grows_and_shrinks_like_an_array_within_its_reservations),
+        cmocka_unit_test(lists_and_filters_change_it_like_an_array_within_their_reservations),
         cmocka_unit_test(a_map_whose_entries_are_replaced_whole_takes_no_memory),
         cmocka_unit_test(a_reservation_covers_assignments_that_all_split_an_entry),
         cmocka_unit_test(a_map_of_two_entries_is_one_small_allocation),

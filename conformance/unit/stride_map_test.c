@@ -101,7 +101,7 @@ static void assign(stride_map *map, const shape *target, uint64_t value)
 
 static void take_step(stride_map *map, uint64_t pitch, unsigned *seed)
 {
-    shape target = random_shape(seed, pitch);
+    shape target = random_shape_or_list(seed, pitch);
     size_t runs = below(seed, 4) ? 0 : below(seed, 20);
     heap.failing = below(seed, 4) ? 0 : heap.allocations + 1 + below(seed, 4);
     mqy_result result = stride_map_reserve(map, &target.bytes, runs);
@@ -116,7 +116,7 @@ static void take_step(stride_map *map, uint64_t pitch, unsigned *seed)
             assign(map, &target, below(seed, VALUES));
         }
     }
-    target = random_shape(seed, pitch);
+    target = random_shape_or_list(seed, pitch);
     check_visit(map, &target);
     if (below(seed, 6) == 0)
         check_erase(map, &target, seed);

@@ -32,6 +32,17 @@ static void write_a_rect(mqy_context *context, mqy_queue *queue)
     mqy_buffer_release(grid);
 }
 
+static void write_blocks(mqy_context *context, mqy_queue *queue)
+{
+    mqy_buffer *cache = new_buffer(context, 10, "..........");
+
+    const mqy_block blocks[] = {{.to = 7, .from = 0, .size = 2}, {.to = 1, .from = 2, .size = 4}};
+    check(mqy_buffer_write_blocks(queue, cache, "abcdef", blocks, 2)); /* .cdef..ab. */
+
+    EXPECT(holds(queue, cache, ".cdef..ab.", 10));
+    mqy_buffer_release(cache);
+}
+
 static void map(mqy_context *context, mqy_queue *queue)
 {
     mqy_buffer *buffer = new_buffer(context, 8, NULL);
@@ -53,6 +64,7 @@ int main(void)
     mqy_queue *queue = new_queue(context);
     use_a_sub_buffer(context, queue);
     write_a_rect(context, queue);
+    write_blocks(context, queue);
     map(context, queue);
     mqy_queue_release(queue);
     mqy_context_release(context);

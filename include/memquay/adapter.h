@@ -108,6 +108,11 @@ typedef struct mqy_engine {
 /* A wait uses its native event until the stream has passed it. event_query also takes adopted events, and may
  * say MQY_NOT_READY of one that the host cannot see. */
 #define MQY_PORT_WAITS_USE_EVENTS 65536u
+/* The copy_blocks slot beats a call for each block: within the device, and between it and a staging slot in
+ * which the blocks lie packed. */
+#define MQY_PORT_COPIES_BLOCKS 131072u
+/* With that: it also does so for blocks that lie anywhere in pinned memory. */
+#define MQY_PORT_BLOCKS_CROSS_LINK 262144u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {
@@ -198,6 +203,28 @@ typedef struct mqy_copy_rect {
     mqy_pitches to_pitches, from_pitches;
     mqy_engine engine;
 } mqy_copy_rect;
+
+/* A block's size is its packed_end, less that of the block before it, and is not 0. */
+typedef struct mqy_listed_block {
+    uint64_t to, from; /* added to the ends' offsets; the sums may wrap around */
+    uint64_t packed_end;
+} mqy_listed_block;
+
+/* One end or both are the port's memory. The blocks come in any order, and only their sources may overlap. */
+typedef struct mqy_block_copy {
+    size_t struct_size;
+    mqy_location to, from; /* on the host, memory is an address */
+    const mqy_listed_block *blocks;
+    size_t count;   /* not 0 */
+    uint64_t flags; /* MQY_BLOCKS_* */
+    mqy_engine engine;
+} mqy_block_copy;
+
+#define MQY_BLOCKS_TO_HOST 1u
+#define MQY_BLOCKS_FROM_HOST 2u
+/* The list is in pinned memory, as is any end on the host, and stays as it is until the work has completed.
+ * Otherwise it lasts only for the call. */
+#define MQY_BLOCKS_PINNED 4u
 
 typedef struct mqy_image_end {
     const mqy_image_info *image; /* NULL for memory */
@@ -542,6 +569,12 @@ struct mqy_adapter_table {
      * descriptor where the driver allows that. One that is no page, or not of that size, is MQY_ERROR_FORMAT,
      * here or in page_map. */
     mqy_result (*page_import)(mqy_port *port, int descriptor, uint64_t size, void **page);
+
+    /* ---- Optional, since version 1.2 ---- */
+
+    /* As write, read or copy, for a list of blocks. In a reservation, only their own pages need be mapped.
+     * Default: those three, a segment a block. */
+    mqy_result (*copy_blocks)(mqy_port *port, void *stream, const mqy_block_copy *copy);
 };
 
 /* A transfer in chunks, each of which passes through one staging slot. The steps run on the workers,

@@ -207,6 +207,12 @@ typedef struct mqy_api {
 
     /* access.h */
     MQY_CALL(queue_end_views);
+
+    /* blocks.h */
+    MQY_CALL(buffer_write_blocks);
+    MQY_CALL(buffer_read_blocks);
+    MQY_CALL(buffer_copy_blocks);
+    MQY_CALL(pointer_copy_blocks);
 } mqy_api;
 
 #undef MQY_CALL

@@ -17,6 +17,7 @@
 #define MEMQUAY_MEMQUAY_H
 
 #include <memquay/access.h>
+#include <memquay/blocks.h>
 #include <memquay/buffer.h>
 #include <memquay/cache.h>
 #include <memquay/catalog.h>

@@ -1,6 +1,7 @@
 #include "transfer/defaults/shapes.h"
 
 #include "adapter_support/doubling.h"
+#include "kernels/block_list.h"
 #include "queue/port.h"
 
 enum {
@@ -67,5 +68,35 @@ mqy_result default_copy_rect(mqy_port *port, void *stream, const mqy_copy_rect *
                                    rect->extent.width, rect->engine};
         TRY(PORT_CALL(copy, port, stream, segments, count));
     }
+    return MQY_OK;
+}
+
+static mqy_result put_some_blocks(mqy_port *port, void *stream, const mqy_block_copy *copy, size_t first,
+                                  size_t count)
+{
+    mqy_host_segment on_link[ROWS_PER_CALL];
+    mqy_copy_segment on_device[ROWS_PER_CALL];
+    bool writes = (copy->flags & MQY_BLOCKS_FROM_HOST) != 0;
+    for (size_t i = 0; i < count; i++) {
+        const mqy_listed_block *block = &copy->blocks[first + i];
+        mqy_location to = moved_by(copy->to, block->to);
+        mqy_location from = moved_by(copy->from, block->from);
+        uint64_t size = listed_block_size(copy->blocks, first + i);
+        if (blocks_cross_link(copy))
+            on_link[i] = (mqy_host_segment){writes ? to : from, location_address(writes ? from : to), size,
+                                            copy->engine};
+        else
+            on_device[i] = (mqy_copy_segment){to, from, size, copy->engine};
+    }
+    if (!blocks_cross_link(copy))
+        return PORT_CALL(copy, port, stream, on_device, count);
+    return writes ? PORT_CALL(write, port, stream, on_link, count)
+                  : PORT_CALL(read, port, stream, on_link, count);
+}
+
+mqy_result default_copy_blocks(mqy_port *port, void *stream, const mqy_block_copy *copy)
+{
+    for (size_t done = 0; done < copy->count; done += ROWS_PER_CALL)
+        TRY(put_some_blocks(port, stream, copy, done, min_u64(copy->count - done, ROWS_PER_CALL)));
     return MQY_OK;
 }

@@ -8,5 +8,6 @@ mqy_result default_fill(mqy_port *port, void *stream, const mqy_fill_segment *se
 mqy_result default_write_rect(mqy_port *port, void *stream, const mqy_host_rect *rect);
 mqy_result default_read_rect(mqy_port *port, void *stream, const mqy_host_rect *rect);
 mqy_result default_copy_rect(mqy_port *port, void *stream, const mqy_copy_rect *rect);
+mqy_result default_copy_blocks(mqy_port *port, void *stream, const mqy_block_copy *copy);
 
 #endif

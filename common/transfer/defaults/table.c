@@ -236,6 +236,7 @@ const mqy_adapter_table default_table = {
     .write_rect = default_write_rect,
     .read_rect = default_read_rect,
     .copy_rect = default_copy_rect,
+    .copy_blocks = default_copy_blocks,
     .convert = host_convert,
     .file_read = file_route_choose,
     .file_write = file_route_choose,

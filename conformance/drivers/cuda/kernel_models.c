@@ -1,6 +1,7 @@
 #include "kernel_models.h"
 
 #include "cuda/kernels.h"
+#include "kernels/block_list.h"
 #include "kernels/convert_host.h"
 #include "kernels/convert_kernel.h"
 
@@ -207,12 +208,47 @@ static command *prepare_rows(const launch *call)
     return new_copy(call, shape, job->to, job->from);
 }
 
+typedef struct list_reading {
+    command base;
+    mqy_listed_block at_launch[];
+} list_reading;
+
+/* The real kernel reads its list while it runs. */
+static void check_list_is_unchanged(operation *work)
+{
+    if (memcmp(((list_reading *)work)->at_launch, work->from.bytes, work->from.area.width) != 0)
+        violation("race", "the list at %#" PRIxPTR " has changed since its launch", work->from.area.address);
+}
+
+static command *prepare_list(const launch *call)
+{
+    const list_job *job = call->arguments[0];
+    if (job->count == 0 || job->share == 0 || job->list % sizeof(uint64_t) != 0)
+        violation("kernel-job", "copy_list gets %" PRIu64 " entries at %#" PRIx64, job->count, job->list);
+    uint64_t size = job->count * sizeof(mqy_listed_block);
+    list_reading *reading = engine_new(sizeof *reading + size);
+    reading->base.work.run = check_list_is_unchanged;
+    reading->base.work.from = reach_device_memory(call->user, extent_of_range(job->list, size));
+    const mqy_listed_block *blocks = memcpy(reading->at_launch, reading->base.work.from.bytes, size);
+    check_block_a_tile(call, blocks[job->count - 1].packed_end + job->count * ROW_PIECE_SIZE, job->share);
+    command *first = &reading->base;
+    for (size_t i = 0; i < job->count; i++) {
+        command *copy = new_copy(call, shape_of(call, listed_block_size(blocks, i), 1, 1),
+                                 (rect_side){.start = job->to + blocks[i].to},
+                                 (rect_side){.start = job->from + blocks[i].from});
+        copy->next_piece = first;
+        first = copy;
+    }
+    return first;
+}
+
 const kernel_model kernel_models[KERNEL_MODEL_COUNT] = {
     {"convert", "kernel:convert", prepare_convert},
     {"scatter", "kernel:scatter", prepare_scatter},
     {"fill", "kernel:fill", prepare_fill},
     {"copy_rect", "kernel:copy_rect", prepare_rect},
     {"copy_rows", "kernel:copy_rows", prepare_rows},
+    {"copy_list", "kernel:copy_list", prepare_list},
     {"sample_texture", "kernel:sample_texture", prepare_sample_texture},
     {"write_surface", "kernel:write_surface", prepare_write_surface},
 };

@@ -6,7 +6,7 @@
 #include "streams.h"
 
 enum {
-    KERNEL_MODEL_COUNT = 7
+    KERNEL_MODEL_COUNT = 8
 };
 
 typedef struct launch {

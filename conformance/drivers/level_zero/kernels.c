@@ -8,6 +8,7 @@ enum {
     ARGUMENT_TO,
     ARGUMENT_FROM,
     ARGUMENT_JOB,
+    ARGUMENT_LIST, /* only some have it */
     ARGUMENT_COUNT
 };
 
@@ -16,7 +17,7 @@ typedef struct kernel {
     const portable_kernel *code;
     uint32_t group_size; /* zero until it is set */
     bool is_set[ARGUMENT_COUNT];
-    void *pointers[ARGUMENT_JOB];
+    void *pointers[ARGUMENT_COUNT];
     portable_job job;
     size_t pending_launches;
 } kernel;
@@ -30,6 +31,11 @@ typedef struct launch_command {
 } launch_command;
 
 static const handle_type kernel_type = {"kernel"};
+
+static uint32_t argument_count(const kernel *self)
+{
+    return self->code->takes_list ? ARGUMENT_COUNT : ARGUMENT_LIST;
+}
 
 static ze_result_t create_kernel(ze_module_handle_t module_handle, const ze_kernel_desc_t *description,
                                  ze_kernel_handle_t *handle)
@@ -77,7 +83,7 @@ static ze_result_t set_argument(ze_kernel_handle_t handle, uint32_t index, size_
     LOCK_ENGINE_UNTIL_RETURN();
     kernel *self = handle_claim(&kernel_type, handle);
     bool is_job = index == ARGUMENT_JOB;
-    if (index >= ARGUMENT_COUNT || size != (is_job ? self->code->job_size : sizeof(void *)))
+    if (index >= argument_count(self) || size != (is_job ? self->code->job_size : sizeof(void *)))
         violation("kernel-argument", "%s has no argument %" PRIu32 " of %zu bytes", self->code->name, index,
                   size);
     if (value)
@@ -96,7 +102,7 @@ static void check_launch(const command_list *list, const kernel *self, const ze_
     if (!(self->parent->device->family & list->device->self))
         violation("kernel-device", "%s was built for device %s, but is launched on device %s", name,
                   self->parent->device->name, list->device->name);
-    for (int i = 0; i < ARGUMENT_COUNT; i++)
+    for (int i = 0; i < (int)argument_count(self); i++)
         if (!self->is_set[i])
             violation("kernel-argument", "argument %d of %s is not set", i, name);
     if (self->group_size == 0)
@@ -150,6 +156,10 @@ static ze_result_t append_launch(ze_command_list_handle_t list_handle, ze_kernel
     command_list *list = list_claim(list_handle);
     kernel *self = handle_claim(&kernel_type, handle);
     check_launch(list, self, groups);
+    if (self->code->takes_list) {
+        self->job.list.words = (const void *)translate_argument(list, self, ARGUMENT_LIST);
+        reach_from_argument(list, self->pointers[ARGUMENT_LIST], extent_of_list(&self->job.list.job), 0);
+    }
     job_footprint touched = self->code->footprint(&self->job);
 
     launch_command *launch = engine_new(sizeof *launch);

@@ -23,19 +23,20 @@ static _Thread_local ulong current_item;
 #include "kernels/kernels.cl"
 
 /* Work-items have no order, so they run last to first. */
-#define DEFINE_RUN(kernel, member)                                                                  \
+#define DEFINE_RUN(kernel, ...)                                                                     \
     static void run_##kernel(uchar *to, const uchar *from, const portable_job *job, uint64_t items) \
     {                                                                                               \
         const portable_job own = *job;                                                              \
         while (items > 0) {                                                                         \
             current_item = --items;                                                                 \
-            kernel(to, from, own.member);                                                           \
+            kernel(to, from, __VA_ARGS__);                                                          \
         }                                                                                           \
     }
-DEFINE_RUN(convert, conversion)
-DEFINE_RUN(scatter, scatter)
-DEFINE_RUN(fill, fill)
-DEFINE_RUN(copy_rect, rect)
+DEFINE_RUN(convert, own.conversion)
+DEFINE_RUN(scatter, own.scatter)
+DEFINE_RUN(fill, own.fill)
+DEFINE_RUN(copy_rect, own.rect)
+DEFINE_RUN(copy_list, own.list.job, own.list.words)
 
 static job_footprint footprint_of_convert(const portable_job *any)
 {
@@ -105,13 +106,39 @@ static job_footprint footprint_of_copy_rect(const portable_job *any)
                  job->from_slice_pitch}};
 }
 
+/* As with a scatter, only the lowest block of a side counts. Gives how far the others reach past it. */
+static uint64_t find_lowest_block(const portable_job *any, size_t side, uint64_t offset, extent *lowest)
+{
+    const portable_list *job = &any->list.job;
+    const unsigned long *entry = any->list.words + job->list_offset;
+    uint64_t end = 0;
+    for (uint64_t i = 0, start = job->packed_start; i < job->count; i++, start = entry[2], entry += 3) {
+        if (entry[2] <= start)
+            violation("kernel-job", "entry %" PRIu64 " of a list has no bytes", i);
+        if (i == 0 || offset + entry[side] < lowest->address)
+            *lowest = extent_of_range(offset + entry[side], entry[2] - start);
+        end = max_u64(end, offset + entry[side] + entry[2] - start);
+    }
+    return end - lowest->address - lowest->width;
+}
+
+static job_footprint footprint_of_copy_list(const portable_job *any)
+{
+    job_footprint touched = {0};
+    touched.to_padding = find_lowest_block(any, 0, any->list.job.to_offset, &touched.to);
+    touched.from_padding = find_lowest_block(any, 1, any->list.job.from_offset, &touched.from);
+    return touched;
+}
+
 const portable_kernel *portable_kernel_named(const char *name)
 {
     static const portable_kernel kernels[] = {
-        {"convert", "kernel:convert", sizeof(portable_conversion), footprint_of_convert, run_convert},
-        {"scatter", "kernel:scatter", sizeof(portable_scatter), footprint_of_scatter, run_scatter},
-        {"fill", "kernel:fill", sizeof(portable_fill), footprint_of_fill, run_fill},
-        {"copy_rect", "kernel:copy_rect", sizeof(portable_rect), footprint_of_copy_rect, run_copy_rect},
+        {"convert", "kernel:convert", sizeof(portable_conversion), footprint_of_convert, run_convert, false},
+        {"scatter", "kernel:scatter", sizeof(portable_scatter), footprint_of_scatter, run_scatter, false},
+        {"fill", "kernel:fill", sizeof(portable_fill), footprint_of_fill, run_fill, false},
+        {"copy_rect", "kernel:copy_rect", sizeof(portable_rect), footprint_of_copy_rect, run_copy_rect,
+         false},
+        {"copy_list", "kernel:copy_list", sizeof(portable_list), footprint_of_copy_list, run_copy_list, true},
     };
     for (size_t i = 0; i < COUNT_OF(kernels); i++)
         if (strcmp(kernels[i].name, name) == 0)

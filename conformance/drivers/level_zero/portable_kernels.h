@@ -10,7 +10,17 @@ typedef union portable_job {
     portable_scatter scatter;
     portable_fill fill;
     portable_rect rect;
+    struct {
+        portable_list job;
+        const unsigned long *words; /* where the bytes of the fourth argument live; the driver sets it */
+    } list;
 } portable_job;
+
+/* What is read through the fourth argument. */
+static inline extent extent_of_list(const portable_list *job)
+{
+    return extent_of_range(job->list_offset * sizeof(uint64_t), job->count * 3 * sizeof(uint64_t));
+}
 
 /* What a launch touches. The addresses count from the kernel's two pointers. */
 typedef struct job_footprint {
@@ -24,6 +34,7 @@ typedef struct portable_kernel {
     size_t job_size;
     job_footprint (*footprint)(const portable_job *job); /* a violation if the job breaks its contract */
     void (*run)(unsigned char *to, const unsigned char *from, const portable_job *job, uint64_t items);
+    bool takes_list;
 } portable_kernel;
 
 /* NULL if there is none of that name. */

@@ -79,6 +79,37 @@ void transfer_rects(void)
     fill_range(0, first, 2 * QUARTER, 96, 24);
 }
 
+/* There are enough for the maps to be rebuilt, and for the migrations to take the list along. */
+void transfer_blocks(void)
+{
+    enum {
+        COUNT = 70,
+        SIZE = 12,
+        CELL = SMALL / COUNT
+    };
+    mqy_block blocks[COUNT];
+    for (uint64_t i = 0; i < COUNT; i++)
+        blocks[i] = (mqy_block){i * 3 % COUNT * CELL, i * CELL + 1, SIZE};
+    tracked *first = new_buffer((mqy_buffer_desc){.size = SMALL});
+    tracked *second = new_buffer((mqy_buffer_desc){.size = SMALL});
+    write_range(1, first, 0, SMALL);
+    finish_all();
+    faults_start();
+
+    const uint8_t *bytes = fresh_bytes(SMALL);
+    bool is_accepted = ATTEMPT(mqy_buffer_write_blocks(trial.queues[0], first->buffer, bytes, blocks, COUNT));
+    for (size_t i = 0; is_accepted && i < COUNT; i++)
+        note_write(0, first, blocks[i].to, SIZE, bytes + blocks[i].from);
+    is_accepted =
+        ATTEMPT(mqy_buffer_copy_blocks(trial.queues[1], second->buffer, first->buffer, blocks, COUNT));
+    for (size_t i = 0; is_accepted && i < COUNT; i++)
+        note_write(1, second, blocks[i].to, SIZE, first->expected + blocks[i].from);
+    uint8_t *got = trial_memory(SMALL);
+    is_accepted = ATTEMPT(mqy_buffer_read_blocks(trial.queues[1], second->buffer, got, blocks, COUNT));
+    for (size_t i = 0; is_accepted && i < COUNT; i++)
+        note_read(1, got + blocks[i].to, second->expected + blocks[i].from, SIZE);
+}
+
 void stage_transfers(void)
 {
     tracked *object = new_buffer((mqy_buffer_desc){.size = STAGED + SMALL});

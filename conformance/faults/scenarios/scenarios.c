@@ -9,6 +9,7 @@ const scenario scenarios[] = {
     {"buffers-apart", transfer_on_two_devices, .setting = WITHOUT_PEERS},
     {"rects", transfer_rects, .adapter = NULL},
     {"rects-by-default", transfer_rects, .adapter = "minimal"},
+    {"blocks", transfer_blocks, .port_flags = MQY_PORT_COPIES_BLOCKS | MQY_PORT_BLOCKS_CROSS_LINK},
     {"staging", stage_transfers, .adapter = NULL},
     {"relay", relay_a_migration, .setting = WITHOUT_PEERS " MQY_SLOT_SIZE=1M", .only_allocation = "mmap"},
     {"images", use_images, .adapter = NULL},

@@ -12,6 +12,7 @@ void open_contexts_and_queues(void);
 /* buffers.c */
 void transfer_on_two_devices(void);
 void transfer_rects(void);
+void transfer_blocks(void);
 void stage_transfers(void);
 void relay_a_migration(void);
 void use_images(void);

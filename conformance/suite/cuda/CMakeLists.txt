@@ -1,5 +1,5 @@
 target_sources(memquay-conformance PRIVATE
-  arrays.c beside_capture.c capture.c files.c handles.c late_sources.c peers.c picture.c ranges.c reservations.c sharing.c
+  arrays.c beside_capture.c blocks.c capture.c files.c handles.c late_sources.c peers.c picture.c ranges.c reservations.c sharing.c
   storage.c support.c textures.c)
 target_link_libraries(memquay-conformance PRIVATE memquay-cuda-headers)
 

@@ -153,7 +153,7 @@ int run_cuda(void)
         CASE(a_reset_of_the_primary_context_is_device_loss),
     };
     return run_cuda_capture() + run_cuda_beside_capture() + run_cuda_late_sources() + run_cuda_handles() +
-           run_cuda_peers() + run_cuda_arrays() + run_cuda_textures() + run_cuda_files() +
+           run_cuda_peers() + run_cuda_arrays() + run_cuda_textures() + run_cuda_files() + run_cuda_blocks() +
            run_with_stalls(&(stall_method){stop_stream, let_streams_go, .is_native = true}) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,6 +31,7 @@ FILE *follow_record(void);
 
 int run_cuda_arrays(void);
 int run_cuda_beside_capture(void);
+int run_cuda_blocks(void);
 int run_cuda_capture(void);
 int run_cuda_files(void);
 int run_cuda_late_sources(void);

@@ -128,6 +128,7 @@ void generate_operands(generator *self, step *next)
     } else if (is_copy(next->kind)) {
         add_copy(self, next);
         next->flags |= next->kind == STEP_READ ? flag_if(self, FLAG_BY_FILE, 4) : 0;
+        next->flags |= is_rect(next->kind) && next->regions->offset % 4 == 1 ? FLAG_AS_BLOCKS : 0;
     } else if (next->kind == STEP_FILL) {
         add_fill(self, next);
     } else if (next->kind == STEP_FILE_READ) {

@@ -35,8 +35,9 @@ static const char *const step_names[STEP_KINDS] = {"write",
                                                    "set_limit",
                                                    "share"};
 
-static const char *const flag_names[FLAG_COUNT] = {"recorded",  "fails",   "partial", "early",   "cancels",
-                                                   "temporary", "strided", "by-file", "callback"};
+static const char *const flag_names[FLAG_COUNT] = {"recorded", "fails",     "partial", "early",
+                                                   "cancels",  "temporary", "strided", "by-file",
+                                                   "callback", "as-blocks"};
 
 static const char *const buffer_names[BUFFER_KINDS] = {"plain",          "initialised",
                                                        "host-allocated", "host-allocated, initialised",

@@ -101,16 +101,17 @@ typedef enum step_kind {
 } step_kind;
 
 enum {
-    FLAG_RECORDED = 1,   /* an event follows it, whose result is checked */
-    FLAG_FAILS = 2,      /* a file read, load or launch that is accepted, and fails */
-    FLAG_PARTIAL = 4,    /* a file read that the file's end may cut short */
-    FLAG_EARLY = 8,      /* a close that waits for nothing, and so leaves the bytes alone */
-    FLAG_CANCELS = 16,   /* a close that cancels views */
-    FLAG_TEMPORARY = 32, /* a map through a new sub-buffer, whose release unmaps it */
-    FLAG_STRIDED = 64,   /* a file read that takes its regions as rows, where they can be divided */
-    FLAG_BY_FILE = 128,  /* a read that writes a file, which is then read into the host memory */
-    FLAG_CALLBACK = 256, /* a stall in a callback, which also returns by itself after a moment */
-    FLAG_COUNT = 9
+    FLAG_RECORDED = 1,    /* an event follows it, whose result is checked */
+    FLAG_FAILS = 2,       /* a file read, load or launch that is accepted, and fails */
+    FLAG_PARTIAL = 4,     /* a file read that the file's end may cut short */
+    FLAG_EARLY = 8,       /* a close that waits for nothing, and so leaves the bytes alone */
+    FLAG_CANCELS = 16,    /* a close that cancels views */
+    FLAG_TEMPORARY = 32,  /* a map through a new sub-buffer, whose release unmaps it */
+    FLAG_STRIDED = 64,    /* a file read that takes its regions as rows, where they can be divided */
+    FLAG_BY_FILE = 128,   /* a read that writes a file, which is then read into the host memory */
+    FLAG_CALLBACK = 256,  /* a stall in a callback, which also returns by itself after a moment */
+    FLAG_AS_BLOCKS = 512, /* a rect's rows go as a list of blocks */
+    FLAG_COUNT = 10
 };
 
 typedef struct step {

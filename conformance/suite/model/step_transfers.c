@@ -40,6 +40,25 @@ static mqy_result read_by_file(trial *self, mqy_queue *queue, const region *from
     return result;
 }
 
+/* The even rows come first, and the odd ones backwards. */
+static mqy_result copy_as_blocks(trial *self, const step *next, mqy_queue *queue, uint8_t *host_to)
+{
+    const region *to = &next->regions[0];
+    const region *from = &next->regions[1];
+    size_t count = region_rows(to);
+    mqy_block *blocks = (void *)trial_allocate(self, count * sizeof *blocks);
+    for (size_t row = 0; row < count; row++)
+        blocks[row % 2 ? count - 1 - row / 2 : row / 2] =
+            (mqy_block){region_row_start(to, row), region_row_start(from, row), to->width};
+    if (next->kind == STEP_WRITE_RECT)
+        return mqy_buffer_write_blocks(queue, self->windows[to->window], self->bed->noise + next->noise,
+                                       blocks, count);
+    if (next->kind == STEP_READ_RECT)
+        return mqy_buffer_read_blocks(queue, self->windows[from->window], host_to, blocks, count);
+    return mqy_buffer_copy_blocks(queue, self->windows[to->window], self->windows[from->window], blocks,
+                                  count);
+}
+
 static mqy_result call_copy(trial *self, const step *next, mqy_queue *queue, uint8_t *host_to)
 {
     const region *to = &next->regions[0];
@@ -48,6 +67,8 @@ static mqy_result call_copy(trial *self, const step *next, mqy_queue *queue, uin
     mqy_buffer *const *windows = self->windows;
     if (is_image_command(next->kind))
         return call_image_copy(self, next, queue, host_to);
+    if (next->flags & FLAG_AS_BLOCKS)
+        return copy_as_blocks(self, next, queue, host_to);
     if (next->kind == STEP_WRITE)
         return mqy_buffer_write(queue, windows[to->window], to->offset, to->width, host_from + from->offset);
     if (next->flags & FLAG_BY_FILE)

@@ -339,5 +339,6 @@ int run_paging(void)
         CASE(pages_spill_through_every_tier_within_its_limit),
         CASE(an_eviction_discards_all_of_a_paged_scratch_buffer),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL) + run_long_commands() + run_fixed_checkpoints();
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_long_commands() + run_paged_blocks() +
+           run_fixed_checkpoints();
 }

@@ -9,6 +9,7 @@
 /* Parts of the topic. */
 int run_fixed_checkpoints(void);
 int run_long_commands(void);
+int run_paged_blocks(void);
 
 bool has_paging(const mqy_device *device);
 /* Reopens the.context with the.device alone and that limit, which may be 0. It ends the test without paging.

@@ -7,13 +7,15 @@
 enum {
     ARGUMENT_TO,
     ARGUMENT_FROM,
-    ARGUMENT_JOB
+    ARGUMENT_JOB,
+    ARGUMENT_LIST,
+    ARGUMENT_COUNT
 };
 
 typedef struct kernel {
     const portable_kernel *code; /* NULL for a kernel that is not Memquay's */
     uint32_t group_size;
-    uintptr_t pointers[ARGUMENT_JOB];
+    uintptr_t pointers[ARGUMENT_COUNT];
     portable_job job;
 } kernel;
 
@@ -45,9 +47,13 @@ static void run_launch(const effect *base, const batch *within)
 {
     const launch *self = (const launch *)base;
     const kernel *state = &self->state;
-    job_footprint touched = state->code->footprint(&state->job);
+    portable_job job = state->job;
+    if (state->code->takes_list)
+        job.list.words =
+            (const void *)translate(within, state, ARGUMENT_LIST, extent_of_list(&job.list.job), 0);
+    job_footprint touched = state->code->footprint(&job);
     state->code->run(translate(within, state, ARGUMENT_TO, touched.to, touched.to_padding),
-                     translate(within, state, ARGUMENT_FROM, touched.from, touched.from_padding), &state->job,
+                     translate(within, state, ARGUMENT_FROM, touched.from, touched.from_padding), &job,
                      self->groups * state->group_size);
 }
 
@@ -81,10 +87,10 @@ ze_result_t zeKernelSetArgumentValue(ze_kernel_handle_t handle, uint32_t index, 
                                      const void *value)
 {
     kernel *self = record_of(handle);
-    if (value && index < ARGUMENT_JOB)
-        memcpy(&self->pointers[index], value, min_u64(size, sizeof(uintptr_t)));
-    else if (value && index == ARGUMENT_JOB)
+    if (value && index == ARGUMENT_JOB)
         memcpy(&self->job, value, min_u64(size, sizeof self->job));
+    else if (value && index < ARGUMENT_COUNT)
+        memcpy(&self->pointers[index], value, min_u64(size, sizeof(uintptr_t)));
     return NEXT(zeKernelSetArgumentValue)(handle, index, size, value);
 }
 
