@@ -67,6 +67,12 @@ class Bench(CommandTest):
         self.assertEqual(paired["skipped"], [])
         self.assertEqual(paired["rows"][-1]["migrated_bytes"], (4 << 20) // 10000 * 100)
 
+    def test_blocks_move_each_way_and_pointers_need_addresses(self):
+        report = self.report(*SMALL, "--only", "blocks")
+        self.assertEqual((len(report["rows"]), report["skipped"]), (17, []))
+        report = self.report(*SMALL, "--only", "blocks", env={"MQY_HOST_HANDLES": "on"})
+        self.assertEqual((len(report["rows"]), len(report["skipped"])), (11, 6))
+
     def test_eviction_sweeps_the_whole_size_against_the_link_and_scales_its_small_buffers(self):
         report = self.report(*SMALL, "--only", "eviction")
         *sweeps, clean, dirty = report["rows"]

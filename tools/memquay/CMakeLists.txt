@@ -6,6 +6,7 @@ add_executable(memquay-command
   bench/pools.c bench/raw_host.c bench/raw_trials.c bench/rects.c bench/row.c bench/sample.c bench/trials.c
   bench/evictions.c bench/scaling.c bench/scaling_commands.c bench/scaling_releases.c bench/sweeps.c bench/working_set.c
   bench/crew.c bench/disk.c bench/files.c bench/pieces.c bench/probe.c bench/raw_disk.c bench/scratch.c
+  bench/blocks.c bench/scattered_ranges.c
   bench/conversions.c bench/guest.c bench/loops.c bench/pages.c bench/sharing.c bench/sleep.c
   ${PROJECT_SOURCE_DIR}/common/base/setting_values.c)
 target_include_directories(memquay-command PRIVATE .)

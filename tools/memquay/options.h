@@ -15,8 +15,8 @@ enum {
     MOST_RUNS = 99
 };
 
-#define BENCH_GROUPS                                                                      \
-    "files, copies, migrations, fills, rects, calls, images, pools, launches, eviction, " \
+#define BENCH_GROUPS                                                                              \
+    "files, copies, migrations, fills, rects, blocks, calls, images, pools, launches, eviction, " \
     "sleep, paging, sharing, scaling, conversions, disk, probe"
 
 /* These two are in the same order. */

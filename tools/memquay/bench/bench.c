@@ -34,10 +34,10 @@ static mqy_result run_paging(report *out)
 }
 
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files, run_copies, run_migrations, run_fills,    run_rects,
-                                    run_calls, run_images, run_pools,      run_launches, run_eviction,
-                                    run_sleep, run_paging, run_sharing,    run_scaling,  run_conversions,
-                                    run_disk,  run_probe};
+static row_group *const groups[] = {run_files,       run_copies, run_migrations, run_fills,   run_rects,
+                                    run_blocks,      run_calls,  run_images,     run_pools,   run_launches,
+                                    run_eviction,    run_sleep,  run_paging,     run_sharing, run_scaling,
+                                    run_conversions, run_disk,   run_probe};
 
 static bool is_chosen(const options *given, size_t group)
 {

@@ -203,7 +203,30 @@ static mqy_result await_event(unsigned number)
 
 static const raw_events events = {upload_signalling, await_event, enter, leave};
 
+#if CUDA_VERSION >= 13000
+static struct {
+    SYMBOL_MEMBER(cuMemcpyBatchAsync)
+} newer;
+
+static bool offers_batches(void)
+{
+    static const char *const names[] = {SYMBOL_NAME(cuMemcpyBatchAsync) NULL};
+    return newer.cuMemcpyBatchAsync || !symbol_table_load(CUDA_DRIVER_FILE, names, &newer);
+}
+
+static mqy_result copy_batch(char **to, char **from, size_t *sizes, size_t count)
+{
+    CUmemcpyAttributes in_order = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+    return check("cuMemcpyBatchAsync", newer.cuMemcpyBatchAsync((CUdeviceptr *)to, (CUdeviceptr *)from, sizes,
+                                                                count, &in_order, &(size_t){0}, 1, stream));
+}
+
+#define BATCHES (&(const raw_batches){"cuMemcpyBatchAsync", offers_batches, copy_batch})
+#else
+#define BATCHES NULL
+#endif
+
 const raw_driver raw_cuda = {
     "cuda",  open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
     upload,  download,    copy,         set,      copy_rect,  synchronize,     &ordered,
-    &events, &launcher};
+    &events, &launcher, .batches = BATCHES};

@@ -55,6 +55,13 @@ typedef struct raw_events {
     void (*leave)(void);
 } raw_events;
 
+/* One call for many copies, which only some releases of a driver have. */
+typedef struct raw_batches {
+    const char *name;
+    bool (*are_offered)(void);
+    mqy_result (*copy)(char **to, char **from, size_t *sizes, size_t count);
+} raw_batches;
+
 typedef struct raw_driver {
     const char *adapter;
     mqy_result (*open)(const mqy_device_info *info);
@@ -73,6 +80,7 @@ typedef struct raw_driver {
     const raw_ordered *ordered; /* or NULL */
     const raw_events *events;
     const raw_launcher *launcher; /* or NULL */
+    const raw_batches *batches; /* or NULL */
 } raw_driver;
 
 static inline mqy_result raw_upload(const raw_driver *raw, char *device, const char *host, uint64_t size)

@@ -68,4 +68,4 @@ static const raw_events events = {.upload = upload_signalling, .await = await_ev
 
 const raw_driver raw_host = {"host",      open_device, close_device, allocate, deallocate, allocate,
                              deallocate,  copy,        copy,         copy,     set,        copy_rect,
-                             synchronize, NULL,        &events,      NULL};
+                             synchronize, NULL,        &events,      NULL, .batches = NULL};

@@ -192,4 +192,4 @@ static const raw_events events = {.upload = upload_signalling, .await = await_ev
 const raw_driver raw_level_zero = {
     "level_zero", open_device,  close_device, allocate, deallocate, allocate_pinned,
     deallocate,   copy_on_link, copy_on_link, copy,     set,        copy_rect,
-    synchronize,  NULL,         &events,      NULL};
+    synchronize,  NULL,         &events,      NULL, .batches = NULL};

@@ -196,4 +196,4 @@ static const raw_launcher launcher = {launch_copy, build_kernel, release_kernel}
 const raw_driver raw_opencl = {
     "opencl",          open_device, close_device, allocate, deallocate, allocate_pinned,
     deallocate_pinned, upload,      download,     copy,     set,        copy_rect,
-    synchronize,       NULL,        &events,      &launcher};
+    synchronize,       NULL,        &events,      &launcher, .batches = NULL};
