@@ -105,9 +105,11 @@ void transfer_blocks(void)
     for (size_t i = 0; is_accepted && i < COUNT; i++)
         note_write(1, second, blocks[i].to, SIZE, first->expected + blocks[i].from);
     uint8_t *got = trial_memory(SMALL);
-    is_accepted = ATTEMPT(mqy_buffer_read_blocks(trial.queues[1], second->buffer, got, blocks, COUNT));
-    for (size_t i = 0; is_accepted && i < COUNT; i++)
-        note_read(1, got + blocks[i].to, second->expected + blocks[i].from, SIZE);
+    uint8_t *wanted = trial_memory(SMALL);
+    for (size_t i = 0; i < COUNT; i++)
+        memcpy(wanted + blocks[i].to, second->expected + blocks[i].from, SIZE);
+    if (ATTEMPT(mqy_buffer_read_blocks(trial.queues[1], second->buffer, got, blocks, COUNT)))
+        note_read(1, got, wanted, SMALL);
 }
 
 void stage_transfers(void)

@@ -226,7 +226,20 @@ static mqy_result copy_batch(char **to, char **from, size_t *sizes, size_t count
 #define BATCHES NULL
 #endif
 
-const raw_driver raw_cuda = {
-    "cuda",  open_device, close_device, allocate, deallocate, allocate_pinned, deallocate_pinned,
-    upload,  download,    copy,         set,      copy_rect,  synchronize,     &ordered,
-    &events, &launcher, .batches = BATCHES};
+const raw_driver raw_cuda = {"cuda",
+                             open_device,
+                             close_device,
+                             allocate,
+                             deallocate,
+                             allocate_pinned,
+                             deallocate_pinned,
+                             upload,
+                             download,
+                             copy,
+                             set,
+                             copy_rect,
+                             synchronize,
+                             &ordered,
+                             &events,
+                             &launcher,
+                             .batches = BATCHES};

@@ -80,7 +80,7 @@ typedef struct raw_driver {
     const raw_ordered *ordered; /* or NULL */
     const raw_events *events;
     const raw_launcher *launcher; /* or NULL */
-    const raw_batches *batches; /* or NULL */
+    const raw_batches *batches;   /* or NULL */
 } raw_driver;
 
 static inline mqy_result raw_upload(const raw_driver *raw, char *device, const char *host, uint64_t size)

@@ -66,6 +66,6 @@ static mqy_result await_event(unsigned event)
 
 static const raw_events events = {.upload = upload_signalling, .await = await_event};
 
-const raw_driver raw_host = {"host",      open_device, close_device, allocate, deallocate, allocate,
-                             deallocate,  copy,        copy,         copy,     set,        copy_rect,
-                             synchronize, NULL,        &events,      NULL, .batches = NULL};
+const raw_driver raw_host = {
+    "host", open_device, close_device, allocate,    deallocate, allocate, deallocate, copy,           copy,
+    copy,   set,         copy_rect,    synchronize, NULL,       &events,  NULL,       .batches = NULL};

@@ -190,6 +190,6 @@ static mqy_result await_event(unsigned event)
 static const raw_events events = {.upload = upload_signalling, .await = await_event};
 
 const raw_driver raw_level_zero = {
-    "level_zero", open_device,  close_device, allocate, deallocate, allocate_pinned,
-    deallocate,   copy_on_link, copy_on_link, copy,     set,        copy_rect,
-    synchronize,  NULL,         &events,      NULL, .batches = NULL};
+    "level_zero", open_device,  close_device,   allocate, deallocate, allocate_pinned, deallocate,
+    copy_on_link, copy_on_link, copy,           set,      copy_rect,  synchronize,     NULL,
+    &events,      NULL,         .batches = NULL};

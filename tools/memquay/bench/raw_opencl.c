@@ -194,6 +194,6 @@ static mqy_result launch_copy(void *stream, mqy_location to, mqy_location from, 
 static const raw_launcher launcher = {launch_copy, build_kernel, release_kernel};
 
 const raw_driver raw_opencl = {
-    "opencl",          open_device, close_device, allocate, deallocate, allocate_pinned,
-    deallocate_pinned, upload,      download,     copy,     set,        copy_rect,
-    synchronize,       NULL,        &events,      &launcher, .batches = NULL};
+    "opencl", open_device, close_device,   allocate, deallocate, allocate_pinned, deallocate_pinned,
+    upload,   download,    copy,           set,      copy_rect,  synchronize,     NULL,
+    &events,  &launcher,   .batches = NULL};
