@@ -71,7 +71,7 @@ set(transfer_topics ${models} blocks conversion files fills images pointers rect
 set(spilling_topics eviction policies sources paging on-request sharing)
 set(file_topics file-progress file-routes file-segments file-writes)
 
-add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics} struct-sizes
+add_conformance(host host:0 ENVIRONMENT MQY_ADAPTERS=host TOPICS ${topics} ${folder_topics} struct-sizes file-pages
   ASAN ${usual_topics} large churn TSAN ${usual_topics})
 # Handles without addresses, and more threads than any machine gets by default.
 add_conformance(host-handles host:0 ENVIRONMENT MQY_ADAPTERS=host MQY_HOST_HANDLES=on MQY_IO_THREADS=64
@@ -98,15 +98,15 @@ set_tests_properties(${layered_topics} PROPERTIES FAIL_REGULAR_EXPRESSION "is st
 # compute-sanitizer would not follow the processes that some topics start, and churn only allocates.
 set(memcheck_topics ${topics} ${folder_topics})
 list(REMOVE_ITEM memcheck_topics process crashes tier-settings churn)
-add_conformance(cuda cuda:0 GPU ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics} ${folder_topics}
-  MEMCHECK ${memcheck_topics})
+add_conformance(cuda cuda:0 GPU ENVIRONMENT MQY_ADAPTERS=cuda,host TOPICS ${topics} ${folder_topics} file-pages
+  MEMCHECK ${memcheck_topics} file-pages)
 if(MEMQUAY_HAS_CUDA)
   add_conformance(cuda cuda:0 GPU ENVIRONMENT MQY_ADAPTERS=cuda,twin,host ${test_path} TOPICS interop LABELS memcheck)
 endif()
 
 if(MEMQUAY_HAS_LEVEL_ZERO)
   add_conformance(level-zero-gpu level_zero:0 GPU LABELS level-zero ENVIRONMENT MQY_ADAPTERS=level_zero,host
-    TOPICS ${topics} ${folder_topics} interop)
+    TOPICS ${topics} ${folder_topics} interop file-pages)
 
   set(software_ze ZE_ENABLE_ALT_DRIVERS=$<TARGET_FILE:ze_software> ZE_ENABLE_VALIDATION_LAYER=1
     ZE_ENABLE_PARAMETER_VALIDATION=1 TSAN_OPTIONS=atexit_sleep_ms=0)
@@ -115,7 +115,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
   # With these, a queue changes engine at nearly every command.
   set(every_engine UR_L0_USE_COPY_ENGINE=1 UR_L0_USE_COPY_ENGINE_FOR_D2D_COPY=1 UR_L0_USE_COPY_ENGINE_FOR_FILL=1
     UR_L0_USE_COMPUTE_ENGINE=-1)
-  add_conformance(ze-dg2 level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2 ${wrapped} TOPICS ${topics} interop
+  add_conformance(ze-dg2 level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2 ${wrapped} TOPICS ${topics} interop file-pages
     ASAN ${short_topics} ${transfer_topics} ${spilling_topics} stress interop)
   add_conformance(ze-pvc level_zero:0 WITH level_zero:0.1 ${on_ze} MEMQUAY_ZE_PROFILE=pvc ${every_engine}
     TOPICS ${profile_topics} large ASAN ${short_topics} interop)
@@ -156,7 +156,7 @@ endif()
 
 if(MEMQUAY_HAS_OPENCL)
   add_conformance(opencl-gpu opencl:gpu GPU ENVIRONMENT MQY_ADAPTERS=opencl,host
-    TOPICS ${topics} ${folder_topics} interop)
+    TOPICS ${topics} ${folder_topics} interop file-pages)
   add_conformance(cuda-opencl cuda:0 GPU WITH opencl:gpu host:0 ENVIRONMENT MQY_ADAPTERS=cuda,opencl,host
     TOPICS ${two_device_topics})
 
@@ -171,7 +171,7 @@ if(MEMQUAY_HAS_OPENCL)
   endif()
   # PoCL takes its own locks in both orders when an event fails, so ThreadSanitizer leaves out interop.
   add_conformance(pocl opencl:cpu WITH opencl:cpu host:0 ENVIRONMENT ${pocl} MQY_ADAPTERS=opencl,host
-    TOPICS ${topics} interop ASAN ${short_topics} ${spilling_topics} interop TSAN ${lifetime_topics})
+    TOPICS ${topics} interop file-pages ASAN ${short_topics} ${spilling_topics} interop TSAN ${lifetime_topics})
   add_conformance(pocl-early opencl:cpu WITH opencl:cpu host:0
     ENVIRONMENT ${pocl} MQY_ADAPTERS=opencl,host ${test_path}/early TOPICS queues acquiring events interop
     LABELS asan TSAN queues acquiring events)

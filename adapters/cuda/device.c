@@ -233,6 +233,7 @@ static mqy_result open_device(mqy_port *port)
     port->flags |= host_memory_flags(device->ordinal);
     port->flags |=
         device->module ? MQY_PORT_SCATTERS | MQY_PORT_COPIES_BLOCKS | MQY_PORT_BLOCKS_CROSS_LINK : 0;
+    port->flags |= device->module ? MQY_PORT_CONVERTS_ON_DEVICE : 0;
     port->flags |= cufile_has_kernel_driver() ? MQY_PORT_HAS_STORAGE : 0;
     port->flags |= cuda_has_profiler() ? MQY_PORT_WANTS_RANGES : 0;
     port->engines = (mqy_engines){.compute_count = 1,

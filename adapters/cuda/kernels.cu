@@ -73,7 +73,7 @@ KERNEL_FUNCTION void store_tile(uint8_t *to, const uint4 *tile, unsigned size)
         to[tail + threadIdx.x] = bytes[tail + threadIdx.x];
 }
 
-/* The source is a pinned slot, read across the link, so nothing is staged on the device. Only wide loads
+/* The source is scratch memory, or a pinned slot that is read across the link. Only wide loads
  * fill the link; shared memory lets the stores be contiguous too, whatever the two sizes are. */
 KERNEL_FUNCTION void deliver_tile(const convert_job job, unsigned index)
 {

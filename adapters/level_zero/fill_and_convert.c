@@ -75,10 +75,26 @@ static portable_launch next_launch(void *slot, const mqy_convert_segment **next,
     return launch_of_segments((mqy_location){at.memory, at.offset - lowest.offset}, slot, next, end);
 }
 
-/* The kernel reads the slot across the link, so nothing is staged on the device. */
+static mqy_result convert_on_device(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
+                                    size_t count)
+{
+    if (!level_zero_has_kernels(port->state))
+        return REFUSE(MQY_ERROR_UNSUPPORTED, "there are no kernels to convert with");
+    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
+        mqy_location from = {slot->pin, slot->pin_offset + segment->slot_offset};
+        portable_launch launch =
+            launch_of_conversion(kernel_location(segment->to), kernel_location(from), segment);
+        TRY(level_zero_launch(port, slot->stream, segment->engine, &launch));
+    }
+    return MQY_OK;
+}
+
+/* The kernel reads a pinned slot across the link, so nothing is staged on the device. */
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
 {
+    if (!slot->host)
+        return convert_on_device(port, slot, segments, count);
     if (!our_kernels_reach(port, slot->host, 1) || !level_zero_has_kernels(port->state))
         return defaults.convert(port, slot, segments, count);
     for (const mqy_convert_segment *next = segments; next < segments + count;) {

@@ -164,6 +164,7 @@ static mqy_result open_device(mqy_port *port)
      * thread is using, and blocks. Only an extension gives pitches to an image copy. */
     port->flags = MQY_PORT_PINNED_ONLY | MQY_PORT_PACKED_IMAGE_COPIES | MQY_PORT_SCATTERS |
                   MQY_PORT_COPIES_BLOCKS | MQY_PORT_BLOCKS_CROSS_LINK | MQY_PORT_WAITS_USE_EVENTS |
+                  MQY_PORT_CONVERTS_ON_DEVICE |
                   (imports_are_offered(&device->entry->platform->imports) ? MQY_PORT_PINS_FILES : 0);
     return MQY_OK;
 }

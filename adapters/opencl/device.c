@@ -213,6 +213,7 @@ static mqy_result open_device(mqy_port *port)
     port->flags = device->is_cpu ? MQY_PORT_WRITES_IN_ORDER : MQY_PORT_WRITES_EARLY; /* as NVIDIA's do */
     port->flags |= MQY_PORT_PACKED_IMAGE_COPIES; /* a copy between a buffer and an image takes no pitches */
     port->flags |= MQY_PORT_SCATTERS | MQY_PORT_COPIES_BLOCKS | MQY_PORT_PAUSES_STREAMS;
+    port->flags |= MQY_PORT_CONVERTS_ON_DEVICE;
     port->flags |= device->queues_share_memory ? 0 : MQY_PORT_WHOLE_ALLOCATIONS;
     /* NVIDIA's fill has a seventh of our kernel's speed, and past 2 GiB it faults or fills elsewhere. */
     port->engines = (mqy_engines){.compute_count = 1,

@@ -30,10 +30,25 @@ static bool kernels_pay(const mqy_convert_segment *segments, size_t count)
     return launches <= count / 2;
 }
 
+static mqy_result convert_on_device(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
+                                    size_t count)
+{
+    for (const mqy_convert_segment *segment = segments; segment < segments + count; segment++) {
+        if (!opencl_kernel_can(port->state, PORTABLE_CONVERT, segment->to.memory, slot->pin))
+            return REFUSE(MQY_ERROR_UNSUPPORTED, "no kernel can convert into that memory");
+        mqy_location from = {slot->pin, slot->pin_offset + segment->slot_offset};
+        portable_launch launch = launch_of_conversion(segment->to, from, segment);
+        TRY(opencl_launch(port->state, slot->stream, &launch));
+    }
+    return MQY_OK;
+}
+
 /* The segments lie in scratch as they do in the slot, so one write brings them all. */
 static mqy_result convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                           size_t count)
 {
+    if (!slot->host)
+        return convert_on_device(port, slot, segments, count);
     if (!kernels_pay(segments, count))
         return defaults.convert(port, slot, segments, count);
     uint64_t begin = UINT64_MAX;

@@ -80,6 +80,23 @@ static uint64_t read_memory_left(const char *folder, bool unified)
     return limit - min_u64(limit, used);
 }
 
+/* The kernel counts pinned file pages as available, though it cannot drop them. But they are mapped, in
+ * whichever process, so pinning stops once mapped files are half of what seems available. */
+static uint64_t left_to_pin(uint64_t available, uint64_t mapped)
+{
+    return available == UINT64_MAX ? available : available / 2 - min_u64(available / 2, mapped);
+}
+
+static uint64_t read_memory_to_pin(const char *folder, bool unified)
+{
+    uint64_t left = read_memory_left(folder, unified);
+    if (left == UINT64_MAX)
+        return left;
+    char statistics[PATH_MAX + 32];
+    snprintf(statistics, sizeof statistics, "%s/memory.stat", folder);
+    return left_to_pin(left, read_field(statistics, unified ? "file_mapped" : "total_mapped_file", 0));
+}
+
 /* A container sees its own group at the mount's top, so the walk goes on through missing folders. */
 static uint64_t tightest_above(controller kind, const char *root, bool unified, char *group)
 {
@@ -145,6 +162,15 @@ uint64_t machine_memory_left(const char *meminfo, const char *membership, const 
     return min_u64(left, (available + read_field(meminfo, "SwapFree:", 0)) * KIB);
 }
 
+uint64_t machine_memory_to_pin(const char *meminfo, const char *membership, const char *root)
+{
+    uint64_t left = tightest_limit((controller){"memory", read_memory_to_pin}, membership, root);
+    uint64_t available = read_field(meminfo, "MemAvailable:", UINT64_MAX);
+    if (available == UINT64_MAX)
+        return left;
+    return min_u64(left, left_to_pin(available, read_field(meminfo, "Mapped:", 0)) * KIB);
+}
+
 bool machine_process_cpus(cpu_set_t *cpus)
 {
     return sched_getaffinity(getpid(), sizeof *cpus, cpus) == 0;
@@ -169,4 +195,9 @@ uint64_t machine_memory_size(void)
 uint64_t machine_memory_available(void)
 {
     return machine_memory_left("/proc/meminfo", OWN_GROUPS, GROUPS_ROOT);
+}
+
+uint64_t machine_memory_pinnable(void)
+{
+    return machine_memory_to_pin("/proc/meminfo", OWN_GROUPS, GROUPS_ROOT);
 }

@@ -21,9 +21,13 @@ uint64_t machine_memory_limit(const char *membership, const char *root);
  * where none of them tells. */
 uint64_t machine_memory_left(const char *meminfo, const char *membership, const char *root);
 
+/* How many more bytes of files may be pinned, by the same sources. */
+uint64_t machine_memory_to_pin(const char *meminfo, const char *membership, const char *root);
+
 /* The machine's memory, or less where a cgroup allows less. */
 uint64_t machine_memory_size(void);
 /* What could be allocated now, before the kernel would kill the process. It reads several files. */
 uint64_t machine_memory_available(void);
+uint64_t machine_memory_pinnable(void);
 
 #endif

@@ -336,6 +336,11 @@ static mqy_result write_list(store *file, const store_rows *list, size_t count)
     return MQY_OK;
 }
 
+cache_file *cache_file_of(store *bytes)
+{
+    return bytes->read == read_list ? (cache_file *)bytes : NULL;
+}
+
 /* ---- Its life ---- */
 
 static void destroy_file(object *file)

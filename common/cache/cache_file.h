@@ -39,6 +39,8 @@ typedef struct cache_file {
 
 /* It touches the disk only when it is first written. */
 mqy_result cache_file_create(cache_folder *folder, uint64_t size, cache_file **created);
+/* NULL for a store of another kind. */
+cache_file *cache_file_of(store *bytes);
 mqy_result cache_file_open_for_use(cache_file *self, bool writes, file_use *use);
 /* Returns result, or else the failure that closing shows, which puts the file in doubt. */
 mqy_result cache_file_end_write(cache_file *self, const file_use *use, mqy_result result);

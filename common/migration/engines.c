@@ -127,6 +127,7 @@ mqy_engine engine_for_small_write(mqy_queue *queue, uint64_t size)
 
 void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer)
 {
+    memory_space *space = space_of(queue);
     mqy_file_request *request = &transfer->request;
     engine_task copy = {OPERATION_COPY, FAR_END_PINNED, .extent = linear_extent(0)};
     engine_task convert = {OPERATION_CONVERT, FAR_END_PINNED, .extent = linear_extent(0)};
@@ -141,12 +142,19 @@ void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer
                       request->flags,
                       copy_count,
                       copy.extent.width,
+                      convert.extent.width,
+                      .is_repeated = transfer->is_repeated,
+                      .has_pinned_pages = pool_describe(space->file_pages.pool).file_bytes > 0,
                       .expects_kernels = transfer->is_fetch || queues_with_lent_streams > 0,
                       .wants_copy_engine = queue->engines.host_copies == MQY_ENGINE_COPY,
                       .workers = workers_count()};
-    transfer->path = file_path_choose(&task, space_of(queue)->ports[device]);
+    transfer->path = file_path_choose(&task, space->ports[device]);
+    transfer->pages = &space->file_pages;
+    transfer->device_pool = space->tiers[PLACE_FIRST_DEVICE + device].pool;
     if (transfer->path.scatters || transfer->path.shares_link)
         convert.extent.width += copy.extent.width;
+    if (transfer->path.tries_scratch)
+        copy.extent.width += task.convert_size;
     bool counts = !transfer->is_fetch;
     bool converts = convert.extent.width > 0;
     if (converts)

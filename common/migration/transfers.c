@@ -1,5 +1,6 @@
 #include "migration/transfers.h"
 
+#include "cache/device_read.h"
 #include "kernels/general_copy.h"
 #include "migration/engines.h"
 #include "pool/host_memory.h"
@@ -125,11 +126,21 @@ mqy_result transfer_file_segments(mqy_queue *queue, unsigned device, file_transf
 static mqy_result load_segments(void *argument, const watched_file *file, mqy_file_segment *segments,
                                 size_t count)
 {
-    mqy_queue *queue = argument;
+    command *running = argument;
+    mqy_queue *queue = running->queue;
     file_transfer fetch;
-    file_transfer_init(&fetch, file, false);
+    file_transfer_init(&fetch, running, file, false);
     fetch.is_fetch = true;
+    fetch.is_repeated = space_is_swept(space_of(queue), queue->device);
     return transfer_file_segments(queue, queue->device, &fetch, segments, count);
+}
+
+static mqy_result load_from_cache(const command *self, const move *work)
+{
+    mqy_engine engine = engine_for_slots(self->queue, work, &work->to, false);
+    bool has_arrived;
+    TRY(cache_load(work, &space_of(self->queue)->file_pages, engine, &has_arrived));
+    return has_arrived ? MQY_OK : do_staged_move(self, work);
 }
 
 static move_end packed_in_scratch(const move *work)
@@ -171,7 +182,10 @@ static mqy_result do_move(command *self, const transfer *plan)
     if (plan->route == ROUTE_HOST)
         return host_move_run(work);
     if (port == self->queue->port && source_suits_device(work))
-        return source_load(work, load_segments, self->queue);
+        return source_load(work, load_segments, self);
+    if (port == self->queue->port && cache_suits_device(work) &&
+        space_is_swept(space_of(self->queue), self->queue->device))
+        return load_from_cache(self, work);
     if (plan->route == ROUTE_STAGED)
         return do_staged_move(self, work);
     if (plan->route == ROUTE_BOUNCED)

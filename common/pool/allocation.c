@@ -1,6 +1,7 @@
 /* Finding a block: in a cache, or from the driver. */
 #include "base/log.h"
 #include "base/machine.h"
+#include "pool/file_pages.h"
 #include "pool/reclaim.h"
 
 /* A look at the machine's memory reads several files. */
@@ -105,13 +106,25 @@ static mqy_result create_block(pool *self, const pool_request *request, uint64_t
     return result;
 }
 
+/* The kernel takes pinned file pages for memory that it could drop. They go before a request is refused. */
+static uint64_t host_memory_left(file_pages *pages, uint64_t needed)
+{
+    uint64_t available = machine_memory_available();
+    if (available >= needed + pool_describe(pages->pool).file_bytes)
+        return available;
+    if (available >= needed)
+        file_pages_trim(pages, 0);
+    return available - min_u64(available, pool_describe(pages->pool).file_bytes);
+}
+
 /* The kernel promises more than it has, and would kill the process when that is touched. */
 static mqy_result check_machine(pool *self, uint64_t size)
 {
     if (!self->source->is_hosts || atomic_fetch_add(&self->unchecked_bytes, size) + size < GROWTH_PER_LOOK)
         return MQY_OK;
-    uint64_t available = machine_memory_available();
-    if (available < size + 2 * GROWTH_PER_LOOK + machine_memory_size() / 64)
+    uint64_t needed = size + 2 * GROWTH_PER_LOOK + machine_memory_size() / 64;
+    uint64_t available = host_memory_left(self->file_pages, needed);
+    if (available < needed)
         return FAIL(MQY_ERROR_OUT_OF_MEMORY,
                     "out of host memory for %" PRIu64 " bytes: the machine or the cgroup has only %" PRIu64
                     " left",
@@ -258,6 +271,41 @@ bool pool_take_cached(pool *self, const pool_request *request)
 {
     search wanted = search_for(request);
     return take_cached(self, &wanted);
+}
+
+/* By how much it may grow, if the new memory is to stay cached. Idle memory may count as room too. */
+static uint64_t room_to_cache(pool *self, bool counts_idle)
+{
+    latch_lock(&self->lock);
+    uint64_t idle = counts_idle ? self->idle.bytes : 0;
+    uint64_t most = self->counts.max_cached_bytes;
+    uint64_t limit = self->limit;
+    uint64_t room = min_u64(most - min_u64(most, pool_cached_bytes(self) - idle),
+                            limit - min_u64(limit, pool_counted_bytes(self) - idle));
+    latch_unlock(&self->lock);
+    return self->waiters > 0 ? 0 : room;
+}
+
+uint64_t pool_spare_bytes(pool *self)
+{
+    reclaim_freed(self);
+    return room_to_cache(self, true);
+}
+
+/* It is freed at once. So whoever needs the memory waits for the command, as for any other last use. */
+bool pool_lend(pool *self, uint64_t size, command *user, mqy_location *memory)
+{
+    pool_block *block = NULL;
+    pool_request request = {size, .block = &block};
+    search wanted = search_for(&request);
+    uint64_t slab = smallest_slab(self, &request);
+    if (!take_cached(self, &wanted) &&
+        (slab > room_to_cache(self, false) || take_new(self, &wanted, slab) != MQY_OK))
+        return false;
+    *memory = block->location;
+    pool_block_add_user(block, user);
+    pool_free(block);
+    return true;
 }
 
 uint64_t pool_deficit(pool *self, const pool_request *request)

@@ -35,6 +35,7 @@ struct pool {
     const numa_node *node;          /* that pinned memory prefers, or NULL */
     const mqy_allocator *allocator; /* these two are for callers_memory */
     mqy_device *device;
+    struct file_pages *file_pages; /* for host memory: the context's */
     /* Calls that are waiting for its memory. While there are any, it keeps idle memory beyond its limit. */
     atomic_uint waiters;
     atomic_bool may_be_past_limit;         /* until pool_overdraft finds that it is not */
@@ -91,6 +92,11 @@ void pool_destroy(pool *self);
 mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count);
 /* Serves a request only if that needs no call to the driver. */
 bool pool_take_cached(pool *self, const pool_request *request);
+/* Scratch memory for a command that is running, until it completes. It is had only if the pool can spare it:
+ * within the limit and the maximum, so that nothing is evicted or goes back to the driver for its sake. */
+bool pool_lend(pool *self, uint64_t size, command *user, mqy_location *memory);
+/* The most that it could lend. */
+uint64_t pool_spare_bytes(pool *self);
 /* How much would have to go back to the driver before the limit allowed a slab for it. */
 uint64_t pool_deficit(pool *self, const pool_request *request);
 /* A block for memory from elsewhere, so that it is released in the same way, behind its users. */

@@ -10,11 +10,17 @@ static inline uint64_t pool_slack(const pool *self)
     return max_u64(self->limit / 10, SLAB_GRANULE);
 }
 
-/* By how much it would pass that too, if it held that much more. */
-static inline uint64_t pool_excess(const pool *self, uint64_t more)
+/* All that counts against its limit. */
+static inline uint64_t pool_counted_bytes(const pool *self)
 {
     assert_held(&self->lock);
-    uint64_t held = self->counts.held_bytes + self->counted_bytes + self->promised_bytes + more;
+    return self->counts.held_bytes + self->counts.file_bytes + self->counted_bytes + self->promised_bytes;
+}
+
+/* By how much it would pass the slack too, if it held that much more. */
+static inline uint64_t pool_excess(const pool *self, uint64_t more)
+{
+    uint64_t held = pool_counted_bytes(self) + more;
     held -= min_u64(held, pool_slack(self));
     return held - min_u64(held, self->limit);
 }

@@ -3,6 +3,7 @@
 #define MEMQUAY_RESIDENCY_SPACE_H
 
 #include "cache/folder.h"
+#include "pool/file_pages.h"
 #include "queue/background.h"
 #include "residency/tier.h"
 
@@ -28,6 +29,7 @@ typedef struct memory_space {
 
     tier tiers[MOST_PLACES]; /* by place, from PLACE_HOST on */
     cache_folder *folder;    /* or NULL */
+    file_pages file_pages;
     space_counters counters;
 
     /* The later rooms' parts, each known only to its own. */
@@ -71,6 +73,13 @@ static inline uint64_t space_capacity(const memory_space *space, place device)
 {
     uint64_t memory_size = space->memory_sizes[device - PLACE_FIRST_DEVICE];
     return min_u64(tier_limit(&space->tiers[device]), memory_size ? memory_size : NO_LIMIT);
+}
+
+/* Whether what is fetched to the device is likely to be evicted, and fetched again. */
+static inline bool space_is_swept(const memory_space *space, unsigned device)
+{
+    return space->tiers[PLACE_FIRST_DEVICE + device].pool->limit != NO_LIMIT ||
+           space->counters.evicted_bytes > 0;
 }
 
 queue_site space_site(memory_space *space, unsigned device);

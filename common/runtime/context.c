@@ -24,6 +24,8 @@ static void destroy_space(memory_space *space)
     range_map_clear(&space->registry->catalog);
     object_release((object *)space->folder);
     allocations_free_all(space);
+    if (space->file_pages.pool)
+        file_pages_trim(&space->file_pages, 0);
     /* A pool may still hold commands of another device, so no port closes before all pools are gone. */
     for (place where = PLACE_HOST; where < space_place_count(space) && space->tiers[where].pool; where++)
         pool_destroy(space->tiers[where].pool);
@@ -144,8 +146,10 @@ static void init_tiers(mqy_context *context, const context_limits *limits)
         if (where < PLACE_FIRST_DEVICE) {
             self->sibling = &space->tiers[where == PLACE_HOST ? PLACE_PINNED : PLACE_HOST];
             self->shared_limit = limits->shared_by_host_tiers;
+            self->pool->file_pages = &space->file_pages;
         }
     }
+    space->file_pages.pool = space->tiers[PLACE_PINNED].pool;
 }
 
 static mqy_result open_folder(memory_space *space, const mqy_context_desc *desc)

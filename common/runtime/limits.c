@@ -86,6 +86,7 @@ static mqy_result change_on_host(changing_limits *self, memory_space *space, pla
     mqy_result result = set_host_limit(self, space, changed, given);
     latch_unlock(&self->lock);
     TRY(result);
+    file_pages_trim(&space->file_pages, UINT64_MAX);
     TRY(admission_keep_limit(space, &space->tiers[PLACE_PINNED]));
     return admission_keep_limit(space, &space->tiers[PLACE_HOST]);
 }

@@ -68,6 +68,8 @@ mqy_result mqy_pool_trim(mqy_context *context, mqy_device *device, mqy_pointer_k
 {
     tier *found;
     TRY(find_tier(__func__, context, device, kind, &found));
+    if (found->place == PLACE_PINNED)
+        file_pages_trim(found->pool->file_pages, keep_bytes);
     pool_trim_thoroughly(found->pool, keep_bytes);
     return MQY_OK;
 }

@@ -23,7 +23,7 @@ static uint64_t lane_size(const mqy_port *port)
     return SLOTS_PER_LANE * port->slot_size;
 }
 
-static mqy_result open_stream(mqy_port *port, staging_stream *stream)
+mqy_result staging_open_stream(mqy_port *port, staging_stream *stream)
 {
     mqy_stream_desc desc = {.struct_size = sizeof desc};
     latch_lock(&stream->lock);
@@ -31,6 +31,12 @@ static mqy_result open_stream(mqy_port *port, staging_stream *stream)
     stream->exists = result == MQY_OK;
     latch_unlock(&stream->lock);
     return result;
+}
+
+static void close_stream(mqy_port *port, const staging_stream *stream)
+{
+    if (stream->exists)
+        (void)PORT_CALL(stream_destroy, port, stream->native);
 }
 
 static mqy_result map_and_pin(mqy_port *port, staging_memory *memory)
@@ -97,7 +103,7 @@ static mqy_result set_up_lane(staged_port *self, staging_lane *lane, bool conver
     staging_stream *stream = &self->streams[number % (converts ? self->convert_streams : self->copy_streams)];
     if (lane->stream == stream)
         return MQY_OK;
-    TRY(open_stream(&self->watched.port, stream));
+    TRY(staging_open_stream(&self->watched.port, stream));
     if (!lane->stream)
         TRY(make_lane(self, lane));
     lane->stream = stream;
@@ -239,6 +245,7 @@ mqy_result staged_port_open(staged_port *self, const mqy_adapter_table *table, u
     self->convert_streams = (unsigned)max_u64(traits->convert_streams, 1);
     for (size_t i = 0; i < COUNT_OF(self->streams); i++)
         self->streams[i].lock.rank = RANK_STAGING_STREAM;
+    self->scratch_stream.lock.rank = RANK_STAGING_STREAM;
     for (size_t i = 0; i < COUNT_OF(self->lanes); i++) {
         for (size_t k = 0; k < SLOTS_PER_LANE; k++)
             self->lanes[i].flights[k].lock.rank = RANK_FLIGHT;
@@ -253,9 +260,8 @@ void staged_port_close(staged_port *self)
         if (self->lanes[i].stream)
             destroy_lane(port, &self->lanes[i]);
     }
-    for (size_t i = 0; i < COUNT_OF(self->streams); i++) {
-        if (self->streams[i].exists)
-            (void)PORT_CALL(stream_destroy, port, self->streams[i].native);
-    }
+    for (size_t i = 0; i < COUNT_OF(self->streams); i++)
+        close_stream(port, &self->streams[i]);
+    close_stream(port, &self->scratch_stream);
     (void)PROCESS_GUARD(port->table->close(port));
 }

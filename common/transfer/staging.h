@@ -58,6 +58,7 @@ typedef struct staged_port {
     numa_node node;
     const numa_node *memory_node, *worker_node; /* that node, or NULL where they stay as they are */
     staging_stream streams[MOST_IO_THREADS];
+    staging_stream scratch_stream; /* for kernels that may wait for their turn, and must hold up no copy */
     staging_lane lanes[MOST_IO_THREADS];
     staging_lane *held_lanes[MOST_IO_THREADS]; /* by worker */
     latch lanes_lock;                          /* guards each lane's is_taken */
@@ -76,6 +77,9 @@ void staged_port_close(staged_port *self);
 
 /* The NUMA node that all the ports are on, or NULL. It lasts as long as the first. */
 const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
+
+/* Unless it exists. */
+mqy_result staging_open_stream(mqy_port *port, staging_stream *stream);
 
 mqy_result staging_memory_allocate(mqy_port *port, uint64_t size, staging_memory *memory);
 void staging_memory_free(mqy_port *port, const staging_memory *memory);

@@ -38,6 +38,12 @@ if(MEMQUAY_HAS_CUDA AND NOT MEMQUAY_SANITIZE)
   add_test(NAME faults.work-on-cuda-standin COMMAND memquay-faults --adapter cuda work)
   # As tools/gpu-check runs it: one GPU, offered twice.
   add_test(NAME faults.loss-on-twins COMMAND memquay-faults --adapter twin loss-1 buffers)
-  set_tests_properties(faults.work-on-cuda-standin faults.loss-on-twins PROPERTIES TIMEOUT 600
-                       ENVIRONMENT "MEMQUAY_CUDA_PROFILE=peers;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_standin>")
+  set(on_standin MEMQUAY_CUDA_PROFILE=peers LD_LIBRARY_PATH=$<TARGET_FILE_DIR:cuda_standin>)
+  set_tests_properties(faults.work-on-cuda-standin faults.loss-on-twins PROPERTIES TIMEOUT 600 ENVIRONMENT "${on_standin}")
+  # The host adapter pins nothing.
+  foreach(kind IN ITEMS allocation adapter system)
+    add_test(NAME faults.${kind}-in-pinned-pages COMMAND memquay-faults --adapter cuda ${kind} reads)
+    set_tests_properties(faults.${kind}-in-pinned-pages PROPERTIES TIMEOUT 600
+                         ENVIRONMENT "${on_standin};MQY_FILE_ROUTE=mapped")
+  endforeach()
 endif()

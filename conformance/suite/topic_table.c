@@ -11,6 +11,7 @@ const topic topics[] = {
     {"views", run_views, ONE_DEVICE, NULL},
     {"files", run_files, ONE_DEVICE, NULL},
     {"file-routes", run_file_routes, ONE_DEVICE, NULL},
+    {"file-pages", run_file_pages, ONE_DEVICE, NULL},
     {"file-writes", run_file_writes, TWO_DEVICES, NULL},
     {"file-segments", run_file_segments, TWO_DEVICES, NULL},
     {"file-progress", run_file_progress, ONE_DEVICE, NULL},

@@ -10,6 +10,7 @@ int run_queues(void);
 int run_views(void);
 int run_files(void);
 int run_file_routes(void);
+int run_file_pages(void);
 int run_file_writes(void);
 int run_file_segments(void);
 int run_file_progress(void);

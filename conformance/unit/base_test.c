@@ -171,6 +171,21 @@ static uint64_t memory_left(void)
     return machine_memory_left("left/meminfo", "left/self", "left");
 }
 
+static void files_are_pinned_until_mapped_ones_are_half_of_what_is_left(void **state)
+{
+    (void)state;
+    mkdir("pin", 0700);
+    put("pin/self", "0::/\n");
+    put("pin/meminfo", "MemAvailable:  1000 kB\nMapped:  200 kB\nSwapFree:  9000 kB\n");
+    assert_int_equal(machine_memory_to_pin("pin/meminfo", "pin/self", "pin"), 300 * KIB);
+    put("pin/memory.max", "10000\n");
+    put("pin/memory.current", "9000\n");
+    put("pin/memory.stat", "file_mapped 1000\nactive_file 5000\n");
+    assert_int_equal(machine_memory_to_pin("pin/meminfo", "pin/self", "pin"), 2000);
+    put("pin/meminfo", "MemAvailable:  1000 kB\nMapped:  600 kB\n");
+    assert_int_equal(machine_memory_to_pin("pin/meminfo", "pin/self", "pin"), 0);
+}
+
 static void the_least_memory_that_is_left_counts(void **state)
 {
     (void)state;
@@ -214,6 +229,7 @@ int main(void)
         cmocka_unit_test(the_tightest_cgroup_quota_counts),
         cmocka_unit_test(the_tightest_cgroup_memory_limit_counts),
         cmocka_unit_test(the_least_memory_that_is_left_counts),
+        cmocka_unit_test(files_are_pinned_until_mapped_ones_are_half_of_what_is_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

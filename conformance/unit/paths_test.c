@@ -234,10 +234,12 @@ static void no_pageable_memory_reaches_a_port_that_takes_none(void **state)
 enum { /* a file's path */
     STORAGE = 1,
     MAPPING = 2,
-    WATCHES = 4,
+    PINS = 4,
     SCATTERS = 8,
     SHARES = 16,
-    READS_SLOTS = 32
+    READS_SLOTS = 32,
+    KEEPS = 64,
+    SCRATCH = 128
 };
 
 #define MAPS (MQY_PORT_PINS_FILES | MQY_PORT_UNPIN_WAITS)
@@ -254,22 +256,27 @@ static const struct {
     {0, 0, {.forced_route = MQY_FILE_ROUTE_MAPPED}},
     {MQY_PORT_HAS_STORAGE, STORAGE, {.writes = true}},
     {MQY_PORT_HAS_STORAGE, 0, {.forced_route = MQY_FILE_ROUTE_BUFFERED}},
-    {MQY_PORT_PINS_FILES, MAPPING, {ONE_READ(MIB), .expects_kernels = true, .workers = 4}},
+    {MQY_PORT_PINS_FILES, MAPPING | PINS, {ONE_READ(MIB), .expects_kernels = true, .workers = 4}},
     {MQY_PORT_PINS_FILES, 0, {ONE_READ(GIB), .workers = 5}},
     {MQY_PORT_PINS_FILES, 0, {.writes = true, .forced_route = MQY_FILE_ROUTE_MAPPED}},
-    {MAPS, MAPPING | WATCHES, {ONE_READ(64 * MIB)}},
-    {MAPS, WATCHES, {ONE_READ(63 * MIB)}},
-    {MAPS, WATCHES, {ONE_READ(GIB), .expects_kernels = true}},
-    {MAPS, MAPPING, {.forced_route = MQY_FILE_ROUTE_MAPPED, .expects_kernels = true, .workers = 16}},
+    {MAPS, MAPPING | PINS, {ONE_READ(64 * MIB), .expects_kernels = true}},
+    {MAPS, 0, {ONE_READ(63 * MIB)}},
+    {MAPS, MAPPING | PINS | KEEPS, {ONE_READ(4 * MIB), .is_repeated = true, .workers = 16}},
+    {MAPS, MAPPING, {ONE_READ(GIB), .has_pinned_pages = true, .workers = 16}},
+    {MAPS, 0, {.forced_route = MQY_FILE_ROUTE_BUFFERED, .is_repeated = true, .has_pinned_pages = true}},
+    {MAPS, MAPPING | PINS, {.forced_route = MQY_FILE_ROUTE_MAPPED, .workers = 16}},
+    {MQY_PORT_CONVERTS_ON_DEVICE, SCRATCH, {.convert_size = GIB, .expects_kernels = true}},
+    {MQY_PORT_CONVERTS_ON_DEVICE, 0, {.convert_size = GIB}},
+    {0, 0, {.convert_size = GIB, .expects_kernels = true}},
     {LEVEL_ZERO, SCATTERS, {SMALL_READS(8)}},
     {LEVEL_ZERO, 0, {SMALL_READS(7)}},
     {LEVEL_ZERO, 0, {.copy_count = 8, .copy_size = 5 * MIB}},
     {LEVEL_ZERO, 0, {SMALL_READS(8), .writes = true}},
     {LEVEL_ZERO, 0, {SMALL_READS(8), .wants_copy_engine = true}},
     {LEVEL_ZERO, 0, {ONE_READ(GIB), .workers = 8}},
-    {CUDA, WATCHES | READS_SLOTS | SHARES, {ONE_READ(GIB), .workers = 8}},
-    {CUDA, WATCHES | READS_SLOTS, {ONE_READ(GIB), .workers = 7}},
-    {CUDA, WATCHES | READS_SLOTS, {ONE_READ(GIB), .expects_kernels = true, .workers = 8}},
+    {CUDA, READS_SLOTS | SHARES, {ONE_READ(GIB), .workers = 8}},
+    {CUDA, READS_SLOTS, {ONE_READ(GIB), .workers = 7}},
+    {CUDA, READS_SLOTS, {ONE_READ(GIB), .expects_kernels = true, .workers = 8}},
 };
 
 static void each_file_transfer_takes_its_path(void **state)
@@ -278,9 +285,9 @@ static void each_file_transfer_takes_its_path(void **state)
     for (size_t i = 0; i < COUNT_OF(file_cases); i++) {
         mqy_port port = {.flags = file_cases[i].flags, .engines.compute_count = 1};
         file_path path = file_path_choose(&file_cases[i].task, &port);
-        int found = STORAGE * path.tries_storage + MAPPING * path.tries_mapping +
-                    WATCHES * path.watches_unpinning + SCATTERS * path.scatters + SHARES * path.shares_link +
-                    READS_SLOTS * path.kernels_read_slots;
+        int found = STORAGE * path.tries_storage + MAPPING * path.tries_mapping + PINS * path.pins_pages +
+                    KEEPS * path.keeps_pages + SCRATCH * path.tries_scratch + SCATTERS * path.scatters +
+                    SHARES * path.shares_link + READS_SLOTS * path.kernels_read_slots;
         if (found != file_cases[i].path)
             fail_msg("case %zu: path %d", i, found);
     }

@@ -89,7 +89,7 @@ typedef struct mqy_engine {
 #define MQY_PORT_HAS_STORAGE 128u
 /* A profiler is listening, so the range slots are called. */
 #define MQY_PORT_WANTS_RANGES 256u
-/* The unpin slot waits for all of the device's work, the caller's too. */
+/* The unpin slot waits for all of the device's work, the caller's too. So no transfer calls it. */
 #define MQY_PORT_UNPIN_WAITS 512u
 /* With MQY_PORT_SCATTERS: convert reads the slot across the link, and so adds to what write alone reaches. */
 #define MQY_PORT_KERNELS_READ_SLOTS 1024u
@@ -113,6 +113,9 @@ typedef struct mqy_engine {
 #define MQY_PORT_COPIES_BLOCKS 131072u
 /* With that: it also does so for blocks that lie anywhere in pinned memory. */
 #define MQY_PORT_BLOCKS_CROSS_LINK 262144u
+/* The convert slot also takes a slot of any size in the port's own memory: its host is NULL, and its pin is a
+ * handle from allocate. All of its segments convert. Where it cannot: MQY_ERROR_UNSUPPORTED. */
+#define MQY_PORT_CONVERTS_ON_DEVICE 524288u
 
 /* An open device. The loader owns the struct, which stays at one address from open to close. */
 typedef struct mqy_port {

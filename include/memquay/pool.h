@@ -33,6 +33,9 @@ typedef struct mqy_pool_info {
     uint64_t max_cached_bytes;
     uint64_t driver_allocations; /* how often it has had to get more */
     uint64_t limit_bytes;        /* its tier's soft limit, set or by default; UINT64_MAX without one */
+    /* Of the pinned pool: files' pages that it keeps pinned. They count against the limit, beside held_bytes.
+     */
+    uint64_t file_bytes;
 } mqy_pool_info;
 
 /* Fills in info, whose struct_size the caller has set. */
@@ -43,7 +46,8 @@ MQY_API mqy_result mqy_pool_set_max_cached(mqy_context *context, mqy_device *dev
                                            uint64_t bytes);
 /* Gives back cached memory until keep_bytes are left. It waits for no command, so memory that is still in
  * use stays, and so does any that shares a slab with live memory. It waits up to a second for memory that
- * another thread is giving back. */
+ * another thread is giving back. The pinned pool's file_bytes count as cached here, and go first. On CUDA,
+ * giving memory back waits for all of the device's work. */
 MQY_API mqy_result mqy_pool_trim(mqy_context *context, mqy_device *device, mqy_pointer_kind kind,
                                  uint64_t keep_bytes);
 

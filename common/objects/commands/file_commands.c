@@ -93,6 +93,8 @@ static mqy_result read_entries(running_transfer *run)
         transfer->watch = &series->watch;
     TRY(file_stamp_take(file->descriptor, file->path, &before));
     TRY(fit_to_file(file_command_of(run->command), before.size));
+    /* One that is also written would lose its pinned pages again. */
+    transfer->is_repeated = file->bytes_read >= before.size && !(file->flags & MQY_FILE_WRITE);
     TRY(move_entries(run));
     /* Each request has answered to the watch. But a file that was cut short may have left none to make. */
     if (transfer->watch)
@@ -145,7 +147,7 @@ static mqy_result run_transfer(command *self)
     const file_command *work = file_command_of(self);
     running_transfer run = {.command = self};
     watched_file through = file_as_opened(work->file);
-    file_transfer_init(&run.transfer, &through, work->writes);
+    file_transfer_init(&run.transfer, self, &through, work->writes);
     run.transfer.cancels = work->cancels;
     run.transfer.is_cancelled = work->series && work->series->is_cancelled;
     mqy_result result = move_with_progress(&run);

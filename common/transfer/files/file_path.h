@@ -11,6 +11,9 @@ typedef struct file_task {
     bool writes;
     mqy_file_flags forced_route;    /* or zero */
     uint64_t copy_count, copy_size; /* of the segments that need no conversion */
+    uint64_t convert_size;          /* of the others */
+    bool is_repeated;               /* the bytes have been read before, or are likely to be read again */
+    bool has_pinned_pages;          /* the context has, of any file */
     bool expects_kernels;           /* of the caller's, meanwhile */
     bool wants_copy_engine;         /* the queue has asked for one, for copies with the host */
     unsigned workers;
@@ -18,8 +21,9 @@ typedef struct file_task {
 
 typedef struct file_path {
     bool tries_storage, tries_mapping;
-    /* Mapping stops if unpinning proves to wait for somebody's work. */
-    bool watches_unpinning;
+    /* Whether the mapped route pins more than it finds pinned, and keeps that even where it could unpin. */
+    bool pins_pages, keeps_pages;
+    bool tries_scratch;
     /* Whether the convert slot, on its engine, takes copies too: small ones, or a share of all. */
     bool scatters, shares_link;
     bool kernels_read_slots;

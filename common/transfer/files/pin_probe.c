@@ -2,7 +2,6 @@
 
 #include "base/regular_file.h"
 #include "transfer/pipeline.h"
-#include "transfer/staging.h"
 
 #include <sys/mman.h>
 
@@ -15,7 +14,7 @@ enum {
 
 typedef struct probe {
     mqy_port *port;
-    int descriptor;
+    int descriptor, page_table;
     mqy_host_segment copy; /* from the file's pages */
 } probe;
 
@@ -42,50 +41,46 @@ static mqy_result look_for_marks(void *argument, uint64_t chunk, const mqy_slot 
 
 /* The file loses its pages, and gets its size back: a driver that goes by address finds zeros, and no fault.
  */
-static mqy_result cut_and_copy(probe *self)
+static mqy_result pin_cut_and_copy(probe *self, pinned_file *file)
 {
+    pinned_range *range = NULL;
+    mqy_result result = pinned_file_pin(file, self->descriptor, PROBE_NAME, 0, self->copy.size, &range);
+    TRY(result == MQY_NOT_READY ? FAIL_NO_MEMORY(PROBE_NAME) : result);
+    self->copy.host = range->address;
+    bool had_pages = pinned_file_has(file, self->page_table, self->copy.host, self->copy.size);
     if (ftruncate(self->descriptor, 0) != 0 || ftruncate(self->descriptor, (off_t)self->copy.size) != 0)
         return fail_errno(PROBE_NAME, "truncate");
+    if (pinned_file_has(file, self->page_table, self->copy.host, self->copy.size) || !had_pages)
+        return FAIL(MQY_ERROR_UNSUPPORTED, "the system does not tell when a file loses its pinned pages");
     mqy_pipeline steps = {sizeof steps, self, 1, .submit = copy_there_and_back, .drain = look_for_marks};
     return pipeline_run(self->port, &steps);
 }
 
-static mqy_result pin_and_try(probe *self)
+static mqy_result mark_and_try(probe *self, file_pages *pages)
 {
-    void *pages = self->copy.host;
-    void *pin = NULL;
-    memset(pages, MARK, self->copy.size);
-    if (mprotect(pages, self->copy.size, PROT_READ) != 0)
-        return fail_errno(PROBE_NAME, "protect");
-    if (PORT_CALL(pin_file, self->port, pages, self->copy.size, &pin) != MQY_OK || !pin)
-        return FAIL(MQY_ERROR_UNSUPPORTED, "the driver does not pin file pages");
-    mqy_result result = cut_and_copy(self);
-    (void)PORT_CALL(unpin, self->port, pages, pin);
+    char marks[4 * KIB];
+    memset(marks, MARK, sizeof marks);
+    for (uint64_t done = 0; done < self->copy.size; done += sizeof marks) {
+        if (write(self->descriptor, marks, sizeof marks) != sizeof marks)
+            return fail_errno(PROBE_NAME, "write");
+    }
+    struct stat status;
+    TRY(regular_file_status(self->descriptor, PROBE_NAME, &status));
+    pinned_file *file = pinned_file_open(pages, self->port, &status, true);
+    if (!file)
+        return FAIL_NO_MEMORY(PROBE_NAME);
+    mqy_result result = pin_cut_and_copy(self, file);
+    pinned_file_close(file, false);
     return result;
 }
 
-static mqy_result map_and_try(probe *self)
+mqy_result pin_probe_run(file_pages *pages, mqy_port *port, int page_table, mqy_host_segment scratch)
 {
-    if (SYSTEM_CALL(fallocate, self->descriptor, 0, 0, (off_t)self->copy.size) != 0)
-        return fail_errno(PROBE_NAME, "allocate");
-    self->copy.host =
-        SYSTEM_CALL(mmap, NULL, self->copy.size, PROT_READ | PROT_WRITE, MAP_SHARED, self->descriptor, 0);
-    if (self->copy.host == MAP_FAILED)
-        return fail_errno(PROBE_NAME, "map");
-    mqy_result result = pin_and_try(self);
-    if (process_is_usable()) /* once exit has begun, the device may still be reading them */
-        munmap(self->copy.host, self->copy.size);
-    return result;
-}
-
-mqy_result pin_probe_run(mqy_port *port, mqy_engine engine, mqy_location scratch, uint64_t size)
-{
-    probe self = {port,
-                  memfd_create("memquay-probe", MFD_CLOEXEC),
-                  {scratch, NULL, min_u64(size, LARGEST_PROBE), engine}};
+    probe self = {port, memfd_create("memquay-probe", MFD_CLOEXEC), page_table, scratch};
     if (self.descriptor < 0)
         return fail_errno(PROBE_NAME, "create");
-    mqy_result result = map_and_try(&self);
+    self.copy.size = min_u64(scratch.size, LARGEST_PROBE);
+    mqy_result result = mark_and_try(&self, pages);
     close(self.descriptor);
     return result;
 }

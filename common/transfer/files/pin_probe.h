@@ -4,10 +4,10 @@
 #ifndef MEMQUAY_TRANSFER_FILES_PIN_PROBE_H
 #define MEMQUAY_TRANSFER_FILES_PIN_PROBE_H
 
-#include <memquay/adapter.h>
+#include "pool/file_pages.h"
 
-/* It overwrites the start of the scratch memory, which has size bytes. MQY_ERROR_UNSUPPORTED if the driver
- * does not keep them. */
-mqy_result pin_probe_run(mqy_port *port, mqy_engine engine, mqy_location scratch, uint64_t size);
+/* It overwrites the start of the scratch segment's device memory. MQY_ERROR_UNSUPPORTED if the driver does
+ * not keep them, or the page table does not show their loss. What it pins is left to the next trim. */
+mqy_result pin_probe_run(file_pages *pages, mqy_port *port, int page_table, mqy_host_segment scratch);
 
 #endif

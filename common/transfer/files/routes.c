@@ -1,8 +1,8 @@
 #include "transfer/files/routes.h"
 
 #include "base/regular_file.h"
+#include "transfer/files/mapped_read.h"
 #include "transfer/files/runs.h"
-#include "transfer/staging.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -22,7 +22,11 @@ typedef struct shortcut {
 } shortcut;
 
 static const shortcut by_storage = {MQY_FILE_ROUTE_DRIVER, 4 * MIB, 16 * MIB, true, file_route_storage};
-static const shortcut by_mapping = {MQY_FILE_ROUTE_MAPPED, 4 * MIB, 32 * MIB, false, file_route_mapped};
+static const shortcut by_mapping = {MQY_FILE_ROUTE_MAPPED, SMALLEST_MAPPED_RUN, MAPPED_PART_SIZE, false,
+                                    file_route_mapped};
+/* Pinning for one read costs more than the CPU's copy of a shorter segment. */
+static const shortcut by_mapping_once = {MQY_FILE_ROUTE_MAPPED, 4 * MIB, MAPPED_PART_SIZE, false,
+                                         file_route_mapped};
 
 static bool is_forced(const file_job *job, mqy_file_flags route)
 {
@@ -192,17 +196,25 @@ static mqy_result try_shortcut(file_job *job, const shortcut *way)
 
 /* ---- The choice ---- */
 
+static mqy_result take_device_routes(file_job *job)
+{
+    const file_path *path = &job->transfer->path;
+    if (path->tries_storage && !job->transfer->file->refuses_storage)
+        TRY(try_shortcut(job, &by_storage));
+    if (path->tries_mapping)
+        TRY(try_shortcut(job, path->pins_pages && !path->keeps_pages ? &by_mapping_once : &by_mapping));
+    return job->count > 0 ? file_route_staged(job) : MQY_OK;
+}
+
 static mqy_result take_routes(file_job *job)
 {
     if (job->transfer->compares)
         return file_route_compare(job);
     if (!job->port)
         return file_route_in_place(job);
-    if (job->transfer->path.tries_storage && !job->transfer->file->refuses_storage)
-        TRY(try_shortcut(job, &by_storage));
-    if (job->transfer->path.tries_mapping && !staged_port_of(job->port)->file_pinning_failed)
-        TRY(try_shortcut(job, &by_mapping));
-    return job->count > 0 ? file_route_staged(job) : MQY_OK;
+    if (job->transfer->path.tries_scratch)
+        TRY(file_route_through_scratch(job, take_device_routes));
+    return take_device_routes(job);
 }
 
 /* Long segments that are cached and far apart share no calls. Left in the caller's order they need no

@@ -35,11 +35,10 @@ mqy_result file_route_in_place(file_job *job);
 /* For a read that has arrived: it fails unless the file holds the same. */
 mqy_result file_route_compare(file_job *job);
 
-/* Plain bytes in one run. */
-typedef struct file_part {
-    mqy_file_segment segment;
-    bool has_arrived;
-} file_part;
+/* Takes those of the job's conversions for which the device has scratch memory, and leaves it the rest. Their
+ * bytes get there as jobs of their own, which route moves. */
+typedef mqy_result file_routing(file_job *job);
+mqy_result file_route_through_scratch(file_job *job, file_routing *route);
 
 /* These two move what parts they can. They fail only where no other route should be tried. */
 mqy_result file_route_mapped(const file_job *job, file_part *parts, size_t count);

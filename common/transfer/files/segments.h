@@ -25,6 +25,12 @@ bool file_segments_have_rows(const mqy_file_segment *segments, size_t count);
 bool file_segments_convert(const mqy_file_segment *segments, size_t count);
 void file_segments_sort(mqy_file_segment *segments, size_t count);
 
+/* Plain bytes in one run. */
+typedef struct file_part {
+    mqy_file_segment segment;
+    bool has_arrived;
+} file_part;
+
 /* Segments cut into pieces, and those grouped into chunks that each take one slot. */
 typedef struct file_chunks {
     mqy_file_segment *pieces;

@@ -51,6 +51,11 @@ bool file_stamp_sharpen(int descriptor, const file_stamp *stamp)
     return is_current(stamp->modified, 1) && futimens(descriptor, times) == 0;
 }
 
+bool file_stamp_is_current(const file_stamp *stamp)
+{
+    return is_current(stamp->modified, step_of(stamp->modified));
+}
+
 void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns)
 {
     int64_t step_ns = (int64_t)min_u64((uint64_t)step_of(stamp->modified), longest_ns);

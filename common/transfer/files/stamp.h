@@ -17,6 +17,8 @@ bool file_stamps_equal(const file_stamp *a, const file_stamp *b);
 /* For a file that we have just written. If a later write could get the same time, this gives the file the
  * exact time instead, which the file system may refuse or round. Returns whether it has. */
 bool file_stamp_sharpen(int descriptor, const file_stamp *stamp);
+/* Whether a write now could get the same time. */
+bool file_stamp_is_current(const file_stamp *stamp);
 /* Writes in one tick of the file system's clock get the same time. This returns once the stamp's tick is
  * over, or has lasted longest_ns. */
 void file_stamp_outwait(const file_stamp *stamp, uint64_t longest_ns);

@@ -13,6 +13,11 @@
 mqy_result file_transfer_advance(file_transfer *self, uint64_t bytes)
 {
     mqy_file *file = self->file;
+    uint64_t repeated = self->repeated_bytes;
+    while (repeated > 0 && !atomic_compare_exchange_weak(&self->repeated_bytes, &repeated,
+                                                         repeated - min_u64(repeated, bytes)))
+        continue;
+    bytes -= min_u64(repeated, bytes);
     self->arrived_bytes += bytes;
     *(self->writes ? &file->bytes_written : &file->bytes_read) += bytes;
     if (self->is_cancelled || (!self->is_fetch && file->cancels != self->cancels))
@@ -26,7 +31,7 @@ static mqy_result advance_request(mqy_file_request *request, uint64_t bytes)
     return file_transfer_advance(file_transfer_of(request), bytes);
 }
 
-void file_transfer_init(file_transfer *self, const watched_file *through, bool writes)
+void file_transfer_init(file_transfer *self, command *running, const watched_file *through, bool writes)
 {
     mqy_file *file = through->file;
     *self = (file_transfer){{.struct_size = sizeof self->request,
@@ -35,7 +40,8 @@ void file_transfer_init(file_transfer *self, const watched_file *through, bool w
                              .flags = file->flags & FILE_ROUTE_FLAGS},
                             file,
                             through->watch,
-                            .writes = writes};
+                            .writes = writes,
+                            .command = running};
 }
 
 const char *file_route_name(mqy_file_flags routes, mqy_port *port)

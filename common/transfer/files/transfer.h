@@ -12,13 +12,19 @@ typedef struct file_transfer {
     bool writes;
     /* A read that has arrived already, and is only compared with the file. */
     bool compares;
-    /* For an object that the file backs. It is never cancelled, and is likely to be read again. */
+    /* For an object that the file backs. It is never cancelled, and goes through the page cache. */
     bool is_fetch;
-    file_path path;   /* for a request on a port */
+    bool is_repeated;        /* its bytes have been read before, or are likely to be read again */
+    struct command *command; /* that is running it */
+    /* These three are for a request on a port. */
+    file_path path;
+    struct file_pages *pages;
+    struct pool *device_pool;
     uint64_t cancels; /* the file's count when the command was queued */
     atomic_bool is_cancelled;
     atomic_uint_least64_t arrived_bytes;
-    atomic_uint routes; /* the MQY_FILE_ROUTE_* that bytes have taken */
+    atomic_uint_least64_t repeated_bytes; /* that have been counted, and must arrive again */
+    atomic_uint routes;                   /* the MQY_FILE_ROUTE_* that bytes have taken */
 } file_transfer;
 
 static inline file_transfer *file_transfer_of(mqy_file_request *request)
@@ -26,7 +32,8 @@ static inline file_transfer *file_transfer_of(mqy_file_request *request)
     return (file_transfer *)request;
 }
 
-void file_transfer_init(file_transfer *self, const watched_file *through, bool writes);
+void file_transfer_init(file_transfer *self, struct command *running, const watched_file *through,
+                        bool writes);
 /* Counts bytes that have arrived. It fails if the transfer has been cancelled. */
 mqy_result file_transfer_advance(file_transfer *self, uint64_t bytes);
 

@@ -23,8 +23,8 @@ function(add_standin_conformance profile driver_profile)
 endfunction()
 
 set(on_cuda ENVIRONMENT MQY_ADAPTERS=cuda,host)
-add_standin_conformance(cuda-standin peers ${on_cuda} TOPICS ${topics}
-  ASAN ${usual_topics} TSAN ${short_topics} eviction sources stress)
+add_standin_conformance(cuda-standin peers ${on_cuda} TOPICS ${topics} file-pages
+  ASAN ${usual_topics} file-pages TSAN ${short_topics} eviction sources stress file-pages)
 add_standin_conformance(cuda-standin peers TOPICS interop LABELS asan tsan
   ENVIRONMENT MQY_ADAPTERS=cuda,twin,host ${test_path}
               MEMQUAY_DRIVER_RECORD=${CMAKE_CURRENT_BINARY_DIR}/cuda-standin.record)

@@ -77,24 +77,21 @@ TEST(the_device_copies_from_a_files_own_pages_where_it_can_pin_them)
     assert_int_equal(strncmp(info.route, "mapped", strlen("mapped")) == 0, can_pin);
 }
 
-static const char *route_of_long_read(const char *path, const uint8_t *data, uint64_t size)
+static void check_long_read(const char *path, const uint8_t *data, uint64_t size)
 {
     mqy_buffer *buffer = new_buffer(size);
     mqy_file *file = open_file(path);
     read_file(the.queue, file, buffer, 1, 3, size - 3);
     assert_contents(the.queue, buffer, 1, size - 3, data + 3);
-    mqy_file_info info = {.struct_size = sizeof info};
-    OK(mqy_file_describe(file, &info));
-    return info.route;
 }
 
-/* Unpinning waits for the caller's kernels, and ours would take the device from them. */
-TEST(a_long_read_keeps_to_the_copy_engine_and_the_slots_once_a_stream_is_lent)
+/* Our kernels would take the device from the caller's. */
+TEST(a_long_read_keeps_to_the_copy_engine_once_a_stream_is_lent)
 {
     uint64_t size = 65 * MIB;
     uint8_t *data = random_bytes(size);
     const char *path = put_file("long", 0, data, size);
-    route_of_long_read(path, data, size);
+    check_long_read(path, data, size);
 
     void *stream;
     OK(mqy_queue_native(the.second_queue, &stream));
@@ -103,7 +100,47 @@ TEST(a_long_read_keeps_to_the_copy_engine_and_the_slots_once_a_stream_is_lent)
     read_file(the.queue, open_file(path), buffer, 0, 0, size);
     OK(mqy_queue_finish(the.queue));
     assert_int_equal(stats_now().compute_engine_commands, kernels);
-    assert_memory_equal(route_of_long_read(path, data, size), "buffered", strlen("buffered"));
+    assert_contents(the.queue, buffer, 0, size, data);
+}
+
+/* Returns how many bytes of files are pinned then. */
+static uint64_t read_mapped(const char *path, mqy_buffer *buffer)
+{
+    mqy_file *file;
+    OK(mqy_file_open(the.context, path, MQY_FILE_READ | MQY_FILE_ROUTE_MAPPED, &file));
+    read_file(the.queue, file, buffer, 0, 0, mqy_buffer_size(buffer));
+    mqy_file_release(file);
+    assert_completes(record(the.queue));
+    mqy_pool_info pool = {.struct_size = sizeof pool};
+    OK(mqy_pool_describe(the.context, NULL, MQY_POINTER_PINNED, &pool));
+    return pool.file_bytes;
+}
+
+/* Unpinning would wait for that stream, which here waits for the reads: a first one, one at the limit, and
+ * one of a file that has changed. */
+TEST(no_read_waits_for_a_stream_that_memquay_cannot_see)
+{
+    uint64_t size = MIB;
+    reopen_context((mqy_context_desc){.pinned_soft_limit = size + size / 2});
+    open_driver();
+    CUcontext primary = enter_primary_context();
+    CUstream unseen;
+    CUDA(cuStreamCreate, &unseen, CU_STREAM_NON_BLOCKING);
+    uint8_t *data = random_bytes(size + 1);
+    mqy_buffer *buffer = new_buffer(size);
+    hold_stream(unseen);
+    int can_pin = 0;
+    CUDA(cuDeviceGetAttribute, &can_pin, CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED, ordinal);
+    uint64_t pinned = read_mapped(put_file("first", 0, data, size), buffer);
+    assert_int_equal(pinned >= size, can_pin);
+    assert_int_equal(read_mapped(put_file("second", 0, data, size), buffer), pinned);
+    assert_int_equal(read_mapped(put_file("first", 0, data + 1, size), buffer), pinned);
+    assert_int_equal(cuda.cuStreamQuery(unseen), CUDA_ERROR_NOT_READY);
+    let_streams_go();
+    assert_contents(the.queue, buffer, 0, size, data + 1);
+    CUDA(cuStreamSynchronize, unseen);
+    CUDA(cuStreamDestroy, unseen);
+    leave_primary_context(primary);
 }
 
 int run_cuda_files(void)
@@ -111,7 +148,8 @@ int run_cuda_files(void)
     const struct CMUnitTest tests[] = {
         CASE(small_pieces_of_any_alignment_and_type_share_launches),
         CASE(the_device_copies_from_a_files_own_pages_where_it_can_pin_them),
-        CASE(a_long_read_keeps_to_the_copy_engine_and_the_slots_once_a_stream_is_lent),
+        CASE(a_long_read_keeps_to_the_copy_engine_once_a_stream_is_lent),
+        CASE(no_read_waits_for_a_stream_that_memquay_cannot_see),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

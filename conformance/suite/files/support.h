@@ -29,6 +29,7 @@ int run_file_cancellation(void);
 int run_file_changes(void);
 int run_file_remote(void);
 int run_file_shortage(void);
+int run_file_scratch(void);
 
 /* A file, beside what it should hold. */
 typedef struct sample_file {
