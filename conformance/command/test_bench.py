@@ -37,6 +37,14 @@ class Bench(CommandTest):
         report = self.report(*SMALL, "--only", "files", "--only", "disk", env={"MQY_FILE_ROUTE": "buffered"})
         self.assertEqual({row["route"].split(",")[0] for row in report["rows"]}, {"buffered"})
 
+    def test_streaming_keeps_first_reads_apart_from_repeats_and_says_what_it_cannot_run(self):
+        report = self.report(*SMALL, "--only", "streaming")
+        names = ["cached file, first read", "cached file, read again"]
+        for origin in ("cached file", "cache folder"):
+            names += [f"256 KiB layers, {origin}, {sweep}" for sweep in ("first sweep", "later sweeps")]
+        self.assertEqual([row["name"] for row in report["rows"]], names)
+        self.assertEqual([row["name"] for row in report["skipped"]], ["F32 to BF16 beside 2 ms kernels"])
+
     def test_the_probe_runs_alone_with_a_thread_for_each_cpu(self):
         cpus = os.sched_getaffinity(0)
         self.addCleanup(os.sched_setaffinity, 0, cpus)

@@ -17,7 +17,7 @@ enum {
 
 #define BENCH_GROUPS                                                                              \
     "files, copies, migrations, fills, rects, blocks, calls, images, pools, launches, eviction, " \
-    "sleep, paging, sharing, scaling, conversions, disk, probe"
+    "sleep, paging, sharing, scaling, conversions, disk, probe, streaming"
 
 /* These two are in the same order. */
 #define BENCH_STREAMS "adopted, own"

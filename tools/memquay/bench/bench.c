@@ -34,10 +34,10 @@ static mqy_result run_paging(report *out)
 }
 
 /* In the order of BENCH_GROUPS. */
-static row_group *const groups[] = {run_files,       run_copies, run_migrations, run_fills,   run_rects,
-                                    run_blocks,      run_calls,  run_images,     run_pools,   run_launches,
-                                    run_eviction,    run_sleep,  run_paging,     run_sharing, run_scaling,
-                                    run_conversions, run_disk,   run_probe};
+static row_group *const groups[] = {run_files,       run_copies, run_migrations, run_fills,    run_rects,
+                                    run_blocks,      run_calls,  run_images,     run_pools,    run_launches,
+                                    run_eviction,    run_sleep,  run_paging,     run_sharing,  run_scaling,
+                                    run_conversions, run_disk,   run_probe,      run_streaming};
 
 static bool is_chosen(const options *given, size_t group)
 {
@@ -49,7 +49,8 @@ static bool is_chosen(const options *given, size_t group)
 static bool needs_whole_file(const options *given)
 {
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        bool reads_all = groups[i] == run_files || groups[i] == run_probe || groups[i] == run_eviction;
+        bool reads_all = groups[i] == run_files || groups[i] == run_probe || groups[i] == run_eviction ||
+                         groups[i] == run_streaming;
         if (reads_all && is_chosen(given, i))
             return true;
     }

@@ -1,4 +1,4 @@
-/* The rows for a file that is in the page cache. */
+/* The rows for first reads of a file that is in the page cache. */
 #include "pieces.h"
 #include "probe.h"
 #include "row.h"
@@ -15,9 +15,19 @@ enum {
     SHARDS = 8
 };
 
-static mqy_result trial_pieces(const bench *self, bool check, double *seconds)
+static mqy_result read_pieces(const bench *self, bool check, double *seconds)
 {
     return pieces_read(self, self->file, self->setup, check, seconds);
+}
+
+static mqy_result trial_pieces(const bench *self, bool check, double *seconds)
+{
+    return bench_with_unread_file(self, read_pieces, check, seconds);
+}
+
+static mqy_result trial_first_read(const bench *self, bool check, double *seconds)
+{
+    return bench_with_unread_file(self, *(trial *const *)self->setup, check, seconds);
 }
 
 static mqy_result report_beside_probe(report *out, const char *name, const char *method, const pieces *work)
@@ -80,12 +90,12 @@ mqy_result run_files(report *out)
 {
     const bench *self = out->bench;
     const row rows[] = {
-        {"cached file", "pread and copy, in a loop", self->file_row_size, trial_file, trial_raw_file,
-         .link = trial_link_to_device},
-        {"cached file, BF16 to F32", "the same loop, not converting", self->file_row_size, trial_widened_file,
-         trial_raw_file, .link = trial_link_to_device},
-        {"cached file, F32 to BF16", "the same loop, not converting", self->file_row_size,
-         trial_narrowed_file, trial_raw_file, .link = trial_link_to_device},
+        {"cached file", "pread and copy, in a loop", self->file_row_size, trial_first_read, trial_raw_file,
+         .link = trial_link_to_device, .setup = &(trial *){trial_file}},
+        {"cached file, BF16 to F32", "the same loop, not converting", self->file_row_size, trial_first_read,
+         trial_raw_file, .link = trial_link_to_device, .setup = &(trial *){trial_widened_file}},
+        {"cached file, F32 to BF16", "the same loop, not converting", self->file_row_size, trial_first_read,
+         trial_raw_file, .link = trial_link_to_device, .setup = &(trial *){trial_narrowed_file}},
         {"checkpoint, open to ready", "allocate and copy from a mapping", self->checkpoint_size,
          trial_checkpoint, trial_raw_checkpoint, .link = trial_link_to_device},
     };

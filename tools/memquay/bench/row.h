@@ -39,7 +39,7 @@ mqy_result report_finish(report *out);
 typedef mqy_result row_group(report *out);
 
 row_group run_copies, run_migrations, run_fills, run_rects, run_calls, run_images, run_pools, run_launches;
-row_group run_sweeps, run_evictions, run_scaling, run_files, run_probe, run_disk;
+row_group run_sweeps, run_evictions, run_scaling, run_files, run_probe, run_disk, run_streaming;
 row_group run_sleep, run_pages, run_loops, run_sharing, run_conversions, run_blocks, run_scattered_ranges;
 
 /* The first rows of run_launches. */

@@ -72,6 +72,16 @@ mqy_result bench_with_new_queue(const bench *self, uint64_t flags, trial *work, 
     return result;
 }
 
+mqy_result bench_with_unread_file(const bench *self, trial *work, bool check, double *seconds)
+{
+    bench other = *self;
+    TRY(mqy_pool_trim(self->device.context, NULL, MQY_POINTER_PINNED, 0));
+    TRY(mqy_file_open(self->device.context, self->path, MQY_FILE_READ, &other.file));
+    mqy_result result = work(&other, check, seconds);
+    mqy_file_release(other.file);
+    return result;
+}
+
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2])
 {
     mqy_device *others[2] = {NULL, NULL};

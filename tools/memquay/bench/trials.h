@@ -51,6 +51,9 @@ mqy_result bench_open_target(const char *selector, bool adopts_stream, target *o
 /* For the length of one call: the bench, with another queue in place of its own. */
 mqy_result bench_with_new_queue(const bench *self, uint64_t flags, trial *work, bool check, double *seconds);
 
+/* Likewise with a new handle of its file, of which no page is pinned: the work is a first read. */
+mqy_result bench_with_unread_file(const bench *self, trial *work, bool check, double *seconds);
+
 /* The bench's device, then the first other that the selector has, or NULL. */
 mqy_result bench_find_pair(const bench *self, const char *selector, mqy_device *devices[2]);
 
