@@ -1,5 +1,6 @@
 #include "transfer/files/mapped_read.h"
 
+#include "base/eager_lock.h"
 #include "base/log.h"
 #include "base/regular_file.h"
 #include "transfer/files/evidence.h"
@@ -9,6 +10,9 @@
 
 /* Where times are coarser, a file that has just been written is staged. */
 #define LONGEST_TICK_NS UINT64_C(10000000)
+/* About a millisecond on the link, for which neither progress nor cancellation matters. */
+#define LARGEST_MOVED_AT_ONCE (64 * MIB)
+#define EAGER_WAIT_NS UINT64_C(500000)
 
 enum {
     /* Pinning is serial in the driver, so more than these only wait for each other. */
@@ -70,7 +74,7 @@ static bool prepare_stretch(mapped_job *job, uint64_t begin, uint64_t *end, cons
     pinned_range *known = pinned_file_find(job->file, begin, end);
     pinned_range *range = known ? known : pin_gap(job, begin, *end);
     if (range && job->read->vet && range->seal != job->seal)
-        return vet_range(job, range, slot);
+        return slot && vet_range(job, range, slot);
     if (known)
         return pinned_file_has(job->file, job->page_table, known->address + (begin - known->begin),
                                *end - begin);
@@ -146,32 +150,83 @@ static mqy_result check_driver(const mapped_job *job)
     return result;
 }
 
-/* How many of the parts start with pages that are ready. */
-static size_t count_ready(const mapped_job *job, size_t count)
+/* From the worst to the best. */
+typedef enum readiness {
+    PART_HAS_GAP,
+    PART_IS_UNVETTED,
+    PART_IS_READY,
+    READINESSES
+} readiness;
+
+static readiness readiness_of(const mapped_job *job, const mqy_file_segment *part)
 {
-    size_t ready = 0;
-    for (const file_part *part = job->parts; part < job->parts + count; part++) {
-        uint64_t end = file_segment_end(&part->segment);
-        const pinned_range *range = pinned_file_find(job->file, part->segment.file_offset, &end);
-        ready += range && (!job->read->vet || range->seal == job->seal);
+    readiness found = PART_IS_READY;
+    for (uint64_t at = part->file_offset, end; at < file_segment_end(part); at = end) {
+        end = file_segment_end(part);
+        const pinned_range *range = pinned_file_find(job->file, at, &end);
+        if (!range)
+            return PART_HAS_GAP;
+        if (job->read->vet && range->seal != job->seal)
+            found = PART_IS_UNVETTED;
     }
-    return ready;
+    return found;
+}
+
+static mqy_result start_copies(mapped_job *job, size_t count, staging_stream *stream, fence *done)
+{
+    mqy_slot slot = {sizeof slot, .stream = stream->native};
+    mqy_result result = MQY_OK;
+    lock_eagerly(&stream->lock);
+    for (size_t i = 0; i < count && result == MQY_OK; i++) {
+        job->parts[i].has_arrived = true;
+        result = copy_part(job, i, &slot);
+    }
+    mqy_result armed = fence_arm(job->read->port, done, stream->native);
+    latch_unlock(&stream->lock);
+    return result != MQY_OK ? result : armed;
+}
+
+/* For a few parts that are ready. In a sweep, the next layer's copy must start while the one before is on the
+ * link, which leaves no time to wake a worker. The pages are checked under the copy. */
+static mqy_result move_at_once(mapped_job *job, size_t count)
+{
+    mqy_port *port = job->read->port;
+    staging_stream *stream = staged_port_of(port)->streams;
+    TRY(staging_open_stream(port, stream));
+    fence done = {0};
+    _Atomic(failure *) first = NULL;
+    failure_keep_first(&first, start_copies(job, count, stream, &done));
+    job->pins = false;
+    for (size_t i = 0; i < count && !first; i++)
+        failure_keep_first(&first, prepare_part(job, i, NULL));
+    failure_keep_first(&first, fence_await(port, &done, (backoff){.eager_ns = EAGER_WAIT_NS}));
+    fence_destroy(port, &done);
+    for (size_t i = 0; i < count && !first; i++)
+        failure_keep_first(&first, finish_part(job, i, NULL));
+    return failure_raise_and_release(first);
 }
 
 static mqy_result move_parts(mapped_job *job, size_t count)
 {
     const mapped_read *read = job->read;
-    size_t ready = count_ready(job, count);
-    if (ready < count && job->pins)
-        job->pins = file_pages_have_room(read->pages, job->parts->segment.file_size);
+    size_t counts[READINESSES] = {0};
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++) {
+        counts[readiness_of(job, &job->parts[i].segment)]++;
+        size += job->parts[i].segment.file_size;
+    }
+    bool is_ready = counts[PART_IS_READY] == count;
+    if (is_ready && size <= LARGEST_MOVED_AT_ONCE)
+        return move_at_once(job, count);
+    job->pins = job->pins && counts[PART_HAS_GAP] > 0 &&
+                file_pages_have_room(read->pages, job->parts->segment.file_size);
     if (job->pins && check_driver(job) != MQY_OK)
         stop_pinning(job);
-    uint64_t end = file_segment_end(&job->parts->segment);
-    if (ready == 0 && !job->pins && !pinned_file_find(job->file, job->parts->segment.file_offset, &end))
+    if (counts[PART_HAS_GAP] == count && !job->pins)
         return MQY_OK;
     mqy_pipeline steps = {
         sizeof steps, job, count, prepare_part, copy_part, finish_part, .flags = MQY_PIPELINE_BRIEF_DRAIN};
-    steps.most_workers = ready == count ? 1 : read->vet ? 0 : MOST_PINNING_WORKERS;
+    steps.most_workers = is_ready ? 1 : read->vet ? 0 : MOST_PINNING_WORKERS;
     return pipeline_run(read->port, &steps);
 }
 
