@@ -52,7 +52,7 @@ static size_t cut_parts(const move *work, file_part *parts)
 static mqy_result load_parts(const move *work, mapped_read *read, bool *has_arrived)
 {
     size_t count = cut_parts(work, NULL);
-    file_part *parts = calloc(count, sizeof *parts);
+    file_part *parts = count > 0 ? calloc(count, sizeof *parts) : NULL;
     if (!parts)
         return MQY_OK;
     cut_parts(work, parts);
