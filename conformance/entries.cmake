@@ -129,7 +129,7 @@ if(MEMQUAY_HAS_LEVEL_ZERO)
   add_conformance(ze-strangers level_zero:1 WITH level_zero:0 host:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers
     UR_L0_USE_COPY_ENGINE=0 MEMQUAY_ZE_REFUSE_IMPORTS=1 TOPICS ${profile_topics} ASAN ${short_topics} interop)
   add_conformance(ze-no-kernels level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=strangers MEMQUAY_ZE_REFUSE_KERNELS=1
-    TOPICS interop LABELS asan tsan)
+    TOPICS interop file-pages ASAN interop TSAN interop)
   add_conformance(ze-no-sharing level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=dg2@33944 TOPICS declaration paging sharing)
   if(NOT MEMQUAY_SANITIZE) # It sleeps for five seconds.
     add_conformance(ze-integrated level_zero:0 ${on_ze} MEMQUAY_ZE_PROFILE=integrated TOPICS poll-a-hung-device)
