@@ -16,7 +16,8 @@
 
 enum {
     FEWEST_LISTED = 4,
-    FEWEST_WORTH_WORKERS = 32 /* pieces, whose calls take as long as it does to get the workers going */
+    FEWEST_WORTH_WORKERS = 32, /* pieces, whose calls take as long as it does to get the workers going */
+    FEWEST_WORTH_HOLDING = 512 /* many more calls would fill a stalled stream's queue, and block anyway */
 };
 
 static bool has_any(const mqy_port *port, uint32_t flags)
@@ -66,9 +67,15 @@ static bool has_pieces_for(const mqy_port *port, const move *work, size_t fewest
     return has_any(port, MQY_PORT_COPIES_BLOCKS) && has_pieces(work, fewest, largest);
 }
 
-static bool pieces_gain_by_staging(const move *work, const mqy_port *port)
+/* The workers would have to wait on the host for a source's writers, where a stream waits on the device. */
+static size_t fewest_for_workers(const copy_site *site)
 {
-    return has_pieces_for(port, work, FEWEST_WORTH_WORKERS, LARGEST_WORTH_STAGING);
+    return site->source == BYTES_AFTER_DEPENDENCIES ? FEWEST_WORTH_HOLDING : FEWEST_WORTH_WORKERS;
+}
+
+static bool pieces_gain_by_staging(const move *work, const mqy_port *port, const copy_site *site)
+{
+    return has_pieces_for(port, work, fewest_for_workers(site), LARGEST_WORTH_STAGING);
 }
 
 bool copy_path_lists_in_slots(const move *work)
@@ -87,7 +94,7 @@ static copy_path by_kernel_if_it_pays(const move *work, const copy_site *site, u
     const mqy_port *port = move_port(work);
     if (port == site->port && site->can_bounce && has_pieces_for(port, work, FEWEST_LISTED, largest))
         return by(ROUTE_LISTED, RUN_ON_STREAM);
-    return has_pieces_for(port, work, FEWEST_WORTH_WORKERS, largest)
+    return has_pieces_for(port, work, fewest_for_workers(site), largest)
                ? by(ROUTE_LIST_STAGED, RUN_ON_HOST)
                : on_its_device(ROUTE_DIRECT, work, site);
 }
@@ -97,7 +104,7 @@ static copy_path of_fill(const move *work, const copy_site *site)
 {
     const mqy_port *port = work->to.port;
     bool is_written = work->pattern_size > LONGEST_JOB_PATTERN;
-    if ((is_written && !copy_path_allows_pageable(port)) || pieces_gain_by_staging(work, port))
+    if ((is_written && !copy_path_allows_pageable(port)) || pieces_gain_by_staging(work, port, site))
         return STAGED;
     bool may_block =
         is_written && (work->pattern_size > MQY_SMALL_TRANSFER || has_any(port, MQY_PORT_WRITES_BLOCK));
@@ -120,7 +127,8 @@ static copy_path within_device(const move *work, const copy_site *site)
 static copy_path between_devices(const move *work, const copy_site *site)
 {
     bool is_from_peer = work->to.port == site->port && (site->reach & work->from.devices);
-    if (pieces_gain_by_staging(work, work->to.port) && pieces_gain_by_staging(work, work->from.port))
+    if (pieces_gain_by_staging(work, work->to.port, site) &&
+        pieces_gain_by_staging(work, work->from.port, site))
         return STAGED;
     return is_from_peer && work->extent.height == 1 && !move_has_image(work) ? by(ROUTE_DIRECT, RUN_ON_STREAM)
                                                                              : STAGED;
@@ -143,11 +151,12 @@ static copy_path of_small_pageable_write(const move *work, const copy_site *site
                : by(ROUTE_DIRECT, RUN_WHEN_IDLE);
 }
 
-static bool gains_by_staging(const move *work, const mqy_port *port)
+static bool gains_by_staging(const move *work, const copy_site *site)
 {
+    const mqy_port *port = site->port;
     return move_size(work) > min_u64(LARGEST_UNSTAGED, 2 * port->slot_size) ||
            work->extent.height * work->extent.depth > MOST_UNSTAGED_ROWS ||
-           pieces_gain_by_staging(work, port);
+           pieces_gain_by_staging(work, port, site);
 }
 
 /* Drivers block on pageable memory: in any read, and in large writes once their own staging is full. */
@@ -155,7 +164,7 @@ static copy_path with_pageable(const move *work, const copy_site *site)
 {
     const mqy_port *port = site->port;
     bool writes = work->to.port != NULL;
-    if (move_port(work) != port || gains_by_staging(work, port) ||
+    if (move_port(work) != port || gains_by_staging(work, site) ||
         (has_any(port, MQY_PORT_PACKED_PAGEABLE_RECTS) &&
          end_has_gaps(writes ? &work->from : &work->to, work->extent)))
         return STAGED;
@@ -173,7 +182,8 @@ static copy_path with_pinned(const move *work, const copy_site *site)
 {
     if (has_any(move_port(work), MQY_PORT_BLOCKS_CROSS_LINK))
         return by_kernel_if_it_pays(work, site, LARGEST_LISTED_ON_LINK);
-    return pieces_gain_by_staging(work, move_port(work)) ? STAGED : on_its_device(ROUTE_DIRECT, work, site);
+    return pieces_gain_by_staging(work, move_port(work), site) ? STAGED
+                                                               : on_its_device(ROUTE_DIRECT, work, site);
 }
 
 /* Whether a small pageable write could go to the driver right behind it, with no command of its own. */
