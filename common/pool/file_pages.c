@@ -27,7 +27,7 @@ struct pinned_file {
     range_map ranges;   /* of pinned_range */
     unsigned users;
     bool is_kept;
-    atomic_bool is_stale;
+    atomic_bool heeds_inode, is_stale;
     LIST_ENTRY(pinned_file) link;
 };
 
@@ -115,13 +115,28 @@ static void destroy_file(pinned_file *self)
     free(self);
 }
 
+static bool times_differ(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec || a.tv_nsec != b.tv_nsec;
+}
+
 bool pinned_file_matches(pinned_file *self, const struct stat *status)
 {
     const struct stat *known = &self->status;
-    if (status->st_size != known->st_size || status->st_mtim.tv_sec != known->st_mtim.tv_sec ||
-        status->st_mtim.tv_nsec != known->st_mtim.tv_nsec)
+    if (status->st_size != known->st_size || times_differ(status->st_mtim, known->st_mtim) ||
+        (self->heeds_inode && times_differ(status->st_ctim, known->st_ctim)))
         self->is_stale = true;
     return !self->is_stale;
+}
+
+void pinned_file_heed_inode(pinned_file *self)
+{
+    self->heeds_inode = true;
+}
+
+void pinned_file_make_stale(pinned_file *self)
+{
+    self->is_stale = true;
 }
 
 /* A file that has changed gets no successor before a trim, or each change would cost its size again. */

@@ -36,6 +36,9 @@ pinned_file *pinned_file_open(file_pages *pages, mqy_port *port, const struct st
 void pinned_file_close(pinned_file *self, bool keeps);
 /* Whether the file still has the size and the time that it was opened with. If not, it becomes stale. */
 bool pinned_file_matches(pinned_file *self, const struct stat *status);
+/* From now on, that includes the time of the inode's change. */
+void pinned_file_heed_inode(pinned_file *self);
+void pinned_file_make_stale(pinned_file *self);
 
 /* The range that has the byte at begin, or NULL. It shortens *end to where that range, or the gap, ends. One
  * that another thread is pinning counts as a gap. */

@@ -3,10 +3,14 @@
 #include "base/eager_lock.h"
 #include "base/log.h"
 #include "base/regular_file.h"
+#include "transfer/files/descriptors.h"
 #include "transfer/files/evidence.h"
 #include "transfer/files/pin_probe.h"
 #include "transfer/files/stamp.h"
 #include "transfer/pipeline.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 /* Where times are coarser, a file that has just been written is staged. */
 #define LONGEST_TICK_NS UINT64_C(10000000)
@@ -24,6 +28,7 @@ typedef struct mapped_job {
     file_part *parts; /* has_arrived also marks those that are on their way */
     pinned_file *file;
     int page_table;
+    int to_map; /* the read's descriptor, or one of the job's own */
     uint64_t seal;
     atomic_bool pins;
 } mapped_job;
@@ -49,7 +54,7 @@ static pinned_range *pin_gap(mapped_job *job, uint64_t begin, uint64_t end)
     pinned_range *range = NULL;
     if (!job->pins || (!read->pins_cold && is_cold(read, begin, end)))
         return NULL;
-    mqy_result result = pinned_file_pin(job->file, read->descriptor, read->path, begin, end, &range);
+    mqy_result result = pinned_file_pin(job->file, job->to_map, read->path, begin, end, &range);
     /* A driver that refuses read-only pages always will, and each try costs a mapping. */
     if (result == MQY_ERROR_UNSUPPORTED)
         staged_port_of(read->port)->file_pinning_failed = true;
@@ -58,12 +63,14 @@ static pinned_range *pin_gap(mapped_job *job, uint64_t begin, uint64_t end)
     return range;
 }
 
-/* What has been read is what is pinned, if the file still has those pages afterwards. */
+/* What has been read is what is pinned, if the file still has those pages afterwards. Damaged ones are never
+ * tried again, since a repair need not reach them. */
 static bool vet_range(const mapped_job *job, pinned_range *range, const mqy_slot *slot)
 {
     const mapped_read *read = job->read;
-    if (read->vet(read->argument, range->begin, range->end, slot) != MQY_OK ||
-        !pinned_file_has(job->file, job->page_table, range->address, range->end - range->begin))
+    if (read->vet(read->argument, range->begin, range->end, slot) != MQY_OK)
+        pinned_file_make_stale(job->file);
+    if (!pinned_file_has(job->file, job->page_table, range->address, range->end - range->begin))
         return false;
     range->seal = job->seal;
     return true;
@@ -150,6 +157,34 @@ static mqy_result check_driver(const mapped_job *job)
     return result;
 }
 
+/* Elsewhere a file may change in another layer, or on a server, and leave its mapped pages as they were. */
+static bool changes_reach_mappings(uint32_t file_system)
+{
+    return file_system == EXT4_SUPER_MAGIC || file_system == XFS_SUPER_MAGIC ||
+           file_system == BTRFS_SUPER_MAGIC || file_system == F2FS_SUPER_MAGIC || file_system == TMPFS_MAGIC;
+}
+
+/* On an overlay, a descriptor maps the layer that had the file when it was opened, though it reads the
+ * present one. */
+static mqy_result prepare_mapping(mapped_job *job)
+{
+    const mapped_read *read = job->read;
+    struct statfs system;
+    if (fstatfs(read->descriptor, &system) != 0)
+        return fail_errno(read->path, "identify its file system");
+    if (!read->vet && !changes_reach_mappings((uint32_t)system.f_type))
+        pinned_file_heed_inode(job->file);
+    if (system.f_type != OVERLAYFS_SUPER_MAGIC)
+        return MQY_OK;
+    if (descriptor_may_have_locks(read->descriptor))
+        return FAIL(MQY_ERROR_BUSY, "closing a second descriptor would drop its record lock");
+    int fresh = descriptor_open(path_of_descriptor(read->descriptor).text, O_RDONLY);
+    if (fresh < 0)
+        return fail_errno(read->path, "open it again");
+    job->to_map = fresh;
+    return MQY_OK;
+}
+
 /* From the worst to the best. */
 typedef enum readiness {
     PART_HAS_GAP,
@@ -220,7 +255,7 @@ static mqy_result move_parts(mapped_job *job, size_t count)
         return move_at_once(job, count);
     job->pins = job->pins && counts[PART_HAS_GAP] > 0 &&
                 file_pages_have_room(read->pages, job->parts->segment.file_size);
-    if (job->pins && check_driver(job) != MQY_OK)
+    if (job->pins && (prepare_mapping(job) != MQY_OK || check_driver(job) != MQY_OK))
         stop_pinning(job);
     if (counts[PART_HAS_GAP] == count && !job->pins)
         return MQY_OK;
@@ -231,9 +266,9 @@ static mqy_result move_parts(mapped_job *job, size_t count)
 }
 
 /* Changes within one tick of the file system's clock get the same time. */
-static bool has_settled(const mapped_read *read, const struct stat *status)
+static bool has_settled(struct timespec time)
 {
-    file_stamp stamp = {.modified = read->vet ? status->st_ctim : status->st_mtim};
+    file_stamp stamp = {.modified = time};
     file_stamp_outwait(&stamp, LONGEST_TICK_NS);
     return !file_stamp_is_current(&stamp);
 }
@@ -244,15 +279,22 @@ mqy_result mapped_read_run(const mapped_read *read, file_part *parts, size_t cou
     if (regular_file_status(read->descriptor, read->path, &status) != MQY_OK)
         return MQY_OK;
     bool pins = read->pins && !staged_port_of(read->port)->file_pinning_failed;
-    mapped_job job = {read, parts, pinned_file_open(read->pages, read->port, &status, pins),
-                      .seal = seal_of(&status), .pins = pins};
+    mapped_job job = {read,
+                      parts,
+                      pinned_file_open(read->pages, read->port, &status, pins),
+                      .to_map = read->descriptor,
+                      .seal = seal_of(&status),
+                      .pins = pins};
     if (!job.file)
         return MQY_OK;
     mqy_result result = MQY_OK;
-    if (has_settled(read, &status) && (job.page_table = page_table_open()) >= 0) {
+    if (has_settled(status.st_ctim) && has_settled(status.st_mtim) &&
+        (job.page_table = page_table_open()) >= 0) {
         result = move_parts(&job, count);
         close(job.page_table);
     }
+    if (job.to_map != read->descriptor)
+        close(job.to_map);
     pinned_file_close(job.file, read->keeps);
     return result;
 }

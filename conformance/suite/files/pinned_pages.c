@@ -1,8 +1,10 @@
 /* Files' pages that stay pinned. A device that cannot pin them must give the same bytes and errors. */
 #include "support.h"
 
+#include <linux/mount.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #define LAYER (2 * MIB + 24) /* so that neighbours share a page */
 
@@ -235,6 +237,54 @@ TEST(a_deleted_files_pages_are_not_taken_for_its_successors)
     }
 }
 
+/* ---- A container's own files ---- */
+
+/* Of the folder "lowerdir". It is attached nowhere, and so goes with its last user. */
+static int mount_overlay(void)
+{
+    static const char *const folders[] = {"lowerdir", "upperdir", "workdir"};
+    int setup = (int)syscall(SYS_fsopen, "overlay", FSOPEN_CLOEXEC);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        mkdir(path_of(folders[i]), 0700);
+        syscall(SYS_fsconfig, setup, FSCONFIG_SET_STRING, folders[i], path_of(folders[i]), 0);
+    }
+    syscall(SYS_fsconfig, setup, FSCONFIG_CMD_CREATE, NULL, NULL, 0);
+    int root = (int)syscall(SYS_fsmount, setup, FSMOUNT_CLOEXEC, 0);
+    close(setup);
+    if (root < 0)
+        MACHINE_LACKS("the user cannot mount an overlay");
+    return root;
+}
+
+/* The first write moves the file to the upper layer. Its mappings stay below, and so do those that its older
+ * descriptors get later. */
+TEST(a_file_of_an_overlays_lower_layer_never_gives_its_old_bytes)
+{
+    bool pins = start_sweeping(0);
+    assert_int_equal(mkdir(path_of("lowerdir"), 0700), 0);
+    uint8_t *bytes = random_bytes(MIB);
+    put_file("lowerdir/0", 0, bytes, MIB);
+    put_file("lowerdir/1", 0, bytes, MIB);
+    int root = mount_overlay();
+    for (int is_pinned = 0; is_pinned < 2; is_pinned++) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/self/fd/%d/%d", root, is_pinned);
+        sample_file file = {open_file_with(path, MQY_FILE_READ | MQY_FILE_ROUTE_MAPPED), path, bytes, MIB};
+        struct stat before;
+        assert_int_equal(stat(path, &before), 0);
+        if (is_pinned)
+            check_plain_read(&file, 0, MIB);
+        bytes[5] ^= 1;
+        write_whole(path, bytes, MIB);
+        if (is_pinned)
+            put_time_back(path, &before);
+        check_plain_read(&file, 0, MIB);
+        assert_true(is_pinned || route_is(file.handle, "mapped") == pins);
+        bytes[5] ^= 1;
+    }
+    close(root);
+}
+
 /* ---- The cache folder ---- */
 
 /* The time of modification stays. */
@@ -274,13 +324,16 @@ TEST(a_cache_object_is_checked_once_and_again_when_its_file_changes)
     FAILS(fetch_result(layer.buffer), MQY_ERROR_FORMAT, "checksum");
 }
 
-TEST(a_cache_object_that_was_damaged_before_it_was_pinned_fails_every_time)
+/* On an overlay or a network, the repair need not reach the pages that are pinned. */
+TEST(a_cache_object_that_was_damaged_before_it_was_pinned_fails_until_it_is_repaired)
 {
     start_sweeping(0);
     specimen layer = persistent_layer();
     flip_byte(first_entry("*.object"), CONTENTS_OFFSET + LAYER / 2);
     for (int round = 0; round < 2; round++)
         FAILS(fetch_result(layer.buffer), MQY_ERROR_FORMAT, "checksum");
+    flip_byte(first_entry("*.object"), CONTENTS_OFFSET + LAYER / 2);
+    sweep(&layer, 1);
 }
 
 int run_file_pages(void)
@@ -291,8 +344,9 @@ int run_file_pages(void)
         SPIED_CASE(a_file_that_changes_after_it_was_pinned_never_gives_its_old_bytes),
         SPIED_CASE(a_hole_that_is_punched_after_pinning_reads_as_zeros_whatever_the_time_says),
         SPIED_CASE(a_deleted_files_pages_are_not_taken_for_its_successors),
+        SPIED_CASE(a_file_of_an_overlays_lower_layer_never_gives_its_old_bytes),
         SPIED_CASE(a_cache_object_is_checked_once_and_again_when_its_file_changes),
-        SPIED_CASE(a_cache_object_that_was_damaged_before_it_was_pinned_fails_every_time),
+        SPIED_CASE(a_cache_object_that_was_damaged_before_it_was_pinned_fails_until_it_is_repaired),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) + run_file_scratch();
 }
