@@ -145,11 +145,8 @@ static bool promise(pool *self, const pool_request *request, uint64_t size)
     return fits;
 }
 
-static mqy_result take_new(pool *self, search *wanted, uint64_t size)
+static mqy_result grow(pool *self, search *wanted, uint64_t size)
 {
-    /* Giving back first keeps the pool within its maximum and its limit throughout. */
-    uint64_t most = pool_describe(self).max_cached_bytes;
-    reclaim_release(self, most - min_u64(most, size - wanted->size), size);
     if (!promise(self, wanted->request, size))
         return MQY_NOT_READY;
     pool_block *block = NULL;
@@ -173,6 +170,14 @@ static mqy_result take_new(pool *self, search *wanted, uint64_t size)
     }
     latch_unlock(&self->lock);
     return result;
+}
+
+static mqy_result take_new(pool *self, search *wanted, uint64_t size)
+{
+    /* Giving back first keeps the pool within its maximum and its limit throughout. */
+    uint64_t most = pool_describe(self).max_cached_bytes;
+    reclaim_release(self, most - min_u64(most, size - wanted->size), size);
+    return grow(self, wanted, size);
 }
 
 static pool_block *take_busy(pool *self, const search *wanted)
@@ -288,7 +293,7 @@ static uint64_t room_to_cache(pool *self, bool counts_idle)
 
 uint64_t pool_spare_bytes(pool *self)
 {
-    reclaim_freed(self);
+    reclaim_within_slabs(self);
     return room_to_cache(self, true);
 }
 
@@ -300,11 +305,11 @@ bool pool_lend(pool *self, uint64_t size, command *user, mqy_location *memory)
     search wanted = search_for(&request);
     uint64_t slab = smallest_slab(self, &request);
     if (!take_cached(self, &wanted) &&
-        (slab > room_to_cache(self, false) || take_new(self, &wanted, slab) != MQY_OK))
+        (slab > room_to_cache(self, false) || grow(self, &wanted, slab) != MQY_OK))
         return false;
     *memory = block->location;
     pool_block_add_user(block, user);
-    pool_free(block);
+    pool_take_back(block);
     return true;
 }
 

@@ -154,14 +154,12 @@ static void strand(pool_block *block)
     latch_unlock(&self->lock);
 }
 
-void pool_free(pool_block *block)
+bool pool_take_back(pool_block *block)
 {
-    if (!block)
-        return;
     assert_none_held(RANK_BUFFER); /* it may call the caller's allocator, or wait for the device */
     if (block->has_unlisted_user) {
         strand(block);
-        return;
+        return false;
     }
     pool *self = block->pool;
     bool is_pooled = block->release == RELEASE_TO_POOL;
@@ -178,6 +176,12 @@ void pool_free(pool_block *block)
     latch_unlock(&self->lock);
     if (!is_placed)
         reclaim_or_defer(self, block);
-    if (is_due)
+    return is_due;
+}
+
+void pool_free(pool_block *block)
+{
+    pool *self = block ? block->pool : NULL;
+    if (block && pool_take_back(block))
         reclaim_some(self);
 }

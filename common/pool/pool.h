@@ -93,7 +93,8 @@ mqy_result pool_allocate(pool *self, const pool_request *requests, size_t count)
 /* Serves a request only if that needs no call to the driver. */
 bool pool_take_cached(pool *self, const pool_request *request);
 /* Scratch memory for a command that is running, until it completes. It is had only if the pool can spare it:
- * within the limit and the maximum, so that nothing is evicted or goes back to the driver for its sake. */
+ * within the limit and the maximum, so that nothing is evicted for its sake. Nor does anything go back to the
+ * driver, which may wait for work that waits for the command. */
 bool pool_lend(pool *self, uint64_t size, command *user, mqy_location *memory);
 /* The most that it could lend. */
 uint64_t pool_spare_bytes(pool *self);

@@ -133,12 +133,14 @@ static bool is_urgent(const pool_block *block)
     return block->is_image || block->is_page;
 }
 
-bool reclaim_or_defer(pool *self, pool_block *block)
+/* Whether it becomes idle without a call to the driver. */
+static bool stays_in_slab(const pool_block *block)
 {
-    if (!pool_block_unfinished_user(block)) {
-        make_idle(self, block);
-        return true;
-    }
+    return block->release == RELEASE_TO_POOL && !block->is_unfit_for_reuse && !is_urgent(block);
+}
+
+static void defer(pool *self, pool_block *block)
+{
     latch_lock(&self->lock);
     block->next = NULL;
     *(self->first_deferred ? &self->last_deferred->next : &self->first_deferred) = block;
@@ -146,6 +148,20 @@ bool reclaim_or_defer(pool *self, pool_block *block)
     self->deferred_count++;
     self->urgent_count += is_urgent(block);
     latch_unlock(&self->lock);
+}
+
+bool reclaim_or_defer(pool *self, pool_block *block)
+{
+    bool is_idle = !pool_block_unfinished_user(block);
+    (is_idle ? make_idle : defer)(self, block);
+    return is_idle;
+}
+
+static bool reuse_or_defer(pool *self, pool_block *block)
+{
+    if (stays_in_slab(block))
+        return reclaim_or_defer(self, block);
+    defer(self, block);
     return false;
 }
 
@@ -164,13 +180,13 @@ static pool_block *take_deferred(pool *self)
 }
 
 /* Goes round once at most. */
-static void poll_deferred(pool *self, size_t most_busy)
+static void poll_deferred(pool *self, size_t most_busy, bool (*reclaim)(pool *, pool_block *))
 {
     latch_lock(&self->lock);
     size_t count = self->deferred_count;
     latch_unlock(&self->lock);
     for (pool_block *block; count > 0 && most_busy > 0 && (block = take_deferred(self)); count--) {
-        most_busy -= !reclaim_or_defer(self, block);
+        most_busy -= !reclaim(self, block);
         end_transit(self, false);
     }
 }
@@ -196,13 +212,19 @@ static void poll_caches(pool *self)
 
 void reclaim_freed(pool *self)
 {
-    poll_deferred(self, BUSY_BLOCKS_PER_LOOK);
+    poll_deferred(self, BUSY_BLOCKS_PER_LOOK, reclaim_or_defer);
+    poll_caches(self);
+}
+
+void reclaim_within_slabs(pool *self)
+{
+    poll_deferred(self, BUSY_BLOCKS_PER_LOOK, reuse_or_defer);
     poll_caches(self);
 }
 
 void reclaim_all_freed(pool *self)
 {
-    poll_deferred(self, SIZE_MAX);
+    poll_deferred(self, SIZE_MAX, reclaim_or_defer);
     poll_caches(self);
 }
 
@@ -237,7 +259,7 @@ bool reclaim_visit(void *owner)
 
 void reclaim_some(pool *self)
 {
-    poll_deferred(self, BUSY_BLOCKS_PER_LOOK);
+    poll_deferred(self, BUSY_BLOCKS_PER_LOOK, reclaim_or_defer);
     latch_lock(&self->lock);
     uint64_t max_cached_bytes = self->counts.max_cached_bytes;
     bool is_too_much = holds_too_much(self);

@@ -42,10 +42,14 @@ bool reclaim_is_due(const pool *self);
 
 /* Makes the block idle if its users are complete, else defers it. Returns whether it is idle. */
 bool reclaim_or_defer(pool *self, pool_block *block);
+/* pool_free, but for what follows a call. Returns whether that is due. */
+bool pool_take_back(pool_block *block);
 /* What follows a call: a short look at the deferred blocks, and whatever the maximum demands. */
 void reclaim_some(pool *self);
 /* Polls the caches, and the first few deferred blocks. */
 void reclaim_freed(pool *self);
+/* The same, but it gives nothing back to the driver. */
+void reclaim_within_slabs(pool *self);
 /* Polls all freed blocks. */
 void reclaim_all_freed(pool *self);
 /* Gives back idle memory, until no more than keep_bytes are cached, and the limit allows that much more. */

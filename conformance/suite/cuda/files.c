@@ -143,6 +143,41 @@ TEST(no_read_waits_for_a_stream_that_memquay_cannot_see)
     leave_primary_context(primary);
 }
 
+static bool is_allocated(const void *memory)
+{
+    unsigned type = 0;
+    CUDA(cuPointerGetAttributes, 1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
+         (void *[]){&type}, (uintptr_t)memory);
+    return type != 0;
+}
+
+/* That would wait for all of the device's work too. Here the pool has shared memory that is due to go. */
+TEST(a_read_that_borrows_scratch_memory_frees_none)
+{
+    uint64_t size = 4 * MIB;
+    reopen_context((mqy_context_desc){0});
+    CUcontext primary = enter_primary_context();
+    uint8_t *zeros = zero_bytes(size);
+    mqy_segment all = plain_segment(new_buffer_with(zeros, size / 2), 0, 0, size);
+    all.file_type = MQY_DTYPE_F32;
+    all.buffer_type = MQY_DTYPE_BF16;
+    mqy_file *file = new_file(zeros, size);
+    void *shared;
+    OK(mqy_pointer_allocate(the.context, the.device, MQY_POINTER_SHARED, KIB, &shared));
+    OK(mqy_queue_finish(the.queue));
+    hold_stream(native_stream(the.second_queue));
+    OK(mqy_queue_free(the.second_queue, shared));
+    let_streams_go();
+    OK(mqy_queue_finish(the.second_queue));
+
+    OK(mqy_file_read(the.queue, file, &all, 1));
+    OK(mqy_queue_finish(the.queue));
+    assert_true(is_allocated(shared));
+    OK(mqy_pool_trim(the.context, the.device, MQY_POINTER_DEVICE, 0));
+    assert_false(is_allocated(shared));
+    leave_primary_context(primary);
+}
+
 int run_cuda_files(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +185,7 @@ int run_cuda_files(void)
         CASE(the_device_copies_from_a_files_own_pages_where_it_can_pin_them),
         CASE(a_long_read_keeps_to_the_copy_engine_once_a_stream_is_lent),
         CASE(no_read_waits_for_a_stream_that_memquay_cannot_see),
+        CASE(a_read_that_borrows_scratch_memory_frees_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
