@@ -106,14 +106,14 @@ static mqy_result create_block(pool *self, const pool_request *request, uint64_t
     return result;
 }
 
-/* The kernel takes pinned file pages for memory that it could drop. They go before a request is refused. */
+/* The kernel takes pinned file pages for memory that it could drop. */
 static uint64_t host_memory_left(file_pages *pages, uint64_t needed)
 {
     uint64_t available = machine_memory_available();
     if (available >= needed + pool_describe(pages->pool).file_bytes)
         return available;
     if (available >= needed)
-        file_pages_trim(pages, 0);
+        file_pages_shed(pages);
     return available - min_u64(available, pool_describe(pages->pool).file_bytes);
 }
 
@@ -124,6 +124,12 @@ static mqy_result check_machine(pool *self, uint64_t size)
         return MQY_OK;
     uint64_t needed = size + 2 * GROWTH_PER_LOOK + machine_memory_size() / 64;
     uint64_t available = host_memory_left(self->file_pages, needed);
+    uint64_t pinned = pool_describe(self->file_pages->pool).file_bytes;
+    if (available < needed && pinned > 0)
+        return FAIL(MQY_ERROR_OUT_OF_MEMORY,
+                    "out of host memory for %" PRIu64 " bytes: the machine or the cgroup has only %" PRIu64
+                    " left. Files have %" PRIu64 " pinned, which mqy_pool_trim of the pinned pool gives back",
+                    size, available, pinned);
     if (available < needed)
         return FAIL(MQY_ERROR_OUT_OF_MEMORY,
                     "out of host memory for %" PRIu64 " bytes: the machine or the cgroup has only %" PRIu64

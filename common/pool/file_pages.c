@@ -184,11 +184,23 @@ static bool keeps_too_much(pool *account, uint64_t keep_bytes)
     return is_too_much;
 }
 
-static pinned_file *take_idle(file_pages *self, struct pinned_files *bucket, bool only_stale)
+static bool is_stale(const pinned_file *file)
+{
+    return file->is_stale;
+}
+
+static bool goes_without_wait(const pinned_file *file)
+{
+    return !(file->port->flags & MQY_PORT_UNPIN_WAITS);
+}
+
+/* Without suits, any. */
+static pinned_file *take_idle(file_pages *self, struct pinned_files *bucket,
+                              bool (*suits)(const pinned_file *))
 {
     latch_lock(&self->lock);
     pinned_file *file = LIST_FIRST(bucket);
-    while (file && (file->users > 0 || (only_stale && !file->is_stale)))
+    while (file && (file->users > 0 || (suits && !suits(file))))
         file = LIST_NEXT(file, link);
     if (file)
         LIST_REMOVE(file, link);
@@ -197,15 +209,25 @@ static pinned_file *take_idle(file_pages *self, struct pinned_files *bucket, boo
     return file;
 }
 
-void file_pages_trim(file_pages *self, uint64_t keep_bytes)
+static void destroy_idle(file_pages *self, bool (*suits)(const pinned_file *))
 {
-    pinned_file *file;
     for (size_t i = 0; i < COUNT_OF(self->files); i++) {
-        while ((file = take_idle(self, &self->files[i], true)))
+        for (pinned_file *file; (file = take_idle(self, &self->files[i], suits));)
             destroy_file(file);
     }
+}
+
+void file_pages_shed(file_pages *self)
+{
+    destroy_idle(self, goes_without_wait);
+}
+
+void file_pages_trim(file_pages *self, uint64_t keep_bytes)
+{
+    destroy_idle(self, is_stale);
+    pinned_file *file;
     for (size_t i = 0; i < COUNT_OF(self->files); i++) {
-        while (keeps_too_much(self->pool, keep_bytes) && (file = take_idle(self, &self->files[i], false)))
+        while (keeps_too_much(self->pool, keep_bytes) && (file = take_idle(self, &self->files[i], NULL)))
             destroy_file(file);
     }
 }

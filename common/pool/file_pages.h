@@ -58,5 +58,7 @@ bool file_pages_have_room(file_pages *self, uint64_t size);
 /* Unpins stale files, and then others until the pool keeps no more than keep_bytes, cached memory included,
  * and is within its limit. It spares files that are being read, and may wait for the devices. */
 void file_pages_trim(file_pages *self, uint64_t keep_bytes);
+/* Unpins all that are not being read, where that needs no wait. */
+void file_pages_shed(file_pages *self);
 
 #endif
