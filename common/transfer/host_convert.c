@@ -58,6 +58,8 @@ static mqy_result convert_through_pinned(mqy_port *port, const mqy_slot *slot,
 mqy_result host_convert(mqy_port *port, const mqy_slot *slot, const mqy_convert_segment *segments,
                         size_t count)
 {
+    if (!slot->host)
+        return FAIL(MQY_ERROR_UNSUPPORTED, "the host cannot convert a device's memory");
     if (!copy_path_allows_pageable(port))
         return convert_through_pinned(port, slot, segments, count);
     void *scratch = malloc(CONVERT_SCRATCH_SIZE);
