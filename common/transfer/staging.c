@@ -33,6 +33,14 @@ mqy_result staging_open_stream(mqy_port *port, staging_stream *stream)
     return result;
 }
 
+void staging_drop_fence(mqy_port *port, fence *mark)
+{
+    void *event = mark->has_event ? mark->event : NULL;
+    fence_destroy(port, mark);
+    if (event && !process_is_usable())
+        process_abandon(event);
+}
+
 static void close_stream(mqy_port *port, const staging_stream *stream)
 {
     if (stream->exists)

@@ -80,6 +80,8 @@ const numa_node *staging_common_node(mqy_port *const *ports, unsigned count);
 
 /* Unless it exists. */
 mqy_result staging_open_stream(mqy_port *port, staging_stream *stream);
+/* For a fence that lasts for one transfer, during which exit may close the driver to it. */
+void staging_drop_fence(mqy_port *port, fence *mark);
 
 mqy_result staging_memory_allocate(mqy_port *port, uint64_t size, staging_memory *memory);
 void staging_memory_free(mqy_port *port, const staging_memory *memory);

@@ -235,7 +235,7 @@ static mqy_result move_at_once(mapped_job *job, size_t count)
     for (size_t i = 0; i < count && !first; i++)
         failure_keep_first(&first, prepare_part(job, i, NULL));
     failure_keep_first(&first, fence_await(port, &done, (backoff){.eager_ns = EAGER_WAIT_NS}));
-    fence_destroy(port, &done);
+    staging_drop_fence(port, &done);
     for (size_t i = 0; i < count && !first; i++)
         failure_keep_first(&first, finish_part(job, i, NULL));
     return failure_raise_and_release(first);

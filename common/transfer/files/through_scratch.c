@@ -96,7 +96,7 @@ static mqy_result move_batches(scratch_job *self)
         failure_keep_first(&first, move_batch(self, &self->halves[i % self->half_count]));
     for (size_t i = 0; i < self->half_count; i++) {
         failure_keep_first(&first, fence_await(port, &self->halves[i].converted, (backoff){0}));
-        fence_destroy(port, &self->halves[i].converted);
+        staging_drop_fence(port, &self->halves[i].converted);
     }
     return failure_raise_and_release(first);
 }
