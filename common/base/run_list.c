@@ -87,6 +87,7 @@ static size_t list_marked(const uint64_t *words, size_t count, uint64_t start, u
     return ended;
 }
 
+/* list may be NULL. */
 static mqy_result fill_by_bitmap(side_view *view, uint64_t base, run_list *list)
 {
     size_t count = view->granules / WORD_BITS + 1;
@@ -96,7 +97,8 @@ static mqy_result fill_by_bitmap(side_view *view, uint64_t base, run_list *list)
     uint64_t shared = mark_blocks(*view, words);
     if (shared != NO_SHARED_BYTE)
         view->shared = view->origin + (shared << view->granule_bits);
-    list->count = list_marked(words, count, base + view->origin, view->granule_bits, list->runs);
+    if (list)
+        list->count = list_marked(words, count, base + view->origin, view->granule_bits, list->runs);
     free(words);
     return MQY_OK;
 }
@@ -171,14 +173,15 @@ mqy_result run_list_of_blocks(const block_survey *survey, block_side side, uint6
     side_view view = {survey,        side, span.begin, granule_bits, (span.end - span.begin) >> granule_bits,
                       NO_SHARED_BYTE};
     uint64_t words = max_u64(view.granules, survey->size >> granule_bits) / WORD_BITS;
-    TRY(run_list_create(survey->filled_count, list));
-    mqy_result result =
-        (words <= MOST_WORDS_PER_BLOCK * survey->filled_count ? fill_by_bitmap : fill_by_sorting)(&view, base,
-                                                                                                  *list);
-    if (result != MQY_OK) {
-        free(*list);
-        *list = NULL;
-    }
+    bool is_dense = words <= MOST_WORDS_PER_BLOCK * survey->filled_count;
+    run_list *made = NULL;
+    if (list || !is_dense)
+        TRY(run_list_create(survey->filled_count, &made));
+    mqy_result result = (is_dense ? fill_by_bitmap : fill_by_sorting)(&view, base, made);
+    if (list && result == MQY_OK)
+        *list = made;
+    else
+        free(made);
     *shared = view.shared;
     return result;
 }

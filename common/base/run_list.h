@@ -44,7 +44,8 @@ block_survey blocks_survey(const mqy_block *blocks, size_t count);
 #define NO_SHARED_BYTE UINT64_MAX
 
 /* The bytes of one side, from base on, in linear time. Some block is not empty, and all are below the limit.
- * *shared gets the offset of a byte that two blocks have, or NO_SHARED_BYTE. */
+ * *shared gets the offset of a byte that two blocks have, or NO_SHARED_BYTE. If only that is wanted, list is
+ * NULL. */
 mqy_result run_list_of_blocks(const block_survey *survey, block_side side, uint64_t base, run_list **list,
                               uint64_t *shared);
 /* Room for that many runs, for run_list_append. */

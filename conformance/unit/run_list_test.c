@@ -35,6 +35,9 @@ static run_list *check_runs(const block_survey *survey, block_side side, const i
     }
     assert_int_equal(list->count, found);
     assert_true(overlaps ? shared != NO_SHARED_BYTE && counts[shared / cell] > 1 : shared == NO_SHARED_BYTE);
+    uint64_t shared_alone;
+    assert_int_equal(run_list_of_blocks(survey, side, BASE, NULL, &shared_alone), MQY_OK);
+    assert_int_equal(shared_alone, shared);
     return list;
 }
 

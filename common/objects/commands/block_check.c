@@ -72,15 +72,16 @@ static mqy_result check_overlaps(const block_call *call, checked_blocks *checked
     const block_survey *survey = &checked->survey;
     uint64_t to_base = base_of(call->ends[SIDE_TO]);
     uint64_t from_base = base_of(call->ends[SIDE_FROM]);
+    bool may_meet = sides_may_meet(call, survey);
+    bool needs_runs = may_meet || call->ends[SIDE_TO].buffer;
     uint64_t shared;
-    TRY(run_list_of_blocks(survey, SIDE_TO, to_base, &checked->runs[SIDE_TO], &shared));
+    TRY(run_list_of_blocks(survey, SIDE_TO, to_base, needs_runs ? &checked->runs[SIDE_TO] : NULL, &shared));
     if (shared != NO_SHARED_BYTE) {
         size_t first = find_block(survey, 0, SIDE_TO, shared);
         return FAIL(MQY_ERROR_INVALID_ARGUMENT,
                     "%s: the destinations of blocks %zu and %zu overlap, at offset %" PRIu64, call->what,
                     first, find_block(survey, first + 1, SIDE_TO, shared), shared);
     }
-    bool may_meet = sides_may_meet(call, survey);
     if (may_meet || call->ends[SIDE_FROM].buffer)
         TRY(run_list_of_blocks(survey, SIDE_FROM, from_base, &checked->runs[SIDE_FROM], &shared));
     shared =
