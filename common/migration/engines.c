@@ -144,7 +144,9 @@ void engines_for_file(mqy_queue *queue, unsigned device, file_transfer *transfer
                       copy.extent.width,
                       convert.extent.width,
                       .is_repeated = transfer->is_repeated,
-                      .has_pinned_pages = pool_describe(space->file_pages.pool).file_bytes > 0,
+                      .has_pinned_pages =
+                          !transfer->writes &&
+                          file_pages_include(&space->file_pages, space->ports[device], request->descriptor),
                       .expects_kernels = transfer->is_fetch || queues_with_lent_streams > 0,
                       .wants_copy_engine = queue->engines.host_copies == MQY_ENGINE_COPY,
                       .workers = workers_count()};

@@ -175,6 +175,17 @@ void pinned_file_close(pinned_file *self, bool keeps)
         destroy_file(self);
 }
 
+bool file_pages_include(file_pages *self, mqy_port *port, int descriptor)
+{
+    struct stat status;
+    if (pool_describe(self->pool).file_bytes == 0 || regular_file_status(descriptor, "", &status) != MQY_OK)
+        return false;
+    pinned_file *file = pinned_file_open(self, port, &status, false);
+    if (file)
+        pinned_file_close(file, false);
+    return file != NULL;
+}
+
 static bool keeps_too_much(pool *account, uint64_t keep_bytes)
 {
     latch_lock(&account->lock);

@@ -53,6 +53,8 @@ int page_table_open(void);
 /* Whether those pinned bytes are still in the file's own pages. If not, the file becomes stale. */
 bool pinned_file_has(pinned_file *self, int page_table, const char *address, uint64_t size);
 
+/* Whether the file has pages for the port that are still of use. */
+bool file_pages_include(file_pages *self, mqy_port *port, int descriptor);
 /* Whether the limit and the machine would allow so many more bytes. */
 bool file_pages_have_room(file_pages *self, uint64_t size);
 /* Unpins stale files, and then others until the pool keeps no more than keep_bytes, cached memory included,

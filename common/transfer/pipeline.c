@@ -22,6 +22,8 @@ typedef struct pipeline_job {
     _Atomic(failure *) first_failure;
 } pipeline_job;
 
+static _Thread_local pipeline_job *filling; /* whose fill step this worker is in */
+
 /* Returns whether result is a success. */
 static bool note(pipeline_job *job, mqy_result result)
 {
@@ -36,6 +38,7 @@ static void start_chunk(pipeline_job *job, staging_lane *lane, size_t index, uin
     /* Once exit has begun, waits end early, so the device may still be reading the slot. */
     if (!note(job, process_check()))
         return;
+    filling = job;
     if (steps->fill && !note(job, steps->fill(steps->argument, chunk, slot)))
         return;
     lock_eagerly(&lane->stream->lock);
@@ -69,6 +72,22 @@ static void land_lane(staging_lane *lane, size_t first, const pipeline_job *only
 {
     for (size_t i = first; i < first + SLOTS_PER_LANE; i++)
         pipeline_land(&lane->flights[i % SLOTS_PER_LANE], only);
+}
+
+static void land_all(pipeline_job *job)
+{
+    for (unsigned worker = 0; worker < workers_count(); worker++)
+        land_lane(&staged_port_of(job->port)->lanes[worker], 0, job);
+}
+
+mqy_result pipeline_await(const atomic_bool *has_happened)
+{
+    for (backoff wait = {0}; !*has_happened; backoff_pause(&wait)) {
+        TRY(process_check());
+        TRY(failure_raise(filling->first_failure));
+        land_all(filling);
+    }
+    return MQY_OK;
 }
 
 static bool has_chunks_left(const pipeline_job *job)
@@ -138,7 +157,6 @@ mqy_result pipeline_run_between(mqy_port *port, mqy_port *source, const mqy_pipe
     REQUIRE(job.steps.submit);
     uint64_t most_workers = job.steps.most_workers ? job.steps.most_workers : workers_count();
     TRY(workers_run(work, &job, min_u64(job.steps.chunk_count, most_workers)));
-    for (unsigned worker = 0; worker < workers_count(); worker++)
-        land_lane(&staged_port_of(port)->lanes[worker], 0, &job);
+    land_all(&job);
     return failure_raise_and_release(job.first_failure);
 }

@@ -32,6 +32,20 @@ bool file_job_is_direct(const file_job *job, const mqy_file_segment *segment);
 mqy_result file_route_staged(file_job *job);
 mqy_result file_route_in_place(file_job *job);
 
+/* Reads that take turns with a few destinations. They are one pipeline, so the link does not idle between
+ * them. The functions run on any thread. */
+typedef struct staged_series {
+    file_job *jobs;
+    size_t count;
+    size_t overlap; /* a job has the destination of the one that is this far before it */
+    void *argument;
+    /* For each chunk, once that earlier job has had its arrival. It returns when the destination is free. */
+    mqy_result (*await_room)(void *argument, size_t job);
+    mqy_result (*arrival)(void *argument, size_t job); /* it is brief */
+} staged_series;
+
+mqy_result file_route_staged_series(const staged_series *series);
+
 /* For a read that has arrived: it fails unless the file holds the same. */
 mqy_result file_route_compare(file_job *job);
 

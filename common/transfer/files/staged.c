@@ -186,3 +186,96 @@ mqy_result file_route_staged(file_job *job)
     file_chunks_free(&self.chunks);
     return result;
 }
+
+/* ---- Several jobs in one pipeline ---- */
+
+typedef struct series_member {
+    staged_job staged;
+    uint64_t first_chunk;
+    atomic_uint_least64_t landed_chunks;
+    atomic_bool has_arrived;
+} series_member;
+
+typedef struct series_run {
+    const staged_series *series;
+    series_member *members;
+} series_run;
+
+static size_t member_with(const series_run *self, uint64_t chunk)
+{
+    size_t low = 0;
+    for (size_t high = self->series->count - 1; low < high;) {
+        size_t middle = (low + high + 1) / 2;
+        if (self->members[middle].first_chunk > chunk)
+            high = middle - 1;
+        else
+            low = middle;
+    }
+    return low;
+}
+
+static mqy_result fill_in_series(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    const series_run *self = argument;
+    const staged_series *series = self->series;
+    size_t index = member_with(self, chunk);
+    series_member *member = &self->members[index];
+    TRY(between_file_and_slot(&member->staged, chunk - member->first_chunk, slot));
+    if (index < series->overlap)
+        return MQY_OK;
+    TRY(pipeline_await(&self->members[index - series->overlap].has_arrived));
+    return series->await_room(series->argument, index);
+}
+
+static mqy_result submit_in_series(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    const series_run *self = argument;
+    series_member *member = &self->members[member_with(self, chunk)];
+    return slot_to_device(&member->staged, chunk - member->first_chunk, slot);
+}
+
+static mqy_result count_in_series(void *argument, uint64_t chunk, const mqy_slot *slot)
+{
+    const series_run *self = argument;
+    size_t index = member_with(self, chunk);
+    series_member *member = &self->members[index];
+    TRY(count_chunk(&member->staged, chunk - member->first_chunk, slot));
+    if (++member->landed_chunks < member->staged.chunks.count)
+        return MQY_OK;
+    TRY(self->series->arrival(self->series->argument, index));
+    member->has_arrived = true;
+    return MQY_OK;
+}
+
+static mqy_result cut_and_run(series_run *self)
+{
+    const staged_series *series = self->series;
+    mqy_pipeline steps = {sizeof steps,
+                          self,
+                          0,
+                          fill_in_series,
+                          submit_in_series,
+                          count_in_series,
+                          .flags = MQY_PIPELINE_BRIEF_DRAIN};
+    for (size_t i = 0; i < series->count; i++) {
+        file_job *job = self->members[i].staged.job = &series->jobs[i];
+        TRY(file_chunks_cut(job->segments, job->count, chunk_size_for(job), false,
+                            &self->members[i].staged.chunks));
+        self->members[i].first_chunk = steps.chunk_count;
+        steps.chunk_count += self->members[i].staged.chunks.count;
+        steps.flags |= uses_kernels(job) ? MQY_PIPELINE_CONVERTS : 0;
+    }
+    return pipeline_run(series->jobs->port, &steps);
+}
+
+mqy_result file_route_staged_series(const staged_series *series)
+{
+    series_run self = {series, calloc(series->count, sizeof *self.members)};
+    if (!self.members)
+        return FAIL_NO_MEMORY("a file's chunks");
+    mqy_result result = cut_and_run(&self);
+    for (size_t i = 0; i < series->count; i++)
+        file_chunks_free(&self.members[i].staged.chunks);
+    free(self.members);
+    return result;
+}

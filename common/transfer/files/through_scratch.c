@@ -15,10 +15,19 @@
 #define SMALLEST_SEGMENT (256 * KIB)
 #define SCRATCH_ALIGNMENT UINT64_C(256)
 
+enum {
+    MOST_BATCHES_AT_ONCE = 64 /* so that their lists stay small; the link pauses after so many */
+};
+
 typedef struct scratch_half {
     mqy_location memory;
     fence converted;
 } scratch_half;
+
+typedef struct batch_conversions {
+    mqy_convert_segment *segments;
+    size_t count;
+} batch_conversions;
 
 typedef struct scratch_job {
     file_job *job;
@@ -26,9 +35,11 @@ typedef struct scratch_job {
     scratch_half halves[2];
     size_t half_count;
     uint64_t batch_size;
-    const mqy_file_segment *next, *end; /* what is left */
-    uint64_t done;                      /* of the next */
-    mqy_convert_segment *conversions;   /* of one batch */
+    const mqy_file_segment *next, *end;    /* what is left */
+    uint64_t done;                         /* of the next */
+    file_job copies[MOST_BATCHES_AT_ONCE]; /* each brings a batch's bytes to its half */
+    batch_conversions conversions[MOST_BATCHES_AT_ONCE];
+    size_t batch_count;
 } scratch_job;
 
 /* A segment that is cut leaves up to three pieces: the end of a row, whole rows, and the start of one. */
@@ -37,12 +48,13 @@ static size_t most_pieces(const scratch_job *self)
     return self->batch_size / SMALLEST_SEGMENT + 6;
 }
 
-static size_t cut_batch(scratch_job *self, mqy_location memory, mqy_file_segment *copies)
+static size_t cut_batch(scratch_job *self, mqy_location memory, mqy_file_segment *copies,
+                        mqy_convert_segment *conversions)
 {
     size_t count = 0;
     for (uint64_t used = 0; self->next < self->end && used < self->batch_size && count < most_pieces(self);) {
         mqy_file_segment piece = file_segment_part(self->next, self->done, self->batch_size - used);
-        self->conversions[count] =
+        conversions[count] =
             (mqy_convert_segment){piece.device,      used,
                                   piece.file_size,   piece.file_type,
                                   piece.device_type, self->job->transfer->request.convert_engine};
@@ -59,45 +71,83 @@ static size_t cut_batch(scratch_job *self, mqy_location memory, mqy_file_segment
     return count;
 }
 
-static mqy_result start_conversions(const scratch_job *self, scratch_half *half, size_t count)
+static scratch_half *half_of(scratch_job *self, size_t batch)
 {
+    return &self->halves[batch % self->half_count];
+}
+
+/* Returns whether there was memory for them all. */
+static bool cut_batches(scratch_job *self)
+{
+    const file_job *whole = self->job;
+    for (self->batch_count = 0; self->batch_count < MOST_BATCHES_AT_ONCE && self->next < self->end;) {
+        size_t batch = self->batch_count++;
+        file_job *copies = &self->copies[batch];
+        batch_conversions *conversions = &self->conversions[batch];
+        *copies =
+            (file_job){whole->transfer, whole->port, calloc(most_pieces(self), sizeof *copies->segments),
+                       .is_large = whole->is_large, .evidence = whole->evidence};
+        conversions->segments = calloc(most_pieces(self), sizeof *conversions->segments);
+        if (!copies->segments || !conversions->segments)
+            return false;
+        copies->count = conversions->count =
+            cut_batch(self, half_of(self, batch)->memory, copies->segments, conversions->segments);
+    }
+    return true;
+}
+
+static mqy_result await_half(void *argument, size_t batch)
+{
+    scratch_job *self = argument;
+    return fence_await(self->job->port, &half_of(self, batch)->converted, (backoff){0});
+}
+
+static mqy_result start_conversions(void *argument, size_t batch)
+{
+    scratch_job *self = argument;
+    scratch_half *half = half_of(self, batch);
+    const batch_conversions *conversions = &self->conversions[batch];
     mqy_port *port = self->job->port;
     staging_stream *stream = &staged_port_of(port)->scratch_stream;
     mqy_slot slot = {sizeof slot, NULL, half->memory.memory, half->memory.offset, stream->native};
     lock_eagerly(&stream->lock);
-    mqy_result result = PORT_CALL(convert, port, &slot, self->conversions, count);
+    mqy_result result = PORT_CALL(convert, port, &slot, conversions->segments, conversions->count);
     /* Even a failed slot may have put work on the stream. */
     mqy_result armed = fence_arm(port, &half->converted, stream->native);
     latch_unlock(&stream->lock);
     return result != MQY_OK ? result : armed;
 }
 
-static mqy_result move_batch(scratch_job *self, scratch_half *half)
+/* The workers take most of a millisecond to fill the link, and as long to stop, so staged batches overlap. */
+static mqy_result move_cut_batches(scratch_job *self)
 {
-    const file_job *whole = self->job;
-    TRY(fence_await(whole->port, &half->converted, (backoff){0}));
-    file_job copies = {whole->transfer, whole->port, calloc(most_pieces(self), sizeof *copies.segments),
-                       .is_large = whole->is_large, .evidence = whole->evidence};
-    if (!copies.segments)
-        return FAIL_NO_MEMORY("a file's segments");
-    size_t count = cut_batch(self, half->memory, copies.segments);
-    copies.count = count;
-    mqy_result result = self->route(&copies);
-    free(copies.segments);
-    TRY(result);
-    return start_conversions(self, half, count);
+    const file_path *path = &self->job->transfer->path;
+    if (!path->tries_mapping && !path->tries_storage)
+        return file_route_staged_series(&(staged_series){self->copies, self->batch_count, self->half_count,
+                                                         self, await_half, start_conversions});
+    for (size_t batch = 0; batch < self->batch_count; batch++) {
+        TRY(await_half(self, batch));
+        TRY(self->route(&self->copies[batch]));
+        TRY(start_conversions(self, batch));
+    }
+    return MQY_OK;
 }
 
 static mqy_result move_batches(scratch_job *self)
 {
-    mqy_port *port = self->job->port;
     _Atomic(failure *) first = NULL;
-    for (size_t i = 0; self->next < self->end && !first; i++)
-        failure_keep_first(&first, move_batch(self, &self->halves[i % self->half_count]));
-    for (size_t i = 0; i < self->half_count; i++) {
-        failure_keep_first(&first, fence_await(port, &self->halves[i].converted, (backoff){0}));
-        staging_drop_fence(port, &self->halves[i].converted);
+    while (self->next < self->end && !first) {
+        failure_keep_first(&first,
+                           cut_batches(self) ? move_cut_batches(self) : FAIL_NO_MEMORY("a file's segments"));
+        for (size_t i = 0; i < self->batch_count; i++) {
+            free(self->copies[i].segments);
+            free(self->conversions[i].segments);
+        }
+        for (size_t i = 0; i < self->half_count; i++)
+            failure_keep_first(&first, await_half(self, i));
     }
+    for (size_t i = 0; i < self->half_count; i++)
+        staging_drop_fence(self->job->port, &self->halves[i].converted);
     return failure_raise_and_release(first);
 }
 
@@ -165,9 +215,7 @@ mqy_result file_route_through_scratch(file_job *job, file_routing *route)
         !borrow_scratch(&self, size))
         return MQY_OK;
     mqy_file_segment *suiting = calloc(job->count, sizeof *suiting);
-    self.conversions = calloc(most_pieces(&self), sizeof *self.conversions);
-    mqy_result result = suiting && self.conversions ? move_suiting(&self, suiting) : MQY_OK;
-    free(self.conversions);
+    mqy_result result = suiting ? move_suiting(&self, suiting) : MQY_OK;
     free(suiting);
     return result;
 }
