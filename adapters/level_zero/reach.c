@@ -33,6 +33,8 @@ bool our_kernels_reach(mqy_port *port, void *address, uint64_t span)
     mqy_pointer_traits traits = allocation_at(port, address);
     if (traits.start)
         return (char *)address + span <= (char *)traits.start + traits.size;
+    /* An import may start at any byte, and so after the kernel's aligned pointer. */
+    mqy_location aligned = kernel_location((mqy_location){address, 0});
     return !device->faults.kernels_miss_imports &&
-           imports_cover(&device->entry->platform->imports, address, span);
+           imports_cover(&device->entry->platform->imports, aligned.memory, aligned.offset + span);
 }
