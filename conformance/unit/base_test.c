@@ -176,6 +176,7 @@ static void files_are_pinned_until_mapped_ones_are_half_of_what_is_left(void **s
     (void)state;
     mkdir("pin", 0700);
     put("pin/self", "0::/\n");
+    put("pin/memory.max", "max\n");
     put("pin/meminfo", "MemAvailable:  1000 kB\nMapped:  200 kB\nSwapFree:  9000 kB\n");
     assert_int_equal(machine_memory_to_pin("pin/meminfo", "pin/self", "pin"), 300 * KIB);
     put("pin/memory.max", "10000\n");
