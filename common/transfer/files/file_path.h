@@ -13,7 +13,7 @@ typedef struct file_task {
     uint64_t copy_count, copy_size; /* of the segments that need no conversion */
     uint64_t convert_size;          /* of the others */
     bool is_repeated;               /* the bytes have been read before, or are likely to be read again */
-    bool has_pinned_pages;          /* the context has, of any file */
+    bool has_pinned_pages;          /* of this file, for this port */
     bool expects_kernels;           /* of the caller's, meanwhile */
     bool wants_copy_engine;         /* the queue has asked for one, for copies with the host */
     unsigned workers;
